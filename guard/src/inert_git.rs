@@ -1,0 +1,111 @@
+//! Runs git in a repository that an agent can write, without running anything it configures.
+//!
+//! Even `git status` starts programs: an fsmonitor, clean filters, a promisor remote's transport.
+//! Keys with a fixed name are overridden outright. Filters, diff and merge drivers and hooks have
+//! names of the repository's choosing, so they are listed first and overridden one by one.
+//!
+//! Submodules have configuration of their own, which this does not list: pass
+//! `--ignore-submodules=dirty` to `status` and `diff`, and ask each submodule separately.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::process::{Command, Stdio};
+
+/// Which configuration files an agent may have written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distrust {
+    /// The repository's own. The user's and the system's drivers, such as LFS, keep working.
+    Repository,
+    /// All of them, because the agent shares the home directory.
+    Everything,
+}
+
+const FIXED_OVERRIDES: &[(&str, &str)] = &[
+    ("core.fsmonitor", "false"),
+    ("core.hooksPath", "/dev/null"),
+    ("core.alternateRefsCommand", "true"),
+    ("core.askPass", ""),
+    ("commit.gpgSign", "false"),
+    ("tag.gpgSign", "false"),
+    ("log.showSignature", "false"),
+    ("merge.verifySignatures", "false"),
+    ("gpg.program", "false"),
+    ("gpg.x509.program", "false"),
+    ("gpg.ssh.program", "false"),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("submodule.recurse", "false"),
+    ("status.submoduleSummary", "false"),
+    ("diff.submodule", "short"),
+];
+
+const DRIVER_KEYS: &str = concat!(
+    r"^(filter\..*\.(clean|smudge|process|required)|diff\.external|diff\..*\.(command|textconv)",
+    r"|merge\..*\.driver|hook\..*\.(command|event)|gc\.recentobjectshook",
+    r"|lfs\.(extension|customtransfer)\..*)$",
+);
+
+/// Switches off every program that git's configuration can name under a fixed key, and every
+/// transport. This is enough for commands that never read or write working-tree files.
+pub fn disarm(git: &mut Command) -> &mut Command {
+    for (key, value) in FIXED_OVERRIDES {
+        git.arg("-c").arg(format!("{key}={value}"));
+    }
+    git.arg("--no-pager")
+        .env("GIT_ALLOW_PROTOCOL", "")
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env("GIT_EDITOR", "false")
+        .stdin(Stdio::null())
+}
+
+/// Overrides for the drivers that distrusted configuration defines.
+#[derive(Clone, Debug, Default)]
+pub struct DriverOverrides(Vec<(Vec<u8>, Vec<u8>)>);
+
+impl DriverOverrides {
+    /// Lists the drivers by running `git`, which already points at the repository.
+    pub fn find(mut git: Command, distrust: Distrust) -> io::Result<Self> {
+        let listing = git.args(["config", "--show-scope", "-z", "--get-regexp", DRIVER_KEYS]).output()?;
+        // Exit 1 means that no key matched.
+        if !matches!(listing.status.code(), Some(0 | 1)) {
+            return Err(io::Error::other(String::from_utf8_lossy(&listing.stderr).trim().to_owned()));
+        }
+
+        let mut trusted = BTreeMap::new();
+        let mut distrusted = BTreeSet::new();
+        let mut fields = listing.stdout.split(|&byte| byte == 0);
+        while let (Some(scope), Some(entry)) = (fields.next(), fields.next()) {
+            let mut parts = entry.splitn(2, |&byte| byte == b'\n');
+            let key = parts.next().unwrap_or_default();
+            if distrust == Distrust::Repository && matches!(scope, b"system" | b"global") {
+                trusted.insert(key, parts.next().unwrap_or(b"true"));
+            } else {
+                distrusted.insert(key);
+            }
+        }
+
+        // An empty value switches a driver off, and reads as false where git wants a boolean.
+        let overrides =
+            distrusted.into_iter().map(|key| (key.to_vec(), trusted.get(key).copied().unwrap_or_default().to_vec()));
+        Ok(Self(overrides.collect()))
+    }
+
+    /// Whether the repository has drivers, so that git may see converted files as changed.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Passes the overrides by environment, since `-c` cannot carry a driver name that holds `=`.
+    pub fn apply<'a>(&self, git: &'a mut Command) -> &'a mut Command {
+        for (index, (key, value)) in self.0.iter().enumerate() {
+            git.env(format!("GIT_CONFIG_KEY_{index}"), OsStr::from_bytes(key));
+            git.env(format!("GIT_CONFIG_VALUE_{index}"), OsStr::from_bytes(value));
+        }
+        // `-c` options inherited from a parent git would outrank the overrides.
+        git.env("GIT_CONFIG_COUNT", self.0.len().to_string()).env_remove("GIT_CONFIG_PARAMETERS")
+    }
+}

@@ -1,0 +1,3 @@
+//! Judges the shell commands and git invocations of a coding agent against a policy.
+
+pub mod inert_git;

@@ -1,0 +1,91 @@
+//! The command line. Each subcommand has a file: arguments in, a report out.
+
+mod completion;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{ArgAction, Args, Parser, Subcommand};
+
+use crate::error::{Error, Kind, Result};
+use crate::output::{Format, Prompter, Report};
+use crate::store::Paths;
+
+/// Run Claude Code and Codex unattended, without losing work or reaching what they should not.
+#[derive(Parser)]
+#[command(name = "scc", version, disable_version_flag = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: GlobalArgs,
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = ArgAction::Version)]
+    version: (),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct GlobalArgs {
+    /// Print one JSON envelope on stdout, for errors too; never prompt
+    #[arg(long, global = true)]
+    json: bool,
+    /// Like --json, indented
+    #[arg(long, global = true)]
+    pretty: bool,
+    /// Fail with exit 2 instead of prompting
+    #[arg(long, global = true, alias = "no-interactive")]
+    non_interactive: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completion(completion::CompletionArgs),
+}
+
+impl Command {
+    fn run(self, _context: &Context) -> Result<Report> {
+        match self {
+            Self::Completion(args) => completion::run(&args),
+        }
+    }
+}
+
+/// What every subcommand is given.
+pub struct Context {
+    pub paths: Paths,
+    pub prompter: Prompter,
+    pub format: Format,
+}
+
+/// Runs a command line, and turns its outcome into output and an exit code.
+pub fn main(argv: Vec<OsString>) -> ExitCode {
+    let cli = match Cli::try_parse_from(&argv) {
+        Ok(cli) => cli,
+        Err(error) => return usage_failure(&error, &argv),
+    };
+    let format = format(cli.global.json, cli.global.pretty);
+    let prompter = Prompter::new(format == Format::Text && !cli.global.non_interactive);
+    let outcome = Paths::discover().and_then(|paths| cli.command.run(&Context { paths, prompter, format }));
+    outcome.unwrap_or_else(Report::from).print(format)
+}
+
+fn format(json: bool, pretty: bool) -> Format {
+    match (json, pretty) {
+        (_, true) => Format::PrettyJson,
+        (true, false) => Format::Json,
+        (false, false) => Format::Text,
+    }
+}
+
+/// A command line that does not parse still gets the envelope that it asked for.
+fn usage_failure(error: &clap::Error, argv: &[OsString]) -> ExitCode {
+    let given = |flag: &str| argv.iter().take_while(|arg| *arg != "--").any(|arg| arg == flag);
+    let format = format(given("--json"), given("--pretty"));
+    if format == Format::Text || !error.use_stderr() {
+        error.exit();
+    }
+    let rendered = error.to_string();
+    let message = rendered.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    Report::from(Error::new(Kind::Usage, message).hint("add `--help` to see the options")).print(format)
+}

@@ -1,0 +1,143 @@
+//! The one way that `scc` runs git.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+
+use scc_guard::inert_git::{self, Distrust, DriverOverrides};
+
+use crate::error::{Describe, Error, Kind, Result};
+
+/// Variables that would point git at another repository when `scc` itself runs from a git hook.
+const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+];
+
+#[derive(Clone, Debug)]
+enum Trust {
+    Workspace(DriverOverrides),
+    Private,
+}
+
+#[derive(Clone, Debug)]
+pub struct Git {
+    directory: PathBuf,
+    trust: Trust,
+    environment: Vec<(&'static str, OsString)>,
+}
+
+impl Git {
+    /// For a repository that an agent can write: nothing it configures runs, and no remote is
+    /// reached. Its drivers are listed now, so make a new `Git` after the agent has run.
+    pub fn in_workspace(directory: impl Into<PathBuf>) -> Result<Self> {
+        let git = Self::private(directory);
+        let drivers =
+            DriverOverrides::find(git.command(), Distrust::Repository).map_err(|error| git.failed_to_run(&error))?;
+        Ok(Self { trust: Trust::Workspace(drivers), ..git })
+    }
+
+    /// For a repository that only `scc` writes. It reaches remotes with the user's credentials.
+    pub fn private(directory: impl Into<PathBuf>) -> Self {
+        Self { directory: directory.into(), trust: Trust::Private, environment: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn with_env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.environment.push((name, value.into()));
+        self
+    }
+
+    /// A command that lacks only its arguments, for callers that stream.
+    pub fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        git.arg("-C").arg(&self.directory).stdin(Stdio::null()).env("LC_ALL", "C");
+        for name in REPOSITORY_VARIABLES {
+            git.env_remove(name);
+        }
+        match &self.trust {
+            Trust::Workspace(drivers) => drivers.apply(inert_git::disarm(&mut git)),
+            Trust::Private => git.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]),
+        };
+        git.envs(self.environment.iter().map(|(name, value)| (name, value)));
+        git
+    }
+
+    /// Stdout of a command that must succeed.
+    pub fn run<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<Vec<u8>> {
+        self.stdout_of(args, self.output(args)?)
+    }
+
+    /// Like [`Git::run`], with `input` on stdin.
+    pub fn feed<A: AsRef<OsStr>>(&self, args: &[A], input: &[u8]) -> Result<Vec<u8>> {
+        let mut git = self.command();
+        git.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = git.spawn().map_err(|error| self.failed_to_run(&error))?;
+        let stdin = child.stdin.take();
+        let output = std::thread::scope(|scope| {
+            // If git stops reading, its exit status says why.
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+            child.wait_with_output()
+        });
+        self.stdout_of(args, output.describe("cannot read git's answer")?)
+    }
+
+    /// Like [`Git::run`], as text without the final newline.
+    pub fn text<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<String> {
+        self.run(args).map(|stdout| as_text(&stdout))
+    }
+
+    /// Like [`Git::run`], for an answer that is one path.
+    pub fn path<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<PathBuf> {
+        self.run(args).map(|stdout| OsStr::from_bytes(without_newline(&stdout)).into())
+    }
+
+    /// Like [`Git::text`], for a question that git answers "no" with exit 1.
+    pub fn ask<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<Option<String>> {
+        let output = self.output(args)?;
+        if output.status.code() == Some(1) {
+            return Ok(None);
+        }
+        self.stdout_of(args, output).map(|stdout| Some(as_text(&stdout)))
+    }
+
+    fn output<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<Output> {
+        self.command().args(args).output().map_err(|error| self.failed_to_run(&error))
+    }
+
+    fn stdout_of<A: AsRef<OsStr>>(&self, args: &[A], output: Output) -> Result<Vec<u8>> {
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        // Later arguments can hold a URL with a token in it.
+        let subcommand = args.first().map(|arg| arg.as_ref().to_string_lossy()).unwrap_or_default();
+        let cause = if output.stderr.is_empty() { output.status.to_string() } else { as_text(&output.stderr) };
+        Err(Error::new(Kind::General, format!("`git {subcommand}` failed in `{}`", self.directory.display()))
+            .cause(cause))
+    }
+
+    fn failed_to_run(&self, error: &std::io::Error) -> Error {
+        if error.kind() == ErrorKind::NotFound {
+            return Error::new(Kind::Prerequisite, "git is not on `PATH`").hint("install git 2.31 or later");
+        }
+        Error::new(Kind::General, format!("cannot run git in `{}`", self.directory.display())).cause(error)
+    }
+}
+
+fn without_newline(bytes: &[u8]) -> &[u8] {
+    bytes.strip_suffix(b"\n").unwrap_or(bytes)
+}
+
+fn as_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(without_newline(bytes)).into_owned()
+}

@@ -1,0 +1,12 @@
+//! Runs a coding agent unattended without losing the developer's work or letting the agent reach
+//! what it should not.
+//!
+//! Data flows one way: files -> `EffectiveConfig` -> `LaunchPlan` -> engine.
+
+#![forbid(unsafe_code)]
+
+pub mod commands;
+pub mod error;
+pub mod git;
+pub mod output;
+pub mod store;

@@ -1,0 +1,100 @@
+//! A command's answer, and its rendering as text or as one JSON envelope.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{labelled, printable, warnings};
+use crate::error::{Describe, Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+    PrettyJson,
+}
+
+#[derive(Debug)]
+pub struct Report {
+    kind: &'static str,
+    data: Value,
+    text: String,
+    failure: Option<Error>,
+    exit_code: u8,
+}
+
+impl Report {
+    /// `kind` and `data` fill the envelope; `text` is the same answer for a person.
+    pub fn new(kind: &'static str, data: impl Serialize, text: impl Into<String>) -> Result<Self> {
+        let data = serde_json::to_value(data).describe("cannot express the answer as JSON")?;
+        Ok(Self { kind, data, text: text.into(), failure: None, exit_code: 0 })
+    }
+
+    /// An answer that is also a failure, such as a list of checks of which one did not pass.
+    #[must_use]
+    pub fn failed(self, error: Error) -> Self {
+        Self { exit_code: error.kind as u8, failure: Some(error), ..self }
+    }
+
+    /// Passes a child's exit code through.
+    #[must_use]
+    pub fn with_exit_code(self, exit_code: u8) -> Self {
+        Self { exit_code, ..self }
+    }
+
+    pub fn print(self, format: Format) -> ExitCode {
+        let answer = match format {
+            Format::Text => printable(self.text.trim_end_matches('\n')).into_owned(),
+            Format::Json => self.envelope().to_string(),
+            Format::PrettyJson => format!("{:#}", self.envelope()),
+        };
+        let written = if answer.is_empty() { Ok(()) } else { writeln!(io::stdout(), "{answer}") };
+        if let (Format::Text, Some(error)) = (format, &self.failure) {
+            print_error(error);
+        }
+        match written {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                labelled("error", AnsiColor::Red.on_default(), &format!("cannot write to stdout: {error}"));
+                ExitCode::FAILURE
+            }
+            _ => ExitCode::from(self.exit_code),
+        }
+    }
+
+    fn envelope(&self) -> Value {
+        let now = format!("{:.0}", jiff::Timestamp::now());
+        let version = env!("CARGO_PKG_VERSION");
+        let errors: Vec<String> = self.failure.iter().map(Error::to_string).collect();
+        json!({
+            "apiVersion": "scc.cli/v1",
+            "kind": self.kind,
+            // `generatedAt` and `cliVersion` are the names that scripts written for scc-cli read.
+            "metadata": { "timestamp": now, "version": version, "generatedAt": now, "cliVersion": version },
+            "status": { "ok": self.exit_code == 0, "errors": errors, "warnings": warnings() },
+            "data": self.data,
+        })
+    }
+}
+
+impl From<Error> for Report {
+    fn from(error: Error) -> Self {
+        let mut data = json!({ "error_type": error.kind, "user_message": error.to_string() });
+        if !error.hints.is_empty() {
+            data["suggested_action"] = error.hints.join("; ").into();
+        }
+        Self { kind: "Error", data, text: String::new(), exit_code: error.kind as u8, failure: Some(error) }
+    }
+}
+
+fn print_error(error: &Error) {
+    labelled("error", AnsiColor::Red.on_default(), &error.message);
+    for cause in &error.causes {
+        labelled("  cause", Style::new(), cause);
+    }
+    for hint in &error.hints {
+        labelled("hint", AnsiColor::Cyan.on_default(), hint);
+    }
+}

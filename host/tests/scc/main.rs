@@ -1,0 +1,4 @@
+//! Tests that drive the real `scc` binary. One test program keeps linking short.
+
+mod command_line;
+mod support;
