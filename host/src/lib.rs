@@ -9,4 +9,6 @@ pub mod commands;
 pub mod error;
 pub mod git;
 pub mod output;
+pub mod sandbox;
 pub mod store;
+pub mod workspace;
