@@ -1,0 +1,83 @@
+//! What the guard decides, and how it says so.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::{Action, Rule};
+
+/// The exit code of a refusal, which both agents read as "blocked".
+pub const REFUSED: u8 = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    /// What would be lost.
+    pub reason: String,
+    /// What to do instead. Every command in backticks passes the guard.
+    pub alternative: String,
+}
+
+impl Finding {
+    pub fn new(rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) -> Self {
+        Self { rule: rule.id().to_owned(), reason: reason.into(), alternative: alternative.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "verdict", rename_all = "lowercase")]
+pub enum Verdict {
+    Allow,
+    Warn(Finding),
+    Block(Finding),
+}
+
+impl Verdict {
+    pub fn new(action: Action, finding: Finding) -> Self {
+        match action {
+            Action::Allow => Self::Allow,
+            Action::Warn => Self::Warn(finding),
+            Action::Block => Self::Block(finding),
+        }
+    }
+
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Allow => Action::Allow,
+            Self::Warn(_) => Action::Warn,
+            Self::Block(_) => Action::Block,
+        }
+    }
+
+    pub fn finding(&self) -> Option<&Finding> {
+        match self {
+            Self::Allow => None,
+            Self::Warn(finding) | Self::Block(finding) => Some(finding),
+        }
+    }
+}
+
+/// The text for stderr, in whole lines. It is empty for `Allow`.
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (label, Finding { rule, reason, alternative }) = match self {
+            Self::Allow => return Ok(()),
+            Self::Warn(finding) => ("WARNING", finding),
+            Self::Block(finding) => ("BLOCKED", finding),
+        };
+        writeln!(formatter, "{label} by scc-guard [{rule}]: {}", Printable(reason))?;
+        writeln!(formatter, "Instead: {}", Printable(alternative))
+    }
+}
+
+/// Escapes control characters, since findings quote file and branch names to a terminal.
+pub struct Printable<'a>(pub &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character.is_control() {
+            true => write!(formatter, "{}", character.escape_default()),
+            false => write!(formatter, "{character}"),
+        })
+    }
+}
