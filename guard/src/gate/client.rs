@@ -1,0 +1,85 @@
+//! What a process can ask of the supervisor above it.
+//!
+//! The way in is a system call that only the gate's filter answers, so no variable or path can
+//! stand in for a gate. On systems other than Linux there is never one.
+
+use std::io::{self, BufReader};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::channel::{self, Answer};
+use crate::event::Judged;
+use crate::policy::{Loaded, in_sandbox};
+
+#[cfg(target_os = "linux")]
+use super::doorway::connect;
+#[cfg(target_os = "linux")]
+pub use super::doorway::in_force;
+
+#[cfg(not(target_os = "linux"))]
+pub fn in_force() -> bool {
+    false
+}
+
+#[cfg(not(target_os = "linux"))]
+fn connect() -> io::Result<std::os::unix::net::UnixStream> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// One connection carries one question and one [`Answer`].
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Question {
+    Policy,
+    Report(Judged),
+    LastRefusal,
+    Service { name: String, body: Value },
+}
+
+/// What becomes of a reported refusal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The developer has released the command, so let it run.
+    pub released: bool,
+    /// Whole lines to print after the refusal, on how the developer can release it.
+    pub postscript: String,
+}
+
+/// The policy that the supervisor fixed at its start.
+pub fn policy() -> Result<Loaded, String> {
+    let (policy, path) = ask(&Question::Policy)?;
+    Ok(Loaded { policy, path, problem: None, in_sandbox: in_sandbox() })
+}
+
+/// Has the supervisor audit a verdict of the hook, or of a shim where no gate is in force.
+/// With no supervisor to hear it, nothing is recorded and nothing is released.
+pub fn report(mut judged: Judged) -> Receipt {
+    // Escaping can make one byte six, and the audit log keeps only the start of a command.
+    judged.command.truncate(judged.command.floor_char_boundary(channel::LONGEST_LINE / 8));
+    ask(&Question::Report(judged)).unwrap_or_default()
+}
+
+/// The text of the refusal, if the gate is why this process's last exec failed.
+///
+/// The supervisor leaves it to `scc-guard` to print the text and exit 2.
+pub fn last_refusal() -> Option<String> {
+    ask(&Question::LastRefusal).ok().flatten()
+}
+
+/// Calls a service of the host, and waits for as long as it takes.
+pub fn request<T: DeserializeOwned>(service: &str, body: &impl Serialize) -> Result<T, String> {
+    let body = serde_json::to_value(body).map_err(|error| error.to_string())?;
+    ask(&Question::Service { name: service.to_owned(), body })
+}
+
+fn ask<T: DeserializeOwned>(question: &Question) -> Result<T, String> {
+    let exchange = || -> io::Result<Answer> {
+        let socket = connect()?;
+        channel::send(&socket, question)?;
+        channel::receive(BufReader::new(socket))?.ok_or(io::ErrorKind::UnexpectedEof.into())
+    };
+    let answer = exchange().map_err(|error| format!("cannot reach scc's supervisor: {error}"))??;
+    serde_json::from_value(answer).map_err(|error| format!("cannot read the answer of scc's supervisor: {error}"))
+}

@@ -1,0 +1,15 @@
+//! The audit trail, and the host's end of the channel that feeds it.
+
+mod allow_once;
+mod flood;
+mod log;
+mod summary;
+mod supervisor;
+mod trail;
+
+pub use allow_once::Releases;
+pub use log::{AuditLog, Entry};
+pub use scc_guard::event::{Event, Severity};
+pub use summary::Summary;
+pub use supervisor::{Services, Supervisor};
+pub use trail::Trail;

@@ -1,0 +1,174 @@
+//! The host's end of the channel to `scc-guard`'s supervisor.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use scc_guard::channel::{self, Answer, GateState, ToHost, ToSupervisor};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::trail::Trail;
+use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+/// For each service, so that a sandbox can neither use up the host's threads nor starve a service.
+const MOST_CALLS_AT_ONCE: usize = 64;
+
+/// What the host does when a process in the sandbox calls `gate::client::request`.
+#[derive(Default)]
+pub struct Services(BTreeMap<&'static str, Service>);
+
+struct Service {
+    handler: Arc<dyn Fn(Value) -> Answer + Send + Sync>,
+    turns: Arc<Semaphore>,
+}
+
+impl Services {
+    /// The handler runs on a thread of its own and may block. Its request is the agent's to forge.
+    pub fn add<Request: DeserializeOwned, Reply: Serialize>(
+        &mut self,
+        name: &'static str,
+        handler: impl Fn(Request) -> Result<Reply> + Send + Sync + 'static,
+    ) {
+        let handler = Arc::new(move |body| {
+            let request = serde_json::from_value(body).map_err(|error| format!("malformed request: {error}"))?;
+            let reply = handler(request).map_err(|error| error.to_string())?;
+            serde_json::to_value(reply).map_err(|error| error.to_string())
+        });
+        self.0.insert(name, Service { handler, turns: Arc::new(Semaphore::new(MOST_CALLS_AT_ONCE)) });
+    }
+
+    fn call(&self, name: &str, body: Value, reply: impl FnOnce(Answer) + Send + 'static) {
+        let Some(service) = self.0.get(name) else {
+            return reply(Err(format!("this session has no `{name}` service")));
+        };
+        let Ok(turn) = service.turns.clone().try_acquire_owned() else {
+            return reply(Err(format!("too many `{name}` requests are running; try again later")));
+        };
+        let handler = service.handler.clone();
+        // Not the runtime's blocking pool, whose shutdown would wait for a long handler.
+        std::thread::spawn(move || {
+            reply(handler(body));
+            drop(turn);
+        });
+    }
+}
+
+/// A supervisor that is ready for commands.
+#[derive(Debug)]
+pub struct Supervisor {
+    outbox: mpsc::UnboundedSender<ToSupervisor>,
+    listening: JoinHandle<()>,
+}
+
+impl Supervisor {
+    /// Waits for the supervisor's first message, then serves it in the background. `input` is what
+    /// it writes. Fails if there is no exec gate, unless the policy accepts shims alone.
+    pub async fn connect(
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+        trail: Trail,
+        services: Services,
+    ) -> Result<Self> {
+        const FAILURE: &str = "the guard's supervisor did not start";
+        let mut input = BufReader::new(input);
+        let first = timeout(START_TIMEOUT, receive(&mut input)).await.describe(FAILURE)?.describe(FAILURE)?;
+        match first {
+            Some(ToHost::Ready { version: channel::VERSION, gate }) => require(gate, &trail)?,
+            Some(_) => return Err(Error::new(Kind::Prerequisite, FAILURE).cause("it is from another version of scc")),
+            None => return Err(Error::new(Kind::Prerequisite, FAILURE).cause("it exited without a word")),
+        }
+
+        let (outbox, outgoing) = mpsc::unbounded_channel();
+        tokio::spawn(deliver(outgoing, output));
+        let listening = tokio::spawn(listen(input, outbox.clone(), trail, services));
+        Ok(Self { outbox, listening })
+    }
+
+    /// Signals the first command that joined. `name` is such as `SIGTERM`.
+    pub fn signal(&self, name: &str) {
+        // A supervisor that is gone has no command left to signal.
+        let _ = self.outbox.send(ToSupervisor::Signal { name: name.to_owned() });
+    }
+
+    /// Ends the supervisor, and returns once its last event is in the trail.
+    pub async fn stop(mut self) {
+        let _ = self.outbox.send(ToSupervisor::Stop);
+        if timeout(STOP_TIMEOUT, &mut self.listening).await.is_err() {
+            self.listening.abort();
+        }
+    }
+}
+
+fn require(gate: GateState, trail: &Trail) -> Result<()> {
+    match gate {
+        GateState::InForce => Ok(()),
+        GateState::ShimsAlone { reason } => {
+            output::warn(format!("only the hook and the shims guard this session: {reason}"));
+            trail.gate_missing(&reason);
+            Ok(())
+        }
+        GateState::Unavailable { reason } => {
+            Err(Error::new(Kind::Prerequisite, "this runtime cannot give the exec gate")
+                .cause(reason)
+                .hint("use a runtime with seccomp user notification, such as runc or crun on Linux 5.9 or later")
+                .hint("or set `security.safety_net.accept_shims_alone`, which lets an agent go round the guard"))
+        }
+    }
+}
+
+async fn receive(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<ToHost>> {
+    let mut line = Vec::new();
+    input.take(channel::LONGEST_LINE as u64).read_until(b'\n', &mut line).await?;
+    channel::decode(&line)
+}
+
+async fn listen(
+    mut input: BufReader<impl AsyncRead + Unpin>,
+    outbox: mpsc::UnboundedSender<ToSupervisor>,
+    trail: Trail,
+    services: Services,
+) {
+    loop {
+        match receive(&mut input).await {
+            Ok(Some(ToHost::Event(event))) => trail.record(event),
+            Ok(Some(ToHost::Request { id, service, body })) => {
+                let outbox = outbox.clone();
+                services.call(&service, body, move |answer| drop(outbox.send(ToSupervisor::Reply { id, answer })));
+            }
+            Ok(Some(ToHost::Ready { .. })) => {}
+            Ok(Some(ToHost::Stopped) | None) => return,
+            Err(error) => {
+                output::warn(format!("stopping the session, since its audit trail is broken: {error}"));
+                let _ = outbox.send(ToSupervisor::Stop);
+                return;
+            }
+        }
+    }
+}
+
+async fn deliver(
+    mut outgoing: mpsc::UnboundedReceiver<ToSupervisor>,
+    mut output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    while let Some(message) = outgoing.recv().await {
+        let line = channel::encode(&message).or_else(|error| match message {
+            ToSupervisor::Reply { id, .. } => {
+                channel::encode(&ToSupervisor::Reply { id, answer: Err(error.to_string()) })
+            }
+            _ => Err(error),
+        })?;
+        output.write_all(&line).await?;
+        output.flush().await?;
+    }
+    Ok(())
+}
