@@ -7,6 +7,7 @@
 
 pub mod audit;
 pub mod commands;
+pub mod config;
 pub mod error;
 pub mod git;
 pub mod output;

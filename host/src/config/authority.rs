@@ -1,0 +1,108 @@
+//! Which organisation governs this user: the one that the machine pins, or the one they set up.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::fetch::{Origin, Refresh};
+use super::format::{Document, MachineFile, OrgFile, OrgSource, Syntax, UserFile};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::store::{self, Paths};
+
+/// Where a machine's admin can fix the organisation. No flag or variable moves it.
+#[derive(Clone, Debug)]
+pub struct MachinePin {
+    pub path: PathBuf,
+    /// The only user who may be able to write it.
+    pub owner: u32,
+}
+
+impl Default for MachinePin {
+    fn default() -> Self {
+        Self { path: "/etc/scc/machine.json".into(), owner: 0 }
+    }
+}
+
+impl MachinePin {
+    pub fn read(&self) -> Result<Option<OrgSource>> {
+        let Some(bytes) = store::read_if_present(&self.path)? else { return Ok(None) };
+        for path in self.path.ancestors().take(2) {
+            let metadata = path.metadata().cannot("read", path)?;
+            if metadata.uid() != self.owner || metadata.mode() & 0o022 != 0 {
+                return Err(Error::new(
+                    Kind::Config,
+                    format!("`{}` can be changed by users other than root", path.display()),
+                )
+                .hint("ask the machine's admin to give it to root, writable by no one else"));
+            }
+        }
+        let file: MachineFile = Document::decode(&self.path.display().to_string(), &bytes, Syntax::Json)?.parse()?;
+        Ok(Some(file.organization_source))
+    }
+
+    pub fn refusal(&self, what: &str) -> Error {
+        Error::new(Kind::Governance, format!("cannot {what} on this machine"))
+            .cause(format!("`{}` pins its organisation", self.path.display()))
+            .hint("ask the machine's admin")
+    }
+}
+
+/// Where the organisation's file is, if there is one.
+pub struct Authority {
+    pub origin: Option<Origin>,
+    pin: Option<MachinePin>,
+}
+
+impl Authority {
+    pub fn find(paths: &Paths, user: &UserFile, pin: &MachinePin) -> Result<Self> {
+        let origin = |source: Option<OrgSource>| source.map(|source| Origin::new(paths, source)).transpose();
+        let own = origin(user.organization_source.clone());
+        let Some(pinned) = origin(pin.read()?)? else { return Ok(Self { origin: own?, pin: None }) };
+        // The user's token was given for the user's address, so it is used only if that is the pinned one.
+        let own = own.ok().flatten().filter(|own| own.location == pinned.location && own.source.auth.is_some());
+        Ok(Self { origin: Some(own.unwrap_or(pinned)), pin: Some(pin.clone()) })
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.pin.is_some()
+    }
+
+    /// The governing file, or `None` to run on the user's own config.
+    pub fn org(
+        &self,
+        paths: &Paths,
+        workspace: Option<&Path>,
+        standalone: bool,
+        refresh: Refresh,
+    ) -> Result<Option<OrgFile>> {
+        let Some(origin) = &self.origin else { return Ok(None) };
+        if let Some(pin) = self.pin.as_ref().filter(|_| standalone) {
+            return Err(pin.refusal("run standalone"));
+        }
+        // Even to run standalone, since only the file can say whether that is allowed.
+        let org = origin.obtain(paths, workspace, refresh).map_err(|error| match refresh {
+            Refresh::Now => error,
+            _ => error.within("the organisation's policy is not available"),
+        })?;
+        if standalone { require_standalone_allowed(&org).map(|()| None) } else { Ok(Some(org)) }
+    }
+
+    /// Fails if the user may not replace this organisation with another, or with none.
+    pub fn require_free_to_leave(&self, paths: &Paths) -> Result<()> {
+        if let Some(pin) = &self.pin {
+            return Err(pin.refusal("change the organisation"));
+        }
+        // An address that has stopped answering must not hold its users for ever.
+        let org = self.origin.as_ref().and_then(|origin| origin.obtain(paths, None, Refresh::WhenExpired).ok());
+        org.as_ref().map_or(Ok(()), require_standalone_allowed)
+    }
+}
+
+fn require_standalone_allowed(org: &OrgFile) -> Result<()> {
+    if org.security.allow_standalone != Some(false) {
+        return Ok(());
+    }
+    let contact = org.organization.as_ref().and_then(|header| header.contact.as_deref());
+    Err(Error::new(Kind::Governance, "the organisation does not allow running standalone")
+        .cause("its `security.allow_standalone` is false")
+        .hint(format!("ask {}", contact.unwrap_or("the organisation's admin"))))
+}

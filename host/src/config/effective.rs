@@ -1,0 +1,203 @@
+//! The settings in force for one workspace, each with the layer that set it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use scc_guard::policy::{HostPattern, NetworkMode, NetworkPolicy, Policy};
+use serde::Serialize;
+
+use super::blocks::Blocks;
+use super::findings::{Denied, Findings, Ignored, Sourced, Target};
+use super::format::{
+    DevAction, DevActionKind, Exception, Hours, McpServer, Name, Organization, PluginId, Provider, ProviderChoice,
+    RemoteAccess, Source, TeamTrust, Version, nearest,
+};
+use crate::error::{Error, Kind, Result};
+
+#[derive(Clone, Debug)]
+pub struct EffectiveConfig {
+    pub workspace: PathBuf,
+    /// `None` when the user's own config holds the authority.
+    pub organization: Option<Organization>,
+    pub team: Option<Team>,
+    pub network: Sourced<NetworkMode>,
+    /// The hosts of the MCP servers are among them; the provider's are not.
+    pub allowed_hosts: Vec<Sourced<HostPattern>>,
+    pub blocked_hosts: Vec<Sourced<HostPattern>>,
+    pub allowed_providers: Sourced<Vec<Provider>>,
+    pub selected_provider: Option<ProviderChoice>,
+    pub agent_versions: BTreeMap<Provider, Sourced<Option<Version>>>,
+    pub plugins: Vec<Sourced<PluginId>>,
+    pub marketplaces: BTreeMap<Name, MarketplaceSource>,
+    pub mcp_servers: Vec<Sourced<McpServer>>,
+    pub dev_actions: Vec<Sourced<DevAction>>,
+    pub session: Session,
+    pub checkpoints: Checkpoints,
+    pub remotes: Remotes,
+    pub carry_in: CarryIn,
+    /// Those that are active and may apply.
+    pub exceptions: Vec<Exception>,
+    /// The security rules, for what only shows once a plugin has been fetched.
+    pub blocks: Blocks,
+    pub findings: Findings,
+    /// Keys that the files hold and that change nothing.
+    pub inert_keys: Vec<String>,
+    pub(super) safety_net: Policy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Team {
+    pub name: String,
+    pub source: TeamSource,
+}
+
+/// How the team was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "&str")]
+pub enum TeamSource {
+    Cli,
+    SelectedProfile,
+    Workspace,
+    DefaultProfile,
+}
+
+impl From<TeamSource> for &str {
+    fn from(source: TeamSource) -> Self {
+        match source {
+            TeamSource::Cli => "cli",
+            TeamSource::SelectedProfile => "selected_profile",
+            TeamSource::Workspace => "workspace",
+            TeamSource::DefaultProfile => "default_profile",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct MarketplaceSource {
+    pub source: Source,
+    /// Fetched even when none of its plugins is enabled.
+    pub always: bool,
+    /// For a team's own marketplace: the limits on where its plugins may live.
+    pub trust: Option<TeamTrust>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub timeout_hours: Sourced<Option<Hours>>,
+    pub auto_resume: Sourced<Option<bool>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Checkpoints {
+    pub keep_days: Sourced<u64>,
+    pub max_store_mb: Sourced<u64>,
+    pub max_file_mb: Sourced<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remotes {
+    pub access: Sourced<RemoteAccess>,
+    pub allow_force_push: Sourced<bool>,
+    pub allow_delete: Sourced<bool>,
+    pub allow_tags: Sourced<bool>,
+    pub allow_protected_branches: Sourced<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CarryIn {
+    pub instructions: Sourced<bool>,
+    pub skills: Sourced<bool>,
+    pub commands: Sourced<bool>,
+    pub project_hooks: Sourced<bool>,
+}
+
+/// What a dry run says about the configuration.
+#[derive(Clone, Debug, Serialize)]
+pub struct DryRunFields {
+    pub team: Option<String>,
+    pub plugins: Vec<ResolvedPlugin>,
+    pub mcp_servers: Vec<McpServer>,
+    pub blocked_items: Vec<String>,
+    pub denied_additions: Vec<Denied>,
+    pub ignored_policy_changes: Vec<Ignored>,
+    pub network_policy: NetworkMode,
+    pub ready_to_start: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ResolvedPlugin {
+    pub name: String,
+    source: &'static str,
+}
+
+impl EffectiveConfig {
+    /// The guard's policy, without the hosts of a provider.
+    pub fn guard_policy(&self) -> Policy {
+        let hosts = |list: &[Sourced<HostPattern>]| list.iter().map(|host| host.value.clone()).collect();
+        Policy {
+            network: NetworkPolicy {
+                mode: self.network.value,
+                allowed_hosts: hosts(&self.allowed_hosts),
+                blocked_hosts: hosts(&self.blocked_hosts),
+            },
+            workspace: Some(self.workspace.clone()),
+            largest_kept_file: Some(self.checkpoints.max_file_mb.value.saturating_mul(1 << 20)),
+            ..self.safety_net.clone()
+        }
+    }
+
+    pub fn team_name(&self) -> Option<&str> {
+        self.team.as_ref().map(|team| team.name.as_str())
+    }
+
+    /// `None` leaves the choice to `scc`.
+    pub fn agent_version(&self, provider: Provider) -> Option<&str> {
+        self.agent_versions.get(&provider)?.value.as_ref().map(Version::as_str)
+    }
+
+    pub fn require_provider(&self, provider: Provider) -> Result<()> {
+        let Sourced { value: allowed, source } = &self.allowed_providers;
+        if allowed.contains(&provider) {
+            return Ok(());
+        }
+        let error = Error::new(Kind::Governance, format!("the provider `{provider}` is not allowed"))
+            .cause(format!("`allowed_providers` in {source} does not list it"));
+        Err(allowed.iter().fold(error, |error, other| error.hint(format!("pass `--provider {other}`"))))
+    }
+
+    /// The action, or a governance error that says why there is none of that name.
+    pub fn dev_action(&self, kind: DevActionKind, name: &str) -> Result<&DevAction> {
+        let of_kind = || self.dev_actions.iter().map(|action| &action.value).filter(|action| action.kind == kind);
+        of_kind().find(|action| action.name == name).ok_or_else(|| {
+            let error = Error::new(Kind::Governance, format!("no {} `{name}` is allowed", kind.id().replace('_', " ")));
+            let denied =
+                self.findings.denied.iter().find(|it| it.target_type == Target::DevAction(kind) && it.item == name);
+            match (denied, nearest(name, of_kind().map(|action| action.name.as_str()))) {
+                (Some(denied), _) => error.cause(&denied.reason),
+                (None, Some(meant)) => error.hint(format!("did you mean `{meant}`?")),
+                (None, None) => error.hint("run `scc dev status` to list the actions"),
+            }
+        })
+    }
+
+    /// Sorted.
+    pub fn plugin_ids(&self) -> Vec<String> {
+        let mut ids: Vec<String> = self.plugins.iter().map(|plugin| plugin.value.to_string()).collect();
+        ids.sort();
+        ids
+    }
+
+    pub fn dry_run_fields(&self) -> DryRunFields {
+        let Findings { blocked, denied, ignored, .. } = &self.findings;
+        DryRunFields {
+            team: self.team_name().map(String::from),
+            plugins: self.plugin_ids().into_iter().map(|name| ResolvedPlugin { name, source: "resolved" }).collect(),
+            mcp_servers: self.mcp_servers.iter().map(|server| server.value.clone()).collect(),
+            blocked_items: blocked.iter().map(|it| format!("{} (blocked by '{}')", it.item, it.blocked_by)).collect(),
+            denied_additions: denied.clone(),
+            ignored_policy_changes: ignored.clone(),
+            network_policy: self.network.value,
+            ready_to_start: blocked.is_empty(),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Getting a federated team's file.
+
+use jiff::SignedDuration;
+
+use super::cache::{Cache, Fetchable, Refresh};
+use super::https::Download;
+use super::source::download;
+use crate::config::format::{MAX_FILE_BYTES, OrgFile, Profile, Source, TeamFile};
+use crate::error::Result;
+use crate::store::Paths;
+
+const DEFAULT_FILE_NAME: &str = "team-config.json";
+const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// `None` for a team that is not federated.
+pub fn team_file(paths: &Paths, org: &OrgFile, team: &str, refresh: Refresh) -> Result<Option<TeamFile>> {
+    let Some(profile @ Profile { config_source: Some(source), .. }) = org.profiles.get(team) else { return Ok(None) };
+    let cache = Cache::new(paths, "team_configs", &source.identity(), format!("the config of team `{team}`"));
+    cache.with_max_age(MAX_AGE).obtain(&Federated { org, team, profile, source }, refresh).map(Some)
+}
+
+struct Federated<'a> {
+    org: &'a OrgFile,
+    team: &'a str,
+    profile: &'a Profile,
+    source: &'a Source,
+}
+
+impl Fetchable for Federated<'_> {
+    type Parsed = TeamFile;
+
+    fn download(&self, etag: Option<&str>, patient: bool) -> Result<Download> {
+        download(self.source, etag, patient, MAX_FILE_BYTES, |snapshot| snapshot.file(DEFAULT_FILE_NAME))
+            .map_err(|error| error.within(format!("cannot get the config of team `{}`", self.team)))
+    }
+
+    /// A cached copy passes through here too, so withdrawn trust takes effect at once.
+    fn parse(&self, bytes: &[u8]) -> Result<TeamFile> {
+        let file = TeamFile::parse(&self.source.shown(), bytes)?;
+        file.check_trust(self.team, &self.profile.trust, &self.org.marketplaces)?;
+        Ok(file)
+    }
+}

@@ -1,0 +1,35 @@
+//! What the config files may hold. Each value is checked once, as it is parsed.
+
+mod dev;
+mod exception;
+mod map;
+mod mcp;
+mod org;
+mod parse;
+mod pattern;
+mod plugin;
+mod project;
+mod provider;
+mod safety_net;
+mod secret;
+mod settings;
+mod source;
+mod team;
+mod user;
+
+pub use dev::{DevAction, DevActionKind};
+pub use exception::{Exception, ExceptionsFile, Scope, Targets};
+pub use mcp::{Endpoint, McpServer, Transport};
+pub use org::{
+    Defaults, Delegation, Marketplaces, OrgFile, Organization, Profile, Security, TeamDelegation, TeamTrust,
+};
+pub use parse::{Document, MAX_FILE_BYTES, Syntax, decode, nearest};
+pub use pattern::Pattern;
+pub use plugin::{Name, OFFICIAL_MARKETPLACE, PluginId, PluginRef};
+pub use project::{PROJECT_FILE, ProjectFile};
+pub use provider::{Provider, ProviderChoice};
+pub use secret::{REDACTED, Secret, shown_url};
+pub use settings::{Hours, RemoteAccess, Settings, Version};
+pub use source::{Headers, HttpsUrl, Materialization, Source};
+pub use team::TeamFile;
+pub use user::{Auth, MachineFile, OrgSource, UserFile};

@@ -1,0 +1,148 @@
+//! Shell-style patterns, matched without regard to case.
+//!
+//! A launch tries thousands of patterns against a few names, once. Compiling them, as `globset`
+//! does, would cost far more than all the matching.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// `*` is any text, `?` one character, `[a-z]` and `[!a]` a class. Case is ignored.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Pattern {
+    written: String,
+    folded: String,
+}
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.folded
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        glob(&self.folded, &fold(text))
+    }
+
+    /// For a repository's address: `*` stays within one segment, and `**` spans any number.
+    pub fn matches_segments(&self, path: &str) -> bool {
+        let path = fold(path);
+        let text: Vec<&str> = path.split('/').collect();
+        // `reached[n]`: the pattern so far can consume exactly `n` segments.
+        let mut reached = vec![false; text.len() + 1];
+        reached[0] = true;
+        for part in self.folded.trim_end_matches(".git").split('/') {
+            if part == "**" {
+                (1..reached.len()).for_each(|n| reached[n] |= reached[n - 1]);
+            } else {
+                (1..reached.len()).rev().for_each(|n| reached[n] = reached[n - 1] && glob(part, text[n - 1]));
+                reached[0] = false;
+            }
+        }
+        reached[text.len()]
+    }
+}
+
+impl From<String> for Pattern {
+    fn from(written: String) -> Self {
+        Self { folded: fold(&written), written }
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.written
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.written.trim())
+    }
+}
+
+pub(super) fn fold(text: &str) -> String {
+    text.trim().to_lowercase()
+}
+
+/// Whether the whole text matches, case included. Only the latest `*` is ever retried, so no
+/// pattern takes more than quadratic time.
+pub(super) fn glob(mut pattern: &str, mut text: &str) -> bool {
+    let mut retry = None;
+    loop {
+        if let Some(rest) = pattern.strip_prefix('*') {
+            pattern = rest;
+            retry = Some((pattern, text));
+            continue;
+        }
+        let Some(next) = text.chars().next() else { return pattern.is_empty() };
+        if let Some(rest) = consume(pattern, next) {
+            (pattern, text) = (rest, &text[next.len_utf8()..]);
+            continue;
+        }
+        let Some((after_star, skipped)) = retry else { return false };
+        (pattern, text) = (after_star, &skipped[skipped.ceil_char_boundary(1)..]);
+        retry = Some((pattern, text));
+    }
+}
+
+/// The rest of the pattern, if its first element accepts the character.
+fn consume(pattern: &str, wanted: char) -> Option<&str> {
+    if let Some((accepted, rest)) = pattern.strip_prefix('[').and_then(|body| class(body, wanted)) {
+        return accepted.then_some(rest);
+    }
+    pattern.strip_prefix(['?', wanted])
+}
+
+/// `None` if the class never closes, which makes its bracket an ordinary character.
+fn class(body: &str, wanted: char) -> Option<(bool, &str)> {
+    let (negated, body) = body.strip_prefix('!').map_or((false, body), |body| (true, body));
+    let (end, _) = body.char_indices().skip(1).find(|(_, c)| *c == ']')?;
+    let mut members = body[..end].chars();
+    let mut found = false;
+    while let Some(low) = members.next() {
+        let is_range = members.as_str().len() > 1 && members.as_str().starts_with('-');
+        let high = if is_range { members.nth(1)? } else { low };
+        found |= (low..=high).contains(&wanted);
+    }
+    Some((found != negated, &body[end + 1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn pattern(text: &str) -> Pattern {
+        text.to_owned().into()
+    }
+
+    #[test]
+    fn case_and_outer_space_are_ignored() {
+        assert!(pattern(" *-BETA ").matches("Tracer-beta"));
+        assert!(pattern("å?[").matches("ÅÄ["));
+        assert!(!pattern("*.x.com").matches("x.com"));
+    }
+
+    #[test]
+    fn a_single_star_stays_in_its_segment() {
+        assert!(pattern("github.com/acme/**").matches_segments("github.com/acme/a/b"));
+        assert!(pattern("github.com/**/b").matches_segments("github.com/b"));
+        assert!(!pattern("github.com/acme/*").matches_segments("github.com/acme/a/b"));
+        assert!(!pattern("github.com/acme/**").matches_segments("github.com/acme-evil/a"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn agrees_with_globset(written in r"(\*?([ab.?]|\[!?(a|a-c|bc)\])){0,4}\*?", text in "[abc.]{0,5}") {
+            let oracle = globset::Glob::new(&written).unwrap().compile_matcher();
+            prop_assert_eq!(glob(&written, &text), oracle.is_match(&text));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! A project's `.scc.yaml`.
+
+use super::parse::{Document, Syntax};
+use super::plugin::PluginRef;
+use super::settings::with_settings;
+use crate::error::Result;
+
+pub const PROJECT_FILE: &str = ".scc.yaml";
+
+with_settings! {
+    /// A project's `.scc.yaml`. What it tightens applies at once; what widens access needs `scc trust`.
+    #[serde(default, expecting = "project settings, such as `network_policy`")]
+    #[schemars(deny_unknown_fields)]
+    pub struct ProjectFile {
+        /// Plugins from the marketplaces that the organisation or team has defined.
+        pub additional_plugins: Vec<PluginRef>,
+    }
+}
+
+impl ProjectFile {
+    /// The file, and a warning for each key that means nothing.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>)> {
+        Document::decode(name, bytes, Syntax::Yaml)?.parse_leniently()
+    }
+}

@@ -1,0 +1,57 @@
+//! A federated team's own file.
+
+use super::org::{Marketplaces, SchemaVersion, TeamTrust};
+use super::parse::{Document, Syntax};
+use super::pattern::Pattern;
+use super::plugin::{OFFICIAL_MARKETPLACE, PluginId, PluginRef};
+use super::settings::with_settings;
+use crate::error::{Error, Kind, Result};
+
+with_settings! {
+    /// The file that a federated team keeps in its own repository.
+    #[serde(default, deny_unknown_fields, expecting = "a team config")]
+    #[schemars(extend("required" = ["schema_version"]))]
+    pub struct TeamFile {
+        /// A hint for editors.
+        #[serde(rename = "$schema")]
+        pub schema: Option<String>,
+        pub schema_version: Option<SchemaVersion>,
+        pub enabled_plugins: Vec<PluginRef>,
+        /// Removes entries from `enabled_plugins`. The organisation's own plugins stay.
+        pub disabled_plugins: Vec<Pattern>,
+        /// Subject to the team's `trust` in the organisation's file.
+        pub marketplaces: Marketplaces,
+    }
+}
+
+impl TeamFile {
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let document = Document::decode(name, bytes, Syntax::Json)?;
+        let file: Self = document.parse()?;
+        match file.schema_version {
+            Some(_) => Ok(file),
+            None => Err(document.error_at(&[], "missing key `schema_version`; set it to \"1.0.0\"")),
+        }
+    }
+
+    /// One marketplace that the organisation does not trust the team with rejects the whole file.
+    pub fn check_trust(&self, team: &str, trust: &TeamTrust, of_org: &Marketplaces) -> Result<()> {
+        let built_in = PluginId::built_in().marketplace;
+        for (name, source) in self.marketplaces.iter() {
+            let mut taken = of_org.keys().chain([&built_in]).map(|it| it.as_str()).chain([OFFICIAL_MARKETPLACE]);
+            let why = if !trust.allow_additional_marketplaces {
+                "its `trust.allow_additional_marketplaces` is not true".into()
+            } else if taken.any(|it| it.eq_ignore_ascii_case(name.as_str())) {
+                "that name is taken".into()
+            } else if !trust.permits(source) {
+                format!("`{}` matches none of its `trust.marketplace_source_patterns`", source.shown())
+            } else {
+                continue;
+            };
+            return Err(Error::new(Kind::Governance, format!("team `{team}` cannot add the marketplace `{name}`"))
+                .cause(why)
+                .hint("change the team's file, or ask the organisation's admin"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! Gathers the files that bear on a workspace, and hands them to the resolver.
+
+use std::path::Path;
+
+use scc_guard::policy::NetworkMode;
+
+use super::authority::{Authority, MachinePin};
+use super::effective::{EffectiveConfig, Team, TeamSource};
+use super::exceptions::{self, Store};
+use super::fetch::{self, Refresh};
+use super::findings::Layer;
+use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, UserFile, nearest};
+use super::resolve::{Inputs, TeamInput, resolve};
+use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
+use super::user;
+use crate::error::{Error, Kind, Result};
+use crate::output;
+use crate::store::Paths;
+
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    pub team: Option<String>,
+    pub standalone: bool,
+    pub offline: bool,
+    pub network: Option<NetworkMode>,
+    /// A sandbox is about to start: say what is left out, and remember what it starts under.
+    pub launching: bool,
+    pub pin: MachinePin,
+}
+
+/// The settings in force in a workspace, given its canonical root. It needs no setup.
+pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<EffectiveConfig> {
+    let files = ProjectFiles::read(workspace)?;
+    let record = Record::read(paths, workspace)?;
+    let config = load_with(paths, workspace, options, &files, &record)?;
+
+    if config.findings.decisions.iter().any(|decision| decision.source == Layer::EarlierProject) {
+        output::warn(format!(
+            "`{PROJECT_FILE}` has changed or gone, and its earlier restrictions still hold; review that with `scc trust`"
+        ));
+    }
+    if options.launching {
+        config.findings.refusals().for_each(output::warn);
+        if let Some(text) = &files.config {
+            trust::note_launch(paths, workspace, &record, text)?;
+        }
+    } else if config.findings.await_approval() {
+        output::warn(format!("`{PROJECT_FILE}` widens access, which needs your approval; review it with `scc trust`"));
+    }
+    Ok(config)
+}
+
+/// Like [`load`], for project files and approvals that the caller supplies.
+pub fn load_with(
+    paths: &Paths,
+    workspace: &Path,
+    options: &LoadOptions,
+    files: &ProjectFiles,
+    record: &Record,
+) -> Result<EffectiveConfig> {
+    let user = user::read(paths)?;
+    let refresh = Refresh::unless(options.offline);
+    let authority = Authority::find(paths, &user, &options.pin)?;
+    let standalone = options.standalone || (user.standalone && !authority.is_pinned());
+    let org = authority.org(paths, Some(workspace), standalone, refresh)?;
+
+    let team = choose_team(org.as_ref(), &user, Some(workspace), options.team.as_deref())?;
+    let team_file = match org.as_ref().zip(team.as_ref()) {
+        Some((org, (team, _))) => fetch::team_file(paths, org, &team.name, refresh)?,
+        None => None,
+    };
+    let project = files.config.as_deref().map(|text| project_file(workspace, text)).transpose()?;
+    let earlier = record.configs().filter(|text| Some(*text) != files.config.as_deref());
+    let earlier = earlier.map(|text| Ok(ProjectFile::parse("an earlier .scc.yaml", text.as_bytes())?.0));
+    let earlier =
+        earlier.collect::<Result<Vec<_>>>().map_err(|error| error.hint("approve the present one with `scc trust`"))?;
+
+    let config = resolve(&Inputs {
+        workspace,
+        org: org.as_ref(),
+        team: team.as_ref().map(|(team, profile)| TeamInput { team, profile, file: team_file.as_ref() }),
+        project: project.as_ref(),
+        project_approved: files.config == record.approved.config,
+        earlier_projects: &earlier,
+        user: &user,
+        local_exceptions: &local_exceptions(paths, workspace, files, record)?,
+        network: options.network,
+    })?;
+    require_network(&config, options.network)?;
+    if let Some(team) = config.team_name().filter(|_| options.launching)
+        && user.workspace_team_map.get(workspace).is_none_or(|last| last != team)
+    {
+        user::remember_team(paths, workspace, team)?;
+    }
+    Ok(config)
+}
+
+fn project_file(workspace: &Path, text: &str) -> Result<ProjectFile> {
+    let (file, warnings) = ProjectFile::parse(&workspace.join(PROJECT_FILE).display().to_string(), text.as_bytes())?;
+    warnings.into_iter().for_each(output::warn);
+    Ok(file)
+}
+
+fn local_exceptions(paths: &Paths, workspace: &Path, files: &ProjectFiles, record: &Record) -> Result<Vec<Exception>> {
+    let mut all = Store::User.list(paths)?;
+    match &files.exceptions {
+        Some(text) if files.exceptions == record.approved.exceptions => {
+            all.extend(exceptions::parse_or_warn(&workspace.join(EXCEPTIONS_FILE), text.as_bytes()));
+        }
+        Some(_) => output::warn(format!("`{EXCEPTIONS_FILE}` does not apply until you approve it with `scc trust`")),
+        None => {}
+    }
+    Ok(all)
+}
+
+/// A flag that cannot be honoured is an error, where a file's request is only left out.
+fn require_network(config: &EffectiveConfig, asked: Option<NetworkMode>) -> Result<()> {
+    match asked.filter(|asked| *asked != config.network.value) {
+        Some(asked) => Err(Error::new(Kind::Governance, format!("cannot use the network policy `{asked}`"))
+            .cause(format!("{} sets `{}`, which can only be tightened", config.network.source, config.network.value))
+            .hint("run `scc config explain --field network` to see who set what")),
+        None => Ok(()),
+    }
+}
+
+/// The team named on the command line, the selected one, the workspace's last, or the default.
+pub fn choose_team<'a>(
+    org: Option<&'a OrgFile>,
+    user: &UserFile,
+    workspace: Option<&Path>,
+    named: Option<&str>,
+) -> Result<Option<(Team, &'a Profile)>> {
+    let Some(org) = org else {
+        let no_teams = |name| Error::new(Kind::Config, format!("there is no team `{name}` without an organisation"));
+        return named.map_or(Ok(None), |name| Err(no_teams(name).hint("connect to one with `scc setup --org URL`")));
+    };
+    let last_here = workspace.and_then(|workspace| user.workspace_team_map.get(workspace));
+    let candidates = [
+        (named, TeamSource::Cli),
+        (user.selected_profile.as_deref(), TeamSource::SelectedProfile),
+        (last_here.map(String::as_str), TeamSource::Workspace),
+        (org.default_profile(), TeamSource::DefaultProfile),
+    ];
+    let Some((name, source)) = candidates.into_iter().find_map(|(name, source)| Some((name?, source))) else {
+        return Ok(None);
+    };
+    Ok(Some((Team { name: name.into(), source }, profile(org, name)?)))
+}
+
+pub fn profile<'a>(org: &'a OrgFile, name: &str) -> Result<&'a Profile> {
+    org.profiles.get(name).ok_or_else(|| {
+        let meant =
+            nearest(name, org.profiles.keys().map(String::as_str)).map(|meant| format!("did you mean `{meant}`?"));
+        let error = Error::new(Kind::Config, format!("the organisation has no team `{name}`"));
+        meant.into_iter().fold(error, Error::hint).hint("see `scc team list`, and choose with `scc team switch NAME`")
+    })
+}

@@ -1,0 +1,270 @@
+//! Plugins, MCP servers, hosts and dev actions: what the layers add, and what keeps each out.
+
+use scc_guard::policy::{HostPattern, NetworkMode};
+use serde_json::json;
+
+use super::stack::{Inputs, Standing, Voice};
+use super::values::unless_believed;
+use crate::config::blocks::Blocks;
+use crate::config::findings::{Blocked, Decision, Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
+use crate::config::format::{DevAction, Exception, McpServer, PluginId, PluginRef};
+
+pub(super) struct Additions<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub voices: &'a [Voice<'a>],
+    pub blocks: &'a Blocks,
+    pub network: &'a Sourced<NetworkMode>,
+    pub blocked_hosts: &'a [Sourced<HostPattern>],
+    pub exceptions: &'a [Exception],
+    pub findings: &'a mut Findings,
+}
+
+enum Refusal {
+    Block(Sourced<String>),
+    Deny(Denial),
+}
+
+/// An item's fate: let in, perhaps by an exception, or refused.
+type Outcome<'a> = Result<Option<&'a Exception>, Refusal>;
+
+fn unless_blocked(rule: Option<Sourced<String>>) -> Result<(), Refusal> {
+    rule.map_or(Ok(()), |rule| Err(Refusal::Block(rule)))
+}
+
+fn unless_denied(denial: Option<Denial>) -> Result<(), Refusal> {
+    denial.map_or(Ok(()), |denial| Err(Refusal::Deny(denial)))
+}
+
+impl<'a> Additions<'a> {
+    pub fn plugins(&mut self) -> Vec<Sourced<PluginId>> {
+        let mut accepted: Vec<Sourced<PluginId>> = Vec::new();
+        for voice in self.voices {
+            for written in voice.plugins {
+                let Some(id) = self.normalised(voice, written) else { continue };
+                let repeated = accepted.iter().any(|it| it.value.to_string().eq_ignore_ascii_case(&id.to_string()));
+                if repeated || (self.blocks.plugin(&id).is_none() && self.is_disabled(voice, &id)) {
+                    continue;
+                }
+                let outcome = self.judge_plugin(voice, &id);
+                accepted.extend(self.record(voice, Target::Plugin, id.to_string(), id, outcome));
+            }
+        }
+        self.note_futile_removals(&accepted);
+        accepted
+    }
+
+    fn normalised(&mut self, voice: &Voice<'_>, written: &PluginRef) -> Option<PluginId> {
+        let id = written.normalise(self.inputs.marketplaces().keys());
+        if id.is_none() {
+            self.record(
+                voice,
+                Target::Plugin,
+                written.name.to_string(),
+                (),
+                Err(Refusal::Deny(Denial::AmbiguousPlugin)),
+            );
+        }
+        id
+    }
+
+    fn is_disabled(&self, voice: &Voice<'_>, id: &PluginId) -> bool {
+        let by_authority = || id.first_match(&self.inputs.defaults().disabled_plugins).is_some();
+        match (&voice.layer, self.inputs.team.and_then(|team| team.file)) {
+            _ if voice.standing == Standing::Authority => by_authority(),
+            (Layer::Team(_), Some(file)) => by_authority() || id.first_match(&file.disabled_plugins).is_some(),
+            (Layer::User, _) => id.first_match(&self.inputs.user.defaults.disabled_plugins).is_some(),
+            _ => false,
+        }
+    }
+
+    /// A lower layer's `disabled_plugins` does not reach what others have enabled.
+    fn note_futile_removals(&mut self, accepted: &[Sourced<PluginId>]) {
+        let of_team =
+            self.inputs.team.and_then(|it| Some((Layer::Team(it.team.name.clone()), &it.file?.disabled_plugins)));
+        let of_user = self.inputs.org.map(|_| (Layer::User, &self.inputs.user.defaults.disabled_plugins));
+        for (layer, patterns) in of_team.into_iter().chain(of_user) {
+            for plugin in accepted.iter().filter(|plugin| plugin.value.first_match(patterns).is_some()) {
+                self.findings.ignored.push(Ignored {
+                    field: format!("plugins.{}", plugin.value),
+                    requested_value: json!("disabled"),
+                    effective_value: json!("enabled"),
+                    source: layer.clone(),
+                    reason: Denial::AlreadySet(plugin.source.clone()),
+                });
+            }
+        }
+    }
+
+    /// A project's plugin needs no approval: it comes from a marketplace that a higher layer chose,
+    /// runs inside the sandbox, and opens no host.
+    fn judge_plugin(&self, voice: &Voice<'_>, id: &PluginId) -> Outcome<'a> {
+        unless_blocked(self.blocks.plugin(id))?;
+        if voice.standing == Standing::Authority {
+            return Ok(None);
+        }
+        unless_denied(self.inputs.hides(id).then_some(Denial::HiddenMarketplace))?;
+        let unlisted =
+            self.inputs.defaults().allowed_plugins.as_ref().is_some_and(|list| id.first_match(list).is_none());
+        let denial = self.inputs.undelegated(voice, Target::Plugin);
+        let denial = denial.or(unlisted.then_some(Denial::NotListed("defaults.allowed_plugins")));
+        self.unless_excepted(denial, |exception| id.first_match(&exception.allow.plugins).is_some())
+    }
+
+    pub fn mcp_servers(&mut self) -> Vec<Sourced<McpServer>> {
+        let mut accepted: Vec<Sourced<McpServer>> = Vec::new();
+        for voice in self.heard() {
+            for server in &voice.settings.additional_mcp_servers {
+                let outcome = match accepted.iter().find(|it| it.value.name.eq_ignore_ascii_case(&server.name)) {
+                    Some(first) if first.value == *server => continue,
+                    Some(first) => Err(Refusal::Deny(Denial::AlreadySet(first.source.clone()))),
+                    None => self.judge_server(voice, server),
+                };
+                accepted.extend(self.record(voice, Target::McpServer, server.name.clone(), server.clone(), outcome));
+            }
+        }
+        accepted
+    }
+
+    fn judge_server(&self, voice: &Voice<'_>, server: &McpServer) -> Outcome<'a> {
+        unless_blocked(self.blocks.mcp_server(server))?;
+        let mut exception = None;
+        if voice.standing != Standing::Authority {
+            let denial = self.inputs.undelegated(voice, Target::McpServer);
+            let denial =
+                denial.or((!self.is_listed(server)).then_some(Denial::NotListed("defaults.allowed_mcp_servers")));
+            exception = self.unless_excepted(denial, |it| server.first_match(&it.allow.mcp_servers).is_some())?;
+        }
+        if let Some(host) = server.host() {
+            unless_blocked(self.host_block(voice, host))?;
+            unless_blocked(self.lockdown())?;
+        }
+        unless_blocked(self.blocks.stdio(server))?;
+        unless_denied(unless_believed(voice))?;
+        Ok(exception)
+    }
+
+    /// A name counts only where the admin wrote it: in a profile of the organisation's own file.
+    fn is_listed(&self, server: &McpServer) -> bool {
+        let in_org_file = self.inputs.team.is_some_and(|team| team.profile.additional_mcp_servers.contains(server));
+        let name_counts = in_org_file && !server.name.contains('.');
+        let list = self.inputs.defaults().allowed_mcp_servers.as_ref();
+        list.is_none_or(|list| list.iter().any(|it| server.is_at(it) || (name_counts && it.matches(&server.name))))
+    }
+
+    pub fn hosts(&mut self, servers: &[Sourced<McpServer>]) -> Vec<Sourced<HostPattern>> {
+        let mut accepted: Vec<Sourced<HostPattern>> = Vec::new();
+        if self.lockdown().is_some() {
+            return accepted;
+        }
+        let mut seen = std::collections::HashSet::new();
+        for voice in self.heard() {
+            for host in &voice.settings.allowed_hosts {
+                if seen.contains(host) {
+                    continue;
+                }
+                let outcome = unless_blocked(self.host_block(voice, host))
+                    .and_then(|()| unless_denied(self.inputs.undelegated(voice, Target::Host)))
+                    .and_then(|()| unless_denied(unless_believed(voice)));
+                seen.extend(outcome.is_ok().then_some(host));
+                accepted.extend(self.record(
+                    voice,
+                    Target::Host,
+                    host.to_string(),
+                    host.clone(),
+                    outcome.map(|()| None),
+                ));
+            }
+        }
+        for Sourced { value: server, source } in servers {
+            let Some(host) = server.host().filter(|host| seen.insert(host)) else { continue };
+            self.decide(
+                Target::Host,
+                host.to_string(),
+                format!("the host of the MCP server `{}`", server.name),
+                source,
+            );
+            accepted.push(Sourced { value: host.clone(), source: source.clone() });
+        }
+        accepted
+    }
+
+    fn host_block(&self, voice: &Voice<'_>, host: &HostPattern) -> Option<Sourced<String>> {
+        if let Some(block) = self.blocked_hosts.iter().find(|block| block.value.covers(host)) {
+            return Some(Sourced { value: block.value.to_string(), source: block.source.clone() });
+        }
+        let outside = |addable: &Vec<HostPattern>| !addable.iter().any(|wider| wider.covers(host));
+        let limit = self
+            .blocks
+            .first(|security| security.addable_hosts.as_ref().is_some_and(outside).then(|| "addable_hosts".to_owned()));
+        limit.filter(|_| voice.standing != Standing::Authority)
+    }
+
+    fn lockdown(&self) -> Option<Sourced<String>> {
+        let Sourced { value: mode, source } = self.network;
+        (*mode == NetworkMode::LockedDownWeb)
+            .then(|| Sourced { value: format!("network_policy={mode}"), source: source.clone() })
+    }
+
+    pub fn dev_actions(&mut self) -> Vec<Sourced<DevAction>> {
+        let mut accepted: Vec<Sourced<DevAction>> = Vec::new();
+        for voice in self.heard() {
+            for action in voice.settings.dev_environment.actions() {
+                let target = Target::DevAction(action.kind);
+                let first = accepted.iter().find(|it| it.value.kind == action.kind && it.value.name == action.name);
+                let denial = (self.inputs.undelegated(voice, target))
+                    .or_else(|| first.map(|first| Denial::AlreadySet(first.source.clone())))
+                    .or_else(|| unless_believed(voice));
+                accepted.extend(self.record(
+                    voice,
+                    target,
+                    action.name.clone(),
+                    action,
+                    unless_denied(denial).map(|()| None),
+                ));
+            }
+        }
+        accepted
+    }
+
+    fn heard(&self) -> impl Iterator<Item = &'a Voice<'a>> + use<'a> {
+        self.voices.iter().filter(|voice| voice.standing != Standing::Earlier)
+    }
+
+    fn unless_excepted(&self, denial: Option<Denial>, covers: impl Fn(&Exception) -> bool) -> Outcome<'a> {
+        let Some(denial) = denial else { return Ok(None) };
+        self.exceptions.iter().find(|exception| covers(exception)).map(Some).ok_or(Refusal::Deny(denial))
+    }
+
+    /// Notes the outcome, and returns the value if it is let in.
+    fn record<T>(
+        &mut self,
+        voice: &Voice<'_>,
+        target_type: Target,
+        item: String,
+        value: T,
+        outcome: Outcome<'_>,
+    ) -> Option<Sourced<T>> {
+        let requested_by = voice.layer.clone();
+        match outcome {
+            Ok(exception) => {
+                let through = exception.map(|it| format!(", under the exception {}", it.id)).unwrap_or_default();
+                self.decide(target_type, item, format!("added by {requested_by}{through}"), &requested_by);
+                return Some(Sourced { value, source: requested_by });
+            }
+            Err(Refusal::Block(Sourced { value: blocked_by, source })) => {
+                self.findings.blocked.push(Blocked { item, blocked_by, source, requested_by, target_type });
+            }
+            Err(Refusal::Deny(reason)) => self.findings.denied.push(Denied { item, requested_by, reason, target_type }),
+        }
+        None
+    }
+
+    fn decide(&mut self, target: Target, item: String, reason: String, source: &Layer) {
+        self.findings.decisions.push(Decision {
+            field: target.field(),
+            value: item.into(),
+            reason,
+            source: source.clone(),
+        });
+    }
+}

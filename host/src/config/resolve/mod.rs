@@ -1,0 +1,220 @@
+//! The one resolver: files in, `EffectiveConfig` out. It reads and writes nothing.
+
+mod additions;
+mod safety_net;
+mod stack;
+mod values;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use scc_guard::policy::NetworkMode;
+
+pub use stack::{Inputs, TeamInput, delegated_teams};
+
+use self::additions::Additions;
+use self::stack::{Standing, Voice};
+use self::values::Values;
+use super::blocks::Blocks;
+use super::effective::{CarryIn, Checkpoints, EffectiveConfig, MarketplaceSource, Remotes, Session};
+use super::findings::{Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
+use super::format::{Exception, Hours, Name, Organization, PluginId, Provider, RemoteAccess};
+use crate::error::{Error, Kind, Result};
+
+pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
+    let mut findings = Findings::default();
+    let mut voices = inputs.voices();
+    let silenced = silence_undelegated_session(inputs, &mut voices);
+    let (higher, lower) = (PartialOrd::ge, PartialOrd::le);
+
+    let mut v = Values { voices: &voices, findings: &mut findings };
+    let network = v.set_then_tighten("network_policy", NetworkMode::default(), PartialOrd::ge, |s| s.network_policy);
+    let blocked_hosts = v.gather("blocked_hosts", |s| &s.blocked_hosts);
+    let allowed_providers = v.narrow("allowed_providers", Provider::ALL.into(), |s| s.allowed_providers.clone());
+    let agent_versions =
+        Provider::ALL.map(|it| (it, v.pin(&format!("agent_versions.{it}"), |s| s.agent_versions.of(it).cloned())));
+    let session = Session {
+        timeout_hours: v.tighten("session.timeout_hours", None, no_longer, |s| s.session.timeout_hours.map(Some)),
+        auto_resume: v.prefer("session.auto_resume", |s| s.session.auto_resume),
+    };
+    let checkpoints = Checkpoints {
+        keep_days: v.tighten("checkpoints.keep_days", 14, higher, |s| s.checkpoints.keep_days),
+        max_file_mb: v.tighten("checkpoints.max_file_mb", 100, higher, |s| s.checkpoints.max_file_mb),
+        max_store_mb: v.prefer_approved("checkpoints.max_store_mb", 5120, |s| s.checkpoints.max_store_mb),
+    };
+    let remotes = Remotes {
+        access: v.tighten("remotes.access", RemoteAccess::ReadWrite, PartialOrd::le, |s| s.remotes.access),
+        allow_force_push: v.tighten("remotes.allow_force_push", false, lower, |s| s.remotes.allow_force_push),
+        allow_delete: v.tighten("remotes.allow_delete", false, lower, |s| s.remotes.allow_delete),
+        allow_tags: v.tighten("remotes.allow_tags", false, lower, |s| s.remotes.allow_tags),
+        allow_protected_branches: v
+            .tighten("remotes.allow_protected_branches", false, lower, |s| s.remotes.allow_protected_branches),
+    };
+    let carry_in = CarryIn {
+        instructions: v.tighten("carry_in.instructions", true, lower, |s| s.carry_in.instructions),
+        skills: v.tighten("carry_in.skills", true, lower, |s| s.carry_in.skills),
+        commands: v.tighten("carry_in.commands", true, lower, |s| s.carry_in.commands),
+        project_hooks: v.tighten("carry_in.project_hooks", true, lower, |s| s.carry_in.project_hooks),
+    };
+    let safety_net = safety_net::resolve(&mut v)?;
+    findings.ignored.extend(silenced.into_iter().map(|ignored| with_effective_session(ignored, &session)));
+
+    let (blocks, exceptions) = (blocks(inputs), active_exceptions(inputs));
+    let mut additions = Additions {
+        inputs,
+        voices: &voices,
+        blocks: &blocks,
+        network: &network,
+        blocked_hosts: &blocked_hosts,
+        exceptions: &exceptions,
+        findings: &mut findings,
+    };
+    let (plugins, mcp_servers, dev_actions) = (additions.plugins(), additions.mcp_servers(), additions.dev_actions());
+    let allowed_hosts = additions.hosts(&mcp_servers);
+    let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
+    note_futile_user_settings(inputs, &mut findings);
+
+    Ok(EffectiveConfig {
+        workspace: inputs.workspace.to_owned(),
+        organization: inputs.org.map(|org| org.organization().unwrap_or_else(Organization::unnamed)),
+        team: inputs.team.map(|input| input.team.clone()),
+        selected_provider: inputs.user.selected_provider,
+        agent_versions: agent_versions.into(),
+        inert_keys: inert_keys(inputs),
+        network,
+        allowed_hosts,
+        blocked_hosts,
+        allowed_providers,
+        plugins,
+        marketplaces,
+        mcp_servers,
+        dev_actions,
+        session,
+        checkpoints,
+        remotes,
+        carry_in,
+        exceptions,
+        blocks,
+        findings,
+        safety_net,
+    })
+}
+
+/// No timeout is the longest.
+fn no_longer(asked: &Option<Hours>, limit: &Option<Hours>) -> bool {
+    limit.is_none() || asked <= limit
+}
+
+/// Unlike other restrictions, a project's session settings count only where projects have a say.
+fn silence_undelegated_session(inputs: &Inputs<'_>, voices: &mut [Voice<'_>]) -> Vec<Ignored> {
+    let Some(reason) = inputs.projects_may_not() else { return Vec::new() };
+    let mut silenced = Vec::new();
+    for voice in voices.iter_mut().filter(|voice| matches!(voice.layer, Layer::Project | Layer::EarlierProject)) {
+        let session = std::mem::take(&mut voice.settings.session);
+        let asked =
+            [("timeout_hours", serde_json::json!(session.timeout_hours)), ("auto_resume", session.auto_resume.into())];
+        let heard = asked.into_iter().filter(|(_, value)| !value.is_null() && voice.standing != Standing::Earlier);
+        silenced.extend(heard.map(|(key, requested_value)| Ignored {
+            field: format!("session.{key}"),
+            requested_value,
+            effective_value: serde_json::Value::Null,
+            source: Layer::Project,
+            reason: reason.clone(),
+        }));
+    }
+    silenced
+}
+
+fn with_effective_session(ignored: Ignored, session: &Session) -> Ignored {
+    let effective_value = match ignored.field.as_str() {
+        "session.timeout_hours" => serde_json::json!(session.timeout_hours.value),
+        _ => session.auto_resume.value.into(),
+    };
+    Ignored { effective_value, ..ignored }
+}
+
+fn blocks(inputs: &Inputs<'_>) -> Blocks {
+    let of_user = Sourced { value: inputs.user.security.clone(), source: Layer::User };
+    match inputs.org {
+        Some(org) => Blocks {
+            authority: Sourced { value: org.security.clone(), source: Layer::OrgSecurity },
+            personal: Some(of_user),
+        },
+        None => Blocks { authority: of_user, personal: None },
+    }
+}
+
+fn active_exceptions(inputs: &Inputs<'_>) -> Vec<Exception> {
+    let securities = inputs.org.map(|org| &org.security).into_iter().chain([&inputs.user.security]);
+    let local_allowed =
+        securities.map(|security| security.allow_local_exceptions).all(|allowed| allowed != Some(false));
+    let local = inputs.local_exceptions.iter().filter(|_| local_allowed);
+    let now = Timestamp::now();
+    inputs.org.iter().flat_map(|org| &org.exceptions).chain(local).filter(|it| it.is_active(now)).cloned().collect()
+}
+
+fn marketplaces(
+    inputs: &Inputs<'_>,
+    plugins: &[Sourced<PluginId>],
+    findings: &mut Findings,
+) -> Result<BTreeMap<Name, MarketplaceSource>> {
+    if let Some((team, needed)) = inputs.team.zip(plugins.iter().find(|plugin| inputs.hides(&plugin.value))) {
+        let message = format!("team `{}` cannot load the default plugin `{}`", team.team.name, needed.value);
+        return Err(Error::new(Kind::Config, message)
+            .cause(Denial::HiddenMarketplace)
+            .hint("ask the organisation's admin to let the team inherit the marketplaces"));
+    }
+    let extra = &inputs.defaults().extra_marketplaces;
+    let inherited = inputs.team.is_none_or(|team| team.profile.trust.inherit_org_marketplaces != Some(false));
+    let of_authority = inputs.marketplaces().iter().filter(|_| inherited).map(|entry| (entry, None));
+    let of_team = inputs.team.into_iter().flat_map(|team| {
+        let entries = team.file.into_iter().flat_map(|file| file.marketplaces.iter());
+        entries.map(move |entry| (entry, Some(team.profile.trust.clone())))
+    });
+    for name in inputs.user.marketplaces.keys().filter(|_| inputs.org.is_some()) {
+        let reason = Denial::AlreadySet(Layer::OrgDefaults);
+        findings.denied.push(Denied {
+            item: name.to_string(),
+            requested_by: Layer::User,
+            reason,
+            target_type: Target::Marketplace,
+        });
+    }
+    let entries = of_authority.chain(of_team).map(|((name, source), trust)| {
+        (name.clone(), MarketplaceSource { source: source.clone(), always: extra.contains(name), trust })
+    });
+    Ok(entries.collect())
+}
+
+/// Under an organisation, the user's `security` can only block more.
+fn note_futile_user_settings(inputs: &Inputs<'_>, findings: &mut Findings) {
+    if inputs.user.security.allow_stdio_mcp && inputs.org.is_some_and(|org| !org.security.allow_stdio_mcp) {
+        findings.ignored.push(Ignored {
+            field: "security.allow_stdio_mcp".into(),
+            requested_value: true.into(),
+            effective_value: false.into(),
+            source: Layer::User,
+            reason: Denial::Looser(Layer::OrgSecurity),
+        });
+    }
+}
+
+fn inert_keys(inputs: &Inputs<'_>) -> Vec<String> {
+    let Some(org) = inputs.org else { return Vec::new() };
+    let (profile, own) = (inputs.team.map(|team| team.profile), &inputs.user.defaults);
+    let present = [
+        ("`governed_artifacts`", org.governed_artifacts.is_some()),
+        ("`stats`", org.stats.is_some()),
+        ("`enabled_bundles`", profile.is_some_and(|profile| !profile.enabled_bundles.is_empty())),
+        (
+            "`additional_plugins` of a federated team",
+            profile.is_some_and(|profile| profile.config_source.is_some() && !profile.additional_plugins.is_empty()),
+        ),
+        ("your own `delegation`", inputs.user.delegation.is_some()),
+        ("your own `defaults.allowed_plugins`", own.allowed_plugins.is_some()),
+        ("your own `defaults.allowed_mcp_servers`", own.allowed_mcp_servers.is_some()),
+        ("your own `defaults.extra_marketplaces`", !own.extra_marketplaces.is_empty()),
+        ("your own `defaults.cache_ttl_hours`", own.cache_ttl_hours.is_some()),
+    ];
+    present.into_iter().filter(|(_, present)| *present).map(|(key, _)| key.to_owned()).collect()
+}

@@ -1,0 +1,170 @@
+//! The files as a stack of layers, highest authority first.
+
+use std::path::Path;
+
+use scc_guard::policy::NetworkMode;
+
+use crate::config::effective::Team;
+use crate::config::findings::{Denial, Layer, Target};
+use crate::config::format::{
+    Defaults, Delegation, Exception, Marketplaces, OrgFile, Pattern, PluginId, PluginRef, Profile, ProjectFile,
+    Settings, TeamDelegation, TeamFile, UserFile,
+};
+
+/// Everything that bears on a workspace, already read.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub workspace: &'a Path,
+    pub org: Option<&'a OrgFile>,
+    pub team: Option<TeamInput<'a>>,
+    pub project: Option<&'a ProjectFile>,
+    pub project_approved: bool,
+    /// Earlier versions of the project's file, whose restrictions still hold.
+    pub earlier_projects: &'a [ProjectFile],
+    pub user: &'a UserFile,
+    /// The developer's own, and the repository's if approved.
+    pub local_exceptions: &'a [Exception],
+    /// From the command line.
+    pub network: Option<NetworkMode>,
+}
+
+#[derive(Clone, Copy)]
+pub struct TeamInput<'a> {
+    pub team: &'a Team,
+    pub profile: &'a Profile,
+    pub file: Option<&'a TeamFile>,
+}
+
+/// How far a layer is believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// Sets what it likes.
+    Authority,
+    /// Tightens, and adds what has been delegated to it.
+    Delegate,
+    /// Tightens. What would widen access waits for `scc trust`.
+    Unapproved,
+    /// Tightens, and is otherwise not heard.
+    Earlier,
+}
+
+pub(super) struct Voice<'a> {
+    pub layer: Layer,
+    pub standing: Standing,
+    pub settings: Settings,
+    pub plugins: &'a [PluginRef],
+}
+
+impl<'a> Inputs<'a> {
+    /// The layers as they would be with only the user's file.
+    pub fn new(workspace: &'a Path, user: &'a UserFile) -> Self {
+        Self {
+            workspace,
+            org: None,
+            team: None,
+            project: None,
+            project_approved: false,
+            earlier_projects: &[],
+            user,
+            local_exceptions: &[],
+            network: None,
+        }
+    }
+
+    pub(super) fn defaults(&self) -> &'a Defaults {
+        self.org.map_or(&self.user.defaults, |org| &org.defaults)
+    }
+
+    pub(super) fn marketplaces(&self) -> &'a Marketplaces {
+        self.org.map_or(&self.user.marketplaces, |org| &org.marketplaces)
+    }
+
+    fn delegation(&self) -> Option<&'a Delegation> {
+        self.org.map_or(&self.user.delegation, |org| &org.delegation).as_ref()
+    }
+
+    pub(super) fn voices(&self) -> Vec<Voice<'a>> {
+        let mut voices = Vec::new();
+        let mut add = |layer, standing, settings, plugins| voices.push(Voice { layer, standing, settings, plugins });
+        let (user, defaults) = (self.user, self.defaults());
+        let flag = Settings { network_policy: self.network, ..Settings::default() };
+
+        if let Some(org) = self.org {
+            add(Layer::OrgDefaults, Standing::Authority, defaults.into(), &defaults.enabled_plugins[..]);
+            add(Layer::OrgSecurity, Standing::Authority, (&org.security).into(), &[]);
+        } else {
+            add(Layer::User, Standing::Authority, defaults.into(), &defaults.enabled_plugins);
+            add(Layer::User, Standing::Authority, (&user.security).into(), &[]);
+            add(Layer::CommandLine, Standing::Authority, flag.clone(), &[]);
+        }
+        if let Some(TeamInput { team, profile, file }) = self.team {
+            let layer = Layer::Team(team.name.clone());
+            let inline = if profile.config_source.is_some() { &[] } else { &profile.additional_plugins[..] };
+            add(layer.clone(), Standing::Delegate, profile.into(), inline);
+            if let Some(file) = file {
+                add(layer, Standing::Delegate, file.into(), &file.enabled_plugins);
+            }
+        }
+        if let Some(project) = self.project {
+            let standing = if self.project_approved { Standing::Delegate } else { Standing::Unapproved };
+            add(Layer::Project, standing, project.into(), &project.additional_plugins);
+        }
+        for earlier in self.earlier_projects {
+            add(Layer::EarlierProject, Standing::Earlier, earlier.into(), &[]);
+        }
+        if self.org.is_some() {
+            add(Layer::User, Standing::Delegate, (&user.defaults).into(), &user.defaults.enabled_plugins);
+            add(Layer::User, Standing::Delegate, (&user.security).into(), &[]);
+            add(Layer::CommandLine, Standing::Delegate, flag, &[]);
+        }
+        voices
+    }
+
+    /// Whether the plugin is in one of the organisation's marketplaces, and the team may not see those.
+    pub(super) fn hides(&self, id: &PluginId) -> bool {
+        self.team.is_some_and(|team| team.profile.trust.inherit_org_marketplaces == Some(false))
+            && self.marketplaces().contains_key(&id.marketplace)
+            && *id != PluginId::built_in()
+    }
+
+    /// Why this layer may not add this kind of thing, if so.
+    pub(super) fn undelegated(&self, voice: &Voice<'_>, target: Target) -> Option<Denial> {
+        match (&voice.layer, target) {
+            _ if voice.standing == Standing::Authority => None,
+            (Layer::Team(_), _) => self.team_may_not(target),
+            (_, Target::DevAction(_)) => self.team_may_not(target).or_else(|| self.projects_may_not()),
+            _ => self.projects_may_not(),
+        }
+    }
+
+    fn team_may_not(&self, target: Target) -> Option<Denial> {
+        let (key, teams) = delegated_teams(&self.delegation()?.teams, target);
+        let name = self.team.map_or("", |input| &input.team.name);
+        (!teams.iter().any(|pattern| pattern.matches(name))).then_some(Denial::NotDelegated(key))
+    }
+
+    pub(super) fn projects_may_not(&self) -> Option<Denial> {
+        let of_org = self.delegation().map(|delegation| delegation.projects.inherit_team_delegation);
+        let of_team = self.team.and_then(|input| input.profile.delegation.allow_project_overrides);
+        match (of_org, of_team) {
+            (Some(false), _) => Some(Denial::NotDelegated("delegation.projects.inherit_team_delegation")),
+            (None, None) | (_, Some(true)) => None,
+            // With no organisation there is no team whose consent could be missing.
+            _ => self.org.map(|_| Denial::NotDelegated("delegation.allow_project_overrides")),
+        }
+    }
+}
+
+/// The key that says which teams may add this kind of thing, and its patterns.
+pub fn delegated_teams(teams: &TeamDelegation, target: Target) -> (&'static str, &[Pattern]) {
+    match target {
+        Target::Plugin | Target::Marketplace => {
+            ("delegation.teams.allow_additional_plugins", &teams.allow_additional_plugins)
+        }
+        Target::McpServer => ("delegation.teams.allow_additional_mcp_servers", &teams.allow_additional_mcp_servers),
+        Target::Host => ("delegation.teams.allow_additional_hosts", &teams.allow_additional_hosts),
+        Target::DevAction(_) => {
+            ("delegation.teams.allow_dev_environment_commands", &teams.allow_dev_environment_commands)
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The ways in which the layers settle on one value.
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::stack::{Standing, Voice};
+use crate::config::findings::{Decision, Denial, Findings, Ignored, Layer, Sourced};
+use crate::config::format::Settings;
+
+pub(super) struct Values<'a> {
+    pub voices: &'a [Voice<'a>],
+    pub findings: &'a mut Findings,
+}
+
+/// Whether the first value is at least as strict as the second.
+pub(super) type AsStrict<T> = fn(&T, &T) -> bool;
+
+impl Values<'_> {
+    /// The authority sets the value; every other layer can only make it stricter.
+    pub fn tighten<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        default: T,
+        as_strict: AsStrict<T>,
+        read: impl Fn(&Settings) -> Option<T>,
+    ) -> Sourced<T> {
+        self.settle(field, default, read, |voice, asked, current| {
+            // `security` and `defaults` both speak for the authority, and the stricter of them holds.
+            let free = voice.standing == Standing::Authority && current.source == Layer::BuiltIn;
+            (!free && !as_strict(asked, &current.value)).then(|| Denial::Looser(current.source.clone()))
+        })
+    }
+
+    /// Like [`Self::tighten`], but the default is no floor: the highest layer to speak sets the value.
+    pub fn set_then_tighten<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        default: T,
+        as_strict: AsStrict<T>,
+        read: impl Fn(&Settings) -> Option<T>,
+    ) -> Sourced<T> {
+        self.settle(field, default, read, |voice, asked, current| match voice.standing {
+            Standing::Authority => None,
+            _ if as_strict(asked, &current.value) => None,
+            _ if current.source != Layer::BuiltIn => Some(Denial::Looser(current.source.clone())),
+            _ => unless_believed(voice),
+        })
+    }
+
+    /// The highest layer to speak decides.
+    pub fn pin<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        read: impl Fn(&Settings) -> Option<T>,
+    ) -> Sourced<Option<T>> {
+        self.settle(
+            field,
+            None,
+            |settings| read(settings).map(Some),
+            |voice, _, current| match current.source {
+                Layer::BuiltIn => unless_believed(voice),
+                _ => Some(Denial::AlreadySet(current.source.clone())),
+            },
+        )
+    }
+
+    /// A matter of taste: the lowest layer to speak decides.
+    pub fn prefer<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        read: impl Fn(&Settings) -> Option<T>,
+    ) -> Sourced<Option<T>> {
+        let earlier = |voice: &Voice<'_>| (voice.standing == Standing::Earlier).then_some(Denial::Unapproved);
+        self.settle(field, None, |settings| read(settings).map(Some), |voice, _, _| earlier(voice))
+    }
+
+    /// Like [`Self::prefer`], for a value that an unapproved file could do harm with.
+    pub fn prefer_approved<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        default: T,
+        read: impl Fn(&Settings) -> Option<T>,
+    ) -> Sourced<T> {
+        self.settle(field, default, read, |voice, _, _| unless_believed(voice))
+    }
+
+    /// A list of what is allowed, which every layer after the authority can only shorten.
+    pub fn narrow<T: Serialize + PartialEq + Clone>(
+        &mut self,
+        field: &str,
+        default: Vec<T>,
+        read: impl Fn(&Settings) -> Option<Vec<T>>,
+    ) -> Sourced<Vec<T>> {
+        let mut current = Sourced::built_in(default);
+        for voice in self.voices {
+            let Some(asked) = read(&voice.settings) else { continue };
+            let free = voice.standing == Standing::Authority && current.source == Layer::BuiltIn;
+            let granted: Vec<T> = asked.iter().filter(|item| free || current.value.contains(item)).cloned().collect();
+            if granted != asked {
+                self.ignore(voice, field, &asked, &granted, Denial::Looser(current.source.clone()));
+            }
+            if free || current.value.iter().any(|item| !granted.contains(item)) {
+                current = Sourced { value: granted, source: voice.layer.clone() };
+            }
+        }
+        self.decide(field, &current);
+        current
+    }
+
+    /// A list of restrictions, to which every layer can add.
+    pub fn gather<T: Serialize + Clone>(&mut self, field: &str, read: impl Fn(&Settings) -> &[T]) -> Vec<Sourced<T>> {
+        let mut seen = std::collections::HashSet::new();
+        let mut gathered = Vec::new();
+        for voice in self.voices {
+            let fresh = read(&voice.settings).iter().filter(|item| seen.insert(json!(item).to_string()));
+            gathered.extend(fresh.map(|item| Sourced { value: item.clone(), source: voice.layer.clone() }));
+        }
+        gathered.iter().for_each(|item| self.decide(field, item));
+        gathered
+    }
+
+    fn settle<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        default: T,
+        read: impl Fn(&Settings) -> Option<T>,
+        objection: impl Fn(&Voice<'_>, &T, &Sourced<T>) -> Option<Denial>,
+    ) -> Sourced<T> {
+        let mut current = Sourced::built_in(default);
+        let mut refused = Vec::new();
+        for voice in self.voices {
+            let Some(asked) = read(&voice.settings) else { continue };
+            if asked == current.value && (current.source != Layer::BuiltIn || voice.standing == Standing::Earlier) {
+                continue;
+            }
+            match objection(voice, &asked, &current) {
+                None => current = Sourced { value: asked, source: voice.layer.clone() },
+                Some(reason) => refused.push((voice, asked, reason)),
+            }
+        }
+        for (voice, asked, reason) in refused.into_iter().filter(|(_, asked, _)| *asked != current.value) {
+            self.ignore(voice, field, &asked, &current.value, reason);
+        }
+        self.decide(field, &current);
+        current
+    }
+
+    pub fn decide<T: Serialize>(&mut self, field: &str, decided: &Sourced<T>) {
+        let reason = match &decided.source {
+            Layer::BuiltIn => "no layer sets it".into(),
+            Layer::EarlierProject => "the project's file set it, and its change is not approved".into(),
+            layer => format!("set by {layer}"),
+        };
+        let decision =
+            Decision { field: field.into(), value: json!(decided.value), reason, source: decided.source.clone() };
+        self.findings.decisions.push(decision);
+    }
+
+    pub fn ignore(
+        &mut self,
+        voice: &Voice<'_>,
+        field: &str,
+        asked: &impl Serialize,
+        given: &impl Serialize,
+        reason: Denial,
+    ) {
+        if voice.standing != Standing::Earlier {
+            self.findings.ignored.push(Ignored {
+                field: field.into(),
+                requested_value: json!(asked),
+                effective_value: json!(given),
+                source: voice.layer.clone(),
+                reason,
+            });
+        }
+    }
+}
+
+pub(super) fn unless_believed(voice: &Voice<'_>) -> Option<Denial> {
+    matches!(voice.standing, Standing::Unapproved | Standing::Earlier).then_some(Denial::Unapproved)
+}

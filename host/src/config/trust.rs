@@ -1,0 +1,136 @@
+//! Which content of a project's files the developer has approved.
+//!
+//! The agent can write these files. So what they add counts only while their content is exactly
+//! what was approved, and what they once restricted stays restricted until the change is approved.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::OFlag;
+use serde::{Deserialize, Serialize};
+
+use super::format::{PROJECT_FILE, decode};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::store::{self, Paths, Stored};
+
+pub const EXCEPTIONS_FILE: &str = ".scc/exceptions.json";
+
+const MAX_PROJECT_FILE_BYTES: u64 = 1 << 20;
+
+/// The text of each file that needs approval; `None` where there is no such file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProjectFiles {
+    pub config: Option<String>,
+    pub exceptions: Option<String>,
+}
+
+impl ProjectFiles {
+    pub fn read(workspace: &Path) -> Result<Self> {
+        Ok(Self {
+            config: read_untrusted(workspace, PROJECT_FILE)?,
+            exceptions: read_untrusted(workspace, EXCEPTIONS_FILE)?,
+        })
+    }
+}
+
+/// Reads a file that an agent may have made a pipe, a huge file or a link to one of the host's.
+pub(super) fn read_untrusted(workspace: &Path, name: &str) -> Result<Option<String>> {
+    let path = workspace.join(name);
+    let refuse = |why: &str| {
+        Error::new(Kind::Config, format!("cannot use `{}`", path.display())).cause(why).hint("replace or remove it")
+    };
+    let target = match fs::canonicalize(&path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        result => result.cannot("read", &path)?,
+    };
+    if !target.starts_with(workspace) {
+        return Err(refuse("it is a link to something outside the workspace"));
+    }
+    let flags = OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW;
+    let file = File::options().read(true).custom_flags(flags.bits()).open(&target).cannot("read", &path)?;
+    if !file.metadata().cannot("read", &path)?.is_file() {
+        return Err(refuse("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_PROJECT_FILE_BYTES + 1).read_to_end(&mut bytes).cannot("read", &path)?;
+    if bytes.len() as u64 > MAX_PROJECT_FILE_BYTES {
+        return Err(refuse("it is larger than 1 MiB"));
+    }
+    decode(&path.display().to_string(), &bytes).map(Some)
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub approved: ProjectFiles,
+    /// Each other `.scc.yaml` that a sandbox has been launched under since.
+    launched: Vec<String>,
+}
+
+impl Stored for Record {
+    const VERSION: u32 = 1;
+}
+
+impl Record {
+    /// A workspace with no record is bound by that of one around it, or an agent could shed its
+    /// restrictions by making a subdirectory look like a repository.
+    pub fn read(paths: &Paths, workspace: &Path) -> Result<Self> {
+        for directory in workspace.ancestors() {
+            match store::load::<Self>(&record_path(paths, directory))? {
+                Some(record) if directory == workspace => return Ok(record),
+                Some(outer) => {
+                    return Ok(Self { launched: outer.configs().map(String::from).collect(), ..Self::default() });
+                }
+                None => {}
+            }
+        }
+        Ok(Self::default())
+    }
+
+    /// Each `.scc.yaml` whose restrictions hold, oldest first.
+    pub fn configs(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.approved.config.iter().chain(&self.launched).map(String::as_str)
+    }
+}
+
+fn record_path(paths: &Paths, workspace: &Path) -> PathBuf {
+    paths.workspace_state(workspace).join("trust.json")
+}
+
+pub fn approve(paths: &Paths, workspace: &Path, files: ProjectFiles) -> Result<()> {
+    replace(paths, workspace, Record { approved: files, launched: Vec::new() })
+}
+
+/// Withdraws the approval. The restrictions that were approved stay.
+pub fn revoke(paths: &Paths, workspace: &Path) -> Result<()> {
+    let launched = Record::read(paths, workspace)?.configs().map(String::from).collect();
+    replace(paths, workspace, Record { approved: ProjectFiles::default(), launched })
+}
+
+/// Gives a new worktree the approvals, and the restrictions, of the checkout that it came from.
+pub fn inherit(paths: &Paths, from: &Path, to: &Path) -> Result<()> {
+    replace(paths, to, Record::read(paths, from)?)
+}
+
+fn replace(paths: &Paths, workspace: &Path, new: Record) -> Result<()> {
+    store::update(&record_path(paths, workspace), |record| {
+        *record = new;
+        Ok(())
+    })
+}
+
+/// Notes that an agent is about to get the chance to change this `.scc.yaml`.
+pub(super) fn note_launch(paths: &Paths, workspace: &Path, known: &Record, config: &str) -> Result<()> {
+    if known.configs().any(|earlier| earlier == config) {
+        return Ok(());
+    }
+    store::update(&record_path(paths, workspace), |record: &mut Record| {
+        for text in known.configs().chain([config]) {
+            if record.configs().all(|earlier| earlier != text) {
+                record.launched.push(text.to_owned());
+            }
+        }
+        Ok(())
+    })
+}
