@@ -1,5 +1,6 @@
 //! The bounds on what the guard reads. All of them count work, never time, so load changes no verdict.
 
+use std::cell::Cell;
 use std::fmt;
 
 /// The longest text, in bytes.
@@ -28,3 +29,36 @@ impl fmt::Display for Unreadable {
 }
 
 impl std::error::Error for Unreadable {}
+
+/// The work that reading one text may take. A unit is about one byte of memory.
+pub struct Budget {
+    spent: Cell<usize>,
+    limit: usize,
+}
+
+impl Budget {
+    /// The cost of a word, a directory entry or any other small allocation.
+    pub const ITEM: usize = 48;
+    /// The cost of a command or of a part of a word in the syntax tree.
+    pub const NODE: usize = 128;
+
+    pub fn for_text(length: usize) -> Self {
+        Self { spent: Cell::new(0), limit: (16 << 20) + length.min(1 << 20) * 96 }
+    }
+
+    /// Records work that is bounded by work already paid for. The next `spend` enforces the limit.
+    pub fn note(&self, units: usize) {
+        self.spent.set(self.spent.get().saturating_add(units));
+    }
+
+    pub fn spend(&self, units: usize) -> Result<(), Unreadable> {
+        self.note(units);
+        if self.spent.get() > self.limit { Err(Unreadable::TooComplex) } else { Ok(()) }
+    }
+
+    /// Whether there is room for precision. After that, loops and globs give unknown values, so
+    /// that a large but ordinary command is still read to its end.
+    pub fn is_ample(&self) -> bool {
+        self.spent.get() < self.limit / 4
+    }
+}

@@ -1,28 +1,28 @@
 //! Turns shell text into the steps that it can take, without running any of it.
+//!
+//! `parse` builds a `syntax` tree. `walk` follows it as bash would, down every branch, keeping a
+//! `state` for each way that things may have gone. What only running would tell is a `gap` in a
+//! word, and code with a gap in it is reported as hidden. `wrappers` lists the programs that run
+//! other programs, and `limits` bounds the work.
 
+mod brace;
+mod escape;
+mod fields;
+mod gap;
+mod glob;
 mod limits;
+mod options;
+mod parse;
+mod pattern;
+mod printf;
+mod state;
 mod step;
-
-use std::path::Path;
+mod syntax;
+mod walk;
+mod wrappers;
 
 pub use limits::{MAX_DEPTH, MAX_TEXT, Unreadable};
+pub use pattern::pattern_matches;
 pub use step::{Access, HiddenCode, Input, Invocation, Partial, Redirection, Step, Word};
-
-/// Where the text starts to run.
-#[derive(Clone, Copy)]
-pub struct Start<'a> {
-    pub directory: Option<&'a Path>,
-    /// Looks up an inherited environment variable.
-    pub variable: &'a dyn Fn(&str) -> Option<String>,
-}
-
-/// Lists every step that `text` can take, in order, whichever way its branches go.
-pub fn read(text: &str, start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
-    let words = shell_words::split(text).map_err(|error| Unreadable::Syntax { line: 1, problem: error.to_string() })?;
-    read_argv(&words, start)
-}
-
-/// Lists the steps of a final argv: the program itself, then whatever it runs as a wrapper or a shell.
-pub fn read_argv(argv: &[String], start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
-    Ok(vec![Step::Run(Invocation::from_argv(argv, start.directory.map(Path::to_owned)))])
-}
+pub use walk::{Start, read, read_argv};
+pub use wrappers::is_shell;

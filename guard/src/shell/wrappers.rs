@@ -1,0 +1,168 @@
+//! The programs that run another command, and where in their arguments that command is.
+//!
+//! Programs that run it on another machine or in a container, such as `ssh`, do not belong here.
+
+/// Each list of options is written between spaces, as `Options::parse` takes it.
+pub struct Wrapper {
+    pub programs: &'static [&'static str],
+    /// The program wraps a command only after one of these.
+    pub subcommands: &'static [&'static str],
+    /// The options that take a value.
+    pub valued: &'static str,
+    /// How many operands come before the command.
+    pub operands: usize,
+    /// If there are any, the command is whatever follows the first of these words.
+    pub markers: &'static str,
+    /// Whether `NAME=value` words may come before the command.
+    pub assigns: bool,
+    /// Options whose value is the command's directory.
+    pub directory: &'static str,
+    /// Options whose value is shell text.
+    pub script: &'static str,
+    /// Options whose value is split into more arguments.
+    pub split: &'static str,
+    /// Options whose value becomes the command's `argv[0]`.
+    pub rename: &'static str,
+    /// Options with which nothing runs.
+    pub inert: &'static str,
+    pub rest: Rest,
+}
+
+/// What a wrapper does with the arguments that remain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rest {
+    Argv,
+    /// As `Argv`, but with none it starts a shell that reads standard input.
+    ArgvOrShell,
+    /// Joins them with spaces, and gives them to a shell.
+    Script,
+    /// Gives each to a shell of its own.
+    Scripts,
+    /// Ignores them, and starts a shell that reads standard input.
+    Shell,
+}
+
+/// Shells that read the same language as bash, near enough.
+const SHELLS: &[&str] = &["bash", "rbash", "zsh", "ksh", "ksh93", "mksh", "fish", "csh", "tcsh"];
+/// Shells that may be bash or a plain POSIX shell.
+pub const POSIX_SHELLS: &[&str] = &["sh", "dash", "ash", "hush", "posh", "yash"];
+
+pub fn is_shell(program: &str) -> bool {
+    SHELLS.contains(&program) || POSIX_SHELLS.contains(&program)
+}
+
+const PLAIN: Wrapper = Wrapper {
+    programs: &[],
+    subcommands: &[],
+    valued: "",
+    operands: 0,
+    markers: "",
+    assigns: false,
+    directory: "",
+    script: "",
+    split: "",
+    rename: "",
+    inert: "--help --version",
+    rest: Rest::Argv,
+};
+
+#[rustfmt::skip]
+pub const WRAPPERS: &[Wrapper] = &[
+    // The environment
+    Wrapper { programs: &["env"], valued: "-u --unset -C --chdir -S --split-string -a --argv0 -P", assigns: true,
+        directory: "-C --chdir", split: "-S --split-string", rename: "-a --argv0", ..PLAIN },
+    Wrapper { programs: &["exec"], valued: "-a", rename: "-a", ..PLAIN },
+    Wrapper { programs: &["cross-env"], assigns: true, ..PLAIN },
+    Wrapper { programs: &["cross-env-shell"], assigns: true, rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["direnv"], subcommands: &["exec"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["dotenv", "dotenvx", "doppler", "op", "aws-vault", "infisical"], markers: "--", ..PLAIN },
+    Wrapper { programs: &["envdir", "faketime", "setarch"], operands: 1, ..PLAIN },
+
+    // Another user
+    Wrapper { programs: &["sudo"], assigns: true, directory: "-D --chdir", rest: Rest::ArgvOrShell,
+        valued: "-u --user -g --group -C --close-from -D --chdir -h --host -p --prompt -R --chroot -r --role -t --type \
+                 -T --command-timeout -U --other-user",
+        inert: "-l --list -e --edit -v --validate -V --version --help", ..PLAIN },
+    Wrapper { programs: &["doas", "pkexec", "run0"], valued: "-u --user -C", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["su"], valued: "-c --command --session-command -s --shell -g --group -G -w", operands: 1,
+        script: "-c --command --session-command", rest: Rest::Shell, ..PLAIN },
+    Wrapper { programs: &["runuser"], valued: "-u --user -g --group -G", markers: "--", ..PLAIN },
+    Wrapper { programs: &["runuser"], valued: "-c --command -s --shell -g --group -G", operands: 1,
+        script: "-c --command", rest: Rest::Shell, ..PLAIN },
+    Wrapper { programs: &["sg"], valued: "-c", operands: 1, script: "-c", rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["gosu", "su-exec", "setuidgid"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["setpriv"], valued: "--reuid --regid --ruid --rgid --euid --egid --groups --inh-caps \
+        --ambient-caps --bounding-set --securebits --pdeathsig", ..PLAIN },
+    Wrapper { programs: &["fakeroot"], valued: "-l --lib -s -i -b", rest: Rest::ArgvOrShell, ..PLAIN },
+
+    // Time, priority and limits
+    Wrapper { programs: &["timeout", "gtimeout"], valued: "-s --signal -k --kill-after", operands: 1, ..PLAIN },
+    Wrapper { programs: &["time", "gtime"], valued: "-f --format -o --output", ..PLAIN },
+    Wrapper { programs: &["nice"], valued: "-n --adjustment", ..PLAIN },
+    Wrapper { programs: &["ionice"], valued: "-c --class -n --classdata", inert: "-p --pid -P -u", ..PLAIN },
+    Wrapper { programs: &["chrt", "taskset"], operands: 1, inert: "-p --pid", ..PLAIN },
+    Wrapper { programs: &["numactl"], valued: "-N --cpunodebind -m --membind -C --physcpubind -i --interleave", ..PLAIN },
+    Wrapper { programs: &["choom"], valued: "-n --adjust", ..PLAIN },
+    Wrapper { programs: &["stdbuf"], valued: "-i --input -o --output -e --error", ..PLAIN },
+    Wrapper { programs: &["caffeinate"], valued: "-t -w", ..PLAIN },
+    Wrapper { programs: &["flock"], valued: "-w --wait --timeout -E --conflict-exit-code -c --command", operands: 1,
+        script: "-c --command", ..PLAIN },
+    Wrapper { programs: &["nohup", "setsid", "prlimit", "busybox", "toybox", "chronic", "ifne", "unbuffer", "eatmydata",
+        "noglob", "nocorrect", "tini", "dumb-init", "linux32", "linux64", "valgrind", "ccache", "sccache",
+        "torsocks", "dbus-run-session", "xcrun"], ..PLAIN },
+
+    // Later, again, or in a terminal
+    Wrapper { programs: &["watch"], valued: "-n --interval -q --equexit -d?", rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["at", "batch"], valued: "-q -f -t", inert: "-l -r -d -c -V", rest: Rest::Shell, ..PLAIN },
+    Wrapper { programs: &["entr"], ..PLAIN },
+    Wrapper { programs: &["watchexec"], markers: "--", rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["hyperfine"], script: "-p --prepare", rest: Rest::Scripts,
+        valued: "-w --warmup -r --runs -m --min-runs -M --max-runs -p --prepare -n --command-name -S --shell \
+                 -u --time-unit --export-json --export-csv --export-markdown --style", ..PLAIN },
+    Wrapper { programs: &["concurrently"], valued: "-n --names -c --prefix-colors -p -s", rest: Rest::Scripts, ..PLAIN },
+    Wrapper { programs: &["script"], valued: "-c --command -O --log-out -I --log-in -B -T -E -m -o -t?", operands: 1,
+        script: "-c --command", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["screen"], valued: "-S -c -e -h -p -s -t -T", inert: "-X -r -x -v", ..PLAIN },
+    Wrapper { programs: &["tmux"], subcommands: &["new-session", "new", "new-window", "split-window", "run-shell"],
+        valued: "-s -n -c -t -e -x -y -L -S -f -F", directory: "-c", rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["xvfb-run"], valued: "-n --server-num -s --server-args -e --error-file -f -w -p", ..PLAIN },
+    Wrapper { programs: &["systemd-run"], valued: "-u --unit -p --property -E --setenv --working-directory --uid --gid",
+        directory: "--working-directory", ..PLAIN },
+
+    // Tracers, namespaces and transports
+    Wrapper { programs: &["strace", "ltrace"], valued: "-a -b -e -E -I -o --output -O -p -P -s -S -u -U -X", ..PLAIN },
+    Wrapper { programs: &["perf"], subcommands: &["stat", "record", "trace"], valued: "-e -o -r -F -p -C -x", ..PLAIN },
+    Wrapper { programs: &["gdb"], markers: "--args", ..PLAIN },
+    Wrapper { programs: &["chroot"], valued: "--userspec --groups", operands: 1, rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["unshare"], valued: "-w --wd -R --root -S --setuid -G --setgid --propagation",
+        directory: "-w --wd", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["nsenter"], valued: "-t --target -S --setuid -G --setgid", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["ssh-agent"], valued: "-a -E -P -t", ..PLAIN },
+    Wrapper { programs: &["sshpass"], valued: "-p -f -d -P", ..PLAIN },
+    Wrapper { programs: &["proxychains", "proxychains4"], valued: "-f", ..PLAIN },
+
+    // Package runners and version managers
+    Wrapper { programs: &["npx", "pnpx", "bunx"], valued: "-p --package -c --call -w --workspace", script: "-c --call", ..PLAIN },
+    Wrapper { programs: &["npm", "bun"], subcommands: &["exec", "x"], script: "-c --call",
+        valued: "--package -c --call -w --workspace --prefix", ..PLAIN },
+    Wrapper { programs: &["pnpm"], subcommands: &["exec", "dlx"], valued: "-C --dir -F --filter --package",
+        directory: "-C --dir", ..PLAIN },
+    Wrapper { programs: &["yarn"], subcommands: &["exec", "dlx"], valued: "--cwd -p --package", directory: "--cwd", ..PLAIN },
+    Wrapper { programs: &["uv"], subcommands: &["run", "tool run"], directory: "--directory",
+        valued: "-p --python -w --with --with-editable --with-requirements --from --project --directory --package \
+                 --extra --group --only-group --no-group --env-file --index --config-file --cache-dir", ..PLAIN },
+    Wrapper { programs: &["uvx"], valued: "-p --python -w --with --from --index", ..PLAIN },
+    Wrapper { programs: &["pipx"], subcommands: &["run"], valued: "--spec --python", ..PLAIN },
+    Wrapper { programs: &["poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "devbox"], subcommands: &["run"],
+        valued: "-C --directory -P -p --project -e --environment", directory: "-C --directory", ..PLAIN },
+    Wrapper { programs: &["conda", "mamba", "micromamba"], subcommands: &["run"], valued: "-n --name -p --prefix --cwd",
+        directory: "--cwd", ..PLAIN },
+    Wrapper { programs: &["bundle", "bundler", "rbenv", "pyenv", "nodenv", "asdf", "composer", "stack", "cabal", "opam"],
+        subcommands: &["exec"], ..PLAIN },
+    Wrapper { programs: &["rustup"], subcommands: &["run"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["volta"], subcommands: &["run"], valued: "--node --npm --pnpm --yarn", ..PLAIN },
+    Wrapper { programs: &["mise", "rtx", "fnm"], subcommands: &["exec", "x"], markers: "--", ..PLAIN },
+    Wrapper { programs: &["nix"], subcommands: &["develop", "shell"], markers: "-c --command", ..PLAIN },
+    Wrapper { programs: &["nix-shell"], markers: "--run --command", rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["corepack"], ..PLAIN },
+];
