@@ -10,6 +10,7 @@ pub mod commands;
 pub mod config;
 pub mod error;
 pub mod git;
+pub mod launch;
 pub mod output;
 pub mod sandbox;
 pub mod store;

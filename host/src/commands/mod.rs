@@ -1,6 +1,13 @@
 //! The command line. Each subcommand has a file: arguments in, a report out.
 
 mod completion;
+mod exec;
+mod janitor;
+mod launching;
+mod list;
+mod shell;
+mod start;
+mod stop;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -9,6 +16,7 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 
 use crate::error::{Error, Kind, Result};
 use crate::output::{Format, Prompter, Report};
+use crate::sandbox::Janitor;
 use crate::store::Paths;
 
 /// Run Claude Code and Codex unattended, without losing work or reaching what they should not.
@@ -40,12 +48,25 @@ struct GlobalArgs {
 
 #[derive(Subcommand)]
 enum Command {
+    Start(start::StartArgs),
+    Exec(exec::ExecArgs),
+    Shell(shell::ShellArgs),
+    List(list::ListArgs),
+    Stop(stop::StopArgs),
+    #[command(name = Janitor::SUBCOMMAND, hide = true)]
+    Janitor(janitor::JanitorArgs),
     Completion(completion::CompletionArgs),
 }
 
 impl Command {
-    fn run(self, _context: &Context) -> Result<Report> {
+    fn run(self, context: &Context) -> Result<Report> {
         match self {
+            Self::Start(args) => start::run(args, context),
+            Self::Exec(args) => exec::run(args, context),
+            Self::Shell(args) => shell::run(args, context),
+            Self::List(_) => list::run(context),
+            Self::Stop(args) => stop::run(&args, context),
+            Self::Janitor(_) => janitor::run(),
             Self::Completion(args) => completion::run(&args),
         }
     }
@@ -60,6 +81,7 @@ pub struct Context {
 
 /// Runs a command line, and turns its outcome into output and an exit code.
 pub fn main(argv: Vec<OsString>) -> ExitCode {
+    let argv = with_default_subcommand(argv);
     let cli = match Cli::try_parse_from(&argv) {
         Ok(cli) => cli,
         Err(error) => return usage_failure(&error, &argv),
@@ -68,6 +90,16 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
     let prompter = Prompter::new(format == Format::Text && !cli.global.non_interactive);
     let outcome = Paths::discover().and_then(|paths| cli.command.run(&Context { paths, prompter, format }));
     outcome.unwrap_or_else(Report::from).print(format)
+}
+
+/// `scc` with nothing but options is `scc start`.
+fn with_default_subcommand(mut argv: Vec<OsString>) -> Vec<OsString> {
+    let global = ["--json", "--pretty", "--non-interactive", "--no-interactive"];
+    let first = argv.iter().skip(1).map(|arg| arg.to_string_lossy()).find(|arg| !global.contains(&&**arg));
+    if first.is_none_or(|arg| arg.starts_with('-') && !["-h", "--help", "-v", "-V", "--version"].contains(&&*arg)) {
+        argv.insert(argv.len().min(1), "start".into());
+    }
+    argv
 }
 
 fn format(json: bool, pretty: bool) -> Format {

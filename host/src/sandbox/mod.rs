@@ -1,5 +1,34 @@
-//! From a configuration and a workspace to a `LaunchPlan`, and from the plan to running containers.
+//! From a configuration and a workspace to a [`LaunchPlan`], and from the plan to running containers.
 
+mod archive;
+mod container;
+mod egress;
+mod engine;
+mod files;
+pub mod guard_binary;
+mod image;
+mod inventory;
+mod janitor;
+mod lease;
 mod mount;
+mod path_map;
+mod plan;
+mod specification;
+mod startup;
+mod sweep;
+mod terminal;
+mod trust_store;
 
+pub use container::{Container, Execution, Process};
+pub use egress::Denial;
+pub use engine::{Engine, block_on};
+pub use image::{Image, Layer};
+pub use inventory::{RunningSandbox, running};
+pub use janitor::{Janitor, serve as serve_as_janitor};
 pub use mount::{FILES_DIRECTORY, HOME, Mount, SandboxFile};
+pub use path_map::PathMap;
+pub use plan::{LaunchPlan, Limits, User};
+pub use startup::Sandbox;
+pub use sweep::sweep;
+pub use terminal::Streams;
+pub use trust_store::share_host_certificates;

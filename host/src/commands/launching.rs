@@ -1,0 +1,105 @@
+//! What `start`, `exec` and `shell` have in common.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use scc_guard::policy::NetworkMode;
+
+use super::Context;
+use crate::config::LoadOptions;
+use crate::error::Result;
+use crate::launch::{Launch, Request, Task};
+use crate::output::{Format, Report, one_line};
+use crate::sandbox::{Mount, Streams};
+use crate::workspace::Workspace;
+
+#[derive(Args, Default)]
+pub struct LaunchArgs {
+    /// The project, or a directory in it [default: the current directory]
+    pub workspace: Option<PathBuf>,
+    /// open, web-egress-enforced or locked-down-web, within the organisation's policy
+    #[arg(long, value_name = "POLICY")]
+    network: Option<NetworkMode>,
+    /// The team profile to use
+    #[arg(short, long)]
+    team: Option<String>,
+    /// Ignore the organisation's config, if it allows that
+    #[arg(long)]
+    standalone: bool,
+    /// Use the cached organisation config, and fetch nothing
+    #[arg(long)]
+    offline: bool,
+    /// Show the plan and start nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Accept Desktop, Documents, Downloads or Library as the workspace
+    #[arg(long)]
+    allow_suspicious_workspace: bool,
+}
+
+impl LaunchArgs {
+    pub fn locate_workspace(&self, context: &Context) -> Result<Workspace> {
+        Workspace::locate(&context.paths, self.workspace.as_deref())
+    }
+
+    pub fn prepare(&self, context: &Context, workspace: Workspace, task: Task) -> Result<Launch> {
+        let options = LoadOptions {
+            team: self.team.clone(),
+            standalone: self.standalone,
+            offline: self.offline,
+            network: self.network,
+            launching: !self.dry_run,
+            ..LoadOptions::default()
+        };
+        let request = Request { workspace, task, options, allow_personal_folder: self.allow_suspicious_workspace };
+        Launch::prepare(&context.paths, request)
+    }
+
+    /// Runs the launch, or shows it. An `interactive` command wants a terminal above all.
+    pub fn carry_out(&self, context: &Context, launch: Launch, interactive: bool) -> Result<Report> {
+        if self.dry_run {
+            return Report::new("StartDryRun", launch.preview(), describe(&launch));
+        }
+        let outcome = launch.run(streams(context, interactive))?;
+        Ok(Report::new("Session", &outcome, "")?.with_exit_code(outcome.exit_code))
+    }
+}
+
+pub fn streams(context: &Context, interactive: bool) -> Streams {
+    if context.format == Format::Text { Streams::detect(interactive) } else { Streams::PipesToStderr }
+}
+
+fn describe(launch: &Launch) -> String {
+    let (plan, preview) = (&launch.plan, launch.preview());
+    let network = &plan.policy.network;
+    let mount = |mount: &Mount| match mount {
+        Mount::Bind { path, read_only } => {
+            format!("{}{}", plan.mount_source(path).display(), if *read_only { " (read-only)" } else { "" })
+        }
+        Mount::Volume { name, target } => format!("{} (volume {name})", target.display()),
+    };
+    let enforced = network.allowed_hosts.iter().filter(|_| network.mode == NetworkMode::WebEgressEnforced);
+    let rows: [(&str, Vec<String>); 13] = [
+        ("Workspace", vec![plan.workspace_root.display().to_string()]),
+        ("Directory", vec![plan.container_workdir.display().to_string()]),
+        ("Team", launch.config.team_name().map(String::from).into_iter().collect()),
+        ("Command", vec![shell_words::join(&plan.command)]),
+        ("Image", vec![preview.image]),
+        ("User", vec![format!("{}:{}, no capabilities", plan.user.uid, plan.user.gid)]),
+        ("Limits", vec![format!("{} MB, {} processes", plan.limits.memory_mb, plan.limits.processes)]),
+        ("Mounts", plan.mounts.iter().map(mount).collect()),
+        ("Network", vec![network.mode.to_string()]),
+        ("Hosts", enforced.map(ToString::to_string).collect()),
+        ("Variables", plan.passed_environment().into_keys().collect()),
+        ("Plugins", launch.config.plugin_ids()),
+        ("Blocked", preview.config.blocked_items),
+    ];
+    let mut text = String::new();
+    for (label, values) in rows {
+        for (index, value) in values.iter().enumerate() {
+            let _ = writeln!(text, "{:11}{}", if index == 0 { label } else { "" }, one_line(value));
+        }
+    }
+    text
+}

@@ -1,0 +1,11 @@
+//! Runs one session, from its plan to its summary.
+
+mod interrupts;
+mod prepare;
+mod session;
+mod shell;
+
+pub use interrupts::{Interrupt, Interrupts};
+pub use prepare::{Launch, Request, Task};
+pub use session::Outcome;
+pub use shell::join;

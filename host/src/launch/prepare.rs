@@ -1,0 +1,119 @@
+//! From what the user asked for to a complete [`LaunchPlan`]. Nothing here touches the engine.
+
+use std::path::PathBuf;
+
+use scc_guard::policy::NetworkMode;
+use serde::Serialize;
+
+use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
+use crate::error::Result;
+use crate::git::Git;
+use crate::sandbox::{self, LaunchPlan, SandboxFile};
+use crate::store::Paths;
+use crate::workspace::{FoundBy, Workspace};
+
+/// The user's git settings that a sandbox gets. None of them can hold a secret or name a program.
+const CARRIED_GIT_SETTINGS: &str = r"^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol))$";
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub workspace: Workspace,
+    pub task: Task,
+    /// `launching` is false for a dry run.
+    pub options: LoadOptions,
+    pub allow_personal_folder: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Task {
+    Agent {
+        provider: Option<Provider>,
+        args: Vec<String>,
+    },
+    /// A command in the sandbox that an agent would get, without the agent.
+    Command(Vec<String>),
+}
+
+pub struct Launch {
+    pub paths: Paths,
+    pub workspace: Workspace,
+    pub task: Task,
+    pub config: EffectiveConfig,
+    pub provider: Provider,
+    pub plan: LaunchPlan,
+}
+
+/// What `--dry-run` shows. The fields outside `plan` are those that scc-cli's scripts read.
+#[derive(Serialize)]
+pub struct Preview<'a> {
+    #[serde(flatten)]
+    pub plan: &'a LaunchPlan,
+    #[serde(flatten)]
+    pub config: DryRunFields,
+    pub entry_dir: PathBuf,
+    pub mount_root: PathBuf,
+    pub runtime_mount_source: PathBuf,
+    pub provider_id: &'static str,
+    pub resolution_reason: FoundBy,
+    pub image: String,
+}
+
+impl Launch {
+    pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
+        let Request { workspace, task, options, allow_personal_folder } = request;
+        workspace.require_safe(paths, allow_personal_folder)?;
+        let config = config::load(paths, workspace.root(), &options)?;
+        let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy())?;
+
+        let provider = Provider::Claude;
+        match &task {
+            Task::Command(argv) => {
+                plan.title = argv.first().cloned().unwrap_or_default();
+                plan.command = argv.clone();
+            }
+            Task::Agent { args, .. } => {
+                plan.title = provider.id().to_owned();
+                plan.command = [provider.id().to_owned()].into_iter().chain(args.iter().cloned()).collect();
+            }
+        }
+        if plan.policy.network.mode != NetworkMode::LockedDownWeb {
+            sandbox::share_host_certificates(&mut plan);
+        }
+        plan.files.push(SandboxFile::new("gitconfig", git_settings(&workspace)?));
+        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan })
+    }
+
+    pub fn preview(&self) -> Preview<'_> {
+        let root = self.workspace.root();
+        Preview {
+            plan: &self.plan,
+            config: self.config.dry_run_fields(),
+            entry_dir: self.workspace.entry().to_owned(),
+            mount_root: root.to_owned(),
+            runtime_mount_source: self.plan.mount_source(root),
+            provider_id: self.provider.id(),
+            resolution_reason: self.workspace.found_by(),
+            image: self.plan.image().tag().to_owned(),
+        }
+    }
+}
+
+/// Asked in the workspace, so that an `includeIf` for it applies. The repository's own settings
+/// are left out: it brings them along, and its includes could name any file on the host.
+fn git_settings(workspace: &Workspace) -> Result<String> {
+    let query = ["config", "--show-scope", "-z", "--get-regexp", CARRIED_GIT_SETTINGS];
+    let listing = match Git::private(workspace.root()).ask(&query) {
+        // A damaged repository is no reason to refuse the sandbox that could repair it.
+        Err(_) => Git::private("/").ask(&query)?,
+        listing => listing?,
+    };
+    let fields: Vec<_> = listing.as_deref().unwrap_or_default().split('\0').collect();
+    let own = fields.chunks_exact(2).filter(|entry| matches!(entry[0], "system" | "global"));
+    let settings = own.filter_map(|entry| {
+        let (key, value) = entry[1].split_once('\n')?;
+        let (section, name) = key.split_once('.')?;
+        let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        Some(format!("[{section}]\n\t{name} = \"{value}\"\n"))
+    });
+    Ok(settings.collect())
+}

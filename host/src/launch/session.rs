@@ -1,0 +1,147 @@
+//! The life of one sandbox.
+
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use scc_guard::policy::NetworkMode;
+use serde::Serialize;
+use tokio::time::{Instant, sleep_until};
+
+use super::interrupts::{Interrupt, Interrupts};
+use super::prepare::{Launch, Task};
+use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
+use crate::error::{Error, Kind, Result};
+use crate::output;
+use crate::sandbox::{self, Container, Denial, Engine, Execution, Janitor, Process, Sandbox, Streams, User};
+
+/// How long a command gets to end once it has been asked to.
+const GRACE: Duration = Duration::from_secs(10);
+const KILLED: u8 = 128 + Signal::SIGKILL as u8;
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub sandbox: String,
+    pub exit_code: u8,
+    pub audit: audit::Summary,
+}
+
+impl Launch {
+    /// Runs the plan's command in a new sandbox, and tells the user what happened there.
+    pub fn run(mut self, streams: Streams) -> Result<Outcome> {
+        if matches!(self.task, Task::Agent { .. }) && self.plan.policy.network.mode == NetworkMode::LockedDownWeb {
+            output::warn("the network policy is `locked-down-web`, so the agent cannot reach its model");
+        }
+        sandbox::block_on(async {
+            let mut interrupts = Interrupts::catch()?;
+            let engine = interrupts.or_cancel(Engine::connect()).await?;
+            if engine.is_rootless().await? {
+                self.plan.user = User::ROOT;
+            }
+            interrupts.or_cancel(Sandbox::build_images(&engine, &self.plan)).await?;
+
+            let _janitor = Janitor::spawn(&engine)?;
+            let outcome = self.run_session(&engine, &mut interrupts, streams).await;
+            // After a failure or a signal, nothing is left by the time that scc exits.
+            if !outcome.as_ref().is_ok_and(|outcome| is_normal(outcome.exit_code)) {
+                tokio::select! {
+                    () = sandbox::sweep(&engine) => {}
+                    _ = interrupts.next() => {}
+                }
+            }
+            outcome
+        })
+    }
+
+    async fn run_session(&self, engine: &Engine, interrupts: &mut Interrupts, streams: Streams) -> Result<Outcome> {
+        let mut sandbox = Sandbox::reserve(engine)?;
+        let container = sandbox.container().clone();
+        let trail = Trail::start(AuditLog::new(&self.paths), container.name(), self.workspace.root());
+        let services = self.services();
+
+        let supervisor = interrupts.or_cancel_after(self.start(&mut sandbox, &trail, services)).await?;
+        trail.record(self.event("launch.started", "the sandbox started"));
+        let exit_code = self.run_command(&container, &supervisor, interrupts, streams).await;
+
+        supervisor.stop().await;
+        sandbox.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code))).await;
+        if let Ok(code) = exit_code {
+            trail.record(self.event("launch.ended", "the sandbox ended").with("exit_code", code));
+        }
+        let audit = trail.finish();
+        audit.lines().iter().for_each(output::note);
+        Ok(Outcome { sandbox: container.name().to_owned(), exit_code: exit_code?, audit })
+    }
+
+    /// What the host does on request from inside the sandbox.
+    fn services(&self) -> Services {
+        let mut services = Services::default();
+        Releases::new(&self.paths).serve(self.workspace.root(), &mut services);
+        services
+    }
+
+    async fn start(&self, sandbox: &mut Sandbox, trail: &Trail, services: Services) -> Result<Supervisor> {
+        let denials = trail.clone();
+        let on_denial = move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
+        let Process { stdin, stdout, stderr } = sandbox.start(&self.plan, on_denial).await?;
+        match Supervisor::connect(stdout, stdin, trail.clone(), services).await {
+            Ok(supervisor) => Ok(supervisor),
+            Err(error) => match tokio::time::timeout(Duration::from_secs(1), stderr).await {
+                Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),
+                _ => Err(error),
+            },
+        }
+    }
+
+    async fn run_command(
+        &self,
+        container: &Container,
+        supervisor: &Supervisor,
+        interrupts: &mut Interrupts,
+        streams: Streams,
+    ) -> Result<u8> {
+        let execution = Execution {
+            argv: self.plan.command.clone(),
+            directory: Some(self.plan.container_workdir.display().to_string()),
+            environment: self.plan.passed_environment(),
+        };
+        let mut command = std::pin::pin!(container.run(execution, streams));
+        let mut deadline = None;
+        loop {
+            let signal = tokio::select! {
+                exit_code = &mut command => return exit_code?.ok_or_else(ended_from_outside),
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => return Ok(KILLED),
+                interrupt = interrupts.next() => match interrupt {
+                    Interrupt::Signal(signal) => signal,
+                    Interrupt::Stop(reason) => {
+                        output::note(reason);
+                        Signal::SIGTERM
+                    }
+                },
+            };
+            supervisor.signal(signal.as_str());
+            // A command may take Ctrl-C as an instruction and go on.
+            if signal != Signal::SIGINT {
+                deadline.get_or_insert(Instant::now() + GRACE);
+            }
+        }
+    }
+
+    fn event(&self, event_type: &str, message: &str) -> Event {
+        Event::new(event_type, Severity::Info, message)
+            .about(&self.plan.title)
+            .with("provider_id", self.provider.id())
+            .with("team", self.config.team_name().unwrap_or_default())
+            .with("network_policy", self.plan.policy.network.mode)
+    }
+}
+
+/// Higher codes say that the command could not be run, or that a signal ended it.
+fn is_normal(exit_code: u8) -> bool {
+    exit_code < 126
+}
+
+fn ended_from_outside() -> Error {
+    Error::new(Kind::General, "the sandbox ended before its command did")
+        .cause("it was stopped or killed, or the container engine went away")
+        .hint("the workspace has all that was written until then; start again to go on")
+}

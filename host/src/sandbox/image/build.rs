@@ -1,0 +1,151 @@
+//! Gets an image into the engine.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, InspectImageOptions, TagImageOptions};
+use futures_util::StreamExt;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::time::{sleep, timeout};
+
+use super::company;
+use super::progress::Progress;
+use super::recipe::{FETCH_DEBIAN, Image};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::sandbox::archive::Archive;
+use crate::sandbox::engine::{Engine, status};
+use crate::sandbox::guard_binary;
+use crate::sandbox::trust_store::host_certificates;
+use crate::store::Lock;
+
+const PUBLISHED_DEBIAN: &str = "debian:bookworm-slim";
+/// How long a registry may stay silent.
+const REGISTRY_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Image {
+    /// Builds this image, and those below it, unless the engine has it. Other launches wait for the
+    /// one that is building.
+    pub async fn ensure(&self, engine: &Engine) -> Result<()> {
+        if is_present(engine, self.tag()).await? {
+            return Ok(());
+        }
+        for (_, parent) in &self.recipe.parents {
+            Box::pin(parent.ensure(engine)).await?;
+        }
+        let _turn = self.take_turn(engine).await?;
+        if is_present(engine, self.tag()).await? {
+            return Ok(());
+        }
+
+        let mut progress = Progress::start(self.repository());
+        let built = match self.recipe.parents[..] {
+            [] => self.obtain_debian(engine, &mut progress).await,
+            _ => self.build(engine, Archive::new(), &mut progress).await,
+        };
+        built.map_err(|error| error.within(format!("cannot build the image {}", self.repository())))
+    }
+
+    /// Polls, because a wait in `flock` could not be cancelled.
+    async fn take_turn(&self, engine: &Engine) -> Result<Lock> {
+        let path = engine.lock_path(self.repository());
+        let mut notice = Some(format!("waiting for the image {}, which is being built", self.repository()));
+        loop {
+            if let Some(turn) = Lock::try_exclusive(&path)? {
+                return Ok(turn);
+            }
+            notice.take().into_iter().for_each(Progress::note);
+            sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    async fn obtain_debian(&self, engine: &Engine, progress: &mut Progress) -> Result<()> {
+        if pull(engine, PUBLISHED_DEBIAN, progress).await || is_present(engine, PUBLISHED_DEBIAN).await? {
+            let name = TagImageOptions { repo: Some(self.repository().into()), tag: Some(self.digest().into()) };
+            return engine.api.tag_image(PUBLISHED_DEBIAN, Some(name)).await.describe("cannot tag it");
+        }
+        Progress::note("no registry answers, so Debian is put together from its own packages");
+        let scratch = tempfile::tempdir().describe("cannot create a temporary directory")?;
+        fetch_debian(scratch.path(), progress).await?;
+        let mut context = Archive::new();
+        context.add_tree(&scratch.path().join("context"))?;
+        self.build(engine, context, progress).await
+    }
+
+    async fn build(&self, engine: &Engine, mut context: Archive, progress: &mut Progress) -> Result<()> {
+        let recipe = &self.recipe;
+        let certificates = host_certificates();
+        let always = [("Dockerfile", recipe.dockerfile.as_str()), ("build-ca.pem", &certificates)];
+        for (name, content) in always.into_iter().chain(recipe.files.iter().copied()) {
+            context.add(name.as_ref(), content.as_bytes(), false)?;
+        }
+        if recipe.has_guard {
+            context.add("scc-guard".as_ref(), guard_binary::CONTENT, true)?;
+        }
+
+        let mut arguments = company::build_arguments(&recipe.dockerfile)?;
+        arguments.extend(recipe.arguments.clone());
+        arguments.extend(recipe.parents.iter().map(|(name, parent)| ((*name).to_owned(), parent.tag().to_owned())));
+        let options = BuildImageOptions {
+            t: Some(self.tag().to_owned()),
+            buildargs: Some(arguments),
+            networkmode: company::build_network(),
+            rm: true,
+            forcerm: true,
+            ..Default::default()
+        };
+        let mut events = engine.api.build_image(options, None, Some(bollard::body_full(context.finish()?.into())));
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(event) => progress.show(&event.stream.unwrap_or_default()),
+                Err(error) => {
+                    let error = Error::new(Kind::Prerequisite, error.to_string());
+                    return Err(error.cause(progress.last_lines()).hint(company::HINT));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn is_present(engine: &Engine, tag: &str) -> Result<bool> {
+    match engine.api.inspect_image(tag, None::<InspectImageOptions>).await {
+        Err(error) if status(&error) == Some(404) => Ok(false),
+        result => result.map(|_| true).describe("cannot ask the container engine for its images"),
+    }
+}
+
+/// Says whether a registry delivered the image.
+async fn pull(engine: &Engine, reference: &str, progress: &mut Progress) -> bool {
+    let options = CreateImageOptions { from_image: Some(reference.to_owned()), ..Default::default() };
+    let mut events = engine.api.create_image(Some(options), None, None);
+    loop {
+        match timeout(REGISTRY_TIMEOUT, events.next()).await {
+            Ok(Some(Ok(event))) => progress.show(&event.status.unwrap_or_default()),
+            Ok(None) => return true,
+            Ok(Some(Err(_))) | Err(_) => return false,
+        }
+    }
+}
+
+async fn fetch_debian(directory: &Path, progress: &mut Progress) -> Result<()> {
+    const FAILURE: &str = "cannot download Debian's packages";
+    let mut shell = tokio::process::Command::new("sh");
+    shell.arg("-c").arg(format!("exec 2>&1\n{FETCH_DEBIAN}")).current_dir(directory).envs(company::proxy_settings());
+    shell.env("DEBIAN_MIRROR", company::debian_mirror("DEBIAN_MIRROR")?.unwrap_or_default());
+    let mut fetch = shell.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn().describe(FAILURE)?;
+    if let Some(log) = fetch.stdout.take() {
+        let mut lines = BufReader::new(log).split(b'\n');
+        while let Ok(Some(line)) = lines.next_segment().await {
+            progress.show(&String::from_utf8_lossy(&line));
+        }
+    }
+    if fetch.wait().await.describe(FAILURE)?.success() {
+        return Ok(());
+    }
+    Err(Error::new(Kind::Prerequisite, FAILURE)
+        .cause(progress.last_lines())
+        .hint("without a registry, scc needs wget, gpgv, dpkg-deb, and either debootstrap or apt")
+        .hint(format!("or bring `{PUBLISHED_DEBIAN}` to this engine with `docker load`"))
+        .hint(company::HINT))
+}

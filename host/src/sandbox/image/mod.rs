@@ -1,0 +1,13 @@
+//! The images, each tagged with a digest of all that goes into it.
+//!
+//! ```text
+//! debian ─┬─ base ── layers, such as an agent ── sandbox (user, shims, guard)
+//!         └─ proxy
+//! ```
+
+mod build;
+mod company;
+mod progress;
+mod recipe;
+
+pub use recipe::{Image, Layer};

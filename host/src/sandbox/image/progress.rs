@@ -1,0 +1,56 @@
+//! Shows what a build is doing, and keeps its last lines for an error.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use scc_guard::event::redact;
+
+use crate::output;
+
+const KEPT_LINES: usize = 12;
+
+/// Drawn on stderr if that is a terminal.
+static DISPLAY: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+pub struct Progress {
+    spinner: ProgressBar,
+    last_lines: VecDeque<String>,
+}
+
+impl Progress {
+    pub fn start(image: &str) -> Self {
+        Self::note(format!("building the image {image}; this happens once"));
+        let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
+        let spinner = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let spinner = DISPLAY.add(spinner.with_prefix(image.to_owned()));
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        Self { spinner, last_lines: VecDeque::new() }
+    }
+
+    pub fn note(message: impl AsRef<str>) {
+        DISPLAY.suspend(|| output::note(message));
+    }
+
+    pub fn show(&mut self, text: &str) {
+        let text = anstream::adapter::strip_str(text).to_string();
+        for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).map(redact) {
+            self.spinner.set_message(output::one_line(&line).into_owned());
+            if self.last_lines.len() == KEPT_LINES {
+                self.last_lines.pop_front();
+            }
+            self.last_lines.push_back(line);
+        }
+    }
+
+    pub fn last_lines(&self) -> String {
+        Vec::from(self.last_lines.clone()).join("\n")
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.spinner.finish_and_clear();
+    }
+}

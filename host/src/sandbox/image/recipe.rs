@@ -1,0 +1,137 @@
+//! What each image is made of.
+
+use std::collections::BTreeMap;
+
+use scc_guard::rules::SHIMMED_TOOLS;
+
+use crate::sandbox::guard_binary;
+use crate::store::short_digest;
+
+macro_rules! embedded {
+    ($path:literal) => {
+        include_str!(concat!("../../../../images/", $path))
+    };
+}
+
+const INSTALL_PACKAGES: (&str, &str) = ("install-packages.sh", embedded!("install-packages.sh"));
+pub(super) const FETCH_DEBIAN: &str = embedded!("debian/fetch.sh");
+
+/// A Dockerfile that adds to the image in its `BASE` argument. `TOOLS` is scc's base image, and the
+/// context holds the host's certificate authorities as `build-ca.pem`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layer {
+    pub name: String,
+    pub dockerfile: String,
+    pub build_args: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    tag: String,
+    pub(super) recipe: Recipe,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Recipe {
+    pub dockerfile: String,
+    /// The files beside the Dockerfile.
+    pub files: Vec<(&'static str, &'static str)>,
+    pub has_guard: bool,
+    pub arguments: BTreeMap<String, String>,
+    /// The images that it is built from, by the argument that names each. Only Debian has none.
+    pub parents: Vec<(&'static str, Image)>,
+}
+
+impl Image {
+    /// What a sandbox runs, as the user with these ids.
+    pub fn sandbox(layers: &[Layer], uid: u32, gid: u32) -> Self {
+        let tools = Self::base();
+        let stack = layers.iter().fold(tools.clone(), |below, layer| {
+            let recipe = Recipe {
+                dockerfile: layer.dockerfile.clone(),
+                arguments: layer.build_args.clone(),
+                parents: vec![("BASE", below), ("TOOLS", tools.clone())],
+                ..Recipe::default()
+            };
+            Self::new(&layer.name, recipe)
+        });
+        let arguments = [
+            ("SHIMMED_TOOLS", SHIMMED_TOOLS.join(" ")),
+            ("AGENT_UID", uid.to_string()),
+            ("AGENT_GID", gid.to_string()),
+        ];
+        let recipe = Recipe {
+            dockerfile: embedded!("sandbox/Dockerfile").into(),
+            files: vec![("prepare.sh", embedded!("sandbox/prepare.sh"))],
+            has_guard: true,
+            arguments: arguments.map(|(name, value)| (name.to_owned(), value)).into(),
+            parents: vec![("BASE", stack)],
+        };
+        Self::new("sandbox", recipe)
+    }
+
+    pub fn base() -> Self {
+        Self::on_debian("base", embedded!("base/Dockerfile"), vec![INSTALL_PACKAGES])
+    }
+
+    pub fn proxy() -> Self {
+        let files = vec![
+            INSTALL_PACKAGES,
+            ("denied.txt", embedded!("proxy/denied.txt")),
+            ("idle.sh", embedded!("proxy/idle.sh")),
+            ("session.sh", embedded!("proxy/session.sh")),
+        ];
+        Self::on_debian("proxy", embedded!("proxy/Dockerfile"), files)
+    }
+
+    /// `scc-NAME:DIGEST`
+    pub fn tag(&self) -> &str {
+        &self.tag
+    }
+
+    pub fn repository(&self) -> &str {
+        self.tag.split(':').next().unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> &str {
+        self.tag.rsplit(':').next().unwrap_or_default()
+    }
+
+    fn on_debian(name: &str, dockerfile: &str, files: Vec<(&'static str, &'static str)>) -> Self {
+        let debian = Recipe {
+            dockerfile: embedded!("debian/Dockerfile").into(),
+            files: vec![("fetch.sh", FETCH_DEBIAN)],
+            ..Recipe::default()
+        };
+        let parents = vec![("BASE", Self::new("debian", debian))];
+        Self::new(name, Recipe { dockerfile: dockerfile.into(), files, parents, ..Recipe::default() })
+    }
+
+    fn new(name: &str, recipe: Recipe) -> Self {
+        let mut inputs = vec![recipe.dockerfile.as_str()];
+        inputs.extend(recipe.has_guard.then_some(guard_binary::DIGEST));
+        inputs.extend(recipe.files.iter().flat_map(|(name, content)| [*name, *content]));
+        inputs.extend(recipe.arguments.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]));
+        inputs.extend(recipe.parents.iter().flat_map(|(name, parent)| [*name, parent.tag()]));
+        Self { tag: format!("scc-{}:{}", name.trim_start_matches("scc-"), short_digest(inputs.join("\0"))), recipe }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_follows_every_input_below_it() {
+        let layer = |version: &str| Layer {
+            name: "agent".into(),
+            dockerfile: "FROM x".into(),
+            build_args: [("VERSION".into(), version.into())].into(),
+        };
+        let tag = |layers: &[Layer], uid| Image::sandbox(layers, uid, 0).tag;
+        assert_eq!(tag(&[layer("1")], 0), tag(&[layer("1")], 0));
+        for other in [tag(&[layer("2")], 0), tag(&[layer("1")], 1000), tag(&[], 0)] {
+            assert_ne!(other, tag(&[layer("1")], 0));
+        }
+    }
+}

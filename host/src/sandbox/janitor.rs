@@ -1,0 +1,64 @@
+//! A second process that cleans up after a launch, so that the user does not wait for it, and so
+//! that it happens even if the launch is killed.
+
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use super::engine::Engine;
+use super::sweep::sweep;
+use crate::error::{Describe, Result};
+use crate::store::Lock;
+
+/// How long the engine gets to finish a request from a launch that was killed.
+const SETTLING_TIME: Duration = Duration::from_secs(1);
+
+/// The launch's end of it. The janitor gets to work when this is dropped.
+#[derive(Debug)]
+pub struct Janitor(Child);
+
+impl Janitor {
+    /// The hidden subcommand that runs [`serve`].
+    pub const SUBCOMMAND: &str = "janitor";
+
+    pub fn spawn(engine: &Engine) -> Result<Self> {
+        const FAILURE: &str = "cannot start the process that cleans up";
+        let mut scc = Command::new(std::env::current_exe().describe(FAILURE)?);
+        // It outlasts the launch, so it holds none of its secrets, streams or directories.
+        scc.arg(Self::SUBCOMMAND).env_clear().env("DOCKER_HOST", engine.endpoint()).env("HOME", "/").current_dir("/");
+        scc.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        scc.spawn().map(Self).describe(FAILURE)
+    }
+}
+
+impl Drop for Janitor {
+    fn drop(&mut self) {
+        // If the janitor is gone, the next launch's does the work.
+        let _ = self.0.stdin.take().map(|mut pipe| pipe.write_all(b"\n"));
+    }
+}
+
+/// Waits for the launch on stdin to end, sweeps, and stays until nothing is warm.
+pub async fn serve() -> Result<()> {
+    let engine = Engine::connect().await?;
+    if engine.leases.expire() {
+        sweep(&engine).await;
+    }
+    let was_killed = std::io::stdin().read_exact(&mut [0]).is_err();
+    sweep(&engine).await;
+    if was_killed {
+        tokio::time::sleep(SETTLING_TIME).await;
+        sweep(&engine).await;
+    }
+
+    // One janitor waits for all. It unlocks before it looks again, so no lease is left unwatched.
+    while let Some(wait) = engine.leases.next_expiry() {
+        let Some(_turn) = Lock::try_exclusive(&engine.lock_path("janitor"))? else { break };
+        tokio::time::sleep(wait.min(SETTLING_TIME * 5)).await;
+        if engine.leases.expire() {
+            sweep(&engine).await;
+        }
+    }
+    Ok(())
+}

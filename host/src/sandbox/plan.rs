@@ -1,0 +1,151 @@
+//! Everything about a launch, as data. `--dry-run` prints it and a launch executes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{getegid, geteuid};
+use scc_guard::policy::{HostPattern, NetworkMode, Policy};
+use serde::Serialize;
+
+use super::egress;
+use super::image::{Image, Layer};
+use super::mount::{HOME, Mount, SandboxFile};
+use super::path_map::PathMap;
+use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
+use crate::store::Paths;
+use crate::workspace::Workspace;
+
+/// Variables that only say how to present things, or who the user is to git.
+const PERSONAL_VARIABLES: [&str; 7] =
+    ["COLORTERM", "NO_COLOR", "TZ", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_NAME"];
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LaunchPlan {
+    pub workspace_root: PathBuf,
+    pub container_workdir: PathBuf,
+    pub command: Vec<String>,
+    pub user: User,
+    pub limits: Limits,
+    /// What goes between the base image and the guard, lowest first.
+    #[serde(skip)]
+    pub layers: Vec<Layer>,
+    /// Of two mounts at one path, the later counts.
+    pub mounts: Vec<Mount>,
+    #[serde(serialize_with = "paths_only")]
+    pub files: Vec<SandboxFile>,
+    /// Set on the container, where the engine shows it to anyone who asks. Never a secret.
+    pub environment: BTreeMap<String, String>,
+    /// Copied from `scc`'s own environment to the command's alone.
+    pub passed_variables: BTreeSet<String>,
+    /// What the guard enforces. Its network section is also what the proxy enforces.
+    pub policy: Policy,
+    /// The engine's network that leads out.
+    pub uplink: String,
+    /// What `scc list` shows as running here: a provider's id, or a program.
+    #[serde(skip)]
+    pub title: String,
+    /// Tells this user's sandboxes from others on the engine.
+    #[serde(skip)]
+    pub(super) state_directory: PathBuf,
+    #[serde(skip)]
+    path_map: Option<PathMap>,
+}
+
+/// Who the sandbox's processes run as, and so who owns the files that they create.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct User {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    pub memory_mb: u32,
+    /// Threads count too.
+    pub processes: u32,
+}
+
+impl LaunchPlan {
+    /// A sandbox that holds the workspace and nothing else, and has no command yet.
+    pub fn new(paths: &Paths, workspace: &Workspace, policy: Policy) -> Result<Self> {
+        if workspace.entry().to_str().is_none() {
+            let message = format!("cannot mount `{}`", workspace.entry().display());
+            let error = Error::new(Kind::Validation, message).cause("the engine takes only UTF-8 paths");
+            return Err(error.hint("rename the directory"));
+        }
+        let mut environment = BTreeMap::from(
+            [("HOME", HOME), ("LANG", "C.UTF-8"), ("SHELL", "/bin/bash")]
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        if policy.network.mode == NetworkMode::WebEgressEnforced {
+            environment.extend(egress::proxy_variables());
+        }
+        let path_map = PathMap::from_environment().unwrap_or_else(|error| {
+            output::warn(format!("{error}; it is ignored"));
+            None
+        });
+        let uplink = std::env::var("SCC_UPLINK_NETWORK").ok().filter(|name| !name.is_empty());
+        Ok(Self {
+            workspace_root: workspace.root().to_owned(),
+            container_workdir: workspace.entry().to_owned(),
+            command: Vec::new(),
+            user: User::for_workspace(workspace.root())?,
+            limits: Limits { memory_mb: 8192, processes: 4096 },
+            layers: Vec::new(),
+            mounts: vec![Mount::writable(workspace.root())],
+            files: Vec::new(),
+            environment,
+            passed_variables: PERSONAL_VARIABLES.map(String::from).into(),
+            policy,
+            uplink: uplink.unwrap_or_else(|| "bridge".into()),
+            title: String::new(),
+            state_directory: paths.state.clone(),
+            path_map,
+        })
+    }
+
+    /// Lets the proxy reach a host, unless it is blocked. An exact name with a port may be private.
+    pub fn allow_host(&mut self, host: HostPattern) {
+        if !self.policy.network.allowed_hosts.contains(&host) {
+            self.policy.network.allowed_hosts.push(host);
+        }
+    }
+
+    pub fn image(&self) -> Image {
+        Image::sandbox(&self.layers, self.user.uid, self.user.gid)
+    }
+
+    /// Where the engine finds a path that `scc` sees.
+    pub fn mount_source(&self, path: &Path) -> PathBuf {
+        self.path_map.as_ref().and_then(|map| map.on_host(path)).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// The values of the passed variables that are set.
+    pub fn passed_environment(&self) -> BTreeMap<String, String> {
+        self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?))).collect()
+    }
+
+    pub(super) fn policy_file(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec_pretty(&self.policy).describe("cannot express the policy as JSON")
+    }
+}
+
+impl User {
+    pub const ROOT: Self = Self { uid: 0, gid: 0 };
+
+    /// The user who runs `scc`. Root without capabilities could not write to another user's
+    /// workspace, so it acts as that user.
+    fn for_workspace(root: &Path) -> Result<Self> {
+        let user = Self { uid: geteuid().as_raw(), gid: getegid().as_raw() };
+        let metadata = fs::metadata(root).cannot("inspect", root)?;
+        Ok(if user.uid == 0 && metadata.uid() != 0 { Self { uid: metadata.uid(), gid: metadata.gid() } } else { user })
+    }
+}
+
+/// Managed settings can hold an MCP server's secrets.
+fn paths_only<S: serde::Serializer>(files: &[SandboxFile], serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_seq(files.iter().map(|file| file.path.to_string_lossy()))
+}

@@ -1,0 +1,111 @@
+//! Turns a plan into running containers, doing independent steps at the same time.
+
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
+use scc_guard::policy::NetworkMode;
+
+use super::container::{Container, Process};
+use super::egress::{Denial, Egress, Proxy};
+use super::engine::Engine;
+use super::files::FilesVolume;
+use super::image::Image;
+use super::inventory;
+use super::lease::Lease;
+use super::mount::Mount;
+use super::plan::LaunchPlan;
+use super::specification::{self, Attachment};
+use crate::error::Result;
+
+/// What one session holds in the engine. Dropping it makes all of that garbage.
+pub struct Sandbox {
+    engine: Engine,
+    container: Container,
+    lease: Lease,
+    files: Option<FilesVolume>,
+    egress: Option<(Egress, Proxy)>,
+}
+
+impl Sandbox {
+    /// Gives the sandbox its name. Nothing exists in the engine yet.
+    pub fn reserve(engine: &Engine) -> Result<Self> {
+        let lease = engine.leases.take("sandbox")?;
+        let container = Container::named(engine, lease.name());
+        Ok(Self { engine: engine.clone(), container, lease, files: None, egress: None })
+    }
+
+    pub fn container(&self) -> &Container {
+        &self.container
+    }
+
+    /// Builds the images that the plan needs and the engine lacks. It is safe to cancel.
+    pub async fn build_images(engine: &Engine, plan: &LaunchPlan) -> Result<()> {
+        let (sandbox, proxy) = (plan.image(), Image::proxy());
+        let proxy = async { if needs_proxy(plan) { proxy.ensure(engine).await } else { Ok(()) } };
+        tokio::try_join!(sandbox.ensure(engine), proxy).map(drop)
+    }
+
+    /// Starts the containers and returns the streams of the guard's supervisor.
+    ///
+    /// A failed step does not cancel the others: the engine would finish them anyway, possibly
+    /// after the sweep that should remove what they make.
+    pub async fn start(&mut self, plan: &LaunchPlan, on_denial: impl Fn(Denial) + Send + 'static) -> Result<Process> {
+        let engine = &self.engine;
+        for mount in &plan.mounts {
+            if let Mount::Bind { path, .. } = mount {
+                engine.require_outside(path)?;
+            }
+        }
+        let files = FilesVolume::claim(engine, plan).await?;
+        let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine))).await.transpose()?;
+        let attachment = match (&egress, plan.policy.network.mode) {
+            (Some(egress), _) => Attachment::Internal(egress.network()),
+            (None, NetworkMode::Open) => Attachment::Open(&plan.uplink),
+            (None, _) => Attachment::None,
+        };
+
+        let image = plan.image();
+        let network = async { OptionFuture::from(egress.as_ref().map(Egress::create_network)).await.transpose() };
+        let network = network.shared();
+        let proxy = async {
+            network.clone().await?;
+            let start = egress.as_ref().map(|egress| egress.start_proxy(plan, self.container.name(), on_denial));
+            OptionFuture::from(start).await.transpose()
+        };
+        let create = async {
+            network.clone().await?;
+            let labels = self.lease.labels().into_iter().chain(inventory::labels(plan)).collect();
+            self.container.create(specification::sandbox(plan, attachment, files.mount(), labels)).await?;
+            self.container.attach().await
+        };
+        let supervisor = async {
+            let (filled, supervisor) = tokio::join!(files.fill(engine, image.tag(), self.lease.labels()), create);
+            let supervisor = filled.and(supervisor)?;
+            self.container.start().await.map(|()| supervisor)
+        };
+        let (proxy, supervisor) = tokio::join!(proxy, supervisor);
+        let (proxy, supervisor) = (proxy?, supervisor?);
+
+        drop(network);
+        self.files = Some(files);
+        self.egress = egress.zip(proxy);
+        Ok(supervisor)
+    }
+
+    /// Ends the proxy after its last denial is reported. With `keep_warm`, what holds nothing of
+    /// this session is left for the next launch.
+    pub async fn close(self, keep_warm: bool) {
+        if let Some((egress, proxy)) = self.egress {
+            let is_reusable = egress.stop_proxy(proxy).await;
+            if keep_warm && is_reusable {
+                egress.keep_warm();
+            }
+        }
+        if let Some(files) = self.files.filter(|_| keep_warm) {
+            files.keep_warm();
+        }
+    }
+}
+
+fn needs_proxy(plan: &LaunchPlan) -> bool {
+    plan.policy.network.mode == NetworkMode::WebEgressEnforced
+}

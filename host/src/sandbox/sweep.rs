@@ -1,0 +1,57 @@
+//! Removes the containers, networks and volumes that no launch is using.
+
+use std::collections::HashMap;
+
+use bollard::models::ContainerSummaryStateEnum as State;
+use bollard::query_parameters::{
+    ListContainersOptions, ListNetworksOptions, ListVolumesOptions, RemoveContainerOptions, RemoveVolumeOptions,
+    WaitContainerOptions,
+};
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+
+use super::engine::{Engine, status};
+use super::lease::{LEASE_LABEL, Labels, Standing};
+
+/// Whatever cannot be removed now stays garbage, and the next sweep tries again.
+pub async fn sweep(engine: &Engine) {
+    engine.leases.expire();
+    let filters = || Some(HashMap::from([("label".to_owned(), vec![LEASE_LABEL.to_owned()])]));
+    let standing = |labels: Option<&Labels>| labels.map_or(Standing::Leased, |labels| engine.leases.standing(labels));
+
+    // Judged before the containers are, so that whatever is attached to them is removed first.
+    let networks = engine.api.list_networks(Some(ListNetworksOptions { filters: filters() })).await.unwrap_or_default();
+    let networks = networks.into_iter().filter(|network| standing(network.labels.as_ref()) != Standing::Leased);
+    let networks: Vec<_> = networks.filter_map(|network| network.id).collect();
+    let volumes = engine.api.list_volumes(Some(ListVolumesOptions { filters: filters() })).await.unwrap_or_default();
+    let volumes = volumes.volumes.into_iter().flatten();
+    let volumes: Vec<_> = volumes.filter(|volume| standing(Some(&volume.labels)) != Standing::Leased).collect();
+
+    let everything = ListContainersOptions { all: true, filters: filters(), ..Default::default() };
+    let containers = engine.api.list_containers(Some(everything)).await.unwrap_or_default();
+    let garbage = containers.iter().filter(|container| match standing(container.labels.as_ref()) {
+        Standing::Leased => false,
+        Standing::Garbage => true,
+        Standing::PossiblyLost => !matches!(container.state, Some(State::RUNNING | State::PAUSED)),
+    });
+    join_all(garbage.filter_map(|container| container.id.as_deref()).map(|id| remove_container(engine, id))).await;
+
+    // The engine refuses to remove a network or a volume that is in use.
+    join_all(networks.iter().map(|id| engine.api.remove_network(id))).await;
+    join_all(volumes.iter().map(|volume| engine.api.remove_volume(&volume.name, None::<RemoveVolumeOptions>))).await;
+}
+
+/// Kills and removes a container. Says whether it is gone.
+pub(super) async fn remove_container(engine: &Engine, id: &str) -> bool {
+    let options = RemoveContainerOptions { force: true, v: true, link: false };
+    match engine.api.remove_container(id, Some(options)).await.map_err(|error| status(&error)) {
+        Ok(()) | Err(Some(404)) => true,
+        // The engine is already removing it.
+        Err(Some(409)) => {
+            let removed = WaitContainerOptions { condition: "removed".into() };
+            engine.api.wait_container(id, Some(removed)).next().await;
+            true
+        }
+        Err(_) => false,
+    }
+}
