@@ -32,10 +32,15 @@ fn connect() -> io::Result<std::os::unix::net::UnixStream> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Question {
+    /// Opens the exchange in `entrance`, and has no `Answer`.
+    Join,
     Policy,
     Report(Judged),
     LastRefusal,
-    Service { name: String, body: Value },
+    Service {
+        name: String,
+        body: Value,
+    },
 }
 
 /// What becomes of a reported refusal.

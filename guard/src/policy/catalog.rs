@@ -69,6 +69,7 @@ rules! {
     Sftp "network.sftp" "sftp to a host that is not allowed",
     Rsync "network.rsync" "rsync to or from a host that is not allowed",
     DownloadToShell "network.download_to_shell" "Running a download as code",
+    GateUnreadable "gate.unreadable" "An exec whose program or arguments the gate cannot read",
     Unparseable "shell.unparseable" "Text that does not parse",
     ShellLimit "shell.limit" "Text that is too large, too deeply nested or too complex to judge",
     HiddenCode "shell.hidden_code" "Code that the text does not show, with no exec gate to judge it later",

@@ -1,0 +1,110 @@
+//! Puts one exec before the rules.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use nix::errno::Errno;
+use nix::unistd::geteuid;
+
+use super::internal::is_gits_own;
+use super::pool::STACK_SIZE;
+use crate::event::{Judged, Layer};
+use crate::gate::inspect::{Argv, Caller, Contents, Exec, Kind, Obstacle};
+use crate::policy::{Loaded, Rule};
+use crate::rules::{self, Context, SHIMMED_TOOLS, Subject};
+use crate::sys::{self, ExecCall};
+use crate::verdict::{Finding, Verdict};
+
+/// An exec that has to be audited, refused or warned about.
+pub struct Case {
+    pub argv: Argv,
+    pub environment: Vec<(OsString, OsString)>,
+    pub judged: Judged,
+}
+
+impl Case {
+    fn new(argv: Argv, environment: Vec<(OsString, OsString)>, directory: Option<PathBuf>, verdict: Verdict) -> Self {
+        let command = shell_words::join(argv.iter().map(|word| word.to_string_lossy()));
+        Self { argv, environment, judged: Judged { layer: Layer::Gate, command, directory, verdict, call: None } }
+    }
+
+    pub fn is_network_tool(&self) -> bool {
+        is_network_tool(&self.argv)
+    }
+}
+
+fn is_network_tool(argv: &[OsString]) -> bool {
+    argv.first().is_some_and(|name| name != "git" && SHIMMED_TOOLS.iter().any(|tool| name == tool))
+}
+
+pub struct Examiner {
+    pub loaded: Loaded,
+    pub contents: Contents,
+    git: OnceLock<Option<PathBuf>>,
+}
+
+impl Examiner {
+    pub fn new(loaded: Loaded) -> io::Result<Self> {
+        let contents = Contents::new(|name| Exec::watches(&loaded.policy, name))?;
+        Ok(Self { loaded, contents, git: OnceLock::new() })
+    }
+
+    /// `None` for an exec that may proceed without a word.
+    pub fn examine(&self, caller: Caller, call: ExecCall) -> Result<Option<Case>, Obstacle> {
+        let policy = &self.loaded.policy;
+        let mut exec = Exec::open(caller, call, &self.contents, policy)?;
+        let mut commands = exec.guarded_commands()?;
+        commands.retain(|command| !is_gits_own(command, caller, &self.contents));
+        // A shim's command is logged when the real tool starts.
+        let is_logged = policy.log_every_command && *exec.kind() != Kind::Guard;
+        if commands.is_empty() && !is_logged {
+            return Ok(None);
+        }
+
+        let (environment, directory) = (exec.environment()?, caller.directory());
+        let context = Context {
+            gate_in_force: true,
+            in_sandbox: self.loaded.in_sandbox,
+            git: self.git.get_or_init(|| self.contents.installed_git()).as_deref(),
+            policy_path: self.loaded.path.as_deref(),
+            ..Context::new(&directory, &environment)
+        };
+        let verdicts = with_rights_of(caller, || {
+            commands.iter().map(|command| rules::judge(policy, Subject::Exec(command), &context)).collect::<Vec<_>>()
+        })?;
+
+        let gravest =
+            commands.into_iter().zip(verdicts).max_by_key(|(argv, verdict)| (verdict.action(), is_network_tool(argv)));
+        let (argv, verdict) = match gravest {
+            Some((argv, verdict)) if verdict != Verdict::Allow || is_network_tool(&argv) => (argv, verdict),
+            _ if is_logged => (exec.argv()?, Verdict::Allow),
+            _ => return Ok(None),
+        };
+        Ok(Some(Case::new(argv, environment, Some(directory), verdict)))
+    }
+
+    /// The case against an exec that the gate cannot see into.
+    pub fn blind_case(&self, argv: Argv, reason: &str, alternative: &str) -> Case {
+        let finding = Finding::new(Rule::GateUnreadable, reason, alternative);
+        Case::new(argv, Vec::new(), None, Verdict::new(self.loaded.policy.action_for(&finding.rule), finding))
+    }
+}
+
+/// Root's supervisor asks a repository as the user whose command it is.
+fn with_rights_of<T: Send>(caller: Caller, work: impl FnOnce() -> T + Send) -> Result<T, Errno> {
+    if !geteuid().is_root() {
+        return Ok(work());
+    }
+    let credentials = caller.credentials().ok_or(Errno::EACCES)?;
+    if credentials.user == 0 {
+        return Ok(work());
+    }
+    std::thread::scope(|scope| {
+        let as_caller = || sys::assume_on_this_thread(&credentials).map(|()| work());
+        let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, as_caller);
+        thread.ok()?.join().ok()?.ok()
+    })
+    .ok_or(Errno::EACCES)
+}

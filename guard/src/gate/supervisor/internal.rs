@@ -1,0 +1,66 @@
+//! Tells what git runs for itself from what it runs for someone else.
+//!
+//! `git stash` runs `git reset --hard` once the work is saved, and that must pass. The same command
+//! from an alias, a hook or `submodule foreach` must not, though its parent may be git too. Git
+//! runs anything with a space in it through a shell, whose own execs are judged. What is left is
+//! the subcommands that pass a user's argv on directly, and they are not in the list below.
+
+use std::ffi::OsString;
+
+use crate::gate::inspect::{Caller, Contents, Kind};
+
+/// The subcommands that run git in ways that would be refused on their own. They were judged when
+/// they started, for all that they go on to do.
+const DELEGATING: &[&str] = &[
+    "am",
+    "checkout",
+    "cherry-pick",
+    "clone",
+    "gc",
+    "maintenance",
+    "merge",
+    "read-tree",
+    "rebase",
+    "receive-pack",
+    "repack",
+    "reset",
+    "restore",
+    "revert",
+    "stash",
+    "submodule--helper",
+    "switch",
+    "worktree",
+];
+
+/// Whether the caller is a git that runs `command` as a step of its own work.
+pub fn is_gits_own(command: &[OsString], caller: Caller, contents: &Contents) -> bool {
+    // Hooks and editors are called by their own names, even when they are links to git.
+    if command.first().is_none_or(|name| name != "git") {
+        return false;
+    }
+    let step = git_subcommand(command);
+    match contents.kind_of_caller(caller) {
+        Some(Kind::GitTransport) => step.as_deref() == Some("send-pack"),
+        // Any command can set off `gc`, which the repository's configuration can make destructive.
+        Some(Kind::Git) => step.as_deref() != Some("gc") && delegates(&caller.argv()),
+        _ => false,
+    }
+}
+
+fn delegates(git: &[OsString]) -> bool {
+    match git_subcommand(git).as_deref() {
+        Some("submodule--helper") if git.iter().any(|arg| arg == "foreach") => false,
+        subcommand => subcommand.is_some_and(|subcommand| DELEGATING.contains(&subcommand)),
+    }
+}
+
+fn git_subcommand(argv: &[OsString]) -> Option<String> {
+    let mut args = argv.iter().skip(1).map(|arg| arg.to_string_lossy());
+    loop {
+        match &*args.next()? {
+            "-c" | "-C" | "--git-dir" | "--work-tree" | "--namespace" | "--config-env" => drop(args.next()),
+            option if option.starts_with('-') => {}
+            subcommand => return Some(subcommand.to_owned()),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The process that the kernel asks.
+
+mod case;
+mod family;
+mod host;
+mod internal;
+mod keeper;
+mod ledger;
+mod locked;
+mod pool;
+mod recent;
+mod run;
+mod serve;
+mod setup;
+
+pub use run::run;
+pub use serve::serve;

@@ -1,0 +1,122 @@
+//! `scc-guard run`: a supervisor with one command, for use with or without a container.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::RawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, Signal, kill, raise};
+use nix::unistd::{ForkResult, Pid, getpid, getsid};
+
+use super::family::{Family, Newcomer, News, exit_code};
+use super::host::Host;
+use super::keeper::{Keeper, Tree};
+use super::setup;
+use crate::channel::{self, GateState, ToHost};
+use crate::gate::failure::{FAILED, Failure, OrFail};
+use crate::gate::{client, entrance};
+use crate::policy::Loaded;
+use crate::sys;
+
+/// Runs the command under the gate, and ends as it does. `channel` is an inherited socket to the host.
+pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> Result<u8, Failure> {
+    if client::in_force() {
+        if channel.is_some() {
+            return Err(Failure("a gate is already in force here, and the kernel allows no second one".to_owned()));
+        }
+        if loaded.path.is_some() && client::policy().is_ok_and(|outer| outer.path != loaded.path) {
+            eprintln!("scc-guard: a gate is already in force here, and its policy stays");
+        }
+        return Ok(entrance::exec(command));
+    }
+    let host = channel.map(connect).transpose().cannot("use the channel's descriptor")?;
+    // Otherwise each command would bring its own idea of what lies outside the workspace.
+    if loaded.policy.workspace.is_none() {
+        let here = std::env::current_dir().cannot("find the current directory")?;
+        loaded.policy.workspace = here.ancestors().find(|directory| directory.join(".git").exists()).map(Into::into);
+    }
+
+    let started = start(loaded, host.clone(), command);
+    if let Some(host) = &host {
+        let gate = match &started {
+            Ok(_) => GateState::InForce,
+            Err(failure) => GateState::Unavailable { reason: failure.to_string() },
+        };
+        host.send(&ToHost::Ready { version: channel::VERSION, gate }).cannot("report to the host")?;
+    }
+    let (family, Newcomer { id: child, stderr: _held, starter }) = started?;
+    drop(starter);
+    if let Some(host) = host.clone() {
+        std::thread::spawn(move || {
+            host.listen(|signal| _ = kill(child, signal));
+            let _ = kill(child, Signal::SIGTERM);
+            host.exit(FAILED)
+        });
+    }
+
+    let status = supervise(&family, child);
+    match host {
+        Some(host) => host.exit(exit_code(status)),
+        None => Ok(imitate(status)),
+    }
+}
+
+fn connect(descriptor: RawFd) -> std::io::Result<Arc<Host>> {
+    let socket = File::from(sys::adopt_inherited(descriptor)?);
+    Ok(Arc::new(Host::new(socket.try_clone()?, socket)))
+}
+
+/// Forks the command, which stays in its first exec until the supervisor is there to answer it.
+fn start(loaded: Loaded, host: Option<Arc<Host>>, command: &[OsString]) -> Result<(Family, Newcomer), Failure> {
+    setup::probe()?;
+    setup::hide()?;
+    sys::forgo_tracing();
+    prctl::set_child_subreaper(true).cannot("adopt the command's orphans")?;
+    let (ours, theirs) = UnixStream::pair().cannot("start the command")?;
+    let ForkResult::Parent { child } = sys::fork().cannot("start the command")? else {
+        drop(ours);
+        entrance::enter(theirs, true, command);
+    };
+    drop(theirs);
+
+    let supervise = || {
+        let family = Family::new().cannot("take over signals")?;
+        let queries = setup::gate_own_queries()?;
+        let keeper = Keeper::new(loaded, host).cannot("start the supervisor")?;
+        keeper.watch(queries, Tree::Queries).cannot("start the supervisor")?;
+        Ok((family, Newcomer::admit(&ours, &keeper, true).cannot("put the command under the gate")?))
+    };
+    supervise().inspect_err(|_| _ = kill(child, Signal::SIGKILL))
+}
+
+fn supervise(family: &Family, child: Pid) -> ExitStatus {
+    loop {
+        match family.wait() {
+            News::Ended(process, status) if process == child => return status,
+            News::Signalled { signal, sender } if misses_child(signal, sender, child) => _ = kill(child, signal),
+            _ => {}
+        }
+    }
+}
+
+/// The child shares our process group, so it already has what the terminal sends, and what it
+/// sends to the group itself. A hang-up goes to the session's leader alone.
+fn misses_child(signal: Signal, sender: Option<Pid>, child: Pid) -> bool {
+    match sender {
+        Some(sender) => sender != child,
+        None => signal == Signal::SIGHUP && getsid(None) == Ok(getpid()),
+    }
+}
+
+/// Dies of the child's signal, which is how a shell knows to stop its script after Ctrl-C.
+fn imitate(status: ExitStatus) -> u8 {
+    if let Some(signal) = status.signal().and_then(|number| Signal::try_from(number).ok()) {
+        sys::reset_signal(signal);
+        let _ = SigSet::from(signal).thread_unblock().and_then(|()| raise(signal));
+    }
+    exit_code(status)
+}

@@ -1,0 +1,59 @@
+//! Forks, signal dispositions and privileges.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::{fs, io};
+
+use nix::errno::Errno;
+use nix::sys::signal::{SigHandler, Signal, signal};
+use nix::unistd::{ForkResult, Pid};
+
+const CAP_SYS_PTRACE: libc::c_ulong = 19;
+
+/// Forks a process that has one thread, and refuses in any other.
+pub fn fork() -> io::Result<ForkResult> {
+    if fs::read_dir("/proc/self/task")?.count() != 1 {
+        return Err(io::Error::other("cannot fork a process that has threads"));
+    }
+    // SAFETY: no other thread exists that could hold a lock, so the child may run any code.
+    Ok(unsafe { nix::unistd::fork() }?)
+}
+
+/// Collects a child that has ended, if there is one. Children of other threads are left to them.
+pub fn reap() -> Option<(Pid, ExitStatus)> {
+    let mut status = 0;
+    // SAFETY: `status` outlives the call. nix's wrapper would lose a child that a real-time signal ended.
+    let child = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL | libc::__WNOTHREAD) };
+    (child > 0).then(|| (Pid::from_raw(child), ExitStatus::from_raw(status)))
+}
+
+/// Gives a signal its default action, whatever this process inherited.
+pub fn reset_signal(which: Signal) {
+    // SAFETY: the default action runs no code of ours. It fails only for signals that have no other.
+    let _ = unsafe { signal(which, SigHandler::SigDfl) };
+}
+
+/// Keeps the programs that root starts from tracing the supervisor. Others have no such right to lose.
+pub fn forgo_tracing() {
+    // SAFETY: the call takes only integers.
+    unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_PTRACE, 0, 0, 0) };
+}
+
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    pub user: libc::uid_t,
+    pub group: libc::gid_t,
+    pub groups: Vec<libc::gid_t>,
+}
+
+/// Changes user for good. libc's wrappers would change every thread of the process.
+pub fn assume_on_this_thread(credentials: &Credentials) -> io::Result<()> {
+    let Credentials { user, group, ref groups } = *credentials;
+    // SAFETY: the list holds as many groups as is said, and the other arguments are integers.
+    unsafe {
+        Errno::result(libc::syscall(libc::SYS_setgroups, groups.len(), groups.as_ptr()))?;
+        Errno::result(libc::syscall(libc::SYS_setresgid, group, group, group))?;
+        Errno::result(libc::syscall(libc::SYS_setresuid, user, user, user))?;
+    }
+    Ok(())
+}
