@@ -7,6 +7,7 @@ pub mod generated;
 pub mod inert_git;
 pub mod policy;
 pub mod rules;
+pub mod session;
 pub mod shell;
 #[cfg(target_os = "linux")]
 mod sys;

@@ -1,0 +1,135 @@
+//! `scc` as the agent finds it in a sandbox: the dev bridge and nothing else.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::gate::client;
+use crate::policy::SANDBOX_POLICY;
+
+pub const PROGRAM: &str = "scc";
+pub const SERVICE: &str = "dev";
+/// Beside the policy, it holds the [`Printout`] of `scc dev status`.
+pub const STATUS_FILE: &str = "dev-status.json";
+
+const USAGE: &str = "\
+Usage: scc dev status [--json | --pretty]
+       scc dev run|logs|health NAME [--json | --pretty] [--output-limit-bytes N]
+
+Inside a sandbox, scc has only these commands. Ask the developer to run any other on the host.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verb {
+    Run,
+    Logs,
+    Health,
+}
+
+/// Names an action. Its argv and directory are the host's to look up.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub verb: Verb,
+    pub name: String,
+    pub output_limit: Option<usize>,
+}
+
+/// An answer as the host's `scc` would print it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Printout {
+    pub stdout: String,
+    pub stderr: String,
+    pub envelope: Value,
+    pub exit_code: u8,
+}
+
+pub fn main(args: &[String]) -> ExitCode {
+    let given = |flag: &str| args.iter().any(|arg| arg == flag);
+    if given("--help") || given("-h") {
+        return print(&format!("{USAGE}\n"), "", 0);
+    }
+    let printout = match parse(args) {
+        None => return print("", &format!("{USAGE}\n"), 2),
+        Some(Command::Status) => read_status(),
+        Some(Command::Action(request)) => client::request(SERVICE, &request),
+    };
+    match printout {
+        Ok(Printout { envelope, exit_code, .. }) if given("--pretty") => {
+            print(&format!("{envelope:#}\n"), "", exit_code)
+        }
+        Ok(Printout { envelope, exit_code, .. }) if given("--json") => print(&format!("{envelope}\n"), "", exit_code),
+        Ok(Printout { stdout, stderr, exit_code, .. }) => print(&stdout, &stderr, exit_code),
+        Err(problem) => print("", &format!("error: {problem}\n"), 1),
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Command {
+    Status,
+    Action(Request),
+}
+
+/// A workspace may follow, as on the host. A sandbox has only the one.
+fn parse(args: &[String]) -> Option<Command> {
+    let (mut words, mut output_limit) = (Vec::new(), None);
+    let mut args = args.iter().map(String::as_str);
+    while let Some(arg) = args.next() {
+        match arg.strip_prefix("--output-limit-bytes") {
+            Some("") => output_limit = Some(args.next()?.parse().ok()?),
+            Some(value) => output_limit = Some(value.strip_prefix('=')?.parse().ok()?),
+            None if matches!(arg, "--json" | "--pretty" | "--non-interactive") => {}
+            None if arg.starts_with('-') => return None,
+            None => words.push(arg),
+        }
+    }
+    let (verb, name) = match words[..] {
+        ["dev", "status"] | ["dev", "status", _] => return Some(Command::Status),
+        ["dev", verb, name] | ["dev", verb, name, _] => (verb, name.to_owned()),
+        _ => return None,
+    };
+    let verb = match verb {
+        "run" => Verb::Run,
+        "logs" => Verb::Logs,
+        "health" => Verb::Health,
+        _ => return None,
+    };
+    Some(Command::Action(Request { verb, name, output_limit }))
+}
+
+fn read_status() -> Result<Printout, String> {
+    let path = Path::new(SANDBOX_POLICY).with_file_name(STATUS_FILE);
+    let read = || -> io::Result<Printout> { Ok(serde_json::from_slice(&std::fs::read(&path)?)?) };
+    read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+}
+
+fn print(stdout: &str, stderr: &str, exit_code: u8) -> ExitCode {
+    // A reader that has left needs no explanation.
+    let _ = io::stdout().write_all(stdout.as_bytes());
+    let _ = io::stderr().write_all(stderr.as_bytes());
+    ExitCode::from(exit_code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(line: &str) -> Option<Command> {
+        parse(&line.split(' ').map(str::to_owned).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn the_forms_of_the_host_parse() {
+        assert_eq!(parsed("dev status . --json"), Some(Command::Status));
+        let expected = Command::Action(Request { verb: Verb::Logs, name: "api".into(), output_limit: Some(4096) });
+        assert_eq!(parsed("dev logs api . --json --output-limit-bytes 4096"), Some(expected));
+    }
+
+    #[test]
+    fn nothing_else_does() {
+        for line in ["trust", "dev run", "dev run test . -- rm", "dev run test --team x", "dev run a b c"] {
+            assert_eq!(parsed(line), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Helpers that run beside the agent. They have none of the guard's authority.
+
+pub mod dev;
+pub mod git_remote;
+pub mod relay;

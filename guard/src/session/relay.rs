@@ -1,0 +1,107 @@
+//! Carries a bulk stream between a process in the sandbox and the host.
+//!
+//! The host starts `scc-guard relay SOCKET` through the engine, whose stdin and stdout then reach
+//! that socket. The supervisor's channel carries only the invitation.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::client;
+
+pub const SUBCOMMAND: &str = "relay";
+pub const BUFFER_SIZE: usize = 128 << 10;
+
+/// Asks a service of the host to connect a relay to this socket. It answers when it has hung up.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Invitation {
+    pub socket: PathBuf,
+}
+
+/// The body of `scc-guard relay SOCKET`.
+pub fn run(socket: &Path) -> io::Result<()> {
+    join_with_stdio(UnixStream::connect(socket)?, Until::SocketEnds)
+}
+
+/// Which direction's end finishes a [`join_with_stdio`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    SocketEnds,
+    EitherEnds,
+}
+
+/// Copies stdin to the socket, and the socket to stdout.
+pub fn join_with_stdio(socket: UnixStream, until: Until) -> io::Result<()> {
+    let (stdin, stdout) = (unbuffered(io::stdin())?, unbuffered(io::stdout())?);
+    let sending = socket.try_clone()?;
+    thread::spawn(move || {
+        // A failure shows in the other direction too.
+        let _ = copy(stdin, &sending);
+        sending.shutdown(if until == Until::EitherEnds { Shutdown::Both } else { Shutdown::Write })
+    });
+    copy(&socket, stdout)
+}
+
+fn unbuffered(stream: impl AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+/// Not `io::copy`: its `splice` locks a pipe while it waits, which stalls a dialogue.
+pub fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
+    let mut buffer = vec![0; BUFFER_SIZE];
+    loop {
+        match from.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(length) => to.write_all(&buffer[..length])?,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// A stream to one of the host's services.
+#[derive(Debug)]
+pub struct Call {
+    pub stream: UnixStream,
+    progress: mpsc::Receiver<Progress>,
+}
+
+#[derive(Debug)]
+enum Progress {
+    Connected(io::Result<UnixStream>),
+    HungUp(Result<(), String>),
+}
+
+impl Call {
+    pub fn to(service: &'static str) -> io::Result<Self> {
+        let socket = PathBuf::from(format!("/tmp/scc-relay-{}", std::process::id()));
+        // An earlier process with this id may have been killed while it waited.
+        let _ = fs::remove_file(&socket);
+        let listener = UnixListener::bind(&socket)?;
+
+        let (connected, progress) = mpsc::channel();
+        let (hung_up, invitation) = (connected.clone(), Invitation { socket: socket.clone() });
+        thread::spawn(move || connected.send(Progress::Connected(listener.accept().map(|(stream, _)| stream))));
+        thread::spawn(move || hung_up.send(Progress::HungUp(client::request(service, &invitation))));
+        let first = progress.recv().map_err(io::Error::other);
+        fs::remove_file(&socket)?;
+        match first? {
+            Progress::Connected(stream) => Ok(Self { stream: stream?, progress }),
+            Progress::HungUp(answer) => Err(io::Error::other(answer.err().unwrap_or("the host hung up".into()))),
+        }
+    }
+
+    /// Waits for the host to finish its side, audit included.
+    pub fn hang_up(self) {
+        // The host may have hung up first.
+        let _ = self.stream.shutdown(Shutdown::Both);
+        let _ = self.progress.recv();
+    }
+}
