@@ -58,6 +58,12 @@ impl Git {
         self
     }
 
+    /// The same git in another directory, which must have the same configuration.
+    #[must_use]
+    pub fn at(&self, directory: impl Into<PathBuf>) -> Self {
+        Self { directory: directory.into(), ..self.clone() }
+    }
+
     /// A command that lacks only its arguments, for callers that stream.
     pub fn command(&self) -> Command {
         let mut git = Command::new("git");

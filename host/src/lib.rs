@@ -6,12 +6,16 @@
 #![forbid(unsafe_code)]
 
 pub mod audit;
+pub mod bridge;
+pub mod checkout;
 pub mod commands;
 pub mod config;
 pub mod error;
 pub mod git;
 pub mod launch;
 pub mod output;
+pub mod remote;
 pub mod sandbox;
 pub mod store;
 pub mod workspace;
+pub mod worktree;

@@ -1,13 +1,16 @@
 //! The command line. Each subcommand has a file: arguments in, a report out.
 
 mod completion;
+mod dev;
 mod exec;
 mod janitor;
 mod launching;
 mod list;
+mod remote;
 mod shell;
 mod start;
 mod stop;
+mod worktree;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -55,6 +58,9 @@ enum Command {
     Stop(stop::StopArgs),
     #[command(name = Janitor::SUBCOMMAND, hide = true)]
     Janitor(janitor::JanitorArgs),
+    Worktree(worktree::WorktreeArgs),
+    Remote(remote::RemoteArgs),
+    Dev(dev::DevArgs),
     Completion(completion::CompletionArgs),
 }
 
@@ -67,6 +73,9 @@ impl Command {
             Self::List(_) => list::run(context),
             Self::Stop(args) => stop::run(&args, context),
             Self::Janitor(_) => janitor::run(),
+            Self::Worktree(args) => worktree::run(&args, context),
+            Self::Remote(args) => remote::run(&args, context),
+            Self::Dev(args) => dev::run(&args, context),
             Self::Completion(args) => completion::run(&args),
         }
     }

@@ -53,7 +53,7 @@ impl Report {
         };
         let written = if answer.is_empty() { Ok(()) } else { writeln!(io::stdout(), "{answer}") };
         if let (Format::Text, Some(error)) = (format, &self.failure) {
-            print_error(error);
+            error_lines(error).for_each(|(label, style, text)| labelled(label, style, text));
         }
         match written {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -64,7 +64,18 @@ impl Report {
         }
     }
 
-    fn envelope(&self) -> Value {
+    pub fn exit_code(&self) -> u8 {
+        self.exit_code
+    }
+
+    /// Stdout and stderr of the text form, without colour, for another process to print.
+    pub fn plain_text(&self) -> (String, String) {
+        let line = |text: &str| if text.is_empty() { String::new() } else { format!("{}\n", printable(text)) };
+        let labelled = self.failure.iter().flat_map(error_lines).map(|(label, _, text)| format!("{label}: {text}"));
+        (line(self.text.trim_end_matches('\n')), labelled.map(|text| line(&text)).collect())
+    }
+
+    pub fn envelope(&self) -> Value {
         let now = format!("{:.0}", jiff::Timestamp::now());
         let version = env!("CARGO_PKG_VERSION");
         let errors: Vec<String> = self.failure.iter().map(Error::to_string).collect();
@@ -89,12 +100,8 @@ impl From<Error> for Report {
     }
 }
 
-fn print_error(error: &Error) {
-    labelled("error", AnsiColor::Red.on_default(), &error.message);
-    for cause in &error.causes {
-        labelled("  cause", Style::new(), cause);
-    }
-    for hint in &error.hints {
-        labelled("hint", AnsiColor::Cyan.on_default(), hint);
-    }
+fn error_lines(error: &Error) -> impl Iterator<Item = (&'static str, Style, &String)> {
+    let causes = error.causes.iter().map(|cause| ("  cause", Style::new(), cause));
+    let hints = error.hints.iter().map(|hint| ("hint", AnsiColor::Cyan.on_default(), hint));
+    [("error", AnsiColor::Red.on_default(), &error.message)].into_iter().chain(causes).chain(hints)
 }

@@ -1,0 +1,80 @@
+//! The bridge as a sandbox sees it. It keeps the configuration that the session began with.
+
+use std::sync::Arc;
+
+use scc_guard::session::dev::{Printout, Request, SERVICE, STATUS_FILE, Verb};
+use tokio::sync::{Semaphore, watch};
+
+use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT, block_on};
+use crate::audit::Services;
+use crate::config::DevActionKind;
+use crate::error::{Describe, Error, Kind, Result};
+use crate::output::Report;
+use crate::sandbox::SandboxFile;
+
+/// Both tails, escaped and in two forms, have to fit in one message of the channel.
+const LARGEST_OUTPUT_LIMIT: usize = 32 << 10;
+/// These run outside the sandbox's limits on processes and memory.
+const MOST_AT_ONCE: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct AgentBridge {
+    bridge: Arc<Bridge>,
+    turns: Arc<Semaphore>,
+    /// Each running action holds a receiver.
+    ended: watch::Sender<bool>,
+}
+
+impl AgentBridge {
+    pub fn new(bridge: Bridge) -> Self {
+        let turns = Arc::new(Semaphore::new(MOST_AT_ONCE));
+        Self { bridge: Arc::new(bridge), turns, ended: watch::Sender::new(false) }
+    }
+
+    /// What `scc dev status` answers from in the sandbox.
+    pub fn status_file(&self) -> Result<SandboxFile> {
+        let content =
+            serde_json::to_vec(&printout(&self.bridge.status()?)).describe("cannot encode the dev actions")?;
+        Ok(SandboxFile::new(STATUS_FILE, content))
+    }
+
+    pub fn serve(&self, session: &str, services: &mut Services) {
+        let (this, session) = (self.clone(), session.to_owned());
+        services.add(SERVICE, move |request| Ok(printout(&this.run(&session, &request).unwrap_or_else(Report::from))));
+    }
+
+    /// Kills the actions that still run, and waits until they are audited.
+    pub async fn stop(&self) {
+        self.ended.send_replace(true);
+        self.ended.closed().await;
+    }
+
+    fn run(&self, session: &str, request: &Request) -> Result<Report> {
+        let output_limit = request.output_limit.unwrap_or(DEFAULT_OUTPUT_LIMIT);
+        if output_limit > LARGEST_OUTPUT_LIMIT {
+            let message = format!("in a sandbox, `--output-limit-bytes` can be {LARGEST_OUTPUT_LIMIT} at most");
+            return Err(Error::new(Kind::Usage, message));
+        }
+        let busy = || format!("{MOST_AT_ONCE} dev actions are running already; wait for one to end");
+        let _turn = self.turns.try_acquire().describe_as(Kind::General, busy)?;
+        let kind = match request.verb {
+            Verb::Run => DevActionKind::Command,
+            Verb::Logs => DevActionKind::Log,
+            Verb::Health => DevActionKind::HealthCheck,
+        };
+        let mut ended = self.ended.subscribe();
+        if *ended.borrow() {
+            return Err(Error::cancelled());
+        }
+        let call = Call { kind, name: &request.name, output_limit, session: Some(session) };
+        block_on(self.bridge.run(call, ended.changed()))
+    }
+}
+
+fn printout(report: &Report) -> Printout {
+    let (stdout, stderr) = report.plain_text();
+    let mut envelope = report.envelope();
+    // They are about the session, and for the developer.
+    envelope["status"]["warnings"] = serde_json::json!([]);
+    Printout { stdout, stderr, envelope, exit_code: report.exit_code() }
+}

@@ -1,0 +1,28 @@
+mod list;
+mod trust;
+
+use clap::{Args, Subcommand};
+
+use super::Context;
+use crate::error::Result;
+use crate::output::Report;
+
+/// Review the git remotes that the host reaches for a sandbox
+#[derive(Args)]
+pub struct RemoteArgs {
+    #[command(subcommand)]
+    command: RemoteCommand,
+}
+
+#[derive(Subcommand)]
+enum RemoteCommand {
+    List(list::ListArgs),
+    Trust(trust::TrustArgs),
+}
+
+pub fn run(args: &RemoteArgs, context: &Context) -> Result<Report> {
+    match &args.command {
+        RemoteCommand::List(args) => list::run(args, context),
+        RemoteCommand::Trust(args) => trust::run(args, context),
+    }
+}

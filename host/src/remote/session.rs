@@ -1,0 +1,127 @@
+//! One session's hold on a workspace's remotes, from before the agent starts until it has stopped.
+
+use std::path::{Path, PathBuf};
+
+use scc_guard::session::git_remote::VCS;
+
+use super::known::Remote;
+use super::ledger::{Ledger, Record};
+use super::rules::Rules;
+use super::service::Service;
+use super::settings::{self, git_directories};
+use crate::checkout::Checkout;
+use crate::config::EffectiveConfig;
+use crate::error::Result;
+use crate::output;
+use crate::sandbox::{FILES_DIRECTORY, SandboxFile};
+use crate::store::{Lock, Paths};
+
+/// The sandbox has no key, so the repository's wish for signatures would fail every commit.
+const NO_SIGNING: [&str; 4] = ["commit.gpgSign", "tag.gpgSign", "tag.forceSignAnnotated", "push.gpgSign"];
+
+#[derive(Debug)]
+pub struct Session {
+    paths: Paths,
+    /// The directories that the agent can write, and the locks that say so.
+    exposed: Vec<(PathBuf, Lock)>,
+    common_dir: PathBuf,
+    /// The network remotes of the repository and of each submodule, by git directory.
+    remotes: Vec<(PathBuf, Vec<Remote>)>,
+}
+
+impl Session {
+    /// Notes the developer's remotes, and takes their secrets out of the workspace.
+    pub fn begin(paths: &Paths, workspace: &Path) -> Result<Self> {
+        let checkout = Checkout::at(workspace);
+        let outside = checkout.as_ref().and_then(Checkout::outside_repository).map(Path::to_owned);
+        let common_dir = checkout.map_or_else(|| workspace.join(".git"), |checkout| checkout.common_dir);
+        let ledger = Ledger::open(paths)?;
+        let mut remotes = Vec::new();
+        for (git_dir, mut record) in reconcile_all(&ledger, &common_dir) {
+            ledger
+                .conceal_secrets(&git_dir, &mut record)
+                .map_err(|error| error.within("cannot keep the repository's credentials out of the sandbox"))?;
+            let on_network = Remote::all_in(&record.approved, workspace).into_iter().filter(Remote::is_on_network);
+            remotes.push((git_dir, on_network.collect()));
+        }
+        let expose = |directory: PathBuf| ledger.expose(&directory).map(|lock| (directory, lock));
+        let exposed = outside.into_iter().chain([workspace.to_owned()]).map(expose).collect::<Result<_>>()?;
+        Ok(Self { paths: paths.clone(), exposed, common_dir, remotes })
+    }
+
+    /// Git settings for the sandbox, and the files that they include.
+    ///
+    /// `remote.<name>.vcs` sends a remote's transfers to our helper and leaves its URL as it is.
+    pub fn git_configuration(&self) -> (Vec<(String, String)>, Vec<SandboxFile>) {
+        let mut settings: Vec<_> = NO_SIGNING.iter().map(|key| (key.to_string(), "false".to_owned())).collect();
+        let mut files = Vec::new();
+        for (git_dir, remotes) in self.remotes.iter().filter(|(_, remotes)| !remotes.is_empty()) {
+            let name = format!("remotes-{}.gitconfig", files.len());
+            let pattern = literal_pattern(git_dir);
+            for pattern in [format!("{pattern}/worktrees/*"), pattern] {
+                settings.push((format!("includeIf.gitdir:{pattern}.path"), format!("{FILES_DIRECTORY}/{name}")));
+            }
+            let routes = remotes.iter().map(|remote| (format!("remote.{}.vcs", remote.name), VCS));
+            files.push(SandboxFile::new(name, settings::render(routes)));
+        }
+        (settings, files)
+    }
+
+    pub fn service(&self, config: &EffectiveConfig, session_id: &str) -> Service {
+        Service {
+            paths: self.paths.clone(),
+            remotes: self.remotes.iter().flat_map(|(_, remotes)| remotes.clone()).collect(),
+            rules: Rules::of(config),
+            labels: vec![("session_id", session_id.into()), ("workspace_path", config.workspace.display().to_string())],
+        }
+    }
+
+    /// Disowns what changed meanwhile, and puts the secrets back if this was the last session.
+    fn end(&mut self) -> Result<()> {
+        let ledger = Ledger::open(&self.paths)?;
+        for (directory, lock) in self.exposed.drain(..) {
+            drop(lock);
+            ledger.settle(&directory)?;
+        }
+        let mut records = reconcile_all(&ledger, &self.common_dir).into_iter();
+        records.try_for_each(|(git_dir, mut record)| ledger.restore_secrets(&git_dir, &mut record))
+    }
+}
+
+/// Drop it only once the sandbox has stopped. If this never runs, the next session makes up for it.
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Err(error) = self.end() {
+            output::warn(error.within("cannot close the record of remotes").to_string());
+        }
+    }
+}
+
+/// A repository whose `config` cannot be read has no remotes, and does not hold up the others.
+fn reconcile_all(ledger: &Ledger, common_dir: &Path) -> Vec<(PathBuf, Record)> {
+    let reconcile = |git_dir: PathBuf| {
+        let unusable = |error| output::warn(format!("the remotes of `{}` are off: {error}", git_dir.display()));
+        let (record, disowned) = ledger.reconcile(&git_dir).map_err(unusable).ok()?;
+        for name in disowned.iter().filter_map(|key| settings::remote_of(key)) {
+            if Remote::all_in(&record.seen, &git_dir).iter().any(|remote| remote.name == name && remote.is_on_network())
+            {
+                output::warn(format!(
+                    "an agent may have set the URL of the remote `{name}`, so the host will not use it; \
+                     review it with `scc remote trust`"
+                ));
+            }
+        }
+        Some((git_dir, record))
+    };
+    git_directories(common_dir)
+        .into_iter()
+        .filter(|git_dir| git_dir.join("config").exists())
+        .filter_map(reconcile)
+        .collect()
+}
+
+/// A `gitdir:` pattern that matches only this path.
+fn literal_pattern(path: &Path) -> String {
+    let escape = |c: char| "*?[\\".contains(c).then_some('\\').into_iter().chain([c]);
+    path.to_string_lossy().chars().flat_map(escape).map(|c| if c == '\n' { '?' } else { c }).collect()
+}

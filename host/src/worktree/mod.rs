@@ -1,0 +1,13 @@
+//! A repository's worktrees: finding, creating and removing them, and what a sandbox sees of them.
+
+mod create;
+mod names;
+mod repository;
+mod sharing;
+mod status;
+
+pub use create::NewWorktree;
+pub use names::{Exactness, find};
+pub use repository::{Repository, Worktree};
+pub use sharing::{SANDBOX_GIT_SETTINGS, sibling_mounts};
+pub use status::{Changes, Status, statuses};

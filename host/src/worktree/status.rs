@@ -1,0 +1,126 @@
+//! How many files have changed in each worktree.
+
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
+use std::num::NonZero;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::{Repository, Worktree};
+use crate::checkout::Checkout;
+use crate::git::Git;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// The repository's configuration must not hide untracked files, nor a submodule's run anything.
+const STATUS: [&str; 4] = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub staged: usize,
+    pub modified: usize,
+    pub untracked: usize,
+}
+
+impl Changes {
+    fn read(listing: impl Read) -> io::Result<Self> {
+        let mut changes = Self::default();
+        for line in BufReader::new(listing).split(b'\n') {
+            changes.count(&line?);
+        }
+        Ok(changes)
+    }
+
+    fn count(&mut self, line: &[u8]) {
+        match line {
+            [b'?', ..] => self.untracked += 1,
+            [index, tree, ..] => {
+                self.staged += usize::from(*index != b' ');
+                self.modified += usize::from(*tree != b' ');
+            }
+            _ => {}
+        }
+    }
+
+    pub fn is_clean(self) -> bool {
+        self == Self::default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Known(Changes),
+    TimedOut,
+    Missing,
+    Unreadable,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(changes) if changes.is_clean() => f.write_str("."),
+            Self::Known(changes) => [('+', changes.staged), ('!', changes.modified), ('?', changes.untracked)]
+                .into_iter()
+                .filter(|(_, count)| *count > 0)
+                .try_for_each(|(symbol, count)| write!(f, "{symbol}{count}")),
+            Self::TimedOut => f.write_str("…"),
+            Self::Missing => f.write_str("missing"),
+            Self::Unreadable => f.write_str("unreadable"),
+        }
+    }
+}
+
+/// The status of each worktree, asked in parallel.
+pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Vec<Status> {
+    let same_config = worktrees_share_config(&repository.current);
+    let status = |worktree: &Worktree| {
+        let Some(checkout) = &worktree.checkout else { return Status::Missing };
+        let git = if same_config { Ok(checkout.adopt(&repository.git)) } else { checkout.git() };
+        git.ok().and_then(|git| timed_status(&git)).unwrap_or(Status::Unreadable)
+    };
+
+    let results: Vec<_> = worktrees.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let take_next = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < worktrees.len());
+    // Twice the cores, since git also waits for the disk.
+    let workers = 2 * thread::available_parallelism().map_or(1, NonZero::get);
+    thread::scope(|scope| {
+        for _ in 0..workers.min(worktrees.len()) {
+            scope.spawn(|| {
+                while let Some(index) = take_next() {
+                    results[index].get_or_init(|| status(&worktrees[index]));
+                }
+            });
+        }
+    });
+    results.into_iter().map(|result| result.into_inner().unwrap_or(Status::Unreadable)).collect()
+}
+
+/// If so, one listing of the drivers to switch off serves them all, which halves the processes.
+fn worktrees_share_config(checkout: &Checkout) -> bool {
+    std::fs::read(checkout.common_dir.join("config")).is_ok_and(|config| {
+        let config = String::from_utf8_lossy(&config).to_lowercase();
+        !config.contains("include") && !config.contains("worktreeconfig")
+    })
+}
+
+fn timed_status(git: &Git) -> Option<Status> {
+    let mut command = git.command();
+    let mut child = command.args(STATUS).process_group(0).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let listing = child.stdout.take()?;
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || sender.send(Changes::read(listing)));
+    let Ok(changes) = receiver.recv_timeout(PATIENCE) else {
+        // Git may have ended by itself just now. It is not awaited: a dead disk can hold it.
+        let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
+        return Some(Status::TimedOut);
+    };
+    child.wait().ok()?.success().then_some(Status::Known(changes.ok()?))
+}

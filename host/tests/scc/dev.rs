@@ -1,0 +1,115 @@
+//! The dev bridge.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::support::World;
+
+const LOG: &str = ".config/scc/audit/launch-events.jsonl";
+
+/// With no organisation, the developer's own file defines the actions.
+fn with_commands(commands: Value) -> World {
+    let world = World::new();
+    let config = json!({ "standalone": true, "defaults": { "dev_environment": { "commands": commands } } });
+    world.write(world.home.join(".config/scc/config.json"), config.to_string());
+    world
+}
+
+fn sh(script: &str) -> Value {
+    json!({ "argv": ["sh", "-c", script] })
+}
+
+pub fn events(world: &World, prefix: &str) -> Vec<Value> {
+    let log = world.read(world.home.join(LOG));
+    let all = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    all.filter(|event| event["event_type"].as_str().unwrap().starts_with(prefix)).collect()
+}
+
+pub fn event_types(world: &World, prefix: &str) -> Vec<String> {
+    events(world, prefix).iter().map(|event| event["event_type"].as_str().unwrap()[prefix.len()..].into()).collect()
+}
+
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Waits for the end of the process whose id is in the file `pid`.
+fn wait_for_death(world: &World) {
+    let state = || world.sh("ps -o stat= -p $(cat pid) || true");
+    wait_until(|| matches!(state().trim().chars().next(), None | Some('Z')));
+}
+
+#[test]
+fn the_log_has_counts_and_no_output() {
+    let world = with_commands(json!({ "test": sh("cat README.md; echo oops >&2; exit 3") }));
+    let data = &world.scc(&["dev", "run", "test", "--provider", "codex", "--pretty"]).exits(4).json()["data"];
+    assert_eq!((&data["status"], &data["exit_code"]), (&"failed".into(), &3.into()));
+    assert_eq!(data["stderr"], json!({ "tail": "oops\n", "total_bytes": 5, "truncated": false }));
+
+    let result = &events(&world, "dev_environment.command.failed")[0]["metadata"];
+    assert_eq!([&result["exit_code"], &result["stdout_total_bytes"], &result["provider_id"]], ["3", "6", "codex"]);
+    let log = world.read(world.home.join(LOG));
+    assert!(!log.contains("hello") && !log.contains("oops"), "{log}");
+}
+
+#[test]
+fn an_unknown_name_or_an_escaping_directory_is_denied_and_audited() {
+    let in_directory = |directory: &str| json!({ "argv": ["touch", "ran"], "working_directory": directory });
+    let world = with_commands(json!({
+        "up": in_directory(".."), "link": in_directory("out"), "absolute": in_directory("/tmp"), "fine": in_directory("in"),
+    }));
+    world.sh("mkdir sub ../project-twin; ln -s ../project-twin out; ln -s sub in");
+    for name in ["up", "link", "absolute", "nosuch"] {
+        world.scc(&["dev", "run", name]).exits(6);
+    }
+    world.scc(&["dev", "logs", "fine"]).exits(6);
+    assert_eq!(event_types(&world, "dev_environment.command."), ["denied"; 4]);
+    world.scc(&["dev", "run", "fine"]).exits(0);
+    assert_eq!(world.sh("find .. -name ran"), "../project/sub/ran\n");
+}
+
+#[test]
+fn nothing_runs_without_its_audit_event() {
+    let world = with_commands(json!({ "test": sh("touch ran") }));
+    std::fs::create_dir_all(world.home.join(LOG)).unwrap();
+    world.scc(&["dev", "run", "test"]).exits(5);
+    assert!(!world.workspace.join("ran").exists());
+}
+
+#[test]
+fn a_timeout_kills_the_whole_group() {
+    let mut slow = sh("trap '' TERM; sleep 600 & echo $! > pid; echo begun; wait");
+    slow["timeout_seconds"] = 2.into();
+    let world = with_commands(json!({ "slow": slow }));
+    let data = &world.scc(&["dev", "run", "slow", "--json"]).exits(4).json()["data"];
+    assert_eq!([&data["status"], &data["stdout"]["tail"]], ["timed_out", "begun\n"]);
+    assert_eq!(data["exit_code"], Value::Null);
+    wait_for_death(&world);
+    assert_eq!(event_types(&world, "dev_environment.command."), ["started", "timed_out"]);
+}
+
+#[test]
+fn a_signal_to_scc_kills_the_whole_group() {
+    let world = with_commands(json!({ "slow": sh("sleep 600 & echo $! > draft; mv draft pid; wait") }));
+    let mut scc = world.scc_command(&["dev", "run", "slow", "--json"]).stdout(Stdio::null()).spawn().unwrap();
+    wait_until(|| world.workspace.join("pid").exists());
+    world.sh(&format!("kill -INT {}", scc.id()));
+    assert_eq!(scc.wait().unwrap().code(), Some(130));
+    wait_for_death(&world);
+}
+
+#[test]
+fn a_server_that_an_action_leaves_running_does_not_hold_it_up() {
+    let world =
+        with_commands(json!({ "up": sh("sleep 600 & echo $! > pid; echo up"), "typo": { "argv": ["nosuch"] } }));
+    world.scc(&["dev", "run", "up"]).exits(0).says("up succeeded");
+    world.sh("kill $(cat pid)");
+    assert_eq!(world.scc(&["dev", "run", "typo", "--json"]).exits(4).json()["data"]["exit_code"], Value::Null);
+}

@@ -1,0 +1,5 @@
+//! Fetches and pushes that the host does for a sandbox.
+
+mod forged;
+mod ledger;
+pub mod server;
