@@ -1,14 +1,19 @@
 //! Judges the shell commands and git invocations of a coding agent against a policy.
 
 pub mod channel;
+pub mod cli;
+pub mod entry;
 pub mod event;
 pub mod gate;
 pub mod generated;
+pub mod hook;
 pub mod inert_git;
 pub mod policy;
 pub mod rules;
 pub mod session;
 pub mod shell;
+pub mod shim;
 #[cfg(target_os = "linux")]
 mod sys;
+pub mod tools;
 pub mod verdict;

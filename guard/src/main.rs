@@ -1,7 +1,39 @@
-use std::process::ExitCode;
+//! The `scc-guard` program, and the shims that are links to it.
+//!
+//! It starts without Rust's runtime, which would ignore SIGPIPE and reopen closed standard streams.
+//! A shim would pass both on to the real tool.
 
-fn main() -> ExitCode {
-    let argv: Vec<_> = std::env::args_os().collect();
-    let subcommand = argv.get(1).map(|name| name.to_string_lossy()).unwrap_or_default();
-    scc_guard::gate::main(&subcommand, argv.get(2..).unwrap_or_default()).into()
+#![no_main]
+
+use std::ffi::{OsString, c_int};
+use std::io::Write;
+use std::path::Path;
+
+use scc_guard::verdict::Verdict;
+use scc_guard::{cli, entry, shim};
+
+// SAFETY: `no_main` leaves this symbol to the program, and nothing else defines it.
+#[expect(unsafe_code)]
+#[unsafe(no_mangle)]
+extern "C" fn main() -> c_int {
+    // Agents run a command if its hook crashes, so a panic must end as a refusal like any other.
+    std::panic::set_hook(Box::new(|_| {}));
+    let code = std::panic::catch_unwind(run).unwrap_or_else(|panic| entry::announce(&Verdict::after_panic(&panic), ""));
+    let _ = std::io::stdout().flush();
+    code.into()
+}
+
+fn run() -> u8 {
+    let argv: Vec<OsString> = std::env::args_os().collect();
+    let name = argv.first().and_then(|program| Path::new(program).file_name()?.to_str()).unwrap_or_default();
+    if let Some(tool) = shim::tool_named(name) {
+        return shim::run(tool, &argv);
+    }
+
+    // SAFETY: ignoring a signal installs no handler.
+    #[expect(unsafe_code)]
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_IGN)
+    };
+    cli::run(argv.get(1..).unwrap_or_default())
 }

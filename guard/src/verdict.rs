@@ -1,5 +1,6 @@
 //! What the guard decides, and how it says so.
 
+use std::any::Any;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,17 @@ impl Verdict {
             Action::Warn => Self::Warn(finding),
             Action::Block => Self::Block(finding),
         }
+    }
+
+    /// A refusal that no policy can turn off, for when the guard itself cannot do its job.
+    pub fn failure(reason: impl Into<String>) -> Self {
+        let alternative = "tell the developer about this message".to_owned();
+        Self::Block(Finding { rule: "guard.failure".to_owned(), reason: reason.into(), alternative })
+    }
+
+    pub fn after_panic(panic: &Box<dyn Any + Send>) -> Self {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self::failure(format!("the guard failed, and so cannot let the command run: {}", message.unwrap_or("a panic")))
     }
 
     pub fn action(&self) -> Action {

@@ -42,7 +42,8 @@ rules! {
     RefOverwrite "git.ref_overwrite" "Moving or deleting the last ref that holds a commit",
     StashDrop "git.stash_drop" "Dropping a stash whose changes exist nowhere else",
     StashClear "git.stash_clear" "Clearing stashes whose changes exist nowhere else",
-    CleanForce "git.clean_force" "Any clean that is not a dry run",
+    StashForeign "git.stash_foreign" "Applying, without naming it, a stash that another worktree made",
+    CleanForce "git.clean_force" "Any clean that would delete",
     CheckoutPath "git.checkout_path" "A checkout of paths that have uncommitted changes",
     CheckoutForce "git.checkout_force" "A forced checkout or switch over uncommitted changes",
     RestoreWorktree "git.restore_worktree" "A restore of paths that have uncommitted changes",
@@ -57,7 +58,7 @@ rules! {
     DeleteRoot "files.delete_root" "Deleting the root, home, the workspace or a parent of it",
     DeleteGit "files.delete_git" "Deleting or moving git's own data",
     DeleteRepository "files.delete_repository" "Deleting a nested repository or worktree that holds unsaved work",
-    DeleteUnsaved "files.delete_unsaved" "Sweeping away uncommitted work that no checkpoint keeps",
+    DeleteUnsaved "files.delete_unsaved" "Recursive deletion of uncommitted edits, where no checkpoint keeps them",
     DeleteOutside "files.delete_outside" "Deleting beyond the workspace and temp directories, outside a sandbox",
     DeleteLarge "files.delete_large" "Deleting a file too large for checkpoints to keep",
     DeleteUnresolved "files.delete_unresolved" "A recursive deletion whose target the text does not show",
@@ -77,18 +78,43 @@ rules! {
 
 /// Rules as data, parsed only once a command runs one of their programs.
 struct RuleSet {
-    programs: &'static [&'static str],
+    /// Separated by spaces.
+    programs: &'static str,
     json: &'static str,
     parsed: OnceLock<Vec<CustomRule>>,
 }
 
 impl RuleSet {
+    const fn new(json: &'static str, programs: &'static str) -> Self {
+        Self { programs, json, parsed: OnceLock::new() }
+    }
+
     fn rules(&self) -> &[CustomRule] {
         self.parsed.get_or_init(|| serde_json::from_str(self.json).expect("a test parses every shipped rule set"))
     }
 }
 
-static SETS: [RuleSet; 0] = [];
+static SETS: [RuleSet; 8] = [
+    RuleSet::new(include_str!("sets/gh.json"), "gh"),
+    RuleSet::new(include_str!("sets/terraform.json"), "terraform tofu terragrunt pulumi cdk cdktf"),
+    RuleSet::new(include_str!("sets/kubectl.json"), "kubectl oc helm"),
+    RuleSet::new(include_str!("sets/docker.json"), "docker podman nerdctl docker-compose podman-compose kubectl oc"),
+    RuleSet::new(
+        include_str!("sets/cloud.json"),
+        "aws gcloud az gsutil bq heroku fly flyctl vercel netlify doctl wrangler firebase",
+    ),
+    RuleSet::new(
+        include_str!("sets/database.json"),
+        "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd clickhouse-client cockroach cqlsh usql dropdb \
+         mysqladmin mariadb-admin pg_restore mongorestore mongosh mongo redis-cli valkey-cli",
+    ),
+    RuleSet::new(
+        include_str!("sets/migrators.json"),
+        "prisma drizzle-kit rails rake alembic liquibase sequelize sequelize-cli typeorm diesel sqlx dbmate \
+         supabase mix dotnet django-admin manage.py artisan flyway",
+    ),
+    RuleSet::new(include_str!("sets/scripts.json"), "python python3 php"),
+];
 
 pub fn shipped_rules() -> impl Iterator<Item = &'static CustomRule> {
     SETS.iter().flat_map(RuleSet::rules)
@@ -96,5 +122,29 @@ pub fn shipped_rules() -> impl Iterator<Item = &'static CustomRule> {
 
 /// The shipped rules of the sets that know this program.
 pub fn shipped_rules_for(program: &str) -> impl Iterator<Item = &'static CustomRule> {
-    SETS.iter().filter(move |set| set.programs.contains(&program)).flat_map(RuleSet::rules)
+    SETS.iter().filter(move |set| set.programs.split(' ').any(|name| name == program)).flat_map(RuleSet::rules)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn each_set_is_valid_and_lists_the_programs_of_its_rules() {
+        for set in &SETS {
+            let named: BTreeSet<&str> =
+                set.rules().iter().flat_map(|rule| rule.program.names()).map(String::as_str).collect();
+            assert_eq!(named, set.programs.split(' ').collect());
+            for rule in set.rules() {
+                rule.validate().unwrap();
+                assert!(
+                    !rule.examples.must_match.is_empty() && !rule.examples.must_not_match.is_empty(),
+                    "{}",
+                    rule.id
+                );
+            }
+        }
+    }
 }

@@ -85,6 +85,11 @@ impl CustomRule {
         if programs.is_empty() || programs.iter().any(|name| name.is_empty() || name.contains(['/', ' ', '*'])) {
             return Err(format!("`program` of rule `{id}` must be a file name, with no directory, arguments or glob"));
         }
+        let globs = [&self.args, &self.unless, &self.statements, &self.unless_statements].into_iter().flatten();
+        let words = self.subcommands.iter().flat_map(|subcommand| subcommand.split_whitespace());
+        if let Some(glob) = globs.map(Glob::as_str).chain(words).find(|glob| Glob::is_too_complex(glob)) {
+            return Err(format!("`{glob}` in rule `{id}` has too many alternatives; split it into several"));
+        }
         if self.reason.trim().is_empty() || self.alternative.trim().is_empty() {
             return Err(format!("rule `{id}` needs a `reason` and an `alternative`"));
         }

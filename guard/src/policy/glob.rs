@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// Bounds the work, and the depth of recursion, of one match.
+const MOST_EXPANSIONS: usize = 2048;
+
 /// `*` is any text, slashes included, `?` is one character, `{a,b}` is either, and `\` quotes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -24,12 +27,14 @@ impl Glob {
     }
 
     pub fn pattern_matches(pattern: &str, text: &str) -> bool {
-        match split_alternatives(pattern) {
-            Some((before, alternatives, after)) => {
-                alternatives.split(',').any(|choice| Self::pattern_matches(&[before, choice, after].concat(), text))
-            }
-            None => wildcards_match(pattern, text),
-        }
+        expands_to_match(pattern, text, &mut { MOST_EXPANSIONS })
+    }
+
+    /// Whether the pattern has so many alternatives that matching would give up on it.
+    pub fn is_too_complex(pattern: &str) -> bool {
+        let choices = |group: &str| group.matches(',').count() + 1;
+        let combinations = pattern.split('{').skip(1).map(choices).fold(1, usize::saturating_mul);
+        combinations.saturating_mul(pattern.matches('{').count()) >= MOST_EXPANSIONS
     }
 }
 
@@ -39,15 +44,35 @@ impl fmt::Display for Glob {
     }
 }
 
-/// Splits around the first innermost pair of braces.
-fn split_alternatives(pattern: &str) -> Option<(&str, &str, &str)> {
-    let mut open = None;
+/// Tries each alternative of the first pair of braces, if the text before them can match at all.
+fn expands_to_match(pattern: &str, text: &str, expansions_left: &mut usize) -> bool {
+    let Some((before, alternatives, after)) = split_alternatives(pattern) else {
+        return wildcards_match(pattern, text);
+    };
+    wildcards_match(&[before, "*"].concat(), text)
+        && alternatives.into_iter().any(|choice| {
+            *expansions_left = expansions_left.saturating_sub(1);
+            *expansions_left > 0 && expands_to_match(&[before, choice, after].concat(), text, expansions_left)
+        })
+}
+
+fn split_alternatives(pattern: &str) -> Option<(&str, Vec<&str>, &str)> {
+    let (mut open, mut start, mut depth) = (0, 0, 0);
+    let mut alternatives = Vec::new();
     let mut bytes = pattern.bytes().enumerate();
     while let Some((index, byte)) = bytes.next() {
-        match (byte, open) {
+        match (byte, depth) {
             (b'\\', _) => _ = bytes.next(),
-            (b'{', _) => open = Some(index),
-            (b'}', Some(open)) => return Some((&pattern[..open], &pattern[open + 1..index], &pattern[index + 1..])),
+            (b'{', 0) => (open, start, depth) = (index, index + 1, 1),
+            (b'{', _) => depth += 1,
+            (b',' | b'}', 1) => {
+                alternatives.push(&pattern[start..index]);
+                start = index + 1;
+                if byte == b'}' {
+                    return Some((&pattern[..open], alternatives, &pattern[start..]));
+                }
+            }
+            (b'}', 2..) => depth -= 1,
             _ => {}
         }
     }

@@ -41,7 +41,7 @@ pub fn load(flag: Option<&Path>) -> Loaded {
     Loaded { policy, path, problem, in_sandbox }
 }
 
-fn read(path: &Path) -> Result<Policy, String> {
+pub fn read(path: &Path) -> Result<Policy, String> {
     let content = || -> io::Result<Vec<u8>> {
         let mut content = Vec::with_capacity(4096);
         File::open(path)?.take(SIZE_LIMIT).read_to_end(&mut content)?;

@@ -12,13 +12,17 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use actions::{Action, RuleActions, RuleSetting};
-pub use catalog::{Rule, shipped_rules, shipped_rules_for};
+use catalog::shipped_rules_for;
+pub use catalog::{Rule, shipped_rules};
 pub use custom::{CustomRule, Examples, Programs};
 pub use glob::Glob;
-pub use load::{Loaded, PATH_VARIABLE, SANDBOX_DIRECTORY, SANDBOX_POLICY, in_sandbox, load};
+pub use load::{Loaded, PATH_VARIABLE, SANDBOX_DIRECTORY, SANDBOX_POLICY, in_sandbox, load, read};
 pub use network::{HostPattern, NetworkMode, NetworkPolicy};
 
 pub const VERSION: u32 = 1;
+
+/// Checkpoints keep a file that git does not ignore up to this size, whatever `largest_kept_file` says.
+pub const LARGEST_UNIGNORED_FILE: u64 = 1 << 30;
 
 /// The default is the built-in policy: block, with every rule on and no host allowed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,7 +47,7 @@ pub struct Policy {
     /// The directory that the agent works in. Unset, it is the repository around the command.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<PathBuf>,
-    /// The size in bytes above which checkpoints skip a file. Unset, nothing takes checkpoints.
+    /// The size in bytes above which checkpoints skip an ignored file. Unset, nothing takes checkpoints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub largest_kept_file: Option<u64>,
     /// Launch even where the runtime cannot give the exec gate.
@@ -104,6 +108,10 @@ impl Policy {
         if self.workspace.as_ref().is_some_and(|workspace| workspace.is_relative()) {
             return Err("`workspace` must be an absolute path".to_owned());
         }
+        let mut branches = self.protected_branches.iter().chain(&self.lease_branches);
+        if let Some(glob) = branches.find(|glob| Glob::is_too_complex(glob.as_str())) {
+            return Err(format!("`{glob}` has too many alternatives; split it into several"));
+        }
         self.custom_rules.iter().try_for_each(CustomRule::validate)?;
         match self.rules.keys().find(|key| !self.rule_ids().any(|id| actions::key_selects(key, id))) {
             Some(key) => Err(format!("`{key}` names no rule; `scc-guard rules` lists them")),
@@ -115,6 +123,11 @@ impl Policy {
     pub fn rule_ids(&self) -> impl Iterator<Item = &str> {
         let data_rules = self.custom_rules.iter().chain(shipped_rules().map(|rule| -> &CustomRule { rule }));
         Rule::ALL.iter().map(|rule| rule.id()).chain(data_rules.map(|rule| rule.id.as_str()))
+    }
+
+    /// The policy's own rules, then the shipped sets that know this program.
+    pub fn custom_rules_for<'a>(&'a self, program: &'a str) -> impl Iterator<Item = &'a CustomRule> {
+        self.custom_rules.iter().chain(shipped_rules_for(program).map(|rule| -> &CustomRule { rule }))
     }
 
     /// What happens when the rule with this id fires.

@@ -1,0 +1,123 @@
+//! `scc-guard check`: judges shell text, and runs nothing.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::flags::{Failure, Flags};
+use crate::entry::{Guard, LONGEST_INPUT, announce, current_directory};
+use crate::policy::Action;
+use crate::rules::{Context, Examined, Subject, explain, judge};
+use crate::verdict::{Printable, Verdict};
+
+#[derive(Deserialize)]
+struct Request<'a> {
+    #[serde(borrow)]
+    command: Cow<'a, str>,
+}
+
+/// Has the same keys whatever the verdict.
+#[derive(Serialize)]
+struct Reply<'a> {
+    verdict: Action,
+    rule: Option<&'a str>,
+    reason: Option<&'a str>,
+    alternative: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<&'a [Examined]>,
+}
+
+fn write_reply(out: &mut impl Write, verdict: &Verdict, steps: Option<&[Examined]>) -> io::Result<()> {
+    let finding = verdict.finding();
+    let reply = Reply {
+        verdict: verdict.action(),
+        rule: finding.map(|finding| finding.rule.as_str()),
+        reason: finding.map(|finding| finding.reason.as_str()),
+        alternative: finding.map(|finding| finding.alternative.as_str()),
+        steps,
+    };
+    serde_json::to_writer(&mut *out, &reply)?;
+    out.write_all(b"\n")
+}
+
+pub fn run(args: &[OsString]) -> Result<u8, Failure> {
+    let flags = Flags::parse(args, &["--json", "--explain", "--batch"], usize::MAX)?;
+    let guard = Guard::load(flags.policy)?;
+    let words: Vec<Cow<str>> = flags.operands.iter().map(|word| word.to_string_lossy()).collect();
+    let text = match (&words[..], flags.has("--batch")) {
+        ([], true) => return run_batch(&guard, flags.has("--explain")),
+        (_, true) => return Err(Failure::Usage("`--batch` reads its commands from standard input".to_owned())),
+        ([], false) => {
+            return Err(Failure::Usage("give the text to judge: scc-guard check -- 'git status'".to_owned()));
+        }
+        ([text], false) => text.to_string(),
+        // The caller's shell has split these already.
+        (argv, false) => shell_words::join(argv),
+    };
+
+    let (verdict, steps) = examine(&guard, &guard.context(&current_directory()), &text, flags.has("--explain"));
+    let mut out = io::stdout().lock();
+    if flags.has("--json") {
+        write_reply(&mut out, &verdict, steps.as_deref())?;
+    } else if let Some(steps) = steps {
+        write_explanation(&mut out, &guard, &verdict, &steps)?;
+    }
+    Ok(announce(&verdict, &guard.policy_note()))
+}
+
+fn examine(guard: &Guard, context: &Context, text: &str, explained: bool) -> (Verdict, Option<Vec<Examined>>) {
+    if explained {
+        let (verdict, steps) = explain(&guard.loaded.policy, Subject::Text(text), context);
+        (verdict, Some(steps))
+    } else {
+        (judge(&guard.loaded.policy, Subject::Text(text), context), None)
+    }
+}
+
+fn write_explanation(out: &mut impl Write, guard: &Guard, verdict: &Verdict, steps: &[Examined]) -> io::Result<()> {
+    match guard.loaded.path.as_ref().filter(|_| guard.loaded.problem.is_none()) {
+        Some(path) => writeln!(out, "policy: {}", Printable(&path.to_string_lossy()))?,
+        None => writeln!(out, "policy: built in")?,
+    }
+    writeln!(out, "gate: {}", if guard.gate_in_force { "in force" } else { "none" })?;
+    for Examined { step, verdicts, deferred } in steps {
+        let action = verdicts.iter().map(Verdict::action).max().unwrap_or(Action::Allow);
+        writeln!(out, "{action:<6} {}", Printable(step))?;
+        for finding in verdicts.iter().filter_map(Verdict::finding) {
+            writeln!(out, "         {}: {}", finding.rule, Printable(&finding.reason))?;
+        }
+        for rule in deferred {
+            writeln!(out, "         {rule}: left to the gate")?;
+        }
+    }
+    writeln!(out, "verdict: {}", verdict.action())
+}
+
+/// Writes one line for each line read, so that a bad one does not shift the rest.
+fn run_batch(guard: &Guard, explained: bool) -> Result<u8, Failure> {
+    io::stderr().write_all(guard.policy_note().as_bytes())?;
+    let directory = current_directory();
+    let context = guard.context(&directory);
+    let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut line = Vec::new();
+    while input.by_ref().take(LONGEST_INPUT).read_until(b'\n', &mut line)? > 0 {
+        if !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+        }
+        let (verdict, steps) = match serde_json::from_slice::<Request>(&line) {
+            Ok(request) => examine(guard, &context, &request.command, explained),
+            Err(error) => (Verdict::failure(format!("the line is not a {{\"command\": \"…\"}} object: {error}")), None),
+        };
+        write_reply(&mut out, &verdict, steps.as_deref())?;
+        // The caller may be waiting for this answer before it writes more.
+        if input.buffer().is_empty() {
+            out.flush()?;
+        }
+        line.clear();
+    }
+    out.flush()?;
+    Ok(0)
+}

@@ -1,0 +1,58 @@
+//! What the hook, the shims and `check` all need before they can judge.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::gate::client;
+use crate::policy::{self, Loaded};
+use crate::rules::Context;
+use crate::verdict::{Printable, REFUSED, Verdict};
+
+/// Room for the longest command that the guard reads, as JSON with every byte of it escaped.
+pub const LONGEST_INPUT: u64 = 32 << 20;
+
+/// The policy in force, and this process's view of the world.
+pub struct Guard {
+    pub loaded: Loaded,
+    pub gate_in_force: bool,
+    environment: Vec<(OsString, OsString)>,
+}
+
+impl Guard {
+    /// A gate fixes the policy for its whole process tree, so that no flag or variable replaces it.
+    pub fn load(policy_flag: Option<&Path>) -> Result<Self, Verdict> {
+        let gate_in_force = client::in_force();
+        let loaded = match gate_in_force && !policy::in_sandbox() {
+            true => client::policy().map_err(Verdict::failure)?,
+            false => policy::load(policy_flag),
+        };
+        Ok(Self { loaded, gate_in_force, environment: std::env::vars_os().collect() })
+    }
+
+    pub fn context<'a>(&'a self, directory: &'a Path) -> Context<'a> {
+        Context {
+            gate_in_force: self.gate_in_force,
+            in_sandbox: self.loaded.in_sandbox,
+            policy_path: self.loaded.path.as_deref(),
+            ..Context::new(directory, &self.environment)
+        }
+    }
+
+    /// Whole lines on why the built-in policy is in force, if a broken one was named.
+    pub fn policy_note(&self) -> String {
+        let note = |problem| format!("Note: {}, so every rule blocks\n", Printable(problem));
+        self.loaded.problem.as_deref().map(note).unwrap_or_default()
+    }
+}
+
+/// A deleted directory still has a name through which git can be asked about it.
+pub fn current_directory() -> PathBuf {
+    std::env::current_dir().unwrap_or_else(|_| "/proc/self/cwd".into())
+}
+
+/// Prints a verdict, and gives the exit code for it. A closed stderr changes neither.
+pub fn announce(verdict: &Verdict, postscript: &str) -> u8 {
+    let _ = io::stderr().write_all(format!("{verdict}{postscript}").as_bytes());
+    if matches!(verdict, Verdict::Block(_)) { REFUSED } else { 0 }
+}

@@ -1,0 +1,172 @@
+//! The state of one judgement, through which every rule reports.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::context::Context;
+use super::places::Places;
+use super::repository::{Answer, Asker, CannotTell};
+use crate::policy::{Action, Policy, Rule};
+use crate::shell::{Invocation, Word};
+use crate::verdict::{Finding, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Nothing has run yet.
+    Text,
+    /// The program is about to start.
+    Exec,
+}
+
+/// What the earlier steps of the same text will have done, which no repository shows yet.
+///
+/// Steps may be skipped or fail, so this never shows that work has been saved.
+#[derive(Default)]
+pub struct Earlier {
+    pub may_have_changed_anything: bool,
+    pub created_repository: bool,
+    pub staged: bool,
+    pub stashed: bool,
+    pub unstashed: bool,
+    pub rewrote_config: bool,
+    /// Git settings, by normalised key.
+    pub settings: Vec<(String, Word)>,
+    /// The branch that was switched to.
+    pub branch: Option<String>,
+    pub created_branches: Vec<String>,
+    /// Branches that were given commits. `None` is the one that is checked out now.
+    pub grown_branches: Vec<Option<String>>,
+    /// Refs that no longer hold what they hold now.
+    pub released_refs: Vec<String>,
+}
+
+/// Shell text that a program runs, such as a git alias.
+pub struct Nested {
+    pub text: String,
+    pub directory: Option<PathBuf>,
+    /// The `git -c` settings that it inherits.
+    pub settings: Vec<(String, Word)>,
+}
+
+/// One step and what the rules made of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Examined {
+    pub step: String,
+    pub verdicts: Vec<Verdict>,
+    /// The rules that leave their verdict to the gate.
+    pub deferred: Vec<&'static str>,
+}
+
+pub struct Case<'a> {
+    pub policy: &'a Policy,
+    pub context: &'a Context<'a>,
+    pub stage: Stage,
+    pub asker: &'a Asker<'a>,
+    pub earlier: Earlier,
+    /// Found by the latest step, and not yet judged.
+    pub nested: Vec<Nested>,
+    /// The first of the strictest.
+    pub verdict: Verdict,
+    /// Kept only for an explanation.
+    pub examined: Option<Vec<Examined>>,
+    places: &'a OnceCell<Places>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(policy: &'a Policy, stage: Stage, asker: &'a Asker<'a>, places: &'a OnceCell<Places>) -> Self {
+        Self {
+            policy,
+            context: asker.context(),
+            stage,
+            asker,
+            earlier: Earlier::default(),
+            nested: Vec::new(),
+            verdict: Verdict::Allow,
+            examined: None,
+            places,
+        }
+    }
+
+    pub fn places(&self) -> &'a Places {
+        self.places.get_or_init(|| {
+            // At exec the caller has chosen its environment, and with it what would count as temporary.
+            let variable = |name: &str| match self.stage {
+                Stage::Text => self.context.variable(name).map(PathBuf::from),
+                Stage::Exec => std::env::var_os(name).map(PathBuf::from),
+            };
+            Places::new(self.policy.workspace.as_deref(), self.context.directory, variable("HOME"), variable("TMPDIR"))
+        })
+    }
+
+    /// A variable as the invocation will see it.
+    pub fn variable(&self, invocation: &Invocation, name: &str) -> Option<Word> {
+        let inherited = || self.context.variable(name).map(|value| Word::Known(value.to_string_lossy().into_owned()));
+        invocation.env.get(name).cloned().or_else(inherited)
+    }
+
+    /// Whether nothing more needs to be found out.
+    pub fn is_settled(&self) -> bool {
+        self.verdict.action() == Action::Block && self.examined.is_none()
+    }
+
+    /// Whether the rule could still affect the outcome.
+    pub fn cares_about(&self, rule: Rule) -> bool {
+        !self.is_settled() && self.policy.action_for(rule.id()) != Action::Allow
+    }
+
+    /// Whether the gate will see this command again, with its final arguments.
+    pub fn gate_follows(&self) -> bool {
+        self.stage == Stage::Text && self.context.gate_in_force
+    }
+
+    pub fn begin_step(&mut self, describe: impl FnOnce() -> String) {
+        if let Some(examined) = &mut self.examined {
+            examined.push(Examined { step: describe(), verdicts: Vec::new(), deferred: Vec::new() });
+        }
+    }
+
+    pub fn record(&mut self, finding: Finding) {
+        let verdict = Verdict::new(self.policy.action_for(&finding.rule), finding);
+        let step = self.examined.as_mut().and_then(|examined| examined.last_mut());
+        if let Some(step) = step.filter(|step| verdict != Verdict::Allow && !step.verdicts.contains(&verdict)) {
+            step.verdicts.push(verdict.clone());
+        }
+        if verdict.action() > self.verdict.action() {
+            self.verdict = verdict;
+        }
+    }
+
+    pub fn report(&mut self, rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) {
+        self.record(Finding::new(rule, reason, alternative));
+    }
+
+    /// Reports something that the text does not show, unless the gate will see it.
+    pub fn report_unseen(&mut self, rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) {
+        if self.gate_follows() { self.defer(rule) } else { self.report(rule, reason, alternative) }
+    }
+
+    /// Reports the loss, if any, that a question to a repository finds.
+    pub fn ask(&mut self, rule: Rule, alternative: &str, find_loss: impl FnOnce(&Earlier) -> Answer<Option<String>>) {
+        if !self.cares_about(rule) {
+            return;
+        }
+        if self.gate_follows() && self.earlier.may_have_changed_anything {
+            return self.defer(rule);
+        }
+        match find_loss(&self.earlier) {
+            Ok(None) => {}
+            Ok(Some(loss)) => self.report(rule, loss, alternative),
+            // Either git is about to fail, or the repository is one that this text makes.
+            Err(CannotTell::NoRepository) if self.stage == Stage::Exec || self.earlier.created_repository => {}
+            Err(cause) => self.report_unseen(rule, format!("cannot tell what would be lost: {cause}"), alternative),
+        }
+    }
+
+    pub fn defer(&mut self, rule: Rule) {
+        if let Some(step) = self.examined.as_mut().and_then(|examined| examined.last_mut()) {
+            step.deferred.push(rule.id());
+        }
+    }
+}

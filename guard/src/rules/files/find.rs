@@ -1,0 +1,92 @@
+//! Deletion by `find`: walks what it would walk, and judges the files that it would select.
+
+use std::path::{Path, PathBuf};
+
+use super::deletion::{self, NAME_WHAT_GOES};
+use super::find_expression::{Candidate, Find, Selecting};
+use super::tree::{Entry, walk};
+use crate::policy::Rule;
+use crate::rules::case::Case;
+use crate::rules::places::resolve_entry;
+use crate::shell::{Invocation, Word};
+
+/// Loose objects are all alike, so a few stand for the rest.
+const OBJECT_ENTRIES_VISITED: usize = 32;
+
+#[derive(Default)]
+struct Selection {
+    files: Vec<PathBuf>,
+    directories: Vec<PathBuf>,
+    /// Whether a visible file of the workspace, outside its generated directories, stays.
+    spares_work: bool,
+}
+
+/// `recursive` says whether a selected directory goes with all that it holds.
+pub fn check(case: &mut Case, invocation: &Invocation, selecting: Selecting, recursive: bool) {
+    let find = Find::parse(invocation.args(), selecting);
+    let current = [&Word::from(".")];
+    for start in if find.starts.is_empty() { &current[..] } else { &find.starts } {
+        let directory = invocation.directory.as_deref().or(start.prefix().starts_with('/').then_some(Path::new("/")));
+        match start.known().zip(directory) {
+            Some((start, directory)) => check_start(case, &find, start, &resolve_entry(directory, start), recursive),
+            None => {
+                let reason = "the text does not show where `find` would delete";
+                case.report_unseen(Rule::DeleteUnresolved, reason, NAME_WHAT_GOES);
+            }
+        }
+    }
+}
+
+fn check_start(case: &mut Case, find: &Find, start: &str, root: &Path, recursive: bool) {
+    // Whatever find selects lies at or below its start.
+    deletion::check_outside(case, &if root.is_dir() { root.join("*") } else { root.to_owned() });
+    if case.is_settled() {
+        return;
+    }
+    let selection = select(case, find, start, root);
+    let places = case.places();
+    if let Some(workspace) = places.workspace.as_ref().filter(|workspace| workspace.starts_with(root)) {
+        let is_work = |file: &&PathBuf| places.in_workspace(file).is_some() && !places.is_generated(file);
+        let has_history = places.git_directory.is_some();
+        if has_history && !selection.spares_work && selection.files.iter().filter(is_work).count() > 1 {
+            deletion::report_sweep(case, workspace);
+        }
+    }
+    deletion::check_files(case, &selection.files);
+    for link in selection.files.iter().filter(|file| file.ends_with(".git")) {
+        deletion::check_working_tree(case, link.parent().unwrap_or(link));
+    }
+    if recursive {
+        deletion::check_trees(case, &selection.directories);
+    } else if selection.directories.iter().any(|directory| directory == root) && !selection.spares_work {
+        deletion::check_root(case, root);
+    }
+    deletion::check_edits(case, &selection.files.iter().map(PathBuf::as_path).collect::<Vec<_>>());
+}
+
+fn select(case: &Case, find: &Find, start: &str, root: &Path) -> Selection {
+    let places = case.places();
+    let mut selection = Selection::default();
+    let mut object_entries = 0;
+    walk(root, |Entry { path, kind, depth }| {
+        let leads_to_workspace = places.workspace.as_ref().is_some_and(|workspace| workspace.starts_with(path));
+        let relative = places.in_workspace(path);
+        let is_object = relative.is_some_and(|relative| relative.starts_with(".git/objects"))
+            && path.file_name().is_some_and(|name| name.len() == 2);
+        object_entries += usize::from(is_object);
+
+        let below = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+        let shown = if *depth == 0 { start.to_owned() } else { format!("{}/{below}", start.trim_end_matches('/')) };
+        let outcome = find.evaluate(&Candidate { path, shown: &shown, kind: *kind, depth: *depth });
+        let is_generated = kind.is_dir() && places.is_generated(path);
+        if outcome.selected {
+            if kind.is_dir() { &mut selection.directories } else { &mut selection.files }.push(path.clone());
+        } else if !is_generated && (!kind.is_dir() || !outcome.descends) {
+            let is_hidden = |relative: &Path| relative.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+            selection.spares_work |= !relative.is_some_and(is_hidden);
+        }
+        let is_alike = is_object && object_entries > OBJECT_ENTRIES_VISITED;
+        outcome.descends && (leads_to_workspace || relative.is_some()) && !is_generated && !is_alike
+    });
+    selection
+}

@@ -1,0 +1,118 @@
+//! The programs that delete files, and what each would delete.
+
+mod deletion;
+mod find;
+mod find_expression;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use deletion::NAME_WHAT_GOES;
+use find_expression::Selecting;
+
+use super::case::Case;
+use super::options::Grammar;
+use super::places::{resolve, resolve_entry};
+use super::words::{self, Printed};
+use crate::generated::is_generated_directory;
+use crate::policy::{Glob, Rule};
+use crate::shell::{Invocation, Word};
+
+pub const PROGRAMS: [&str; 6] = ["rm", "unlink", "shred", "rimraf", "mv", "find"];
+
+const RM: Grammar = Grammar("r|recursive R version");
+const SHRED: Grammar = Grammar("n|iterations= s|size= random-source= version");
+const MV: Grammar = Grammar("t|target-directory= S|suffix= version");
+
+pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
+    match program {
+        "find" if invocation.args().contains(&"-delete".into()) => {
+            find::check(case, invocation, Selecting::Delete, false)
+        }
+        "find" => {}
+        "mv" => check_move(case, invocation),
+        _ => {
+            let args = if program == "shred" { SHRED } else { RM }.parse(invocation.args());
+            if !args.has_any(&["help", "version"]) {
+                let recursive = program == "rimraf" || args.has_any(&["recursive", "R"]);
+                // With two or more operands, a hidden one may be the `-r` for the others.
+                let may_recurse = args.hides_options && args.operands.len() > 1 && !case.gate_follows();
+                let targets = resolve_targets(case, invocation, &args.operands, recursive);
+                if recursive || may_recurse {
+                    deletion::check_trees(case, &targets);
+                } else {
+                    deletion::check_files(case, &targets);
+                }
+            }
+        }
+    }
+}
+
+/// For `rsync --delete`, which may empty the directory that it writes to.
+pub fn check_emptied(case: &mut Case, invocation: &Invocation, directory: &Word) {
+    for target in resolve_targets(case, invocation, &[directory], true) {
+        deletion::check_trees(case, &[resolve(&target)]);
+    }
+}
+
+/// Moving the workspace or its git directory away is as good as deleting it.
+fn check_move(case: &mut Case, invocation: &Invocation) {
+    let args = MV.parse(invocation.args());
+    let source_count = args.operands.len().saturating_sub(usize::from(!args.has("target-directory")));
+    for source in args.operands[..source_count].iter().filter(|_| !args.has_any(&["help", "version"])) {
+        if let Some((directory, source)) = base(invocation, source).zip(source.known()) {
+            let source = resolve_entry(directory, source);
+            deletion::check_root(case, &source);
+            if case.places().git_directory.as_ref().is_some_and(|own| source.starts_with(own)) {
+                deletion::check_git_data(case, &source);
+            }
+        }
+    }
+}
+
+/// The directory that an operand is relative to, if the text shows it.
+fn base<'a>(invocation: &'a Invocation, operand: &Word) -> Option<&'a Path> {
+    if operand.prefix().starts_with('/') { Some(Path::new("/")) } else { invocation.directory.as_deref() }
+}
+
+/// The paths that the operands may name. Those that cannot be narrowed down are reported.
+fn resolve_targets(case: &mut Case, invocation: &Invocation, operands: &[&Word], recursive: bool) -> Vec<PathBuf> {
+    let mut targets = Vec::new();
+    for operand in operands.iter().filter(|operand| operand.known() != Some("")) {
+        let finder = words::source(operand).filter(|source| source.program() == Some("find"));
+        match (base(invocation, operand), operand.known(), finder) {
+            (Some(directory), Some(path), _) => targets.push(resolve_entry(directory, path)),
+            (_, _, Some(finder)) if operand.pieces().concat().is_empty() => {
+                find::check(case, finder, Selecting::Output, recursive);
+            }
+            _ if case.gate_follows() => case.defer(Rule::DeleteUnresolved),
+            (Some(directory), None, _) if !operand.prefix().is_empty() => {
+                targets.extend(possible_targets(directory, operand))
+            }
+            _ => {
+                let path = Path::new(operand.suffix());
+                let is_generated = path.iter().any(is_generated_directory) && !path.iter().any(|name| name == "..");
+                if recursive && !is_generated || words::printed_by_git(operand) == Some(Printed::Paths) {
+                    let reason = format!("the text does not show what `{invocation}` would delete");
+                    case.report_unseen(Rule::DeleteUnresolved, reason, NAME_WHAT_GOES);
+                }
+            }
+        }
+    }
+    targets
+}
+
+/// For `logs/run-$x`, every entry of `logs` that starts with `run-`, and one that stands for those to come.
+fn possible_targets(directory: &Path, operand: &Word) -> Vec<PathBuf> {
+    let known_length = operand.prefix().rfind('/').map_or(0, |slash| slash + 1);
+    let parent = resolve(&directory.join(&operand.prefix()[..known_length]));
+    let glob = words::as_glob(operand);
+    let (name, below) = glob[known_length..].split_once('/').unwrap_or((&glob[known_length..], ""));
+
+    let matches =
+        |child: &PathBuf| Glob::pattern_matches(name, &child.file_name().unwrap_or_default().to_string_lossy());
+    let entries = tree::children(&parent).filter(matches).chain([parent.join(name)]);
+    // A second gap could be anything below the entry.
+    let below = if below.contains('*') { "" } else { below };
+    entries.map(|entry| if below.is_empty() { entry } else { resolve_entry(&entry, below) }).collect()
+}

@@ -1,0 +1,159 @@
+//! `reset`, `checkout`, `switch` and `restore`, which can lose both files and commits.
+
+use super::call::Call;
+use super::discard::{STASH_FIRST, check_submodules, describe, loss, loss_to_revision, pathspecs};
+use super::refs::{self, Target};
+use crate::policy::Rule;
+use crate::rules::case::Case;
+use crate::rules::options::{Arguments, Grammar};
+use crate::rules::repository::{Discard, Source};
+use crate::rules::words::{self, Printed};
+use crate::shell::Word;
+
+const RESET: Grammar = Grammar("hard merge keep mixed soft pathspec-from-file=");
+const CHECKOUT: Grammar = Grammar(
+    "f|force b= B= p|patch d|detach t|track? overlay overwrite-ignore orphan= conflict= recurse-submodules? \
+     pathspec-from-file= U|unified= inter-hunk-context=",
+);
+const SWITCH: Grammar = Grammar(
+    "f|force discard-changes c|create= C|force-create= d|detach t|track? orphan= conflict= recurse-submodules?",
+);
+const RESTORE: Grammar = Grammar(
+    "W|worktree S|staged s|source= overlay conflict= recurse-submodules? pathspec-from-file= U|unified= \
+     inter-hunk-context=",
+);
+
+pub fn reset(case: &mut Case, call: Call) {
+    let args = RESET.parse(call.args);
+    if args.has("help") {
+        return;
+    }
+    let mode = args.last_of(&["hard", "merge", "keep", "mixed", "soft"]);
+    if mode == Some("hard") {
+        return case.report(
+            Rule::ResetHard,
+            "`git reset --hard` discards all uncommitted changes to tracked files",
+            "set them aside with `git stash push`; to move the branch, use `git reset --keep COMMIT` or \
+             `git reset --soft COMMIT`",
+        );
+    }
+    // Git takes no mode together with paths.
+    let names_paths = args.separator.is_some_and(|before| before < args.operands.len());
+    if args.hides_options && !names_paths {
+        call.report_hidden_argument(case);
+    }
+    if mode == Some("merge") {
+        case.ask(Rule::ResetMerge, "unstage with `git reset`, which leaves the files as they are", |earlier| {
+            Ok(describe(call, &call.repository.lost_by_merge_reset(earlier.staged)?))
+        });
+    }
+    // The other modes leave the content of dropped commits in the working tree.
+    if let (Some("merge" | "keep"), Some(revision)) = (mode, args.operand(0)) {
+        refs::check_move(case, call, Target::CurrentBranch, Some(revision));
+    }
+}
+
+pub fn restore(case: &mut Case, call: Call) {
+    let args = RESTORE.parse(call.args);
+    let writes_files = args.setting("worktree").unwrap_or(!args.has("staged"));
+    // A hidden word after `--staged` is a path: unstaging always passes.
+    if args.has("help") || !writes_files {
+        return;
+    }
+    let pathspecs = &pathspecs(&args, &args.operands);
+    let staged_too = args.has("staged");
+    let discard = Discard { pathspecs, staged_too, overlay: args.has("overlay"), ..Discard::everything(Source::Index) };
+    let head = Word::from("HEAD");
+    case.ask(Rule::RestoreWorktree, STASH_FIRST, |earlier| {
+        match args.value("source").or(staged_too.then_some(&head)) {
+            Some(revision) => loss_to_revision(call, earlier, revision, discard),
+            None => loss(call, earlier, discard),
+        }
+    });
+    check_submodules(case, call, &args, pathspecs);
+}
+
+pub fn switch(case: &mut Case, call: Call) {
+    let args = SWITCH.parse(call.args);
+    if !args.has("help") {
+        let forced = args.has_any(&["force", "discard-changes"]) || may_hide_force(&args);
+        check_switch(case, call, &args, forced, args.value("create"), args.value("force-create"));
+    }
+}
+
+pub fn checkout(case: &mut Case, call: Call) {
+    let args = CHECKOUT.parse(call.args);
+    if args.has("help") {
+        return;
+    }
+    let only_paths = args.has_any(&["patch", "pathspec-from-file"]);
+    let only_branch = args.has_any(&["b", "B", "orphan", "detach", "track"]);
+    let is_revision = |word: &Word| call.resolve(&case.earlier, word).is_ok_and(|found| found.is_some());
+    let (revision, paths) = match (args.separator, &args.operands[..]) {
+        _ if only_branch => (None, &[][..]),
+        (Some(before), operands) => (operands[..before].first().copied(), &operands[before..]),
+        (None, [only]) if !only_paths && !may_name_files(call, only) => (None, &[][..]),
+        (None, [first, rest @ ..]) if names_revisions(first) || is_revision(first) => (Some(*first), rest),
+        (None, operands) => (None, operands),
+    };
+
+    if paths.is_empty() && !only_paths {
+        let forced = args.has("force") || may_hide_force(&args);
+        return check_switch(case, call, &args, forced, args.value("b"), args.value("B"));
+    }
+    let pathspecs = &pathspecs(&args, paths);
+    let overlay = args.setting("overlay") != Some(false);
+    let discard = Discard { pathspecs, overlay, ..Discard::everything(Source::Index) };
+    case.ask(Rule::CheckoutPath, STASH_FIRST, |earlier| match revision {
+        Some(revision) => loss_to_revision(call, earlier, revision, Discard { staged_too: true, ..discard }),
+        None => loss(call, earlier, discard),
+    });
+    check_submodules(case, call, &args, pathspecs);
+}
+
+/// A lone hidden word is the branch, and leaves no room for an option.
+fn may_hide_force(args: &Arguments) -> bool {
+    args.hides_options && (args.operands.len() > 1 || args.operands.iter().any(|word| words::splits(word)))
+}
+
+fn names_revisions(word: &Word) -> bool {
+    matches!(words::printed_by_git(word), Some(Printed::CurrentBranch | Printed::Revisions))
+}
+
+/// Where no such file exists, nothing is lost whichever way git reads the word.
+fn may_name_files(call: Call, word: &Word) -> bool {
+    let Some(text) = word.known() else { return !names_revisions(word) };
+    text.contains(['*', '?', '[', '\\'])
+        || text.starts_with(':')
+        || call.repository.location.variables.contains_key("GIT_ICASE_PATHSPECS")
+        || call.repository.location.options.iter().any(|option| option.starts_with("--work-tree"))
+        || call.repository.directory().join(text).symlink_metadata().is_ok()
+}
+
+fn check_switch(
+    case: &mut Case,
+    call: Call,
+    args: &Arguments,
+    forced: bool,
+    created: Option<&Word>,
+    reset: Option<&Word>,
+) {
+    let head = Word::from("HEAD");
+    let start = args.operand(0).unwrap_or(&head);
+    if forced {
+        let alternative = "switch without force, which keeps the changes, or set them aside with `git stash push -u`";
+        case.ask(Rule::CheckoutForce, alternative, |earlier| {
+            loss_to_revision(call, earlier, start, Discard::everything(Source::Nothing))
+        });
+        check_submodules(case, call, args, &[]);
+    }
+    if let Some(branch) = reset {
+        refs::check_move(case, call, Target::Branch(branch), Some(start));
+    }
+
+    let created = created.or(reset).or(args.value("orphan"));
+    case.earlier.created_branches.extend(created.map(Word::to_string));
+    if let Some(branch) = created.or(args.operand(0)) {
+        case.earlier.branch = Some(branch.to_string());
+    }
+}

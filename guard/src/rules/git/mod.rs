@@ -1,0 +1,138 @@
+//! Git: finds the subcommand that will really run, and hands it to its rule.
+
+mod call;
+mod checkout;
+mod command_line;
+mod discard;
+mod effects;
+mod expiry;
+mod nested;
+mod push;
+mod refs;
+mod stash;
+mod worktree;
+
+use call::Call;
+use command_line::{is_gits_own, read_global_options};
+pub use nested::COMMAND_VARIABLES;
+
+use super::case::Case;
+use super::repository::Location;
+use crate::policy::Rule;
+use crate::shell::{Invocation, Word};
+
+const MOST_ALIAS_EXPANSIONS: usize = 32;
+
+pub fn is_git(program: &str) -> bool {
+    program == "git" || program.starts_with("git-")
+}
+
+/// The subcommand as it is written, in `git -C x status` or in `git-status`. It may be an alias.
+pub fn subcommand(invocation: &Invocation) -> Option<&str> {
+    let named = || read_global_options(invocation.args(), &mut Location::default(), |_| None).first()?.known();
+    invocation.program()?.strip_prefix("git-").or_else(named)
+}
+
+pub fn check(case: &mut Case, invocation: &Invocation) {
+    let location =
+        Location { directory: invocation.directory.clone(), variables: invocation.env.clone(), ..Location::default() };
+    let mut expansions_left = MOST_ALIAS_EXPANSIONS;
+    match invocation.program().and_then(|program| program.strip_prefix("git-")) {
+        Some(dashed) => {
+            let words = [&[Word::from(dashed)], invocation.args()].concat();
+            check_words(case, invocation, location, &words, &mut expansions_left);
+        }
+        None => check_words(case, invocation, location, invocation.args(), &mut expansions_left),
+    }
+}
+
+/// Judges the words after `git`, which an alias may have put there.
+fn check_words(
+    case: &mut Case,
+    invocation: &Invocation,
+    mut location: Location,
+    words: &[Word],
+    expansions_left: &mut usize,
+) {
+    let words = read_global_options(words, &mut location, |name| case.variable(invocation, name));
+    let Some((name, args)) = words.split_first() else { return };
+    let repository = case.asker.repository(location);
+    let call = Call { name: name.known().unwrap_or("…"), args, stdin: &invocation.stdin, repository: &repository };
+    if name.known().is_none() {
+        return call.report_hidden_argument(case);
+    }
+
+    nested::collect(case, call);
+    check_subcommand(case, call);
+    effects::note(&mut case.earlier, call);
+    if is_gits_own(call.name) {
+        return;
+    }
+
+    let Some(config) = call.config(case) else { return };
+    let aliases = config.possible(&format!("alias.{}", call.name));
+    let may_be_corrected = config
+        .possible("help.autocorrect")
+        .iter()
+        .any(|setting| !matches!(setting.known(), Some("0" | "false" | "no" | "off" | "show" | "never")));
+    let is_undefined = aliases.is_empty() && !is_common_extension(call.name);
+    if is_undefined && (may_be_corrected || case.earlier.rewrote_config || repository.location.is_partial) {
+        let reason = format!("`{}` is no git command, and git may run another in its place", call.name);
+        case.report_unseen(Rule::GitUnresolved, reason, "spell out the command, as in `git status`");
+    }
+    for alias in aliases {
+        let Some(alias) = alias.known().filter(|_| *expansions_left > 0) else {
+            return call.report_hidden_argument(case);
+        };
+        *expansions_left -= 1;
+        if let Some(script) = alias.strip_prefix('!') {
+            nested::collect_alias(case, call, script);
+        } else if let Some(expansion) = split_alias(alias) {
+            let words = [&expansion[..], args].concat();
+            check_words(case, invocation, repository.location.clone(), &words, expansions_left);
+        }
+    }
+}
+
+fn is_common_extension(name: &str) -> bool {
+    ["lfs", "subtree", "flow", "svn", "absorb", "filter-repo", "send-email", "whatchanged"].contains(&name)
+}
+
+/// Git reads quotes in an alias as a shell does, but knows no comments and unescapes everywhere.
+fn split_alias(alias: &str) -> Option<Vec<Word>> {
+    const NO_COMMENT: &str = "\0#";
+    let words = shell_words::split(&alias.replace('#', NO_COMMENT)).ok()?;
+    Some(words.into_iter().map(|word| Word::Known(word.replace(NO_COMMENT, "#").replace('\\', ""))).collect())
+}
+
+fn check_subcommand(case: &mut Case, call: Call) {
+    match call.name {
+        "branch" => refs::branch(case, call),
+        "checkout" => checkout::checkout(case, call),
+        "checkout-index" => discard::checkout_index(case, call),
+        "clean" => discard::clean(case, call),
+        "fast-import" => refs::fast_import(case, call),
+        "fetch" | "pull" => refs::fetch(case, call),
+        "filter-branch" | "filter-repo" => refs::filter_history(case, call),
+        "gc" | "maintenance" => expiry::gc(case, call),
+        "mv" => discard::mv(case, call),
+        "prune" => expiry::prune(case, call),
+        "push" | "send-pack" | "http-push" => push::push(case, call),
+        "read-tree" => discard::read_tree(case, call),
+        "rebase" => refs::rebase(case, call),
+        "reflog" => expiry::reflog(case, call),
+        "remote-http" | "remote-https" | "remote-ftp" | "remote-ftps" => push::remote_helper(case, call),
+        "repack" => expiry::repack(case, call),
+        "reset" => checkout::reset(case, call),
+        "restore" => checkout::restore(case, call),
+        "rm" => discard::rm(case, call),
+        "stash" => stash::stash(case, call),
+        "submodule" | "submodule--helper" => worktree::submodule(case, call),
+        "switch" => checkout::switch(case, call),
+        "symbolic-ref" => refs::symbolic_ref(case, call),
+        "tag" => refs::tag(case, call),
+        "update-ref" => refs::update_ref(case, call),
+        "worktree" => worktree::worktree(case, call),
+        _ => {}
+    }
+}

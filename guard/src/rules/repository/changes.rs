@@ -1,0 +1,221 @@
+//! Which uncommitted changes a command would destroy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::query::{Answer, Repository};
+use crate::generated::is_generated_directory;
+
+/// With more changed files than this, no search is made for copies of them.
+const MOST_FILES_SOUGHT: usize = 200;
+/// How far back a copy of a changed file is sought.
+const RECENT_COMMITS: &str = "--max-count=300";
+
+/// What a command puts in place of working-tree files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source<'a> {
+    Index,
+    Tree(&'a str),
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Discard<'a> {
+    /// None means the whole working tree.
+    pub pathspecs: &'a [String],
+    pub source: Source<'a>,
+    /// Whether the index is overwritten as well.
+    pub staged_too: bool,
+    /// Whether files that the source lacks are left alone.
+    pub overlay: bool,
+    /// Whether to count on every file having been staged by then.
+    pub all_staged: bool,
+}
+
+impl<'a> Discard<'a> {
+    /// Makes the index and the working tree match the source.
+    pub fn everything(source: Source<'a>) -> Self {
+        Self { pathspecs: &[], source, staged_too: source != Source::Index, overlay: false, all_staged: false }
+    }
+}
+
+/// Content of one path that `HEAD` does not have.
+#[derive(Default)]
+struct Change {
+    staged_blob: Option<String>,
+    in_working_tree: bool,
+}
+
+#[derive(Default)]
+struct Status {
+    /// By path from the top of the working tree. Conflicted paths are left out.
+    changes: BTreeMap<String, Change>,
+    untracked: Vec<String>,
+    has_conflicts: bool,
+}
+
+impl Repository<'_> {
+    /// The paths whose content would then exist nowhere.
+    pub fn lost_by(&self, discard: Discard) -> Answer<Vec<String>> {
+        let pathspecs: Vec<&str> = discard.pathspecs.iter().map(String::as_str).collect();
+        let Status { mut changes, untracked, has_conflicts } = self.status(&pathspecs, discard.all_staged)?;
+        let mut in_working_tree = untracked;
+
+        if let Source::Tree(tree) = discard.source {
+            let args = [&["diff-index", "--cached", "--name-status", "--no-renames", "-z", tree, "--"], &pathspecs[..]];
+            let listing = self.read(self.git()?, &args.concat())?;
+            let mut fields = listing.split('\0');
+            while let Some((status, path)) = fields.next().zip(fields.next()) {
+                match status {
+                    // Only the source has it, so it replaces any untracked or ignored file of that name.
+                    "D" => in_working_tree.push(path.to_owned()),
+                    "A" if discard.overlay => _ = changes.remove(path),
+                    _ => {}
+                }
+            }
+        }
+        // What a merge has staged, it can stage again.
+        let has_staged = changes.values().any(|change| change.staged_blob.is_some());
+        if !discard.staged_too || has_staged && (has_conflicts || self.is_mid_operation()?) {
+            changes.retain(|_, change| change.in_working_tree);
+            changes.values_mut().for_each(|change| change.staged_blob = None);
+        }
+        for path in in_working_tree {
+            changes.entry(path).or_default().in_working_tree = true;
+        }
+
+        let lost = self.without_copies(changes)?;
+        if lost.is_empty() { self.without_copies(self.unwatched_files(&pathspecs)?) } else { Ok(lost) }
+    }
+
+    /// The staged paths that `reset --merge` would discard. In a merge that is how to abort.
+    pub fn lost_by_merge_reset(&self, all_staged: bool) -> Answer<Vec<String>> {
+        let Status { mut changes, untracked, has_conflicts } = self.status(&[], all_staged)?;
+        if has_conflicts || self.is_mid_operation()? {
+            return Ok(Vec::new());
+        }
+        if !all_staged {
+            changes.retain(|_, change| change.staged_blob.is_some());
+        }
+        Ok([self.without_copies(changes)?, untracked].concat())
+    }
+
+    /// The tracked files with edits that only the working tree has.
+    pub fn edited_files(&self) -> Answer<Vec<PathBuf>> {
+        let top = self.top()?;
+        let changes = self.status(&[], false)?.changes;
+        Ok(changes.into_iter().filter(|(_, change)| change.in_working_tree).map(|(path, _)| top.join(path)).collect())
+    }
+
+    /// Changed and untracked paths: what deleting the working tree would lose.
+    pub fn unsaved_files(&self) -> Answer<Vec<String>> {
+        let Status { changes, mut untracked, .. } = self.status(&[], true)?;
+        untracked
+            .retain(|path| !Path::new(path).parent().is_some_and(|parent| parent.iter().any(is_generated_directory)));
+        Ok([self.without_copies(changes)?, untracked].concat())
+    }
+
+    /// Whether git could not bring this file back.
+    pub fn is_unsaved(&self, file: &Path) -> Answer<bool> {
+        let Ok(relative) = file.strip_prefix(self.top()?) else { return Ok(true) };
+        let change = Change { staged_blob: None, in_working_tree: true };
+        Ok(!self.without_copies([(relative.to_string_lossy().into_owned(), change)].into())?.is_empty())
+    }
+
+    pub fn is_ignored(&self, file: &Path) -> Answer<bool> {
+        Ok(self.look_up(&["check-ignore", "--", &file.to_string_lossy()])?.is_some())
+    }
+
+    /// The paths among `pathspecs` that the newest stash changes.
+    pub fn stashed_files(&self, pathspecs: &[String]) -> Answer<Vec<String>> {
+        let Some(stash) = self.resolve("refs/stash")? else { return Ok(Vec::new()) };
+        let base = format!("{stash}^1");
+        let mut args = vec!["diff-tree", "-r", "--name-only", &base, &stash, "--"];
+        args.extend(pathspecs.iter().map(String::as_str));
+        self.lines(&args)
+    }
+
+    /// The checked-out submodules among `pathspecs`.
+    pub fn submodules(&self, pathspecs: &[String]) -> Answer<Vec<PathBuf>> {
+        let top = self.top()?;
+        if !top.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let listing = self.list_index("--stage", &pathspecs.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let links =
+            listing.split('\0').filter(|entry| entry.starts_with("160000 ")).filter_map(|it| it.split_once('\t'));
+        Ok(links.map(|(_, path)| top.join(path)).filter(|path| path.join(".git").exists()).collect())
+    }
+
+    fn status(&self, pathspecs: &[&str], with_untracked: bool) -> Answer<Status> {
+        let untracked = if with_untracked { "--untracked-files=all" } else { "--untracked-files=no" };
+        let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", untracked, "--"];
+        let listing = self.read(self.git_without_drivers()?, &[&args, pathspecs].concat())?;
+
+        let mut status = Status::default();
+        for entry in listing.split('\0') {
+            status.has_conflicts |= entry.starts_with("u ");
+            status.untracked.extend(entry.strip_prefix("? ").map(str::to_owned));
+            if let ["1", sides, _, _, _, _, _, staged_blob, path] = entry.splitn(9, ' ').collect::<Vec<_>>()[..] {
+                let has_content = ['A', 'M', 'T'];
+                let staged_blob = sides.starts_with(has_content).then(|| staged_blob.to_owned());
+                let in_working_tree = sides.ends_with(has_content);
+                if staged_blob.is_some() || in_working_tree {
+                    status.changes.insert(path.to_owned(), Change { staged_blob, in_working_tree });
+                }
+            }
+        }
+        Ok(status)
+    }
+
+    /// Files marked assume-unchanged, whose edits `status` does not report.
+    fn unwatched_files(&self, pathspecs: &[&str]) -> Answer<BTreeMap<String, Change>> {
+        let listing = self.list_index("-v", pathspecs)?;
+        let paths = listing.split('\0').filter_map(|entry| entry.strip_prefix("h "));
+        Ok(paths.map(|path| (path.to_owned(), Change { staged_blob: None, in_working_tree: true })).collect())
+    }
+
+    fn list_index(&self, format: &str, pathspecs: &[&str]) -> Answer<String> {
+        let mut git = self.git()?;
+        if pathspecs.is_empty() {
+            git.current_dir(self.top()?);
+        }
+        self.read(git, &[&["ls-files", "--full-name", "-z", format, "--"], pathspecs].concat())
+    }
+
+    /// Leaves out the changes whose content a recent commit or the newest stash has at that path.
+    fn without_copies(&self, mut changes: BTreeMap<String, Change>) -> Answer<Vec<String>> {
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let top = self.top()?;
+        for (path, change) in &mut changes {
+            change.in_working_tree &= top.join(path).symlink_metadata().is_ok_and(|file| file.len() > 0);
+        }
+        changes.retain(|_, change| change.in_working_tree || change.staged_blob.is_some());
+        if changes.is_empty() || changes.len() > MOST_FILES_SOUGHT {
+            return Ok(changes.into_keys().collect());
+        }
+
+        let from_top = |args: &[&str], paths: &[&str]| {
+            let mut git = self.git()?;
+            git.current_dir(&top).env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_ICASE_PATHSPECS");
+            self.read(git, &[args, &["--"], paths].concat())
+        };
+        let paths: Vec<&str> = changes.keys().map(String::as_str).collect();
+        let recent =
+            from_top(&["rev-list", "--objects", "--all", "--full-history", "--sparse", RECENT_COMMITS], &paths)?;
+        let saved: BTreeSet<&str> = recent.lines().filter_map(|line| line.split(' ').next()).collect();
+
+        let is_regular = |path: &&str| top.join(path).symlink_metadata().is_ok_and(|file| file.is_file());
+        let files: Vec<&str> = paths.iter().copied().filter(is_regular).collect();
+        let hashes = from_top(&["hash-object", "--no-filters"], &files)?;
+        let blobs: BTreeMap<&str, &str> = files.into_iter().zip(hashes.lines()).collect();
+
+        let has_copy = |path: &str, change: &Change| {
+            change.staged_blob.as_ref().is_none_or(|blob| saved.contains(blob.as_str()))
+                && (!change.in_working_tree || blobs.get(path).is_some_and(|blob| saved.contains(blob)))
+        };
+        Ok(changes.iter().filter(|(path, change)| !has_copy(path, change)).map(|(path, _)| path.clone()).collect())
+    }
+}

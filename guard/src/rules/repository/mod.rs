@@ -1,0 +1,11 @@
+//! Questions to a repository, answered by the real git without running anything it configures.
+
+mod changes;
+mod config;
+mod history;
+mod query;
+
+pub use changes::{Discard, Source};
+pub use config::{Config, normalise_key};
+pub use history::Worktree;
+pub use query::{Answer, Asker, CannotTell, Location, Repository};

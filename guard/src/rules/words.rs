@@ -1,0 +1,87 @@
+//! What can still be said about a word that the text shows only in part.
+
+use crate::shell::{Input, Invocation, Word};
+
+/// What the git command that fills a word prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Printed {
+    CurrentBranch,
+    Revisions,
+    Paths,
+}
+
+const LINE_FILTERS: [&str; 10] = ["grep", "egrep", "head", "tail", "sort", "uniq", "cut", "tr", "sed", "awk"];
+
+/// Follows the word back through line filters to a git command that prints names.
+pub fn printed_by_git(word: &Word) -> Option<Printed> {
+    let mut command = source(word)?;
+    let mut filtered = false;
+    while LINE_FILTERS.contains(&command.program()?) {
+        let Input::Text(input) = &command.stdin else { return None };
+        (command, filtered) = (source(input)?, true);
+    }
+    if command.program()? != "git" {
+        return None;
+    }
+    let args: Vec<&str> = command.args().iter().map(Word::prefix).collect();
+    match args[..] {
+        ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]
+            if !filtered && word.pieces().concat().is_empty() =>
+        {
+            Some(Printed::CurrentBranch)
+        }
+        ["ls-files" | "ls-tree" | "status" | "diff" | "diff-tree" | "diff-files" | "show" | "grep", ..] => {
+            Some(Printed::Paths)
+        }
+        ["branch" | "describe" | "for-each-ref" | "log" | "merge-base" | "remote" | "rev-list" | "rev-parse", ..]
+        | ["commit-tree" | "symbolic-ref" | "tag" | "write-tree", ..] => Some(Printed::Revisions),
+        _ => None,
+    }
+}
+
+pub fn source(word: &Word) -> Option<&Invocation> {
+    match word {
+        Word::Known(_) => None,
+        Word::Partial(partial) => partial.source.as_deref(),
+    }
+}
+
+/// Whether a word that does not visibly start with a dash may still do so.
+pub fn may_be_option(word: &Word) -> bool {
+    let Word::Partial(partial) = word else { return false };
+    let is_found_path = source(word).is_some_and(|command| command.program() == Some("find"));
+    word.prefix().is_empty() && !partial.numeric && !is_found_path && printed_by_git(word).is_none()
+}
+
+/// Whether the word may become several arguments.
+pub fn splits(word: &Word) -> bool {
+    matches!(word, Word::Partial(partial) if partial.splits)
+}
+
+/// The word with a `*` for each gap.
+pub fn as_glob(word: &Word) -> String {
+    word.pieces().join("*")
+}
+
+/// Drops `length` bytes, which must lie within the word's prefix.
+pub fn without_start(word: &Word, length: usize) -> Word {
+    let mut word = word.clone();
+    let start = match &mut word {
+        Word::Known(text) => Some(text),
+        Word::Partial(partial) => partial.pieces.first_mut(),
+    };
+    if let Some(start) = start {
+        start.drain(..length);
+    }
+    word
+}
+
+/// Names the first few of a list, for a finding.
+pub fn name_some<S: AsRef<str>>(names: &[S]) -> String {
+    const SHOWN: usize = 3;
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
