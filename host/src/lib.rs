@@ -12,6 +12,7 @@ pub mod commands;
 pub mod config;
 pub mod error;
 pub mod git;
+pub mod hook_install;
 pub mod launch;
 pub mod output;
 pub mod remote;

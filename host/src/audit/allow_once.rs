@@ -9,13 +9,17 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use scc_guard::channel::{ALLOW_ONCE, Refusal, Release};
+use scc_guard::event::{Event, Severity};
+use scc_guard::gate;
 use serde::{Deserialize, Serialize};
 
+use super::log::{AuditLog, Entry};
+use super::reader::{Filter, Reader};
 use super::supervisor::Services;
-use crate::error::{Describe, Result};
+use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Paths, Stored};
 
-pub const VALID_FOR: SignedDuration = SignedDuration::from_mins(30);
+const VALID_FOR: SignedDuration = SignedDuration::from_mins(30);
 const ID_LENGTH: usize = 8;
 
 #[derive(Serialize, Deserialize)]
@@ -47,10 +51,17 @@ impl Releases {
         });
     }
 
-    /// Returns when the release lapses.
-    pub fn grant(&self, fingerprint: &str) -> Result<Timestamp> {
+    /// Audits the release of a refusal, then makes it. Returns when it lapses.
+    pub fn grant(&self, refusal: &Event, log: &AuditLog) -> Result<Timestamp> {
+        if gate::client::in_force() {
+            return Err(Error::new(Kind::Governance, "a command under the exec gate cannot release a refusal")
+                .hint("the developer runs `scc allow-once` in a terminal of their own"));
+        }
         let expires_at = Timestamp::now() + VALID_FOR;
-        store::save(&self.path(fingerprint), &Grant { expires_at })?;
+        let event = Event::new("safety.allow_once", Severity::Warning, "the developer released a refused command");
+        let event = Event { subject: refusal.subject.clone(), metadata: refusal.metadata.clone(), ..event };
+        log.append(event.with("verdict", "granted").with("expires_at", expires_at))?;
+        store::save(&self.path(refusal.get("fingerprint").unwrap_or_default()), &Grant { expires_at })?;
         Ok(expires_at)
     }
 
@@ -67,4 +78,21 @@ impl Releases {
     fn path(&self, fingerprint: &str) -> PathBuf {
         self.directory.join(store::digest(fingerprint)).with_extension("json")
     }
+}
+
+/// The latest refusal with this id.
+pub fn find_refusal(log: AuditLog, id: &str) -> Result<Event> {
+    let metadata = vec![("id", id.to_owned()), ("verdict", "block".to_owned())];
+    let (mut refusals, _) = Reader::open(log, Filter { metadata, ..Filter::default() }, usize::MAX)?;
+    let Some(Entry { event: latest, .. }) = refusals.pop() else {
+        return Err(Error::new(Kind::Usage, format!("no refused command has the id `{id}`")).hint(
+            "`scc audit log --verdict block` lists the refusals; they have no id where policy forbids releases",
+        ));
+    };
+    // An id is short enough for an agent to find two commands that share one.
+    if refusals.iter().any(|other| other.event.get("fingerprint") != latest.get("fingerprint")) {
+        return Err(Error::new(Kind::Governance, format!("different commands were refused with the id `{id}`"))
+            .hint("see them with `scc audit log --verdict block`, and run the one that you want yourself"));
+    }
+    Ok(latest)
 }

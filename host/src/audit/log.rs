@@ -42,6 +42,10 @@ impl AuditLog {
         Self { directory: paths.config.join("audit") }
     }
 
+    pub(super) fn directory(&self) -> &Path {
+        &self.directory
+    }
+
     /// The file that new events go to.
     pub fn path(&self) -> PathBuf {
         self.directory.join(format!("{STEM}.jsonl"))

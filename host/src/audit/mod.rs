@@ -3,12 +3,16 @@
 mod allow_once;
 mod flood;
 mod log;
+mod overview;
+mod reader;
 mod summary;
 mod supervisor;
 mod trail;
 
-pub use allow_once::Releases;
+pub use allow_once::{Releases, find_refusal};
 pub use log::{AuditLog, Entry};
+pub use overview::Overview;
+pub use reader::{Filter, Reader};
 pub use scc_guard::event::{Event, Severity};
 pub use summary::Summary;
 pub use supervisor::{Services, Supervisor};

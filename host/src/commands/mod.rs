@@ -1,8 +1,11 @@
 //! The command line. Each subcommand has a file: arguments in, a report out.
 
+mod allow_once;
+mod audit;
 mod completion;
 mod dev;
 mod exec;
+mod guard;
 mod janitor;
 mod launching;
 mod list;
@@ -10,6 +13,7 @@ mod remote;
 mod shell;
 mod start;
 mod stop;
+mod support;
 mod worktree;
 
 use std::ffi::OsString;
@@ -61,6 +65,10 @@ enum Command {
     Worktree(worktree::WorktreeArgs),
     Remote(remote::RemoteArgs),
     Dev(dev::DevArgs),
+    AllowOnce(allow_once::AllowOnceArgs),
+    Audit(audit::AuditArgs),
+    Guard(guard::GuardArgs),
+    Support(support::SupportArgs),
     Completion(completion::CompletionArgs),
 }
 
@@ -76,6 +84,10 @@ impl Command {
             Self::Worktree(args) => worktree::run(&args, context),
             Self::Remote(args) => remote::run(&args, context),
             Self::Dev(args) => dev::run(&args, context),
+            Self::AllowOnce(args) => allow_once::run(&args, context),
+            Self::Audit(args) => audit::run(&args, context),
+            Self::Guard(args) => guard::run(&args, context),
+            Self::Support(args) => support::run(&args, context),
             Self::Completion(args) => completion::run(&args),
         }
     }

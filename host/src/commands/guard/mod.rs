@@ -1,0 +1,31 @@
+mod install;
+mod path;
+
+use clap::{Args, Subcommand};
+
+use super::Context;
+use crate::error::Result;
+use crate::output::Report;
+
+/// Use the command guard outside a sandbox
+#[derive(Args)]
+pub struct GuardArgs {
+    #[command(subcommand)]
+    command: GuardCommand,
+}
+
+#[derive(Subcommand)]
+enum GuardCommand {
+    /// Print the path of the static scc-guard that goes into images
+    Path,
+    Install(install::InstallArgs),
+    Uninstall(install::UninstallArgs),
+}
+
+pub fn run(args: &GuardArgs, context: &Context) -> Result<Report> {
+    match &args.command {
+        GuardCommand::Path => path::run(context),
+        GuardCommand::Install(args) => install::install(args, context),
+        GuardCommand::Uninstall(args) => install::uninstall(args, context),
+    }
+}

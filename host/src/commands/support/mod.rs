@@ -1,0 +1,25 @@
+mod safety_audit;
+
+use clap::{Args, Subcommand};
+
+use super::Context;
+use crate::error::Result;
+use crate::output::Report;
+
+/// Gather facts for whoever helps you
+#[derive(Args)]
+pub struct SupportArgs {
+    #[command(subcommand)]
+    command: SupportCommand,
+}
+
+#[derive(Subcommand)]
+enum SupportCommand {
+    SafetyAudit(safety_audit::SafetyAuditArgs),
+}
+
+pub fn run(args: &SupportArgs, context: &Context) -> Result<Report> {
+    match &args.command {
+        SupportCommand::SafetyAudit(args) => safety_audit::run(args, context),
+    }
+}
