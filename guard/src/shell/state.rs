@@ -63,7 +63,9 @@ pub enum Kind {
 pub enum Trigger {
     /// `EXIT` or a signal.
     Leaving,
-    /// `DEBUG`, `ERR` or `RETURN`.
+    /// `ERR`
+    Failure,
+    /// `DEBUG` or `RETURN`.
     AnyCommand,
 }
 

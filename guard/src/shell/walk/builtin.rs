@@ -8,7 +8,7 @@ use crate::shell::limits::Budget;
 use crate::shell::options::{Options, after_dashes};
 use crate::shell::parse::Dialect;
 use crate::shell::printf;
-use crate::shell::state::{Flow, Kind, State, Value, Variable};
+use crate::shell::state::{Flow, Kind, State, Trigger, Value, Variable};
 use crate::shell::syntax::is_name;
 
 impl Walker<'_> {
@@ -56,7 +56,7 @@ impl Walker<'_> {
             }
             _ => {
                 self.look_inside(argv, &mut state)?;
-                self.run_command_traps(&state)?;
+                self.run_traps(&state, |trigger| trigger == Trigger::Failure)?;
             }
         }
         Ok(vec![state])

@@ -154,9 +154,12 @@ impl Walker<'_> {
             && !signals.is_empty()
             && !code.starts_with('-')
         {
-            let is_frequent =
-                |signal: &String| ["DEBUG", "ERR", "RETURN"].iter().any(|name| signal.eq_ignore_ascii_case(name));
-            let trigger = if signals.iter().any(is_frequent) { Trigger::AnyCommand } else { Trigger::Leaving };
+            let has = |name: &str| signals.iter().any(|signal| signal.eq_ignore_ascii_case(name));
+            let trigger = match (has("DEBUG") || has("RETURN"), has("ERR")) {
+                (true, _) => Trigger::AnyCommand,
+                (false, true) => Trigger::Failure,
+                (false, false) => Trigger::Leaving,
+            };
             state.traps.put(code, Some(trigger), self.budget);
         }
     }
@@ -172,10 +175,6 @@ impl Walker<'_> {
             output += &self.output_of(state, run)?;
         }
         Ok(output)
-    }
-
-    pub(super) fn run_command_traps(&mut self, state: &State) -> Walked {
-        self.run_traps(state, |trigger| trigger == Trigger::AnyCommand).map(drop)
     }
 
     pub(super) fn exit(&mut self, state: State) -> Walked<States> {

@@ -7,6 +7,25 @@ use crate::shell::limits::Budget;
 use crate::shell::options::Options;
 use crate::shell::state::{State, Stream};
 
+/// The parts of a `find` expression whose value may be any text, `-exec` included.
+const FIND_TAKES_TEXT: &[&str] = &[
+    "-name",
+    "-iname",
+    "-path",
+    "-ipath",
+    "-wholename",
+    "-iwholename",
+    "-regex",
+    "-iregex",
+    "-lname",
+    "-ilname",
+    "-fstype",
+    "-context",
+    "-printf",
+    "-fprint",
+    "-fprint0",
+    "-fls",
+];
 const XARGS_VALUED: &str = "-a --arg-file -d --delimiter -E -e? -I -J -i? --replace? -L -l? -n --max-args -P --max-procs \
                             -s --max-chars --process-slot-var";
 const PARALLEL_VALUED: &str = "-a --arg-file -C --colsep -d --delimiter -I -j --jobs -P -L -n --max-args -N -S --sshlogin \
@@ -18,10 +37,13 @@ impl Walker<'_> {
     pub(super) fn find(&mut self, argv: &[String], state: &mut State) -> Walked {
         let mut found = None;
         let mut rest = argv;
-        while let Some(start) =
-            rest.iter().position(|arg| matches!(arg.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir"))
-        {
-            let (action, after) = (&rest[start], &rest[start + 1..]);
+        while let Some((action, after)) = rest.split_first() {
+            if !matches!(action.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir") {
+                let values =
+                    if action == "-fprintf" { 2 } else { usize::from(FIND_TAKES_TEXT.contains(&action.as_str())) };
+                rest = after.get(values..).unwrap_or_default();
+                continue;
+            }
             let is_end =
                 |&index: &usize| after[index] == ";" || after[index] == "+" && index > 0 && after[index - 1] == "{}";
             let end = (0..after.len()).find(is_end).unwrap_or(after.len());

@@ -21,13 +21,14 @@ impl Walker<'_> {
             Command::Not(command) => walker.negation(command, states),
             Command::If { branches, otherwise } => walker.if_clause(branches, otherwise, states),
             Command::While { condition, body } => walker.repeat(Some(condition), body, states),
-            _ => walker.each(states, |walker, state| walker.run_in(command, state.with_status(Status::Unknown))),
+            _ => walker.each(states, |walker, state| walker.in_frame(|walker| walker.run_in(command, state))),
         })?;
         Ok(self.settle(states))
     }
 
     /// Runs a command that starts by expanding words, which each state does in its own way.
     fn run_in(&mut self, command: &Command, mut state: State) -> Walked<States> {
+        state.status = Status::Unknown;
         match command {
             Command::Simple(simple) => return self.simple(simple, state),
             Command::For { name, items, body } => return self.for_loop(name, items, body, state),
@@ -65,11 +66,11 @@ impl Walker<'_> {
             let budget = self.budget;
             states = self.merge_where(states, |one, other| one.is_like(other, budget));
         }
-        let most = if self.budget.is_ample() { MAX_STATES } else { 2 };
+        let most = if self.budget.is_ample() { MAX_STATES } else { 1 };
         if states.len() > most {
             states = self.merge_where(states, |one, other| one.flow == other.flow && one.directory == other.directory);
         }
-        if states.len() > most { self.merge_where(states, |one, other| one.flow == other.flow) } else { states }
+        if states.len() > most.max(2) { self.merge_where(states, |one, other| one.flow == other.flow) } else { states }
     }
 
     pub(super) fn merge_where(&mut self, states: States, belong_together: impl Fn(&State, &State) -> bool) -> States {
@@ -237,7 +238,7 @@ impl Walker<'_> {
         if !child.traps.is_empty() {
             child.traps = Table::default();
         }
-        let states = run(self, child)?;
+        let states = self.in_frame(|walker| run(walker, child))?;
         let outputs = self.end_shell(states)?.into_iter().filter_map(|state| state.output).map(Rc::unwrap_or_clone);
         Ok(outputs.reduce(|one, other| self.origins.either(&one, &other)).unwrap_or_default())
     }

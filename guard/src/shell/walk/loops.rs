@@ -47,7 +47,7 @@ impl Walker<'_> {
                 None => Outcomes { succeeded: states.clone(), failed: states, halted: States::new() },
             };
             // A loop that is sure to go on, such as `while read` over known lines, is followed exactly.
-            uncertain_rounds += usize::from(!failed.is_empty() || !self.budget.is_ample());
+            uncertain_rounds += usize::from(!failed.is_empty());
             let nearest = failed.last().or(halted.last()).filter(|_| is_first);
             let mut done = self.branch(body, succeeded, nearest)?;
             is_first = false;
@@ -58,7 +58,7 @@ impl Walker<'_> {
             let budget = self.budget;
             let is_new = |state: &State| !entered.iter().any(|old| old.is_like(state, budget));
             states.retain(is_new);
-            if uncertain_rounds >= EXACT_ROUNDS && !states.is_empty() {
+            if (uncertain_rounds >= EXACT_ROUNDS || !budget.is_ample()) && !states.is_empty() {
                 states = self.merge_where(entered.iter().cloned().chain(states).collect(), |_, _| true);
                 states.retain(is_new);
             }

@@ -63,8 +63,8 @@ type Walked<T = ()> = Result<T, Unreadable>;
 /// The ways that the text may have gone so far.
 type States = Vec<State>;
 
-/// Bounds the walker's own stack. One level of nesting in the text takes up to six of these.
-const MAX_FRAMES: usize = 6 * MAX_DEPTH + 16;
+/// Bounds the walker's own stack. A level of nesting in the text takes several frames.
+const MAX_FRAMES: usize = 5 * MAX_DEPTH + 16;
 
 struct Walker<'a> {
     start: Start<'a>,

@@ -91,6 +91,7 @@ impl Walker<'_> {
             ("nproc", _) => Some(NUMBER.to_string()),
             ("date", [format]) if format == "+%s" => Some(NUMBER.to_string()),
             _ if !is_known => None,
+            ("seq", _) if args.len() == operands.len() => Some(counted(operands).unwrap_or(NUMBER.to_string())),
             ("pwd", []) if options.has("-P") => Some(lossy(&self.physical(".", state)?)),
             ("pwd", []) => Some(state.directory.to_string()),
             ("dirname", [path]) => Some(directory_name(path).to_owned()),
@@ -136,6 +137,16 @@ impl Walker<'_> {
         let directory = directories.find(|directory| !directory.is_empty() && !gap::has_gap(directory));
         format!("{}/{name}", directory.as_deref().unwrap_or("/tmp").trim_end_matches('/'))
     }
+}
+
+/// The lines of a short `seq` that counts in ones.
+fn counted(operands: &[String]) -> Option<String> {
+    let (first, last): (u8, u8) = match operands {
+        [last] => (1, last.parse().ok()?),
+        [first, last] => (first.parse().ok()?, last.parse().ok()?),
+        _ => return None,
+    };
+    (first <= last).then(|| (first..=last).map(|number| number.to_string()).collect::<Vec<_>>().join("\n"))
 }
 
 /// As `dirname`, which unlike `Path::parent` works on the text alone.

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use super::{States, Walked, Walker};
 use crate::shell::gap;
 use crate::shell::parse::Dialect;
-use crate::shell::state::{Flow, State, Status, Table};
+use crate::shell::state::{Flow, State, Status, Table, Trigger};
 use crate::shell::syntax::{Assigned, Command, Part, Simple, bare};
 
 impl Walker<'_> {
     pub(super) fn simple(&mut self, simple: &Simple, mut state: State) -> Walked<States> {
+        self.run_traps(&state, |trigger| trigger == Trigger::AnyCommand)?;
         let argv = self.fields(&simple.words, &mut state)?;
         if argv == ["exec"] {
             self.redirect_for_good(&simple.redirects, &mut state)?;

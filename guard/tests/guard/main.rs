@@ -1,0 +1,3 @@
+//! The guard, tested through its library and its binary.
+
+mod shell;
