@@ -14,6 +14,7 @@ pub mod error;
 pub mod git;
 pub mod hook_install;
 pub mod launch;
+pub mod marketplace;
 pub mod output;
 pub mod remote;
 pub mod sandbox;

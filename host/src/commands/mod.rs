@@ -3,17 +3,25 @@
 mod allow_once;
 mod audit;
 mod completion;
+mod config;
 mod dev;
+mod exception;
 mod exec;
 mod guard;
+mod init;
 mod janitor;
 mod launching;
 mod list;
+mod org;
 mod remote;
+mod scope;
+mod setup;
 mod shell;
 mod start;
 mod stop;
 mod support;
+mod team;
+mod trust;
 mod worktree;
 
 use std::ffi::OsString;
@@ -69,6 +77,18 @@ enum Command {
     Audit(audit::AuditArgs),
     Guard(guard::GuardArgs),
     Support(support::SupportArgs),
+    Setup(setup::SetupArgs),
+    Init(init::InitArgs),
+    Trust(trust::TrustArgs),
+    #[command(subcommand)]
+    Config(config::ConfigCommand),
+    #[command(subcommand)]
+    Team(team::TeamCommand),
+    #[command(subcommand)]
+    Org(org::OrgCommand),
+    #[command(subcommand, alias = "exceptions")]
+    Exception(exception::ExceptionCommand),
+    Unblock(exception::UnblockArgs),
     Completion(completion::CompletionArgs),
 }
 
@@ -88,6 +108,14 @@ impl Command {
             Self::Audit(args) => audit::run(&args, context),
             Self::Guard(args) => guard::run(&args, context),
             Self::Support(args) => support::run(&args, context),
+            Self::Setup(args) => setup::run(args, context),
+            Self::Init(args) => init::run(&args, context),
+            Self::Trust(args) => trust::run(args, context),
+            Self::Config(command) => config::run(command, context),
+            Self::Team(command) => team::run(command, context),
+            Self::Org(command) => org::run(command, context),
+            Self::Exception(command) => exception::run(command, context),
+            Self::Unblock(args) => exception::unblock(&args, context),
             Self::Completion(args) => completion::run(&args),
         }
     }

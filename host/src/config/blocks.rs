@@ -2,7 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::findings::{Layer, Sourced};
+use scc_guard::policy::HostPattern;
+
+use super::findings::Sourced;
 use super::format::{McpServer, PluginId, Security};
 
 /// In a sandbox these come from the image, so the host's symlinks there mean nothing.
@@ -15,6 +17,8 @@ pub struct Blocks {
     pub(super) authority: Sourced<Security>,
     /// Under an organisation, what the user blocks besides.
     pub(super) personal: Option<Sourced<Security>>,
+    /// From every layer.
+    pub(super) hosts: Vec<Sourced<HostPattern>>,
 }
 
 impl Blocks {
@@ -26,27 +30,42 @@ impl Blocks {
         self.first(|security| server.first_match(&security.blocked_mcp_servers).map(ToString::to_string))
     }
 
-    pub fn stdio(&self, server: &McpServer) -> Option<Sourced<String>> {
-        let command = server.command()?;
-        let Security { allow_stdio_mcp, allowed_stdio_prefixes, .. } = &self.authority.value;
-        let outside = |prefixes: &[PathBuf]| {
-            !prefixes.is_empty() && !prefixes.iter().any(|prefix| resolved(command).starts_with(resolved(prefix)))
-        };
-        let (rule, source) = if !allow_stdio_mcp {
-            ("allow_stdio_mcp: false", self.authority.source.clone())
-        } else if !is_literal_absolute(command) {
-            ("a stdio command must be an absolute path, without `..` or variables", Layer::BuiltIn)
-        } else if outside(allowed_stdio_prefixes) {
-            ("allowed_stdio_prefixes", self.authority.source.clone())
-        } else if self.personal.as_ref().is_some_and(|own| outside(&own.value.allowed_stdio_prefixes)) {
-            ("allowed_stdio_prefixes", Layer::User)
-        } else {
-            return None;
-        };
-        Some(Sourced { value: rule.into(), source })
+    pub fn host(&self, host: &HostPattern) -> Option<Sourced<String>> {
+        let block = self.hosts.iter().find(|block| block.value.covers(host))?;
+        Some(Sourced { value: block.value.to_string(), source: block.source.clone() })
     }
 
-    pub(super) fn layers(&self) -> impl Iterator<Item = &Sourced<Security>> {
+    pub fn stdio(&self, server: &McpServer) -> Option<Sourced<String>> {
+        let rule = "a stdio command must be an absolute path, without `..` or variables";
+        let unclear = (!is_literal_absolute(server.command()?)).then(|| Sourced::built_in(rule.into()));
+        self.stdio_switch().or(unclear).or_else(|| self.stdio_prefixes(server.command()?))
+    }
+
+    /// A plugin names its commands as it likes, so only the switch and any prefixes apply.
+    pub fn bundled_stdio(&self, server: &McpServer) -> Option<Sourced<String>> {
+        let command = server.command()?;
+        self.stdio_switch().or_else(|| self.stdio_prefixes(command))
+    }
+
+    pub fn local_exceptions(&self) -> Option<Sourced<String>> {
+        self.first(|security| {
+            (security.allow_local_exceptions == Some(false)).then(|| "allow_local_exceptions: false".into())
+        })
+    }
+
+    fn stdio_switch(&self) -> Option<Sourced<String>> {
+        let Sourced { value: security, source } = &self.authority;
+        (!security.allow_stdio_mcp).then(|| Sourced { value: "allow_stdio_mcp: false".into(), source: source.clone() })
+    }
+
+    fn stdio_prefixes(&self, command: &Path) -> Option<Sourced<String>> {
+        let under = |prefix: &PathBuf| is_literal_absolute(command) && resolved(command).starts_with(resolved(prefix));
+        self.first(|Security { allowed_stdio_prefixes: prefixes, .. }| {
+            (!prefixes.is_empty() && !prefixes.iter().any(under)).then(|| "allowed_stdio_prefixes".into())
+        })
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Sourced<Security>> {
         std::iter::once(&self.authority).chain(&self.personal)
     }
 

@@ -180,6 +180,13 @@ impl EffectiveConfig {
         })
     }
 
+    /// The rule, if any, that keeps out an MCP server that a plugin bundles.
+    pub fn bundled_server_block(&self, server: &McpServer) -> Option<Sourced<String>> {
+        (self.blocks.mcp_server(server))
+            .or_else(|| self.blocks.host(server.host()?))
+            .or_else(|| self.blocks.bundled_stdio(server))
+    }
+
     /// Sorted.
     pub fn plugin_ids(&self) -> Vec<String> {
         let mut ids: Vec<String> = self.plugins.iter().map(|plugin| plugin.value.to_string()).collect();

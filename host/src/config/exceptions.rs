@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::format::{Document, Exception, ExceptionsFile, Syntax};
 use super::trust::{self, EXCEPTIONS_FILE};
+use crate::audit::{AuditLog, Event, Severity};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::{self, Lock, Paths};
@@ -55,7 +56,7 @@ impl Store<'_> {
     }
 
     /// Changes the list under a lock. A corrupt file is kept under another name.
-    pub fn update<R>(self, paths: &Paths, change: impl FnOnce(&mut Vec<Exception>) -> Result<R>) -> Result<R> {
+    fn update<R>(self, paths: &Paths, change: impl FnOnce(&mut Vec<Exception>) -> Result<R>) -> Result<R> {
         let path = self.path(paths);
         let _lock = Lock::exclusive(&paths.state.join("exceptions.lock"))?;
         if matches!(self, Self::Shared(_)) && path.parent().is_some_and(Path::is_symlink) {
@@ -87,4 +88,40 @@ impl Store<'_> {
             Self::Shared(workspace) => Ok(trust::read_untrusted(workspace, EXCEPTIONS_FILE)?.map(String::into_bytes)),
         }
     }
+
+    /// An exception that cannot be audited is not made.
+    pub fn add(self, paths: &Paths, exception: &Exception) -> Result<()> {
+        self.update(paths, |exceptions| {
+            exceptions.push(exception.clone());
+            AuditLog::new(paths).append(event("created", exception))
+        })
+    }
+
+    /// Returns those that it removed.
+    pub fn remove(self, paths: &Paths, unwanted: impl Fn(&Exception) -> bool) -> Result<Vec<Exception>> {
+        if !self.list(paths)?.iter().any(&unwanted) {
+            return Ok(Vec::new());
+        }
+        let removed: Vec<Exception> = self.update(paths, |all| Ok(all.extract_if(.., |it| unwanted(it)).collect()))?;
+        AuditLog::new(paths).append_all(removed.iter().map(|exception| event("deleted", exception)))?;
+        Ok(removed)
+    }
+}
+
+/// The audit event for something that happened to an exception.
+pub(super) fn event(what: &str, exception: &Exception) -> Event {
+    Event::new(
+        format!("exception.{what}"),
+        Severity::Warning,
+        format!("exception {what}: {}", exception.allow.listed()),
+    )
+    .about(&exception.id)
+    .with("reason", &exception.reason)
+    .with("expires_at", exception.expires_at)
+}
+
+/// An id that says when it was made.
+pub fn new_id(now: Timestamp) -> String {
+    let unique = store::digest(format!("{} {}", Timestamp::now().as_nanosecond(), std::process::id()));
+    format!("local-{}-{}", now.strftime("%Y%m%d"), &unique[..4])
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::format::DevActionKind;
+use super::format::{DevActionKind, Exception};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layer {
@@ -100,6 +100,8 @@ pub struct Findings {
     pub blocked: Vec<Blocked>,
     pub denied: Vec<Denied>,
     pub ignored: Vec<Ignored>,
+    /// The exceptions that let something in.
+    pub applied_exceptions: Vec<Exception>,
 }
 
 impl Findings {
@@ -123,6 +125,21 @@ pub struct Decision {
     pub value: Value,
     pub reason: String,
     pub source: Layer,
+    /// What the reason says beyond who set it.
+    #[serde(skip)]
+    pub note: Option<String>,
+}
+
+impl Decision {
+    pub fn new(field: String, value: &impl Serialize, source: &Layer, note: Option<String>) -> Self {
+        let who = match source {
+            Layer::BuiltIn => "no layer sets it".into(),
+            Layer::EarlierProject => "the project's file set it, and its change is not approved".into(),
+            layer => format!("set by {layer}"),
+        };
+        let reason = note.iter().fold(who, |who, note| format!("{who}, {note}"));
+        Self { field, value: serde_json::json!(value), reason, source: source.clone(), note }
+    }
 }
 
 /// An item that a security rule keeps out, whoever asks.

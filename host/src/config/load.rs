@@ -13,6 +13,7 @@ use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, User
 use super::resolve::{Inputs, TeamInput, resolve};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
 use super::user;
+use crate::audit::AuditLog;
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::store::Paths;
@@ -41,6 +42,10 @@ pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<Ef
     }
     if options.launching {
         config.findings.refusals().for_each(output::warn);
+        for exception in &config.findings.applied_exceptions {
+            AuditLog::new(paths)
+                .append(exceptions::event("applied", exception).with("workspace_path", workspace.display()))?;
+        }
         if let Some(text) = &files.config {
             trust::note_launch(paths, workspace, &record, text)?;
         }

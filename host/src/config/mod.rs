@@ -2,17 +2,26 @@
 //!
 //! `format` says what the files may hold, `fetch` and `load` gather them, and `resolve` merges them.
 
+pub mod approval;
 pub mod authority;
 mod blocks;
 mod effective;
 pub mod exceptions;
+pub mod expiry;
+pub mod explain;
 pub mod fetch;
 pub mod findings;
 pub mod format;
+pub mod grant;
+pub mod keys;
 mod load;
 pub mod resolve;
+pub mod schema;
+pub mod setup;
+pub mod templates;
 pub mod trust;
 pub mod user;
+pub mod validate;
 
 pub use blocks::Blocks;
 pub use effective::{

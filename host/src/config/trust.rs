@@ -73,6 +73,10 @@ impl Stored for Record {
 }
 
 impl Record {
+    pub fn approving(files: ProjectFiles) -> Self {
+        Self { approved: files, launched: Vec::new() }
+    }
+
     /// A workspace with no record is bound by that of one around it, or an agent could shed its
     /// restrictions by making a subdirectory look like a repository.
     pub fn read(paths: &Paths, workspace: &Path) -> Result<Self> {
@@ -89,17 +93,13 @@ impl Record {
     }
 
     /// Each `.scc.yaml` whose restrictions hold, oldest first.
-    pub fn configs(&self) -> impl DoubleEndedIterator<Item = &str> {
+    pub fn configs(&self) -> impl Iterator<Item = &str> {
         self.approved.config.iter().chain(&self.launched).map(String::as_str)
     }
 }
 
 fn record_path(paths: &Paths, workspace: &Path) -> PathBuf {
     paths.workspace_state(workspace).join("trust.json")
-}
-
-pub fn approve(paths: &Paths, workspace: &Path, files: ProjectFiles) -> Result<()> {
-    replace(paths, workspace, Record { approved: files, launched: Vec::new() })
 }
 
 /// Withdraws the approval. The restrictions that were approved stay.
@@ -113,7 +113,7 @@ pub fn inherit(paths: &Paths, from: &Path, to: &Path) -> Result<()> {
     replace(paths, to, Record::read(paths, from)?)
 }
 
-fn replace(paths: &Paths, workspace: &Path, new: Record) -> Result<()> {
+pub(super) fn replace(paths: &Paths, workspace: &Path, new: Record) -> Result<()> {
     store::update(&record_path(paths, workspace), |record| {
         *record = new;
         Ok(())

@@ -4,6 +4,7 @@ mod interrupts;
 mod prepare;
 mod session;
 mod shell;
+mod timeout;
 
 pub use interrupts::{Interrupt, Interrupts};
 pub use prepare::{Launch, Request, Task};

@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::interrupts::{Interrupt, Interrupts};
 use super::prepare::{Launch, Task};
+use super::timeout;
 use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
 use crate::error::{Error, Kind, Result};
 use crate::output;
@@ -60,7 +61,9 @@ impl Launch {
 
         let supervisor = interrupts.or_cancel_after(self.start(&mut sandbox, &trail, services)).await?;
         trail.record(self.event("launch.started", "the sandbox started"));
+        let clock = timeout::enforce(&self.config, &trail, interrupts.sender.clone());
         let exit_code = self.run_command(&container, &supervisor, interrupts, streams).await;
+        drop(clock);
 
         supervisor.stop().await;
         sandbox.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code))).await;

@@ -128,8 +128,9 @@ impl LaunchPlan {
         self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?))).collect()
     }
 
-    pub(super) fn policy_file(&self) -> Result<Vec<u8>> {
-        serde_json::to_vec_pretty(&self.policy).describe("cannot express the policy as JSON")
+    pub fn policy_file(&self) -> Result<Vec<u8>> {
+        let json = serde_json::to_string_pretty(&self.policy).describe("cannot express the policy as JSON")?;
+        Ok((json + "\n").into())
     }
 }
 

@@ -1,10 +1,12 @@
 mod log;
+mod plugins;
 
 use clap::{Args, Subcommand};
 
 pub use log::describe;
 
 use super::Context;
+use super::scope::ScopeArgs;
 use crate::error::Result;
 use crate::output::Report;
 
@@ -18,10 +20,13 @@ pub struct AuditArgs {
 #[derive(Subcommand)]
 enum AuditCommand {
     Log(log::LogArgs),
+    /// Show each plugin's hooks and MCP servers, held against the block lists
+    Plugins(ScopeArgs),
 }
 
 pub fn run(args: &AuditArgs, context: &Context) -> Result<Report> {
     match &args.command {
         AuditCommand::Log(args) => log::run(args, context),
+        AuditCommand::Plugins(scope) => plugins::run(scope, context),
     }
 }

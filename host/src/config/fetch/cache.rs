@@ -157,7 +157,7 @@ impl Cache {
             .then_some((meta, bytes))
     }
 
-    fn write(&self, bytes: &[u8], etag: Option<String>, lifetime: SignedDuration) -> Result<()> {
+    pub(super) fn write(&self, bytes: &[u8], etag: Option<String>, lifetime: SignedDuration) -> Result<()> {
         let now = Timestamp::now();
         let meta = Meta {
             source_url: self.source.clone(),

@@ -27,6 +27,13 @@ pub enum Download {
 }
 
 impl Download {
+    pub fn etag(&self) -> Option<&str> {
+        match self {
+            Self::Content { etag, .. } => etag.as_deref(),
+            Self::Unchanged => None,
+        }
+    }
+
     /// For an answer to a request with no ETag, which is never `Unchanged`.
     pub fn into_bytes(self) -> Vec<u8> {
         match self {
@@ -84,7 +91,7 @@ impl Request<'_> {
     }
 
     fn refusal(&self, status: StatusCode) -> Error {
-        let error = self.failure(format!("the server answered {status}"));
+        let error = self.failure(answered(status));
         match (status.as_u16(), self.credentials.is_empty()) {
             (401 | 403, false) => error.cause("it refused the token").hint("renew the token"),
             (401 | 403, true) => error.cause("it wants a token").hint("give one with `scc setup --auth env:VARIABLE`"),
@@ -103,6 +110,16 @@ impl Request<'_> {
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::new(Kind::Config, format!("cannot fetch `{}`", shown_url(self.url.as_str()))).cause(cause)
     }
+}
+
+/// Whether the server's answer is one that a token could change.
+pub fn may_need_token(error: &Error) -> bool {
+    let statuses = [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND];
+    statuses.iter().any(|status| error.causes.contains(&answered(*status)))
+}
+
+fn answered(status: StatusCode) -> String {
+    format!("the server answered {status}")
 }
 
 /// All of the input, unless that is more than `max_bytes`.

@@ -123,6 +123,16 @@ impl Origin {
         self.download(None, true).map(Download::into_bytes)
     }
 
+    /// Fetches the file, and makes it the cached copy only if `check` passes.
+    pub fn adopt<T>(&self, paths: &Paths, check: impl FnOnce(&OrgFile) -> Result<T>) -> Result<(OrgFile, T)> {
+        let download = self.download(None, true)?;
+        let (etag, bytes) = (download.etag().map(String::from), download.into_bytes());
+        let org = self.parse(&bytes)?;
+        let checked = check(&org)?;
+        self.cache(paths).write(&bytes, etag, self.lifetime(&org))?;
+        Ok((org, checked))
+    }
+
     pub fn cached(&self, paths: &Paths) -> Option<Meta> {
         self.cache(paths).read().map(|(meta, _)| meta)
     }
@@ -141,6 +151,12 @@ impl Origin {
             || token.starts_with("Basic ");
         Some((header.into(), if bare { token } else { format!("Bearer {token}") }))
     }
+}
+
+/// A config file that the user has named.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let bytes = File::open(path).and_then(|file| read_limited(file, MAX_FILE_BYTES));
+    bytes.describe_as(Kind::Config, || format!("cannot read `{}`", path.display()))
 }
 
 fn token(auth: &Auth) -> std::result::Result<String, String> {
@@ -177,10 +193,7 @@ impl Fetchable for Origin {
                 }
                 .send()
             }
-            Location::File(path) => File::open(path)
-                .and_then(|file| read_limited(file, MAX_FILE_BYTES))
-                .map(|bytes| Download::Content { bytes, etag: None })
-                .describe_as(Kind::Config, || format!("cannot read `{}`", path.display())),
+            Location::File(path) => read_file(path).map(|bytes| Download::Content { bytes, etag: None }),
         }
     }
 

@@ -36,3 +36,11 @@ pub fn download(
         .map(|bytes| Download::Content { bytes, etag: None })
         .map_err(|error| error.within(format!("cannot fetch `{}`", source.shown())))
 }
+
+/// Runs each fetch on a thread of its own, and gives the results in order.
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], fetch: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let running: Vec<_> = items.iter().map(|item| scope.spawn(|| fetch(item))).collect();
+        running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}

@@ -4,12 +4,13 @@ use jiff::SignedDuration;
 
 use super::cache::{Cache, Fetchable, Refresh};
 use super::https::Download;
-use super::source::download;
+use super::source::{download, in_parallel};
 use crate::config::format::{MAX_FILE_BYTES, OrgFile, Profile, Source, TeamFile};
 use crate::error::Result;
 use crate::store::Paths;
 
 const DEFAULT_FILE_NAME: &str = "team-config.json";
+const FETCHES_AT_ONCE: usize = 8;
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// `None` for a team that is not federated.
@@ -17,6 +18,16 @@ pub fn team_file(paths: &Paths, org: &OrgFile, team: &str, refresh: Refresh) -> 
     let Some(profile @ Profile { config_source: Some(source), .. }) = org.profiles.get(team) else { return Ok(None) };
     let cache = Cache::new(paths, "team_configs", &source.identity(), format!("the config of team `{team}`"));
     cache.with_max_age(MAX_AGE).obtain(&Federated { org, team, profile, source }, refresh).map(Some)
+}
+
+/// The files of all federated teams, fetched a few at a time.
+pub fn team_files<'a>(paths: &Paths, org: &'a OrgFile, refresh: Refresh) -> Vec<(&'a str, Result<TeamFile>)> {
+    let federated: Vec<&str> =
+        org.profiles.iter().filter(|(_, it)| it.config_source.is_some()).map(|(name, _)| name.as_str()).collect();
+    let files = federated
+        .chunks(FETCHES_AT_ONCE)
+        .flat_map(|teams| in_parallel(teams, |team| team_file(paths, org, team, refresh)));
+    federated.iter().copied().zip(files.filter_map(Result::transpose)).collect()
 }
 
 struct Federated<'a> {
@@ -37,7 +48,7 @@ impl Fetchable for Federated<'_> {
     /// A cached copy passes through here too, so withdrawn trust takes effect at once.
     fn parse(&self, bytes: &[u8]) -> Result<TeamFile> {
         let file = TeamFile::parse(&self.source.shown(), bytes)?;
-        file.check_trust(self.team, &self.profile.trust, &self.org.marketplaces)?;
+        file.check_against(self.org, self.team, self.profile)?;
         Ok(file)
     }
 }

@@ -31,11 +31,15 @@ impl Default for ExceptionsFile {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Exception {
     pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     #[schemars(with = "String")]
     pub created_at: Timestamp,
     #[schemars(with = "String")]
     pub expires_at: Timestamp,
     pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<String>,
     pub scope: Scope,
     pub allow: Targets,
     #[serde(flatten)]

@@ -12,7 +12,7 @@ use url::Url;
 use super::map::Map;
 use super::pattern::{Pattern, fold, glob};
 use super::plugin::Name;
-use super::secret::{Secret, shown_url, variables};
+use super::secret::{Secret, shown_arguments, shown_url, variables};
 use super::source::Headers;
 
 /// Serialises without its secrets.
@@ -75,8 +75,9 @@ impl TryFrom<String> for Endpoint {
         let authority = written.split('/').nth(2).unwrap_or_default();
         let host =
             url.host_str().filter(|host| !host.contains('*') && !authority.contains(['$', '\\'])).ok_or_else(refuse)?;
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let host = format!("{host}{port}").parse().map_err(|_| refuse())?;
+        // With its port named, the proxy accepts a server on the company's private network too.
+        let port = url.port_or_known_default().ok_or_else(refuse)?;
+        let host = format!("{host}:{port}").parse().map_err(|_| refuse())?;
         Ok(Self { written: written.trim().into(), url, host })
     }
 }
@@ -110,15 +111,19 @@ impl McpServer {
 
     /// The `${VAR}` names that the agent needs in its environment to reach the server.
     pub fn variables(&self) -> BTreeSet<&str> {
-        let texts: Vec<&str> = match &self.transport {
-            Transport::Http { url, headers } | Transport::Sse { url, headers } => {
-                headers.values().map(Secret::expose).chain([url.expose()]).collect()
-            }
-            Transport::Stdio { args, env, .. } => {
-                env.values().map(Secret::expose).chain(args.iter().map(String::as_str)).collect()
-            }
+        let in_the_open = match &self.transport {
+            Transport::Http { url, .. } | Transport::Sse { url, .. } => vec![url.expose()],
+            Transport::Stdio { args, .. } => args.iter().map(String::as_str).collect(),
         };
-        texts.into_iter().flat_map(variables).collect()
+        self.secrets().map(Secret::expose).chain(in_the_open).flat_map(variables).collect()
+    }
+
+    /// The values of its headers or its environment.
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        match &self.transport {
+            Transport::Http { headers, .. } | Transport::Sse { headers, .. } => headers.values(),
+            Transport::Stdio { env, .. } => env.values(),
+        }
     }
 
     /// For block lists: a hit on any form of the name, the address or the command counts.
@@ -155,7 +160,7 @@ impl Serialize for McpServer {
             }
             Transport::Sse { headers, .. } => json!({ "name": name, "type": "sse", "url": target, "headers": headers }),
             Transport::Stdio { args, env, .. } => {
-                json!({ "name": name, "type": "stdio", "command": target, "args": args, "env": env })
+                json!({ "name": name, "type": "stdio", "command": target, "args": shown_arguments(args), "env": env })
             }
         };
         if let Some(fields) = entry.as_object_mut() {
@@ -185,6 +190,7 @@ struct McpEntry {
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum TransportKind {
+    #[serde(alias = "streamable-http")]
     Http,
     Sse,
     Stdio,

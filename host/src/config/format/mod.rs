@@ -28,7 +28,7 @@ pub use pattern::Pattern;
 pub use plugin::{Name, OFFICIAL_MARKETPLACE, PluginId, PluginRef};
 pub use project::{PROJECT_FILE, ProjectFile};
 pub use provider::{Provider, ProviderChoice};
-pub use secret::{REDACTED, Secret, shown_url};
+pub use secret::{REDACTED, Secret, shown_arguments, shown_url};
 pub use settings::{Hours, RemoteAccess, Settings, Version};
 pub use source::{Headers, HttpsUrl, Materialization, Source};
 pub use team::TeamFile;

@@ -1,9 +1,11 @@
 //! The organisation's file.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use scc_guard::policy::HostPattern;
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,9 +16,11 @@ use super::pattern::Pattern;
 use super::plugin::{Name, PluginRef};
 use super::provider::Provider;
 use super::safety_net::SafetyNet;
-use super::settings::{Settings, Version, Within, with_settings};
+use super::settings::{SessionSettings, Settings, Version, Within, with_settings};
 use super::source::Source;
 use crate::error::{Error, Kind, Result};
+
+const LONGEST_TIMEOUT: Duration = Duration::from_hours(24);
 
 pub type Marketplaces = Map<Name, Source>;
 
@@ -59,6 +63,9 @@ impl OrgFile {
             require_version(name, needs.as_ref()).and(Err(error))
         })?;
         require_version(name, file.min_cli_version.as_ref())?;
+        if file.organization().is_none() && document.parse::<Map<String, IgnoredAny>>()?.is_empty() {
+            return Err(document.error_at(&[], "it holds no policy"));
+        }
         match file.inconsistency() {
             Some((key, problem)) => Err(document.error_at(&key, &problem)),
             None => Ok(file),
@@ -96,9 +103,35 @@ impl OrgFile {
         if self.default_profile().is_some_and(|team| !self.profiles.contains_key(team)) {
             return at(&["organization", "default_profile"], "it names no entry of `profiles`");
         }
-        let in_directory = |profile: &Profile| matches!(profile.config_source, Some(Source::Directory { .. }));
-        let (team, _) = self.profiles.iter().find(|(_, profile)| in_directory(profile))?;
-        Some((vec!["profiles", team, "config_source"], "a team's file comes from `github`, `git` or `url`".into()))
+        if let Err(problem) = self.security.safety_net.check(&[&self.defaults.safety_net]) {
+            return at(&["security", "safety_net"], &problem);
+        }
+        let of_defaults = self.inconsistent_layer(&["defaults"], &self.defaults.safety_net, &self.defaults.session);
+        of_defaults.or_else(|| {
+            self.profiles.iter().find_map(|(team, profile)| match profile.config_source {
+                Some(Source::Directory { .. }) => Some((
+                    vec!["profiles", team, "config_source"],
+                    "a team's file comes from `github`, `git` or `url`".into(),
+                )),
+                _ => self.inconsistent_layer(&["profiles", team], &profile.safety_net, &profile.session),
+            })
+        })
+    }
+
+    fn inconsistent_layer<'k>(
+        &self,
+        key: &[&'k str],
+        safety_net: &SafetyNet,
+        session: &SessionSettings,
+    ) -> Option<(Vec<&'k str>, String)> {
+        if session.timeout_hours.is_some_and(|hours| hours.duration() > LONGEST_TIMEOUT) {
+            return Some((
+                [key, &["session", "timeout_hours"]].concat(),
+                "use at most 24, or leave it out for no limit".into(),
+            ));
+        }
+        let problem = safety_net.check(&[&self.security.safety_net, &self.defaults.safety_net]).err()?;
+        Some(([key, &["safety_net"]].concat(), problem))
     }
 }
 

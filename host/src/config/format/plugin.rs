@@ -82,6 +82,13 @@ impl TryFrom<String> for PluginRef {
     }
 }
 
+impl fmt::Display for PluginRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)?;
+        self.marketplace.iter().try_for_each(|marketplace| write!(f, "@{marketplace}"))
+    }
+}
+
 /// The name and the marketplace of an id or of a pattern.
 fn split(text: &str) -> (&str, Option<&str>) {
     let scoped =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use scc_guard::policy::{Action, CustomRule, Glob, RuleActions, RuleSetting};
+use scc_guard::policy::{Action, CustomRule, Glob, Policy, RuleActions, RuleSetting};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -49,6 +49,15 @@ safety_net! {
 }
 
 impl SafetyNet {
+    /// Finds a bad rule, or a key that names no rule here or in the layers `above`.
+    pub fn check(&self, above: &[&Self]) -> Result<(), String> {
+        if self.rules.is_empty() && self.custom_rules.is_empty() {
+            return Ok(());
+        }
+        let custom_rules = above.iter().chain([&self]).flat_map(|layer| layer.custom_rules.iter().cloned()).collect();
+        Policy { rules: self.rule_actions(), custom_rules, ..Policy::default() }.validate()
+    }
+
     pub fn rule_actions(&self) -> RuleActions {
         let switches = self.switches().filter_map(|(name, on)| Some((name.to_owned(), RuleSetting::Switch(on?))));
         let rules = self.rules.iter().map(|(key, setting)| (key.clone(), *setting));

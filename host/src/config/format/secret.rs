@@ -86,6 +86,12 @@ pub fn shown_url(url: &str) -> String {
     format!("{scheme}://{}{query}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
+/// A command's arguments, without those that look like credentials.
+pub fn shown_arguments(arguments: &[String]) -> Vec<String> {
+    let redacted = scc_guard::event::redact(&shell_words::join(arguments));
+    shell_words::split(&redacted).unwrap_or_else(|_| vec![REDACTED.into()])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

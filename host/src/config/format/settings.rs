@@ -116,7 +116,7 @@ impl fmt::Display for Hours {
 pub struct CheckpointSettings {
     /// How long checkpoints are kept. A lower layer can only raise it.
     pub keep_days: Option<u64>,
-    /// The size at which a workspace's older checkpoints are dropped.
+    /// The size at which a workspace's older checkpoints are dropped. A lower layer can only raise it.
     pub max_store_mb: Option<u64>,
     /// Larger files are not kept. A lower layer can only raise it.
     pub max_file_mb: Option<u64>,

@@ -1,6 +1,6 @@
 //! A federated team's own file.
 
-use super::org::{Marketplaces, SchemaVersion, TeamTrust};
+use super::org::{Marketplaces, OrgFile, Profile, SchemaVersion};
 use super::parse::{Document, Syntax};
 use super::pattern::Pattern;
 use super::plugin::{OFFICIAL_MARKETPLACE, PluginId, PluginRef};
@@ -35,7 +35,14 @@ impl TeamFile {
     }
 
     /// One marketplace that the organisation does not trust the team with rejects the whole file.
-    pub fn check_trust(&self, team: &str, trust: &TeamTrust, of_org: &Marketplaces) -> Result<()> {
+    pub fn check_against(&self, org: &OrgFile, team: &str, profile: &Profile) -> Result<()> {
+        self.safety_net.check(&[&org.security.safety_net, &org.defaults.safety_net, &profile.safety_net]).map_err(
+            |problem| {
+                Error::new(Kind::Config, format!("`safety_net` in the file of team `{team}` is not valid"))
+                    .cause(problem)
+            },
+        )?;
+        let (trust, of_org) = (&profile.trust, &org.marketplaces);
         let built_in = PluginId::built_in().marketplace;
         for (name, source) in self.marketplaces.iter() {
             let mut taken = of_org.keys().chain([&built_in]).map(|it| it.as_str()).chain([OFFICIAL_MARKETPLACE]);

@@ -14,7 +14,6 @@ pub(super) struct Additions<'a> {
     pub voices: &'a [Voice<'a>],
     pub blocks: &'a Blocks,
     pub network: &'a Sourced<NetworkMode>,
-    pub blocked_hosts: &'a [Sourced<HostPattern>],
     pub exceptions: &'a [Exception],
     pub findings: &'a mut Findings,
 }
@@ -177,26 +176,18 @@ impl<'a> Additions<'a> {
         }
         for Sourced { value: server, source } in servers {
             let Some(host) = server.host().filter(|host| seen.insert(host)) else { continue };
-            self.decide(
-                Target::Host,
-                host.to_string(),
-                format!("the host of the MCP server `{}`", server.name),
-                source,
-            );
+            self.decide(Target::Host, &host.to_string(), Some(format!("for the MCP server `{}`", server.name)), source);
             accepted.push(Sourced { value: host.clone(), source: source.clone() });
         }
         accepted
     }
 
     fn host_block(&self, voice: &Voice<'_>, host: &HostPattern) -> Option<Sourced<String>> {
-        if let Some(block) = self.blocked_hosts.iter().find(|block| block.value.covers(host)) {
-            return Some(Sourced { value: block.value.to_string(), source: block.source.clone() });
-        }
         let outside = |addable: &Vec<HostPattern>| !addable.iter().any(|wider| wider.covers(host));
         let limit = self
             .blocks
             .first(|security| security.addable_hosts.as_ref().is_some_and(outside).then(|| "addable_hosts".to_owned()));
-        limit.filter(|_| voice.standing != Standing::Authority)
+        self.blocks.host(host).or(limit.filter(|_| voice.standing != Standing::Authority))
     }
 
     fn lockdown(&self) -> Option<Sourced<String>> {
@@ -247,8 +238,9 @@ impl<'a> Additions<'a> {
         let requested_by = voice.layer.clone();
         match outcome {
             Ok(exception) => {
-                let through = exception.map(|it| format!(", under the exception {}", it.id)).unwrap_or_default();
-                self.decide(target_type, item, format!("added by {requested_by}{through}"), &requested_by);
+                let note = exception.map(|it| format!("under the exception {}", it.id));
+                self.findings.applied_exceptions.extend(exception.cloned());
+                self.decide(target_type, &item, note, &requested_by);
                 return Some(Sourced { value, source: requested_by });
             }
             Err(Refusal::Block(Sourced { value: blocked_by, source })) => {
@@ -259,12 +251,7 @@ impl<'a> Additions<'a> {
         None
     }
 
-    fn decide(&mut self, target: Target, item: String, reason: String, source: &Layer) {
-        self.findings.decisions.push(Decision {
-            field: target.field(),
-            value: item.into(),
-            reason,
-            source: source.clone(),
-        });
+    fn decide(&mut self, target: Target, item: &str, note: Option<String>, source: &Layer) {
+        self.findings.decisions.push(Decision::new(target.field(), &item, source, note));
     }
 }

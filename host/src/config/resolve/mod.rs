@@ -8,7 +8,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use scc_guard::policy::NetworkMode;
+use scc_guard::policy::{HostPattern, NetworkMode};
 
 pub use stack::{Inputs, TeamInput, delegated_teams};
 
@@ -39,8 +39,8 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     };
     let checkpoints = Checkpoints {
         keep_days: v.tighten("checkpoints.keep_days", 14, higher, |s| s.checkpoints.keep_days),
-        max_file_mb: v.tighten("checkpoints.max_file_mb", 100, higher, |s| s.checkpoints.max_file_mb),
-        max_store_mb: v.prefer_approved("checkpoints.max_store_mb", 5120, |s| s.checkpoints.max_store_mb),
+        max_file_mb: v.tighten("checkpoints.max_file_mb", 50, higher, |s| s.checkpoints.max_file_mb),
+        max_store_mb: v.tighten("checkpoints.max_store_mb", 10_240, higher, |s| s.checkpoints.max_store_mb),
     };
     let remotes = Remotes {
         access: v.tighten("remotes.access", RemoteAccess::ReadWrite, PartialOrd::le, |s| s.remotes.access),
@@ -59,13 +59,13 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let safety_net = safety_net::resolve(&mut v)?;
     findings.ignored.extend(silenced.into_iter().map(|ignored| with_effective_session(ignored, &session)));
 
-    let (blocks, exceptions) = (blocks(inputs), active_exceptions(inputs));
+    let blocks = blocks(inputs, blocked_hosts.clone());
+    let exceptions = active_exceptions(inputs, &blocks);
     let mut additions = Additions {
         inputs,
         voices: &voices,
         blocks: &blocks,
         network: &network,
-        blocked_hosts: &blocked_hosts,
         exceptions: &exceptions,
         findings: &mut findings,
     };
@@ -133,22 +133,20 @@ fn with_effective_session(ignored: Ignored, session: &Session) -> Ignored {
     Ignored { effective_value, ..ignored }
 }
 
-fn blocks(inputs: &Inputs<'_>) -> Blocks {
+fn blocks(inputs: &Inputs<'_>, hosts: Vec<Sourced<HostPattern>>) -> Blocks {
     let of_user = Sourced { value: inputs.user.security.clone(), source: Layer::User };
     match inputs.org {
         Some(org) => Blocks {
             authority: Sourced { value: org.security.clone(), source: Layer::OrgSecurity },
             personal: Some(of_user),
+            hosts,
         },
-        None => Blocks { authority: of_user, personal: None },
+        None => Blocks { authority: of_user, personal: None, hosts },
     }
 }
 
-fn active_exceptions(inputs: &Inputs<'_>) -> Vec<Exception> {
-    let securities = inputs.org.map(|org| &org.security).into_iter().chain([&inputs.user.security]);
-    let local_allowed =
-        securities.map(|security| security.allow_local_exceptions).all(|allowed| allowed != Some(false));
-    let local = inputs.local_exceptions.iter().filter(|_| local_allowed);
+fn active_exceptions(inputs: &Inputs<'_>, blocks: &Blocks) -> Vec<Exception> {
+    let local = inputs.local_exceptions.iter().filter(|_| blocks.local_exceptions().is_none());
     let now = Timestamp::now();
     inputs.org.iter().flat_map(|org| &org.exceptions).chain(local).filter(|it| it.is_active(now)).cloned().collect()
 }

@@ -74,16 +74,6 @@ impl Values<'_> {
         self.settle(field, None, |settings| read(settings).map(Some), |voice, _, _| earlier(voice))
     }
 
-    /// Like [`Self::prefer`], for a value that an unapproved file could do harm with.
-    pub fn prefer_approved<T: Serialize + PartialEq>(
-        &mut self,
-        field: &str,
-        default: T,
-        read: impl Fn(&Settings) -> Option<T>,
-    ) -> Sourced<T> {
-        self.settle(field, default, read, |voice, _, _| unless_believed(voice))
-    }
-
     /// A list of what is allowed, which every layer after the authority can only shorten.
     pub fn narrow<T: Serialize + PartialEq + Clone>(
         &mut self,
@@ -146,14 +136,7 @@ impl Values<'_> {
     }
 
     pub fn decide<T: Serialize>(&mut self, field: &str, decided: &Sourced<T>) {
-        let reason = match &decided.source {
-            Layer::BuiltIn => "no layer sets it".into(),
-            Layer::EarlierProject => "the project's file set it, and its change is not approved".into(),
-            layer => format!("set by {layer}"),
-        };
-        let decision =
-            Decision { field: field.into(), value: json!(decided.value), reason, source: decided.source.clone() };
-        self.findings.decisions.push(decision);
+        self.findings.decisions.push(Decision::new(field.into(), &decided.value, &decided.source, None));
     }
 
     pub fn ignore(

@@ -1,0 +1,59 @@
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::commands::Context;
+use crate::config::fetch::Refresh;
+use crate::config::format::Organization;
+use crate::config::setup::Membership;
+use crate::error::Result;
+use crate::output::{self, Report, one_line};
+
+/// Uses no network.
+pub fn run(context: &Context) -> Result<Report> {
+    let membership = Membership::read(&context.paths)?;
+    let Some(origin) = &membership.authority.origin else {
+        return Report::new(
+            "OrgStatus",
+            json!({ "mode": "standalone", "organization": null }),
+            "Standalone: your own config decides.",
+        );
+    };
+    let org = membership
+        .org(&context.paths, Refresh::Never)
+        .inspect_err(|error| output::warn(error.to_string()))
+        .ok()
+        .flatten();
+    let organization = org.as_ref().map(|org| org.organization().unwrap_or_else(Organization::unnamed));
+    let team = org.as_ref().and_then(|org| membership.team(org));
+    let (cached, pinned) = (origin.cached(&context.paths), membership.authority.is_pinned());
+    let expired = cached.as_ref().is_none_or(|meta| meta.expires_at <= Timestamp::now());
+
+    let copy = cached.as_ref().map_or("none".into(), |meta| {
+        format!(
+            "fetched {:.0}, {} {:.0}",
+            meta.fetched_at,
+            if expired { "expired" } else { "expires" },
+            meta.expires_at
+        )
+    });
+    let text = format!(
+        "Organisation: {}\nSource: {}{}\nTeam: {}\nCached copy: {copy}",
+        one_line(organization.as_ref().map_or("unknown", |it| &it.name)),
+        origin.location,
+        if pinned { " (pinned for this machine)" } else { "" },
+        one_line(team.unwrap_or("none")),
+    );
+    let cache = cached.map(|meta| {
+        json!({ "fetched_at": meta.fetched_at, "expires_at": meta.expires_at, "etag": meta.etag, "valid": !expired })
+    });
+    let data = json!({
+        "mode": "organization",
+        "organization": organization,
+        "source": origin.location.to_string(),
+        "pinned": pinned,
+        "selected_profile": team,
+        "available_profiles": org.iter().flat_map(|org| org.profiles.keys()).collect::<Vec<_>>(),
+        "cache": cache,
+    });
+    Report::new("OrgStatus", data, text)
+}

@@ -1,0 +1,62 @@
+use clap::Args;
+use serde_json::json;
+
+use crate::commands::Context;
+use crate::config::fetch::{Refresh, team_file, team_files};
+use crate::config::format::OrgFile;
+use crate::config::profile;
+use crate::config::setup::Membership;
+use crate::config::validate::baseline;
+use crate::error::{Error, Kind, Result};
+use crate::marketplace;
+use crate::output::{self, Report, count};
+use crate::store::Paths;
+
+/// Fetch the organisation's file, the team's file and their marketplaces now
+#[derive(Args)]
+pub struct UpdateArgs {
+    /// The team [default: the selected one]
+    #[arg(short, long)]
+    team: Option<String>,
+    /// Fetch every federated team's file
+    #[arg(short, long, conflicts_with = "team")]
+    all_teams: bool,
+}
+
+pub fn run(args: &UpdateArgs, context: &Context) -> Result<Report> {
+    let paths = &context.paths;
+    let membership = Membership::read(paths)?;
+    let fingerprint = || membership.authority.origin.as_ref()?.cached(paths).map(|meta| meta.fingerprint);
+    let before = fingerprint();
+    let org = membership.require_org(paths, Refresh::Now)?;
+    let changed = fingerprint() != before;
+
+    let team = args.team.as_deref().or(membership.team(&org));
+    team.map(|team| profile(&org, team)).transpose()?;
+    let teams = match team {
+        _ if args.all_teams => team_files(paths, &org, Refresh::Now),
+        Some(team) => {
+            team_file(paths, &org, team, Refresh::Now).transpose().map(|file| (team, file)).into_iter().collect()
+        }
+        None => Vec::new(),
+    };
+    let failures: Vec<&Error> = teams.iter().filter_map(|(_, file)| file.as_ref().err()).collect();
+    if failures.is_empty() {
+        refresh_marketplaces(paths, &org, team)?;
+    }
+
+    let refreshed: Vec<&str> = teams.iter().filter(|(_, file)| file.is_ok()).map(|(team, _)| *team).collect();
+    let state = if changed { "has been updated" } else { "is up to date" };
+    let text = refreshed.iter().fold(format!("The organisation's config {state}."), |text, team| {
+        format!("{text}\nFetched the config of team {team}.")
+    });
+    let report = Report::new("OrgUpdate", json!({ "changed": changed, "teams_refreshed": refreshed }), text)?;
+    let failure = Error::new(Kind::Config, format!("{} could not be updated", count(failures.len(), "team")));
+    Ok(if failures.is_empty() { report } else { report.failed(failures.iter().fold(failure, Error::cause)) })
+}
+
+fn refresh_marketplaces(paths: &Paths, org: &OrgFile, team: Option<&str>) -> Result<()> {
+    let file = team.map(|team| team_file(paths, org, team, Refresh::Never)).transpose()?.flatten();
+    marketplace::refresh(paths, &baseline(org, team, file.as_ref())?)?.into_iter().for_each(output::warn);
+    Ok(())
+}

@@ -1,0 +1,30 @@
+use serde_json::json;
+
+use crate::commands::Context;
+use crate::commands::setup::AuthArgs;
+use crate::config::fetch::Fetchable;
+use crate::config::setup::{Membership, no_organisation};
+use crate::config::validate::Review;
+use crate::error::Result;
+use crate::output::Report;
+
+pub fn run(source: Option<&str>, auth: &AuthArgs, context: &Context) -> Result<Report> {
+    let origin = match source {
+        Some(address) => auth.origin(context, address)?,
+        None => Membership::read(&context.paths)?.authority.origin.ok_or_else(no_organisation)?,
+    };
+    let parsed = origin.parse(&origin.content()?);
+    let review = parsed.as_ref().map_or_else(Review::of_failure, Review::of_org);
+    let (schema_errors, semantic_errors) =
+        if parsed.is_ok() { (&[][..], &review.errors[..]) } else { (&review.errors[..], &[][..]) };
+    let source = origin.location.to_string();
+    let data = json!({
+        "source": source,
+        "schema_version": "1.0.0",
+        "valid": review.errors.is_empty(),
+        "schema_errors": schema_errors,
+        "semantic_errors": semantic_errors,
+        "warnings": review.warnings,
+    });
+    review.report("OrgValidation", data, &source)
+}

@@ -1,0 +1,45 @@
+//! The flags that say which configuration a command is about.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Context;
+use crate::config::{self, EffectiveConfig, LoadOptions};
+use crate::error::Result;
+use crate::workspace::Workspace;
+
+#[derive(Args, Default)]
+pub struct ScopeArgs {
+    /// The project [default: the one around the current directory]
+    #[arg(short, long, value_name = "PATH")]
+    workspace: Option<PathBuf>,
+    /// The team [default: the selected one]
+    #[arg(short, long)]
+    team: Option<String>,
+    /// Leave the organisation out, if it allows that
+    #[arg(long, conflicts_with = "team")]
+    standalone: bool,
+    /// Use cached copies, and no network
+    #[arg(long)]
+    pub offline: bool,
+}
+
+impl ScopeArgs {
+    pub fn workspace(&self, context: &Context) -> Result<Workspace> {
+        Workspace::locate(&context.paths, self.workspace.as_deref())
+    }
+
+    pub fn options(&self) -> LoadOptions {
+        LoadOptions {
+            team: self.team.clone(),
+            standalone: self.standalone,
+            offline: self.offline,
+            ..LoadOptions::default()
+        }
+    }
+
+    pub fn load(&self, context: &Context) -> Result<EffectiveConfig> {
+        config::load(&context.paths, self.workspace(context)?.root(), &self.options())
+    }
+}

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::Context;
+use crate::config::approval::Proposal;
+use crate::config::explain::section;
+use crate::config::{LoadOptions, trust};
+use crate::error::Result;
+use crate::output::{self, Report};
+use crate::workspace::Workspace;
+
+/// Review and approve the exact content of a project's .scc.yaml and shared exceptions
+#[derive(Args)]
+pub struct TrustArgs {
+    /// The project [default: the one around the current directory]
+    workspace: Option<PathBuf>,
+    /// Approve without being asked
+    #[arg(short, long)]
+    yes: bool,
+    /// Show what would change, and approve nothing
+    #[arg(short = 'n', long, conflicts_with = "yes")]
+    dry_run: bool,
+    /// Withdraw the approval
+    #[arg(long, conflicts_with = "dry_run")]
+    revoke: bool,
+    /// The team to show the effect for [default: the selected one]
+    #[arg(short, long)]
+    team: Option<String>,
+}
+
+pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
+    let workspace = Workspace::locate(&context.paths, args.workspace.as_deref())?;
+    let root = workspace.root();
+    if args.revoke {
+        trust::revoke(&context.paths, root)?;
+        return Report::new("Trust", json!({ "workspace": root, "approved": false }), "The approval is withdrawn.");
+    }
+
+    let proposal = Proposal::read(&context.paths, root, &LoadOptions { team: args.team, ..LoadOptions::default() })?;
+    let report =
+        |approved: bool, text: &str| Report::new("Trust", json!({ "approved": approved, "changes": proposal }), text);
+    if !proposal.pending {
+        return report(true, "There is nothing new to approve.");
+    }
+    let effects = [
+        section("Comes into force", &proposal.gained),
+        section("No longer holds", &proposal.lost),
+        section("Refused by policy even so", &proposal.still_refused),
+    ];
+    let review =
+        effects.into_iter().flatten().fold(proposal.diff.clone(), |text, effect| format!("{text}\n{effect}\n"));
+    if args.dry_run {
+        return report(false, &review);
+    } else if args.yes {
+        proposal.approve(&context.paths)?;
+        return report(true, &format!("{review}\nApproved."));
+    }
+    output::note(review);
+    context.prompter.agree(false, "Approve this content?")?;
+    proposal.approve(&context.paths)?;
+    report(true, "Approved.")
+}

@@ -1,0 +1,100 @@
+//! What approving a project's files would change.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::explain::Explanation;
+use super::format::PROJECT_FILE;
+use super::load::{LoadOptions, load_with};
+use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
+use crate::audit::{AuditLog, Event, Severity};
+use crate::error::{Describe, Result};
+use crate::git::Git;
+use crate::store::{self, Paths};
+
+/// The files as they were when read. Approving this approves those bytes, whatever is on disk by then.
+#[derive(Serialize)]
+pub struct Proposal<'a> {
+    workspace: &'a Path,
+    #[serde(skip)]
+    files: ProjectFiles,
+    /// Whether there is anything to approve.
+    pub pending: bool,
+    /// Against the files as last approved or, if never, as first launched.
+    pub diff: String,
+    /// Settings that would come into force.
+    pub gained: Vec<String>,
+    /// Settings that would stop being in force.
+    pub lost: Vec<String>,
+    /// What policy refuses even so.
+    pub still_refused: Vec<String>,
+}
+
+impl<'a> Proposal<'a> {
+    pub fn read(paths: &Paths, workspace: &'a Path, options: &LoadOptions) -> Result<Self> {
+        let (files, record) = (ProjectFiles::read(workspace)?, Record::read(paths, workspace)?);
+        let after = load_with(paths, workspace, options, &files, &Record::approving(files.clone()))?;
+        let will_hold = Explanation::new(&after, None)?.lines();
+        // The present state may be what is broken, and approving is the way out of it.
+        let before = load_with(paths, workspace, options, &files, &record);
+        let holds = before.and_then(|before| Ok(Explanation::new(&before, None)?.lines())).unwrap_or_default();
+        let only_in =
+            |these: &[String], those: &[String]| these.iter().filter(|it| !those.contains(it)).cloned().collect();
+
+        // Content that was launched under was never reviewed, so it is no base for hiding lines.
+        let base = record.approved.config.as_deref().or(record.configs().next().filter(|_| files.config.is_none()));
+        let diff = diff(PROJECT_FILE, base, files.config.as_deref())?
+            + &diff(EXCEPTIONS_FILE, record.approved.exceptions.as_deref(), files.exceptions.as_deref())?;
+        Ok(Self {
+            workspace,
+            pending: files != record.approved || record.configs().any(|text| Some(text) != files.config.as_deref()),
+            diff,
+            gained: only_in(&will_hold, &holds),
+            lost: only_in(&holds, &will_hold),
+            still_refused: after.findings.refusals().collect(),
+            files,
+        })
+    }
+
+    pub fn approve(&self, paths: &Paths) -> Result<()> {
+        let fingerprint = |text: &Option<String>| text.as_ref().map_or("absent".into(), store::digest);
+        let event = Event::new("trust.approved", Severity::Info, "approved the project's files")
+            .about(self.workspace.display().to_string())
+            .with("config_sha256", fingerprint(&self.files.config))
+            .with("exceptions_sha256", fingerprint(&self.files.exceptions));
+        AuditLog::new(paths).append(event)?;
+        trust::replace(paths, self.workspace, Record::approving(self.files.clone()))
+    }
+}
+
+/// A unified diff, without the values of headers.
+fn diff(name: &str, old: Option<&str>, new: Option<&str>) -> Result<String> {
+    if old == new {
+        return Ok(String::new());
+    }
+    let directory = tempfile::tempdir().describe("cannot create a temporary directory")?;
+    for (file, text) in [("old", old), ("new", new)] {
+        let path = directory.path().join(file);
+        std::fs::write(&path, without_secrets(text.unwrap_or_default())).cannot("write", &path)?;
+    }
+    let mut git = Git::private(directory.path()).command();
+    git.args(["diff", "--no-index", "--no-color", "--no-ext-diff", "--no-textconv", "--text", "old", "new"]);
+    let output = git.output().describe("cannot run git")?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let hunks: String =
+        text.lines().skip_while(|line| !line.starts_with("@@")).map(|line| format!("{line}\n")).collect();
+    Ok(format!("{name}{}\n{hunks}", if new.is_none() { " (deleted)" } else { "" }))
+}
+
+/// A file could name any of its own text as a secret so as to hide it here. That is why the
+/// settings gained and lost are listed beside the diff.
+fn without_secrets(text: &str) -> String {
+    let parsed = super::format::ProjectFile::parse(PROJECT_FILE, text.as_bytes());
+    let servers = parsed.map(|(file, _)| file.additional_mcp_servers).unwrap_or_default();
+    let secrets = servers
+        .iter()
+        .flat_map(|server| server.secrets())
+        .filter(|it| it.shown() != it.expose() && !it.expose().is_empty());
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret.expose(), secret.shown()))
+}
