@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
@@ -102,13 +102,6 @@ impl Contents {
             known.insert(revision, content.clone());
         }
         Ok(Some(content))
-    }
-
-    /// The first real git that was installed at the start. One that is planted later never counts.
-    pub fn installed_git(&self) -> Option<PathBuf> {
-        let kind = |path: &Path| Some(self.of(File::open(path).ok()?.into()).ok()??.kind.clone());
-        let mut paths = self.tools.iter().filter(|tool| tool.name == "git").map(|tool| tool.path());
-        paths.find(|path| kind(path) == Some(Kind::Git))
     }
 
     /// What the caller itself is running.

@@ -51,10 +51,6 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub fn path(&self) -> PathBuf {
-        self.directory.join(&self.name)
-    }
-
     /// Whether the same file already stood beside this tool under another name. Then it is a
     /// program of many names, such as BusyBox, and under that name it is not this tool.
     pub fn is_also_installed_as(&self, name: &str) -> bool {
@@ -64,7 +60,6 @@ impl Tool {
     }
 }
 
-/// The tools come in the order of the search.
 pub fn find_tools(is_watched: impl Fn(&str) -> bool) -> Vec<Tool> {
     let listed_at = SystemTime::now();
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -3,18 +3,19 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use nix::errno::Errno;
 use nix::unistd::geteuid;
 
 use super::internal::is_gits_own;
+use super::ledger::is_network_tool;
 use super::pool::STACK_SIZE;
 use crate::event::{Judged, Layer};
 use crate::gate::inspect::{Argv, Caller, Contents, Exec, Kind, Obstacle};
 use crate::policy::{Loaded, Rule};
-use crate::rules::{self, Context, SHIMMED_TOOLS, Subject};
+use crate::rules::{self, Context, Subject};
 use crate::sys::{self, ExecCall};
+use crate::tools::find_real;
 use crate::verdict::{Finding, Verdict};
 
 /// An exec that has to be audited, refused or warned about.
@@ -29,26 +30,19 @@ impl Case {
         let command = shell_words::join(argv.iter().map(|word| word.to_string_lossy()));
         Self { argv, environment, judged: Judged { layer: Layer::Gate, command, directory, verdict, call: None } }
     }
-
-    pub fn is_network_tool(&self) -> bool {
-        is_network_tool(&self.argv)
-    }
-}
-
-fn is_network_tool(argv: &[OsString]) -> bool {
-    argv.first().is_some_and(|name| name != "git" && SHIMMED_TOOLS.iter().any(|tool| name == tool))
 }
 
 pub struct Examiner {
     pub loaded: Loaded,
     pub contents: Contents,
-    git: OnceLock<Option<PathBuf>>,
+    /// Chosen at the start, so that a git which is planted later never answers for a repository.
+    git: Option<PathBuf>,
 }
 
 impl Examiner {
     pub fn new(loaded: Loaded) -> io::Result<Self> {
         let contents = Contents::new(|name| Exec::watches(&loaded.policy, name))?;
-        Ok(Self { loaded, contents, git: OnceLock::new() })
+        Ok(Self { git: find_real("git", loaded.in_sandbox), loaded, contents })
     }
 
     /// `None` for an exec that may proceed without a word.
@@ -67,7 +61,7 @@ impl Examiner {
         let context = Context {
             gate_in_force: true,
             in_sandbox: self.loaded.in_sandbox,
-            git: self.git.get_or_init(|| self.contents.installed_git()).as_deref(),
+            git: self.git.as_deref(),
             policy_path: self.loaded.path.as_deref(),
             ..Context::new(&directory, &environment)
         };
@@ -75,10 +69,11 @@ impl Examiner {
             commands.iter().map(|command| rules::judge(policy, Subject::Exec(command), &context)).collect::<Vec<_>>()
         })?;
 
+        let is_network = |argv: &Argv| is_network_tool(&argv[0].to_string_lossy());
         let gravest =
-            commands.into_iter().zip(verdicts).max_by_key(|(argv, verdict)| (verdict.action(), is_network_tool(argv)));
+            commands.into_iter().zip(verdicts).max_by_key(|(argv, verdict)| (verdict.action(), is_network(argv)));
         let (argv, verdict) = match gravest {
-            Some((argv, verdict)) if verdict != Verdict::Allow || is_network_tool(&argv) => (argv, verdict),
+            Some((argv, verdict)) if verdict != Verdict::Allow || is_network(&argv) => (argv, verdict),
             _ if is_logged => (exec.argv()?, Verdict::Allow),
             _ => return Ok(None),
         };

@@ -8,6 +8,8 @@
 use std::ffi::OsString;
 
 use crate::gate::inspect::{Caller, Contents, Kind};
+use crate::rules::git_subcommand;
+use crate::shell::Invocation;
 
 /// The subcommands that run git in ways that would be refused on their own. They were judged when
 /// they started, for all that they go on to do.
@@ -38,7 +40,7 @@ pub fn is_gits_own(command: &[OsString], caller: Caller, contents: &Contents) ->
     if command.first().is_none_or(|name| name != "git") {
         return false;
     }
-    let step = git_subcommand(command);
+    let step = subcommand(command);
     match contents.kind_of_caller(caller) {
         Some(Kind::GitTransport) => step.as_deref() == Some("send-pack"),
         // Any command can set off `gc`, which the repository's configuration can make destructive.
@@ -48,19 +50,12 @@ pub fn is_gits_own(command: &[OsString], caller: Caller, contents: &Contents) ->
 }
 
 fn delegates(git: &[OsString]) -> bool {
-    match git_subcommand(git).as_deref() {
+    match subcommand(git).as_deref() {
         Some("submodule--helper") if git.iter().any(|arg| arg == "foreach") => false,
         subcommand => subcommand.is_some_and(|subcommand| DELEGATING.contains(&subcommand)),
     }
 }
 
-fn git_subcommand(argv: &[OsString]) -> Option<String> {
-    let mut args = argv.iter().skip(1).map(|arg| arg.to_string_lossy());
-    loop {
-        match &*args.next()? {
-            "-c" | "-C" | "--git-dir" | "--work-tree" | "--namespace" | "--config-env" => drop(args.next()),
-            option if option.starts_with('-') => {}
-            subcommand => return Some(subcommand.to_owned()),
-        }
-    }
+fn subcommand(argv: &[OsString]) -> Option<String> {
+    git_subcommand(&Invocation::from_argv(argv, None)).map(str::to_owned)
 }

@@ -99,7 +99,7 @@ impl Keeper {
             return if matches!(case.judged.verdict, Verdict::Block(_)) { Err(Errno::EACCES) } else { Ok(()) };
         };
         let Some(finding) = case.judged.verdict.finding() else {
-            self.ledger.record_allowed(&case.judged, case.is_network_tool(), &case.environment);
+            self.ledger.record_allowed(&case.judged, &case.environment);
             return Ok(());
         };
         // An interrupted caller will ask again, and a dead one's number may be another's by now.
@@ -166,7 +166,7 @@ impl Keeper {
     fn take_report(&self, judged: &Judged) -> Receipt {
         let Some(finding) = judged.verdict.finding().filter(|_| judged.layer != Layer::Gate) else {
             if judged.layer == Layer::Shim {
-                self.ledger.record_allowed(judged, true, &[]);
+                self.ledger.record_allowed(judged, &[]);
             }
             return Receipt::default();
         };

@@ -8,6 +8,7 @@ use super::host::Host;
 use crate::channel::{ALLOW_ONCE, Refusal, Release, ToHost};
 use crate::event::{COMMAND, Event, Judged, NETWORK_TOOL, SAFETY_CHECK, Severity, is_secret_name, redact_values};
 use crate::gate::client::Receipt;
+use crate::tools::SHIMMED_TOOLS;
 use crate::verdict::{Finding, Verdict};
 
 /// A host that takes longer has not released the command.
@@ -23,8 +24,9 @@ pub struct Ledger {
 
 impl Ledger {
     /// Records a command that was let through without a finding.
-    pub fn record_allowed(&self, judged: &Judged, is_network_tool: bool, environment: &Environment) {
-        let (event_type, message) = match is_network_tool {
+    pub fn record_allowed(&self, judged: &Judged, environment: &Environment) {
+        let program = judged.command.split(' ').next().unwrap_or_default();
+        let (event_type, message) = match is_network_tool(program) {
             true => (NETWORK_TOOL, "a network tool ran"),
             false => (COMMAND, "a command ran"),
         };
@@ -70,6 +72,10 @@ impl Ledger {
         // A host that is gone ends the supervisor by itself.
         let _ = host.send(&ToHost::Event(event.scrubbed()));
     }
+}
+
+pub fn is_network_tool(program: &str) -> bool {
+    program != "git" && SHIMMED_TOOLS.contains(&program)
 }
 
 fn directory(judged: &Judged) -> String {

@@ -20,6 +20,7 @@ use crate::channel::{self, GateState, ToHost};
 use crate::gate::failure::{FAILED, Failure, OrFail};
 use crate::gate::{client, entrance};
 use crate::policy::Loaded;
+use crate::rules::workspace_around;
 use crate::sys;
 
 /// Runs the command under the gate, and ends as it does. `channel` is an inherited socket to the host.
@@ -37,7 +38,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
     // Otherwise each command would bring its own idea of what lies outside the workspace.
     if loaded.policy.workspace.is_none() {
         let here = std::env::current_dir().cannot("find the current directory")?;
-        loaded.policy.workspace = here.ancestors().find(|directory| directory.join(".git").exists()).map(Into::into);
+        loaded.policy.workspace = workspace_around(&here, std::env::home_dir().as_deref());
     }
 
     let started = start(loaded, host.clone(), command);

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
@@ -25,11 +26,14 @@ use crate::gate::doorway;
 use crate::gate::failure::{Failure, OrFail};
 use crate::gate::inspect::Caller;
 use crate::policy::Loaded;
+use crate::sys;
 
 const INIT: Pid = Pid::from_raw(1);
 /// How a process outside the PID namespace, such as the engine, appears inside it.
 const OUTSIDER: Pid = Pid::from_raw(0);
 const EVERY_PROCESS: Pid = Pid::from_raw(-1);
+/// A killed process can linger in a system call on a slow disk.
+const LONGEST_SHUTDOWN: Duration = Duration::from_secs(3);
 
 struct Sandbox {
     keeper: Arc<Keeper>,
@@ -80,11 +84,22 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         scope.spawn(|| sandbox.receive_visitors(&door));
         scope.spawn(|| {
             host.listen(|signal| sandbox.signal_first(signal));
-            host.exit(0)
+            shut_down(&host)
         });
         sandbox.supervise(&family);
-        host.exit(0)
+        shut_down(&host)
     })
+}
+
+/// Ends every process before the last word, so that the host then finds the workspace at rest.
+fn shut_down(host: &Host) -> ! {
+    let deadline = Instant::now() + LONGEST_SHUTDOWN;
+    while kill(EVERY_PROCESS, Signal::SIGKILL).is_ok() && Instant::now() < deadline {
+        if sys::reap().is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+    host.exit(0)
 }
 
 /// Moves the channel off the descriptors that children inherit.
