@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod agent;
 pub mod audit;
 pub mod bridge;
 pub mod checkout;
@@ -14,10 +15,12 @@ pub mod error;
 pub mod git;
 pub mod hook_install;
 pub mod launch;
+pub mod login;
 pub mod marketplace;
 pub mod output;
 pub mod remote;
 pub mod sandbox;
+pub mod session;
 pub mod store;
 pub mod workspace;
 pub mod worktree;

@@ -36,6 +36,7 @@ pub fn run(args: &[OsString]) -> u8 {
     let (command, args) = args.split_first().map_or((None, args), |(command, args)| (command.to_str(), args));
     let outcome = match command {
         Some("hook") => Flags::parse(args, &[], 0).map(|flags| hook::run(flags.policy)),
+        Some("conversation") => Ok(crate::session::conversation::run()),
         Some("check") => check::run(args),
         Some("rules") => rules::run(args),
         Some("test") => fixtures::run(args),

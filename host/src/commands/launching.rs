@@ -7,7 +7,7 @@ use clap::Args;
 use scc_guard::policy::NetworkMode;
 
 use super::Context;
-use crate::config::LoadOptions;
+use crate::config::{EffectiveConfig, LoadOptions};
 use crate::error::Result;
 use crate::launch::{Launch, Request, Task};
 use crate::output::{Format, Report, one_line};
@@ -44,16 +44,23 @@ impl LaunchArgs {
     }
 
     pub fn prepare(&self, context: &Context, workspace: Workspace, task: Task) -> Result<Launch> {
-        let options = LoadOptions {
+        let config = self.configure(context, &workspace)?;
+        Launch::prepare(&context.paths, Request { workspace, config, task, options: self.options() })
+    }
+
+    pub fn configure(&self, context: &Context, workspace: &Workspace) -> Result<EffectiveConfig> {
+        Launch::configure(&context.paths, workspace, &self.options(), self.allow_suspicious_workspace)
+    }
+
+    pub fn options(&self) -> LoadOptions {
+        LoadOptions {
             team: self.team.clone(),
             standalone: self.standalone,
             offline: self.offline,
             network: self.network,
             launching: !self.dry_run,
             ..LoadOptions::default()
-        };
-        let request = Request { workspace, task, options, allow_personal_folder: self.allow_suspicious_workspace };
-        Launch::prepare(&context.paths, request)
+        }
     }
 
     /// Runs the launch, or shows it. An `interactive` command wants a terminal above all.

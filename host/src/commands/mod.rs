@@ -12,9 +12,13 @@ mod init;
 mod janitor;
 mod launching;
 mod list;
+mod login;
 mod org;
+mod provider;
+mod prune;
 mod remote;
 mod scope;
+mod sessions;
 mod setup;
 mod shell;
 mod start;
@@ -68,6 +72,12 @@ enum Command {
     Shell(shell::ShellArgs),
     List(list::ListArgs),
     Stop(stop::StopArgs),
+    #[command(alias = "session")]
+    Sessions(sessions::SessionsArgs),
+    Prune(prune::PruneArgs),
+    Login(login::LoginArgs),
+    Logout(login::LogoutArgs),
+    Provider(provider::ProviderArgs),
     #[command(name = Janitor::SUBCOMMAND, hide = true)]
     Janitor(janitor::JanitorArgs),
     Worktree(worktree::WorktreeArgs),
@@ -100,6 +110,11 @@ impl Command {
             Self::Shell(args) => shell::run(args, context),
             Self::List(_) => list::run(context),
             Self::Stop(args) => stop::run(&args, context),
+            Self::Sessions(args) => sessions::run(args, context),
+            Self::Prune(args) => prune::run(&args, context),
+            Self::Login(args) => login::run(&args, context),
+            Self::Logout(args) => login::log_out(&args, context),
+            Self::Provider(args) => provider::run(args, context),
             Self::Janitor(_) => janitor::run(),
             Self::Worktree(args) => worktree::run(&args, context),
             Self::Remote(args) => remote::run(&args, context),

@@ -4,8 +4,9 @@ use super::Context;
 use super::launching::LaunchArgs;
 use crate::config::Provider;
 use crate::error::Result;
-use crate::launch::Task;
-use crate::output::Report;
+use crate::launch::{self, AgentTask, Launch, Request, Task};
+use crate::output::{self, Report};
+use crate::session::{self, Resume, Start, Wishes};
 
 /// Start an agent in a sandbox (also what `scc` alone does)
 #[derive(Args, Default)]
@@ -15,13 +16,69 @@ pub struct StartArgs {
     /// The agent to start
     #[arg(long)]
     provider: Option<Provider>,
+    /// Choose the workspace from a list, whatever the current directory
+    #[arg(short, long, conflicts_with = "workspace")]
+    interactive: bool,
+    /// Resume the latest session
+    #[arg(short, long, group = "conversation")]
+    resume: bool,
+    /// Choose a session to resume
+    #[arg(short, long, group = "conversation")]
+    select: bool,
+    /// Start a new session, without Quick Resume
+    #[arg(long, group = "conversation")]
+    fresh: bool,
+    /// A name for the new session; with --resume, the name or id of the one to resume
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
     /// Passed to the agent
     #[arg(last = true, value_name = "AGENT_ARGS")]
     args: Vec<String>,
 }
 
+impl StartArgs {
+    /// `scc start --select`
+    pub fn selecting() -> Self {
+        Self { select: true, ..Self::default() }
+    }
+
+    fn wishes(&self) -> Wishes<'_> {
+        let resume = match self {
+            Self { resume: true, .. } => Resume::Latest,
+            Self { select: true, .. } => Resume::Select,
+            // The agent's own arguments may hold a prompt, or choose a conversation.
+            _ if self.fresh || self.session.is_some() || self.launch.dry_run || !self.args.is_empty() => Resume::Never,
+            _ => Resume::Offer,
+        };
+        Wishes {
+            workspace: self.launch.workspace.as_deref(),
+            pick_workspace: self.interactive,
+            resume,
+            session: self.session.as_deref(),
+            provider: self.provider,
+        }
+    }
+}
+
 pub fn run(args: StartArgs, context: &Context) -> Result<Report> {
-    let workspace = args.launch.locate_workspace(context)?;
-    let launch = args.launch.prepare(context, workspace, Task::Agent { provider: args.provider, args: args.args })?;
+    let Context { paths, prompter, .. } = context;
+    let start =
+        session::choose(paths, *prompter, &args.wishes(), |workspace| args.launch.configure(context, workspace))?;
+    let mut branch = None;
+    if !args.launch.dry_run {
+        branch = session::settle_branch(&start, *prompter)?;
+        output::note(start.context_line(branch.as_deref()));
+        launch::ensure_access(paths, &start.config, start.provider, prompter.is_interactive() && args.args.is_empty())?;
+    }
+
+    let Start { workspace, config, provider, resumed } = start;
+    let mut task = AgentTask { arguments: args.args, ..AgentTask::new(&config, provider) };
+    task.launched.branch = branch;
+    match resumed {
+        Some(session) => task.conversation = Some(session.id),
+        None => task.launched.name = args.session,
+    }
+    let task = Task::Agent(task);
+    let launch = Launch::prepare(paths, Request { workspace, config, task, options: args.launch.options() })?;
     args.launch.carry_out(context, launch, true)
 }

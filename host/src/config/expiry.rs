@@ -53,7 +53,8 @@ impl Expiry {
     }
 }
 
-fn duration(text: &str) -> Option<SignedDuration> {
+/// Such as `30m`, `8h` or `1d`.
+pub fn duration(text: &str) -> Option<SignedDuration> {
     let text = text.trim().to_lowercase();
     match text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok()) {
         Some(days) => Some(SignedDuration::from_hours(24 * i64::from(days))),

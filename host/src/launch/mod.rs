@@ -1,11 +1,16 @@
 //! Runs one session, from its plan to its summary.
 
+mod agent;
+mod errand;
 mod interrupts;
 mod prepare;
 mod session;
 mod shell;
+mod supervised;
 mod timeout;
 
+pub use agent::AgentTask;
+pub use errand::{ensure_access, latest_version, log_in, try_version};
 pub use interrupts::{Interrupt, Interrupts};
 pub use prepare::{Launch, Request, Task};
 pub use session::Outcome;

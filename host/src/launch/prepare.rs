@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use scc_guard::policy::NetworkMode;
 use serde::Serialize;
 
+use super::agent::{self, AgentTask};
 use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use crate::error::Result;
 use crate::git::Git;
 use crate::sandbox::{self, LaunchPlan, SandboxFile};
+use crate::session;
 use crate::store::Paths;
 use crate::workspace::{FoundBy, Workspace};
 
@@ -18,18 +20,16 @@ const CARRIED_GIT_SETTINGS: &str = r"^(user\.(name|email)|init\.defaultbranch|co
 #[derive(Clone, Debug)]
 pub struct Request {
     pub workspace: Workspace,
+    /// From [`Launch::configure`].
+    pub config: EffectiveConfig,
     pub task: Task,
     /// `launching` is false for a dry run.
     pub options: LoadOptions,
-    pub allow_personal_folder: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum Task {
-    Agent {
-        provider: Option<Provider>,
-        args: Vec<String>,
-    },
+    Agent(AgentTask),
     /// A command in the sandbox that an agent would get, without the agent.
     Command(Vec<String>),
 }
@@ -58,23 +58,44 @@ pub struct Preview<'a> {
     pub image: String,
 }
 
+impl Task {
+    pub(super) fn agent(&self) -> Option<&AgentTask> {
+        match self {
+            Self::Agent(task) => Some(task),
+            Self::Command(_) => None,
+        }
+    }
+}
+
 impl Launch {
-    pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
-        let Request { workspace, task, options, allow_personal_folder } = request;
+    /// The settings for a workspace, if an agent may be given it.
+    pub fn configure(
+        paths: &Paths,
+        workspace: &Workspace,
+        options: &LoadOptions,
+        allow_personal_folder: bool,
+    ) -> Result<EffectiveConfig> {
         workspace.require_safe(paths, allow_personal_folder)?;
-        let config = config::load(paths, workspace.root(), &options)?;
+        config::load(paths, workspace.root(), options)
+    }
+
+    pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
+        let Request { workspace, config, task, options } = request;
         let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy())?;
 
-        let provider = Provider::Claude;
-        match &task {
+        let provider = match &task {
             Task::Command(argv) => {
                 plan.title = argv.first().cloned().unwrap_or_default();
                 plan.command = argv.clone();
+                session::usual_provider(paths, &config)?
             }
-            Task::Agent { args, .. } => {
-                plan.title = provider.id().to_owned();
-                plan.command = [provider.id().to_owned()].into_iter().chain(args.iter().cloned()).collect();
+            Task::Agent(task) => {
+                task.add_to(&mut plan, paths, &config, &options)?;
+                task.launched.provider
             }
+        };
+        if config.require_provider(provider).is_ok() {
+            agent::allow_model(&mut plan, paths, &config, provider)?;
         }
         if plan.policy.network.mode != NetworkMode::LockedDownWeb {
             sandbox::share_host_certificates(&mut plan);

@@ -7,13 +7,15 @@ use scc_guard::policy::NetworkMode;
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
+use super::agent::LoginFeed;
 use super::interrupts::{Interrupt, Interrupts};
-use super::prepare::{Launch, Task};
+use super::prepare::Launch;
+use super::supervised;
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
 use crate::error::{Error, Kind, Result};
 use crate::output;
-use crate::sandbox::{self, Container, Denial, Engine, Execution, Janitor, Process, Sandbox, Streams, User};
+use crate::sandbox::{self, Container, Engine, Execution, Janitor, Sandbox, Streams};
 
 /// How long a command gets to end once it has been asked to.
 const GRACE: Duration = Duration::from_secs(10);
@@ -29,16 +31,12 @@ pub struct Outcome {
 impl Launch {
     /// Runs the plan's command in a new sandbox, and tells the user what happened there.
     pub fn run(mut self, streams: Streams) -> Result<Outcome> {
-        if matches!(self.task, Task::Agent { .. }) && self.plan.policy.network.mode == NetworkMode::LockedDownWeb {
+        if self.task.agent().is_some() && self.plan.policy.network.mode == NetworkMode::LockedDownWeb {
             output::warn("the network policy is `locked-down-web`, so the agent cannot reach its model");
         }
         sandbox::block_on(async {
             let mut interrupts = Interrupts::catch()?;
-            let engine = interrupts.or_cancel(Engine::connect()).await?;
-            if engine.is_rootless().await? {
-                self.plan.user = User::ROOT;
-            }
-            interrupts.or_cancel(Sandbox::build_images(&engine, &self.plan)).await?;
+            let engine = supervised::ready_engine(&mut self.plan, &mut interrupts).await?;
 
             let _janitor = Janitor::spawn(&engine)?;
             let outcome = self.run_session(&engine, &mut interrupts, streams).await;
@@ -57,9 +55,11 @@ impl Launch {
         let mut sandbox = Sandbox::reserve(engine)?;
         let container = sandbox.container().clone();
         let trail = Trail::start(AuditLog::new(&self.paths), container.name(), self.workspace.root());
-        let services = self.services();
+        let mut services = self.services();
+        self.task.agent().map(|agent| agent.serve(&self.paths, &mut services)).transpose()?;
 
-        let supervisor = interrupts.or_cancel_after(self.start(&mut sandbox, &trail, services)).await?;
+        let supervisor =
+            interrupts.or_cancel_after(supervised::start(&self.plan, &mut sandbox, &trail, services)).await?;
         trail.record(self.event("launch.started", "the sandbox started"));
         let clock = timeout::enforce(&self.config, &trail, interrupts.sender.clone());
         let exit_code = self.run_command(&container, &supervisor, interrupts, streams).await;
@@ -82,19 +82,6 @@ impl Launch {
         services
     }
 
-    async fn start(&self, sandbox: &mut Sandbox, trail: &Trail, services: Services) -> Result<Supervisor> {
-        let denials = trail.clone();
-        let on_denial = move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
-        let Process { stdin, stdout, stderr } = sandbox.start(&self.plan, on_denial).await?;
-        match Supervisor::connect(stdout, stdin, trail.clone(), services).await {
-            Ok(supervisor) => Ok(supervisor),
-            Err(error) => match tokio::time::timeout(Duration::from_secs(1), stderr).await {
-                Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),
-                _ => Err(error),
-            },
-        }
-    }
-
     async fn run_command(
         &self,
         container: &Container,
@@ -102,16 +89,24 @@ impl Launch {
         interrupts: &mut Interrupts,
         streams: Streams,
     ) -> Result<u8> {
+        let login = self.task.agent().map_or(Ok(None), |agent| agent.login(&self.paths))?;
         let execution = Execution {
             argv: self.plan.command.clone(),
             directory: Some(self.plan.container_workdir.display().to_string()),
-            environment: self.plan.passed_environment(),
+            environment: self
+                .plan
+                .passed_environment()
+                .into_iter()
+                .chain(login.iter().map(LoginFeed::variable))
+                .collect(),
         };
         let mut command = std::pin::pin!(container.run(execution, streams));
+        let mut login = std::pin::pin!(LoginFeed::run(login, container));
         let mut deadline = None;
         loop {
             let signal = tokio::select! {
                 exit_code = &mut command => return exit_code?.ok_or_else(ended_from_outside),
+                never = &mut login => match never {},
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => return Ok(KILLED),
                 interrupt = interrupts.next() => match interrupt {
                     Interrupt::Signal(signal) => signal,

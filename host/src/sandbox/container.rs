@@ -90,9 +90,14 @@ impl Container {
 
     /// Stdout of a command, under the gate, that must succeed.
     pub async fn output<S: AsRef<str>>(&self, argv: &[S], input: &[u8]) -> Result<Vec<u8>> {
-        let (exec, stdin, frames) = self.exec(Execution::of(argv).under_gate(), false).await?;
+        self.output_of(Execution::of(argv), input).await
+    }
+
+    /// Like [`Container::output`], with a directory or an environment.
+    pub async fn output_of(&self, execution: Execution, input: &[u8]) -> Result<Vec<u8>> {
+        let failure = format!("`{}` failed in the sandbox", execution.argv.first().map_or("", String::as_str));
+        let (exec, stdin, frames) = self.exec(execution.under_gate(), false).await?;
         let Process { mut stdin, stdout, stderr } = Process::new(stdin, frames);
-        let failure = format!("`{}` failed in the sandbox", argv.first().map_or("", AsRef::as_ref));
 
         let (mut stdout, mut output) = (stdout.take(LARGEST_OUTPUT), Vec::new());
         // If the command stops reading, its exit code says why.

@@ -137,10 +137,14 @@ impl LaunchPlan {
 impl User {
     pub const ROOT: Self = Self { uid: 0, gid: 0 };
 
+    pub fn current() -> Self {
+        Self { uid: geteuid().as_raw(), gid: getegid().as_raw() }
+    }
+
     /// The user who runs `scc`. Root without capabilities could not write to another user's
     /// workspace, so it acts as that user.
     fn for_workspace(root: &Path) -> Result<Self> {
-        let user = Self { uid: geteuid().as_raw(), gid: getegid().as_raw() };
+        let user = Self::current();
         let metadata = fs::metadata(root).cannot("inspect", root)?;
         Ok(if user.uid == 0 && metadata.uid() != 0 { Self { uid: metadata.uid(), gid: metadata.gid() } } else { user })
     }

@@ -15,30 +15,55 @@ use super::lease::{LEASE_LABEL, Labels, Standing};
 
 /// Whatever cannot be removed now stays garbage, and the next sweep tries again.
 pub async fn sweep(engine: &Engine) {
-    engine.leases.expire();
-    let filters = || Some(HashMap::from([("label".to_owned(), vec![LEASE_LABEL.to_owned()])]));
-    let standing = |labels: Option<&Labels>| labels.map_or(Standing::Leased, |labels| engine.leases.standing(labels));
+    Garbage::find(engine).await.remove(engine).await;
+}
 
-    // Judged before the containers are, so that whatever is attached to them is removed first.
-    let networks = engine.api.list_networks(Some(ListNetworksOptions { filters: filters() })).await.unwrap_or_default();
-    let networks = networks.into_iter().filter(|network| standing(network.labels.as_ref()) != Standing::Leased);
-    let networks: Vec<_> = networks.filter_map(|network| network.id).collect();
-    let volumes = engine.api.list_volumes(Some(ListVolumesOptions { filters: filters() })).await.unwrap_or_default();
-    let volumes = volumes.volumes.into_iter().flatten();
-    let volumes: Vec<_> = volumes.filter(|volume| standing(Some(&volume.labels)) != Standing::Leased).collect();
+/// The names of what no launch is using.
+pub struct Garbage {
+    containers: Vec<String>,
+    networks: Vec<String>,
+    volumes: Vec<String>,
+}
 
-    let everything = ListContainersOptions { all: true, filters: filters(), ..Default::default() };
-    let containers = engine.api.list_containers(Some(everything)).await.unwrap_or_default();
-    let garbage = containers.iter().filter(|container| match standing(container.labels.as_ref()) {
-        Standing::Leased => false,
-        Standing::Garbage => true,
-        Standing::PossiblyLost => !matches!(container.state, Some(State::RUNNING | State::PAUSED)),
-    });
-    join_all(garbage.filter_map(|container| container.id.as_deref()).map(|id| remove_container(engine, id))).await;
+impl Garbage {
+    pub async fn find(engine: &Engine) -> Self {
+        engine.leases.expire();
+        let filters = || Some(HashMap::from([("label".to_owned(), vec![LEASE_LABEL.to_owned()])]));
+        let standing =
+            |labels: Option<&Labels>| labels.map_or(Standing::Leased, |labels| engine.leases.standing(labels));
 
-    // The engine refuses to remove a network or a volume that is in use.
-    join_all(networks.iter().map(|id| engine.api.remove_network(id))).await;
-    join_all(volumes.iter().map(|volume| engine.api.remove_volume(&volume.name, None::<RemoveVolumeOptions>))).await;
+        // Judged before the containers are, so that whatever is attached to them is removed first.
+        let networks =
+            engine.api.list_networks(Some(ListNetworksOptions { filters: filters() })).await.unwrap_or_default();
+        let networks = networks.into_iter().filter(|network| standing(network.labels.as_ref()) != Standing::Leased);
+        let networks: Vec<_> = networks.filter_map(|network| network.name).collect();
+        let volumes =
+            engine.api.list_volumes(Some(ListVolumesOptions { filters: filters() })).await.unwrap_or_default();
+        let volumes = volumes.volumes.into_iter().flatten();
+        let volumes = volumes.filter(|volume| standing(Some(&volume.labels)) != Standing::Leased);
+        let volumes = volumes.map(|volume| volume.name).collect();
+
+        let everything = ListContainersOptions { all: true, filters: filters(), ..Default::default() };
+        let containers = engine.api.list_containers(Some(everything)).await.unwrap_or_default();
+        let garbage = containers.iter().filter(|container| match standing(container.labels.as_ref()) {
+            Standing::Leased => false,
+            Standing::Garbage => true,
+            Standing::PossiblyLost => !matches!(container.state, Some(State::RUNNING | State::PAUSED)),
+        });
+        let names = garbage.filter_map(|container| container.names.as_ref()?.first());
+        Self { containers: names.map(|name| name.trim_start_matches('/').to_owned()).collect(), networks, volumes }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        [&self.containers[..], &self.networks, &self.volumes].concat()
+    }
+
+    pub async fn remove(&self, engine: &Engine) {
+        join_all(self.containers.iter().map(|name| remove_container(engine, name))).await;
+        // The engine refuses to remove a network or a volume that is in use.
+        join_all(self.networks.iter().map(|name| engine.api.remove_network(name))).await;
+        join_all(self.volumes.iter().map(|name| engine.api.remove_volume(name, None::<RemoveVolumeOptions>))).await;
+    }
 }
 
 /// Kills and removes a container. Says whether it is gone.

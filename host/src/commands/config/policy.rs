@@ -5,8 +5,9 @@ use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
 use crate::config::{LoadOptions, Provider};
 use crate::error::Result;
-use crate::launch::{Launch, Request, Task};
-use crate::output::Report;
+use crate::launch::{AgentTask, Launch, Request, Task};
+use crate::output::{Prompter, Report};
+use crate::session;
 
 /// Print the exact policy file that a sandbox would mount
 #[derive(Args)]
@@ -22,12 +23,11 @@ pub struct PolicyArgs {
 }
 
 pub fn run(args: &PolicyArgs, context: &Context) -> Result<Report> {
-    let request = Request {
-        workspace: args.scope.workspace(context)?,
-        task: Task::Agent { provider: args.provider, args: Vec::new() },
-        options: LoadOptions { network: args.network, ..args.scope.options() },
-        allow_personal_folder: true,
-    };
-    let plan = Launch::prepare(&context.paths, request)?.plan;
+    let (paths, workspace) = (&context.paths, args.scope.workspace(context)?);
+    let options = LoadOptions { network: args.network, ..args.scope.options() };
+    let config = Launch::configure(paths, &workspace, &options, true)?;
+    let provider = session::choose_provider(paths, Prompter::new(false), &config, args.provider)?;
+    let task = Task::Agent(AgentTask::new(&config, provider));
+    let plan = Launch::prepare(paths, Request { workspace, config, task, options })?.plan;
     Report::new("Policy", &plan.policy, String::from_utf8_lossy(&plan.policy_file()?))
 }

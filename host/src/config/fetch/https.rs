@@ -48,17 +48,22 @@ pub(super) fn timeout(patient: bool) -> Duration {
     Duration::from_secs(if patient { 30 } else { 5 })
 }
 
+/// Trusts the system's authorities, honours the proxy variables, and follows no redirect.
+pub fn client(timeout: Duration) -> Agent {
+    Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .user_agent(concat!("scc/", env!("CARGO_PKG_VERSION")))
+        .timeout_global(Some(timeout))
+        .http_status_as_error(false)
+        // The library would carry a header such as `PRIVATE-TOKEN` along to another host.
+        .max_redirects(0)
+        .build()
+        .new_agent()
+}
+
 impl Request<'_> {
     pub fn send(&self) -> Result<Download> {
-        let agent = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .user_agent(concat!("scc/", env!("CARGO_PKG_VERSION")))
-            .timeout_global(Some(self.timeout))
-            .http_status_as_error(false)
-            // The library would carry a header such as `PRIVATE-TOKEN` along to another host.
-            .max_redirects(0)
-            .build()
-            .new_agent();
+        let agent = client(self.timeout);
 
         let mut url = self.url.clone();
         for _ in 0..=MAX_REDIRECTS {

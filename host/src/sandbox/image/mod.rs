@@ -10,4 +10,5 @@ mod company;
 mod progress;
 mod recipe;
 
+pub use company::{build_arguments, build_network};
 pub use recipe::{Image, Layer};

@@ -89,6 +89,17 @@ impl Image {
         &self.tag
     }
 
+    /// Whether the text has the form of one of scc's tags.
+    pub fn is_tag(text: &str) -> bool {
+        let digest = text.strip_prefix("scc-").and_then(|rest| rest.split_once(':')).map_or("", |(_, digest)| digest);
+        digest.len() == short_digest("").len() && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
+    /// Its own tag, and those of all the images that it is built from.
+    pub fn lineage(&self) -> Vec<&str> {
+        self.recipe.parents.iter().flat_map(|(_, parent)| parent.lineage()).chain([self.tag()]).collect()
+    }
+
     pub fn repository(&self) -> &str {
         self.tag.split(':').next().unwrap_or_default()
     }

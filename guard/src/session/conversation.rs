@@ -1,0 +1,56 @@
+//! The `UserPromptSubmit` hook, which tells the host what conversation there is to resume.
+
+use std::io;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::gate::client;
+
+pub const SERVICE: &str = "conversation";
+
+/// Enough for a title.
+const PROMPT_BYTES: usize = 4096;
+
+/// The request to [`SERVICE`].
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Prompted {
+    pub conversation: String,
+    pub prompt: String,
+}
+
+#[derive(Deserialize)]
+struct HookEvent {
+    session_id: String,
+    transcript_path: Option<String>,
+    #[serde(default)]
+    prompt: String,
+}
+
+/// Always succeeds in silence: a failure would hold up the prompt, and output would reach the model.
+pub fn run() -> u8 {
+    if let Some(prompted) = io::read_to_string(io::stdin()).ok().as_deref().and_then(prompted) {
+        let _ = client::request::<IgnoredAny>(SERVICE, &prompted);
+    }
+    0
+}
+
+fn prompted(event: &str) -> Option<Prompted> {
+    let HookEvent { session_id, transcript_path, mut prompt } = serde_json::from_str(event).ok()?;
+    // Codex's hidden side conversations have no transcript.
+    transcript_path?;
+    prompt.truncate(prompt.floor_char_boundary(PROMPT_BYTES));
+    Some(Prompted { conversation: session_id, prompt })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_conversation_with_a_transcript_is_reported() {
+        let kept = prompted(r#"{"session_id": "a", "transcript_path": "/a.jsonl", "prompt": "hi", "cwd": "/"}"#);
+        assert_eq!(kept, Some(Prompted { conversation: "a".into(), prompt: "hi".into() }));
+        assert_eq!(prompted(r#"{"session_id": "b", "transcript_path": null, "prompt": "Make a title"}"#), None);
+    }
+}

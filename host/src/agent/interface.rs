@@ -1,0 +1,195 @@
+//! What `scc` needs to know of an agent.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use scc_guard::policy::HostPattern;
+use serde_json::Value;
+
+use super::extensions::Extensions;
+use super::variables::{Variables, public_host};
+use crate::config::{EffectiveConfig, Provider};
+use crate::error::Result;
+use crate::sandbox::{HOME, Layer, SandboxFile};
+use crate::store::{Paths, short_digest};
+
+/// Where an agent finds its login. It goes with the sandbox.
+pub const LOGIN_DIRECTORY: &str = "/tmp/scc-login";
+/// Brings the credentials file to the start script, which stores it and unsets the variable.
+pub const LOGIN_VARIABLE: &str = "SCC_LOGIN";
+
+/// The name of the managed script that readies the state directory and then runs its arguments.
+pub(super) const START_SCRIPT: &str = "start.sh";
+
+pub trait Agent: Sync {
+    fn profile(&self) -> &'static Profile;
+
+    /// The agent's own command line, with no permission prompts.
+    fn command(&self, request: &Request) -> Vec<String>;
+
+    /// Variables that hold no secret.
+    fn environment(&self) -> BTreeMap<String, String>;
+
+    /// The names of the variables that the agent gets from `scc`'s own environment.
+    fn passed_variables(&self, request: &Request) -> BTreeSet<String>;
+
+    /// Whether the variables give the agent access to its model, so that it needs no login.
+    fn has_key(&self, variables: &Variables) -> bool;
+
+    /// Where the agent reaches its model, with an account from `scc login` or else a key.
+    fn hosts(&self, variables: &Variables, uses_account: bool) -> Result<Vec<HostPattern>>;
+
+    /// Settings that outrank the user's and the repository's, relative to the managed directory.
+    fn managed_files(&self, request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFile>>;
+
+    /// What the developer or the repository has configured for this agent that will not apply.
+    fn ignored_configuration(&self, request: &Request) -> Vec<String>;
+
+    /// When the access token in a credentials file lapses, if it does.
+    fn expiry(&self, credentials: &Value) -> Option<Timestamp>;
+
+    /// Where the refresh token in a credentials file is accepted.
+    fn token_url(&self, credentials: &Value) -> String;
+
+    /// Stores what a token endpoint's answer holds besides the access and refresh tokens.
+    fn note_renewal(&self, credentials: &mut Value, answer: &Value, now: Timestamp);
+}
+
+/// One start of an agent.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub config: &'a EffectiveConfig,
+    pub workspace: &'a Path,
+    /// The developer's home on the host.
+    pub home: &'a Path,
+    pub variables: &'a Variables,
+    /// What followed `--`.
+    pub arguments: &'a [String],
+    /// The conversation to continue.
+    pub conversation: Option<&'a str>,
+}
+
+/// The facts about an agent that never change.
+pub struct Profile {
+    pub provider: Provider,
+    pub title: &'static str,
+    pub package: Package,
+    /// The name of the directory in `/etc` where the agent looks for managed settings.
+    pub managed_directory: &'static str,
+    /// The name of the directory in the home that holds conversations.
+    pub state_directory: &'static str,
+    /// The variable that moves that directory.
+    pub state_variable: &'static str,
+    pub personal: &'static [Personal],
+    pub sign_in: SignIn,
+}
+
+impl Profile {
+    pub fn state_path(&self) -> PathBuf {
+        Path::new(HOME).join(self.state_directory)
+    }
+
+    /// The developer's own directory for this agent, on the host.
+    pub fn host_directory(&self, request: &Request) -> PathBuf {
+        request
+            .variables
+            .get(self.state_variable)
+            .map_or_else(|| request.home.join(self.state_directory), PathBuf::from)
+    }
+
+    /// Wraps a command line, so that it finds the sandbox's home ready.
+    pub fn in_sandbox(&self, command: Vec<String>) -> Vec<String> {
+        std::iter::once(format!("/etc/{}/{START_SCRIPT}", self.managed_directory)).chain(command).collect()
+    }
+
+    /// The volume at [`Self::state_path`]. No two workspaces or users share one.
+    pub fn state_volume(&self, paths: &Paths, workspace: &Path) -> String {
+        let owner = short_digest(paths.workspace_state(workspace).as_os_str().as_encoded_bytes());
+        format!("scc-state-{}-{owner}", self.provider)
+    }
+
+    /// The environment of a login, which leaves its credentials file in the state directory.
+    pub fn sign_in_environment(&self) -> BTreeMap<String, String> {
+        owned([(self.state_variable, &self.state_path().to_string_lossy())])
+    }
+
+    /// The image layer that holds the agent, at the tested version unless another is given.
+    pub fn layer(&self, version: Option<&str>) -> Layer {
+        let state = self.state_path();
+        let build_args = owned([
+            ("WHEEL", self.package.wheel),
+            ("VERSION", version.unwrap_or(self.package.tested_version)),
+            ("TREE", self.package.tree),
+            ("PROGRAM", self.package.program),
+            ("MANAGED", self.managed_directory),
+            ("STATE", &state.to_string_lossy()),
+        ]);
+        let dockerfile = include_str!("../../../images/agent/Dockerfile").to_owned();
+        Layer { name: self.provider.id().to_owned(), dockerfile, build_args }
+    }
+}
+
+/// The maker's own wheel.
+pub struct Package {
+    pub wheel: &'static str,
+    /// The wheel's version that `scc` is tested with, and installs unless another is pinned.
+    pub tested_version: &'static str,
+    /// The directory of the wheel that holds the agent.
+    pub tree: &'static str,
+    /// Relative to the tree.
+    pub program: &'static str,
+}
+
+/// How an agent logs in, and how its login is renewed.
+pub struct SignIn {
+    pub(super) command: &'static [&'static str],
+    /// What follows the command when the user adds nothing. It must work without a browser.
+    pub(super) default_arguments: &'static [&'static str],
+    pub(super) hosts: &'static [&'static str],
+    /// The name of the credentials file. A login leaves it in the state directory, and a session
+    /// reads it from [`LOGIN_DIRECTORY`].
+    pub file: &'static str,
+    /// JSON pointers into that file.
+    pub access_token: &'static str,
+    pub refresh_token: &'static str,
+    /// The agent's public OAuth client, to which its refresh tokens are bound.
+    pub client_id: &'static str,
+    /// The variable to suggest in place of a login.
+    pub key_variable: &'static str,
+}
+
+impl SignIn {
+    pub fn command(&self, arguments: &[String]) -> Vec<String> {
+        let defaults = self.default_arguments.iter().filter(|_| arguments.is_empty());
+        self.command.iter().chain(defaults).map(|&word| word.to_owned()).chain(arguments.iter().cloned()).collect()
+    }
+
+    pub fn hosts(&self) -> Result<Vec<HostPattern>> {
+        self.hosts.iter().map(|host| public_host(host)).collect()
+    }
+}
+
+/// Something of the developer's own that carries in.
+pub struct Personal {
+    pub kind: PersonalKind,
+    /// Relative to the agent's directory on the host, unless it starts with `~/`.
+    pub source: &'static str,
+    /// Relative to the managed directory.
+    pub target: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PersonalKind {
+    Instructions,
+    Skills,
+    Commands,
+}
+
+pub(super) fn owned<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
+    pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+pub(super) fn start_script(content: &str) -> SandboxFile {
+    SandboxFile { executable: true, ..SandboxFile::new(START_SCRIPT, content) }
+}

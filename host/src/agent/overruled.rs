@@ -1,0 +1,81 @@
+//! Names what an agent's own configuration files ask for and a sandbox does not give.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::interface::Request;
+use crate::output::one_line;
+
+/// A larger file is not looked at. That costs a notice, and changes no policy.
+const READ_LIMIT: u64 = 4 << 20;
+const NAMES_SHOWN: usize = 8;
+
+pub struct Overruled<'a> {
+    request: &'a Request<'a>,
+    found: Vec<String>,
+}
+
+impl<'a> Overruled<'a> {
+    pub fn new(request: &'a Request<'a>) -> Self {
+        Self { request, found: Vec::new() }
+    }
+
+    pub fn servers(&mut self, file: &Path, key: &str) {
+        let approved = &self.request.config.mcp_servers;
+        let mut names = names_in(file, key);
+        names.retain(|name| !approved.iter().any(|server| server.value.name == *name));
+        self.add("MCP servers", &names, file, "ask for them under `additional_mcp_servers` in `.scc.yaml`");
+    }
+
+    pub fn plugins(&mut self, file: &Path, key: &str) {
+        let approved = &self.request.config.plugins;
+        let mut names = names_in(file, key);
+        names.retain(|name| !approved.iter().any(|plugin| plugin.value.to_string() == *name));
+        self.add("plugins", &names, file, "ask for them under `additional_plugins` in `.scc.yaml`");
+    }
+
+    pub fn project_hooks(&mut self, file: &Path) {
+        if !self.request.config.carry_in.project_hooks.value {
+            self.add("hooks", &names_in(file, "hooks"), file, "switched off by `carry_in`");
+        }
+    }
+
+    pub fn personal_hooks(&mut self, file: &Path) {
+        self.add("hooks", &names_in(file, "hooks"), file, "they are written for the host");
+    }
+
+    pub fn into_list(self) -> Vec<String> {
+        self.found
+    }
+
+    fn add(&mut self, what: &str, names: &[String], file: &Path, why: &str) {
+        if names.is_empty() {
+            return;
+        }
+        let mut shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| format!("{:.60}", one_line(name))).collect();
+        if names.len() > NAMES_SHOWN {
+            shown.push(format!("{} more", names.len() - NAMES_SHOWN));
+        }
+        let file = file.strip_prefix(self.request.workspace).unwrap_or(file);
+        self.found.push(format!("{what} of `{}`: {} ({why})", file.display(), shown.join(", ")));
+    }
+}
+
+/// The entries of one table that are not switched off.
+fn names_in(file: &Path, key: &str) -> Vec<String> {
+    let document = read(file).unwrap_or_default();
+    let entries = document[key].as_object().into_iter().flatten();
+    entries.filter(|(_, entry)| **entry != false && entry["enabled"] != false).map(|(name, _)| name.clone()).collect()
+}
+
+/// An agent may have left a pipe or a link to a device here.
+fn read(path: &Path) -> Option<Value> {
+    let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).ok()?;
+    file.metadata().ok().filter(|metadata| metadata.is_file())?;
+    let text = std::io::read_to_string(file.take(READ_LIMIT)).ok()?;
+    if path.extension()? == "toml" { toml::from_str(&text).ok() } else { serde_json::from_str(&text).ok() }
+}

@@ -1,0 +1,61 @@
+use clap::Args;
+use jiff::SignedDuration;
+use serde_json::json;
+
+use super::Context;
+use super::scope::ScopeArgs;
+use super::sessions::parse_age;
+use crate::agent;
+use crate::config::Provider;
+use crate::error::Result;
+use crate::output::{self, Report};
+use crate::sandbox::{self, Engine, Garbage, Image, User};
+
+/// Remove what ended sandboxes left behind, and outdated images; conversations stay
+#[derive(Args)]
+pub struct PruneArgs {
+    /// How old an outdated image must be
+    #[arg(long, value_name = "AGE", default_value = "30d", value_parser = parse_age)]
+    older_than: SignedDuration,
+    /// List what would be removed
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Do not ask first
+    #[arg(short, long)]
+    yes: bool,
+}
+
+pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
+    let config = ScopeArgs::default().load(context)?;
+    let User { uid, gid } = User::current();
+    let agents =
+        Provider::ALL.map(|provider| vec![agent::of(provider).profile().layer(config.agent_version(provider))]);
+    let sandboxes = agents.into_iter().chain([Vec::new()]).map(|layers| Image::sandbox(&layers, uid, gid));
+    let current: Vec<Image> = sandboxes.chain([Image::proxy()]).collect();
+
+    sandbox::block_on(async {
+        let engine = Engine::connect().await?;
+        let garbage = Garbage::find(&engine).await;
+        let leftovers = garbage.names();
+        let mut images = sandbox::outdated_images(&engine, &current, args.older_than).await?;
+        let list =
+            |images: &[String]| leftovers.iter().chain(images).map(|name| format!("\n  {name}")).collect::<String>();
+
+        let text = if leftovers.is_empty() && images.is_empty() {
+            "Nothing to remove.".to_owned()
+        } else if args.dry_run {
+            format!("Would remove:{}", list(&images))
+        } else {
+            context.prompter.agree(args.yes, &format!("Remove these?{}\n", list(&images)))?;
+            garbage.remove(&engine).await;
+            for tag in std::mem::take(&mut images) {
+                match sandbox::remove_image(&engine, &tag).await? {
+                    true => images.push(tag),
+                    false => output::note(format!("`{tag}` is in use, and stays")),
+                }
+            }
+            format!("Removed:{}", list(&images))
+        };
+        Report::new("Prune", json!({ "dry_run": args.dry_run, "leftovers": leftovers, "images": images }), text)
+    })
+}

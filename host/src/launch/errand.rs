@@ -1,0 +1,126 @@
+//! Sandboxes that hold no workspace, for `scc`'s own dealings with an agent's maker.
+
+use std::path::Path;
+
+use scc_guard::policy::{NetworkMode, Policy};
+
+use super::interrupts::Interrupts;
+use super::supervised::{ready_engine, start};
+use crate::agent::{self, Profile, Variables};
+use crate::audit::{AuditLog, Services, Trail};
+use crate::config::format::Version;
+use crate::config::{EffectiveConfig, Provider};
+use crate::error::{Error, Kind, Result};
+use crate::login::{Login, LoginState};
+use crate::output;
+use crate::sandbox::{self, Container, Execution, HOME, Janitor, LaunchPlan, Sandbox, Streams};
+use crate::store::Paths;
+use crate::workspace::Workspace;
+
+/// Runs the agent's own login, and keeps what it leaves. The host's own login is never read.
+pub fn log_in(
+    paths: &Paths,
+    config: &EffectiveConfig,
+    provider: Provider,
+    arguments: &[String],
+    streams: Streams,
+) -> Result<()> {
+    config.require_provider(provider)?;
+    if config.network.value == NetworkMode::LockedDownWeb {
+        return Err(Error::new(Kind::Governance, "cannot log in under the network policy `locked-down-web`")
+            .hint("run `scc config explain --field network` to see who set it"));
+    }
+    let profile = agent::of(provider).profile();
+    let mut plan = empty_plan(paths, config.guard_policy(), "login")?;
+    plan.layers.push(profile.layer(config.agent_version(provider)));
+    for host in profile.sign_in.hosts()? {
+        plan.allow_host(host);
+    }
+    let execution = Execution {
+        argv: profile.sign_in.command(arguments),
+        directory: Some(HOME.to_owned()),
+        environment: profile.sign_in_environment(),
+    };
+    let file = profile.state_path().join(profile.sign_in.file);
+    let credentials = run(paths, plan, async |container| match container.run(execution, streams).await? {
+        Some(0) => Ok(container.output(&["cat", &file.to_string_lossy()], &[]).await.unwrap_or_default()),
+        Some(130) => Err(Error::cancelled()),
+        _ => Err(Error::new(Kind::General, format!("{} did not log in", profile.title))
+            .hint(format!("try again, or set `{}` instead", profile.sign_in.key_variable))),
+    })?;
+    Login::of(paths, provider).save(&credentials)
+}
+
+/// Asks pip, by the route that image builds take, for the agent's newest release.
+pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
+    let profile = agent::of(provider).profile();
+    let mut policy = Policy::default();
+    policy.network.mode = NetworkMode::Open;
+    let mut plan = empty_plan(paths, policy, "pip")?;
+    plan.uplink = sandbox::build_network().unwrap_or_else(|| "bridge".to_owned());
+    let query = ["python3", "-m", "pip", "index", "versions", "--only-binary", ":all:", profile.package.wheel];
+    let execution = Execution {
+        environment: sandbox::build_arguments(&profile.layer(None).dockerfile)?.into_iter().collect(),
+        ..Execution::of(&query)
+    };
+    let failure = format!("cannot find the newest version of `{}`", profile.package.wheel);
+    let answer = run(paths, plan, async |container| container.output_of(execution, &[]).await);
+    let answer = String::from_utf8_lossy(&answer.map_err(|error| error.within(&failure))?).into_owned();
+    // The first line is `NAME (VERSION)`.
+    let version = answer.split(['(', ')']).nth(1).unwrap_or_default().to_owned();
+    Version::try_from(version).map_err(|problem| Error::new(Kind::General, failure).cause(problem))
+}
+
+/// Builds the agent's image at a version, and returns what the agent calls itself there.
+pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Result<String> {
+    let mut policy = Policy::default();
+    policy.network.mode = NetworkMode::LockedDownWeb;
+    let mut plan = empty_plan(paths, policy, provider.id())?;
+    plan.layers.push(agent::of(provider).profile().layer(Some(version.as_str())));
+    let answer = run(paths, plan, async |container| container.output(&[provider.id(), "--version"], &[]).await)?;
+    Ok(String::from_utf8_lossy(&answer).trim().to_owned())
+}
+
+fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> {
+    let nowhere = Workspace::locate(paths, Some(Path::new("/")))?;
+    let mut plan = LaunchPlan::new(paths, &nowhere, Policy { workspace: Some(HOME.into()), ..policy })?;
+    plan.mounts.clear();
+    plan.workspace_root = HOME.into();
+    plan.title = title.to_owned();
+    sandbox::share_host_certificates(&mut plan);
+    Ok(plan)
+}
+
+fn run<T>(paths: &Paths, mut plan: LaunchPlan, work: impl AsyncFnOnce(&Container) -> Result<T>) -> Result<T> {
+    sandbox::block_on(async {
+        let mut interrupts = Interrupts::catch()?;
+        let engine = ready_engine(&mut plan, &mut interrupts).await?;
+
+        let _janitor = Janitor::spawn(&engine)?;
+        let mut sandbox = Sandbox::reserve(&engine)?;
+        let container = sandbox.container().clone();
+        let trail = Trail::start(AuditLog::new(paths), container.name(), &plan.workspace_root);
+        let supervisor = interrupts.or_cancel_after(start(&plan, &mut sandbox, &trail, Services::default())).await?;
+        let outcome = interrupts.or_cancel(work(&container)).await;
+        supervisor.stop().await;
+        sandbox.close(outcome.is_ok()).await;
+        trail.finish().lines().iter().filter(|_| outcome.is_err()).for_each(output::note);
+        outcome
+    })
+}
+
+/// Before a launch with neither a key nor a login: logs in if `may_log_in`, and otherwise says how to.
+pub fn ensure_access(paths: &Paths, config: &EffectiveConfig, provider: Provider, may_log_in: bool) -> Result<()> {
+    let agent = agent::of(provider);
+    let has_login = matches!(Login::of(paths, provider).state()?, LoginState::Account | LoginState::ApiKey);
+    if has_login || agent.has_key(&Variables::of_this_process()) || config.network.value == NetworkMode::LockedDownWeb {
+        return Ok(());
+    }
+    let Profile { title, sign_in, .. } = agent.profile();
+    if may_log_in {
+        output::note(format!("{title} is not logged in; one login serves every workspace"));
+        return log_in(paths, config, provider, &[], Streams::detect(true));
+    }
+    output::warn(format!("{title} is not logged in; run `scc login {provider}`, or set `{}`", sign_in.key_variable));
+    Ok(())
+}

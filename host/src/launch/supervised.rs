@@ -1,0 +1,36 @@
+//! The first steps of every sandbox: its images, its containers and its supervisor.
+
+use std::time::Duration;
+
+use super::interrupts::Interrupts;
+use crate::audit::{Services, Supervisor, Trail};
+use crate::error::Result;
+use crate::sandbox::{Denial, Engine, LaunchPlan, Process, Sandbox, User};
+
+/// Connects to the engine, fits the plan to it, and builds what images it lacks.
+pub(super) async fn ready_engine(plan: &mut LaunchPlan, interrupts: &mut Interrupts) -> Result<Engine> {
+    let engine = interrupts.or_cancel(Engine::connect()).await?;
+    if engine.is_rootless().await? {
+        plan.user = User::ROOT;
+    }
+    interrupts.or_cancel(Sandbox::build_images(&engine, plan)).await?;
+    Ok(engine)
+}
+
+pub(super) async fn start(
+    plan: &LaunchPlan,
+    sandbox: &mut Sandbox,
+    trail: &Trail,
+    services: Services,
+) -> Result<Supervisor> {
+    let denials = trail.clone();
+    let on_denial = move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
+    let Process { stdin, stdout, stderr } = sandbox.start(plan, on_denial).await?;
+    match Supervisor::connect(stdout, stdin, trail.clone(), services).await {
+        Ok(supervisor) => Ok(supervisor),
+        Err(error) => match tokio::time::timeout(Duration::from_secs(1), stderr).await {
+            Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),
+            _ => Err(error),
+        },
+    }
+}
