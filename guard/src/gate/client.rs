@@ -33,7 +33,7 @@ fn connect() -> io::Result<std::os::unix::net::UnixStream> {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Question {
     /// Opens the exchange in `entrance`, and has no `Answer`.
-    Join,
+    Join(Role),
     Policy,
     Report(Judged),
     LastRefusal,
@@ -41,6 +41,16 @@ pub(super) enum Question {
         name: String,
         body: Value,
     },
+}
+
+/// Why a command joins a sandbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Role {
+    /// The agent, or a command or shell of the developer's. The host's signals go to the first.
+    Command,
+    /// Something that the host runs for itself, such as a relay.
+    Helper,
 }
 
 /// What becomes of a reported refusal.

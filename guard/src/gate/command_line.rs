@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use super::client::Role;
 use super::failure::{FAILED, Failure};
 use super::{entrance, supervisor};
 use crate::policy::{self, Loaded};
@@ -14,8 +15,11 @@ pub fn main(subcommand: &str, args: &[OsString]) -> u8 {
     let outcome = match (subcommand, args) {
         ("run", _) => run(args),
         ("serve", []) => supervisor::serve(load(None)),
-        ("join", [separator, command @ ..]) if separator == "--" && !command.is_empty() => entrance::join(command),
-        _ => Err(Failure("usage: scc-guard serve, or scc-guard join -- COMMAND...".to_owned())),
+        ("join", [separator, command @ ..]) if separator == "--" => entrance::join(Role::Command, command),
+        ("join", [flag, separator, command @ ..]) if flag == "--helper" && separator == "--" => {
+            entrance::join(Role::Helper, command)
+        }
+        _ => Err(Failure("usage: scc-guard serve, or scc-guard join [--helper] -- COMMAND...".to_owned())),
     };
     outcome.unwrap_or_else(|failure| {
         eprintln!("scc-guard: {failure}");

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufReader, ErrorKind, IoSlice, Read};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
@@ -14,7 +14,7 @@ use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, getpid};
 
-use super::client::{self, Question};
+use super::client::{self, Question, Role};
 use super::doorway;
 use super::failure::{FAILED, Failure, OrFail};
 use crate::channel::{self, GateState};
@@ -31,18 +31,20 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// Yama lets a process read the memory of its own descendants only, and the engine's commands
 /// descend from nothing in the sandbox. So the command is orphaned, for PID 1 to adopt, and this
 /// process stays behind to give the engine its exit code.
-pub fn join(command: &[OsString]) -> Result<u8, Failure> {
+pub fn join(role: Role, command: &[OsString]) -> Result<u8, Failure> {
     prctl::set_dumpable(false).cannot("hide from the sandbox's processes")?;
     if client::in_force() {
         return Ok(exec(command));
     }
     let mut supervisor = reach_init().cannot("reach the supervisor, which must be the container's PID 1")?;
-    channel::send(&supervisor, &Question::Join).cannot("join the sandbox")?;
+    channel::send(&supervisor, &Question::Join(role)).cannot("join the sandbox")?;
     let gated = match channel::receive(BufReader::new(&supervisor)).cannot("join the sandbox")? {
         Some(GateState::ShimsAlone { .. }) => false,
         Some(_) => true,
         None => return Err(Failure("the supervisor is stopping".to_owned())),
     };
+
+    await_window_size();
 
     let (mut adopted, tell_adopted) = io::pipe().cannot("start the command")?;
     let ForkResult::Parent { child } = sys::fork().cannot("start the command")? else {
@@ -63,6 +65,14 @@ pub fn join(command: &[OsString]) -> Result<u8, Failure> {
     let mut exit_code = [FAILED];
     supervisor.read_exact(&mut exit_code).cannot("learn the command's exit code")?;
     Ok(exit_code[0])
+}
+
+/// Older engines can size an exec's terminal only once it has started.
+fn await_window_size() {
+    let deadline = Instant::now() + Duration::from_secs(2);
+    while sys::terminal_columns(io::stdin().as_fd()) == Some(0) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 fn reach_init() -> io::Result<UnixStream> {
@@ -107,7 +117,7 @@ fn hand_over(supervisor: UnixStream, gated: bool) -> Result<(), Failure> {
 
 /// Returns only if the command does not start, with the exit code that says why.
 pub fn exec(command: &[OsString]) -> u8 {
-    let Some((program, args)) = command.split_first() else { return NOT_FOUND };
+    let (program, args) = command.split_first().map_or_else(Default::default, |(first, rest)| (&**first, rest));
     let error = Command::new(program).args(args).exec();
     if let Some(refusal) = client::last_refusal() {
         eprint!("{refusal}");

@@ -1,7 +1,7 @@
-//! Descriptors that come from other processes.
+//! Descriptors that come from other processes, terminals included.
 
 use std::io::{self, IoSliceMut};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 use nix::errno::Errno;
@@ -49,4 +49,11 @@ pub fn receive_with_descriptors(socket: &UnixStream, bytes: &mut [u8]) -> io::Re
         }
     }
     if message.bytes == expected { Ok(descriptors) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+}
+
+/// `None` for anything but a terminal.
+pub fn terminal_columns(terminal: BorrowedFd) -> Option<u16> {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: the request fills this structure, which outlives the call.
+    (unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCGWINSZ, &mut size) } == 0).then_some(size.ws_col)
 }

@@ -71,6 +71,12 @@ impl Execution {
         self.argv.splice(..0, [guard_binary::IN_SANDBOX, "join", "--"].map(String::from));
         self
     }
+
+    /// Under the gate too, but never taken for the command that signals are meant for.
+    fn into_helper(mut self) -> Self {
+        self.argv.splice(..0, [guard_binary::IN_SANDBOX, "join", "--helper", "--"].map(String::from));
+        self
+    }
 }
 
 impl Container {
@@ -84,7 +90,7 @@ impl Container {
 
     /// Starts a command under the gate, with no terminal.
     pub async fn spawn<S: AsRef<str>>(&self, argv: &[S]) -> Result<Process> {
-        let (_, input, frames) = self.exec(Execution::of(argv).under_gate(), false).await?;
+        let (_, input, frames) = self.exec(Execution::of(argv).into_helper(), false).await?;
         Ok(Process::new(input, frames))
     }
 
@@ -96,7 +102,7 @@ impl Container {
     /// Like [`Container::output`], with a directory or an environment.
     pub async fn output_of(&self, execution: Execution, input: &[u8]) -> Result<Vec<u8>> {
         let failure = format!("`{}` failed in the sandbox", execution.argv.first().map_or("", String::as_str));
-        let (exec, stdin, frames) = self.exec(execution.under_gate(), false).await?;
+        let (exec, stdin, frames) = self.exec(execution.into_helper(), false).await?;
         let Process { mut stdin, stdout, stderr } = Process::new(stdin, frames);
 
         let (mut stdout, mut output) = (stdout.take(LARGEST_OUTPUT), Vec::new());

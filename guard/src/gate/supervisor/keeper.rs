@@ -158,7 +158,7 @@ impl Keeper {
                 Some(host) => host.call(&name, body, Duration::MAX),
                 None => Err("this gate was started without scc, so there is no host to ask".to_owned()),
             },
-            Question::Service { .. } | Question::Join => Err("that is not for a process under the gate".to_owned()),
+            Question::Service { .. } | Question::Join(_) => Err("that is not for a process under the gate".to_owned()),
         }
     }
 

@@ -7,10 +7,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::{Pid, dup2_stdin, dup2_stdout, getpgid, getpid};
 
@@ -21,7 +21,7 @@ use super::locked::locked;
 use super::pool::STACK_SIZE;
 use super::setup;
 use crate::channel::{self, GateState, ToHost};
-use crate::gate::client::Question;
+use crate::gate::client::{Question, Role};
 use crate::gate::doorway;
 use crate::gate::failure::{Failure, OrFail};
 use crate::gate::inspect::Caller;
@@ -39,7 +39,14 @@ struct Sandbox {
     keeper: Arc<Keeper>,
     gate: GateState,
     running: Mutex<HashMap<Pid, Joined>>,
-    first: OnceLock<Pid>,
+    first: Mutex<First>,
+}
+
+/// The command that the host's signals are for.
+enum First {
+    /// With the signals that have come for it, as after Ctrl-C during the launch.
+    Awaited(SigSet),
+    Started(Pid),
 }
 
 struct Joined {
@@ -79,7 +86,12 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
     let door = doorway::init_address().and_then(|address| UnixListener::bind_addr(&address)).cannot("listen")?;
     host.send(&ready).cannot("report to the host")?;
 
-    let sandbox = Arc::new(Sandbox { keeper, gate, running: Mutex::default(), first: OnceLock::new() });
+    let sandbox = Arc::new(Sandbox {
+        keeper,
+        gate,
+        running: Mutex::default(),
+        first: Mutex::new(First::Awaited(SigSet::empty())),
+    });
     std::thread::scope(|scope| {
         scope.spawn(|| sandbox.receive_visitors(&door));
         scope.spawn(|| {
@@ -132,7 +144,11 @@ impl Sandbox {
     }
 
     fn signal_first(&self, signal: Signal) {
-        let Some(&first) = self.first.get().filter(|first| locked(&self.running).contains_key(first)) else { return };
+        let first = match &mut *locked(&self.first) {
+            First::Awaited(pending) => return pending.add(signal),
+            First::Started(first) if locked(&self.running).contains_key(first) => *first,
+            First::Started(_) => return,
+        };
         // Ctrl-C is for the whole job, as at a terminal.
         let _ = match getpgid(Some(first)) {
             Ok(group) if signal == Signal::SIGINT && group > INIT => killpg(group, signal),
@@ -152,18 +168,22 @@ impl Sandbox {
         let visitor = Pid::from_raw(getsockopt(&socket, PeerCredentials)?.pid());
         // Containers that share a network namespace can reach each other's sockets.
         match read_question(&socket).filter(|_| visitor != OUTSIDER) {
-            Some(Question::Join) => self.admit(socket)?,
+            Some(Question::Join(role)) => self.admit(socket, role)?,
             Some(question) => self.keeper.reply(&socket, question, Caller { thread: visitor }),
             None => {}
         }
         Ok(())
     }
 
-    fn admit(&self, socket: UnixStream) -> io::Result<()> {
+    fn admit(&self, socket: UnixStream, role: Role) -> io::Result<()> {
         channel::send(&socket, &self.gate)?;
         let Newcomer { id, stderr, starter } = Newcomer::admit(&socket, &self.keeper, self.gate == GateState::InForce)?;
         locked(&self.running).insert(id, Joined { waiter: socket, _stderr: stderr });
-        self.first.get_or_init(|| id);
+        let mut first = locked(&self.first);
+        if let (First::Awaited(pending), Role::Command) = (&*first, role) {
+            pending.iter().try_for_each(|signal| kill(id, signal))?;
+            *first = First::Started(id);
+        }
         drop(starter);
         Ok(())
     }
