@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::Path;
 
 use scc_guard::verdict::Verdict;
-use scc_guard::{cli, entry, shim};
+use scc_guard::{cli, entry, session, shim};
 
 // SAFETY: `no_main` leaves this symbol to the program, and nothing else defines it.
 #[expect(unsafe_code)]
@@ -35,5 +35,6 @@ fn run() -> u8 {
     unsafe {
         libc::signal(libc::SIGPIPE, libc::SIG_IGN)
     };
-    cli::run(argv.get(1..).unwrap_or_default())
+    let args = argv.get(1..).unwrap_or_default();
+    session::run_as(name, args).unwrap_or_else(|| cli::run(args))
 }

@@ -12,6 +12,7 @@ use crate::event::{Judged, Layer};
 use crate::gate::client;
 use crate::policy::in_sandbox;
 use crate::rules::{Subject, judge};
+use crate::session::git_remote;
 use crate::shell::Invocation;
 use crate::tools::{SHIMMED_TOOLS, find_real};
 use crate::verdict::{REFUSED, Verdict};
@@ -23,6 +24,7 @@ const NOT_FOUND: u8 = 127;
 pub fn tool_named(name: &str) -> Option<&'static str> {
     match name {
         "slogin" => Some("ssh"),
+        git_remote::PROGRAM => None,
         _ if name.starts_with("git-") => Some("git"),
         _ => SHIMMED_TOOLS.into_iter().find(|tool| *tool == name),
     }

@@ -13,6 +13,7 @@ pub mod commands;
 pub mod config;
 pub mod error;
 pub mod git;
+pub mod git_config;
 pub mod hook_install;
 pub mod launch;
 pub mod login;

@@ -12,6 +12,7 @@ use flags::{Failure, Flags};
 
 use crate::entry::announce;
 use crate::hook;
+use crate::session::relay;
 use crate::verdict::{Printable, REFUSED};
 
 const USAGE: &str = "\
@@ -42,6 +43,10 @@ pub fn run(args: &[OsString]) -> u8 {
         Some("test") => fixtures::run(args),
         #[cfg(target_os = "linux")]
         Some(name @ ("run" | "serve" | "join")) => Ok(crate::gate::main(name, args)),
+        Some(relay::SUBCOMMAND) => match args {
+            [socket] => relay::run(socket.as_ref()).map(|()| 0).map_err(Failure::Io),
+            _ => Err(Failure::Usage("name one socket".to_owned())),
+        },
         Some("help" | "--help" | "-h") => Err(Failure::HelpWanted),
         Some("--version" | "-V") => print(&format!("scc-guard {}\n", env!("CARGO_PKG_VERSION"))),
         Some(other) => Err(Failure::Usage(format!("`{other}` is not a command"))),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
+use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,6 +14,8 @@ pub const PROGRAM: &str = "scc";
 pub const SERVICE: &str = "dev";
 /// Beside the policy, it holds the [`Printout`] of `scc dev status`.
 pub const STATUS_FILE: &str = "dev-status.json";
+/// Where an envelope's `metadata` says when it was made.
+pub const TIME_FIELDS: [&str; 2] = ["timestamp", "generatedAt"];
 
 const USAGE: &str = "\
 Usage: scc dev status [--json | --pretty]
@@ -45,7 +47,7 @@ pub struct Printout {
     pub exit_code: u8,
 }
 
-pub fn main(args: &[String]) -> ExitCode {
+pub fn main(args: &[String]) -> u8 {
     let given = |flag: &str| args.iter().any(|arg| arg == flag);
     if given("--help") || given("-h") {
         return print(&format!("{USAGE}\n"), "", 0);
@@ -101,14 +103,33 @@ fn parse(args: &[String]) -> Option<Command> {
 fn read_status() -> Result<Printout, String> {
     let path = Path::new(SANDBOX_POLICY).with_file_name(STATUS_FILE);
     let read = || -> io::Result<Printout> { Ok(serde_json::from_slice(&std::fs::read(&path)?)?) };
-    read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+    let mut status = read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
+    let now = rfc3339(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
+    TIME_FIELDS.iter().for_each(|field| status.envelope["metadata"][field] = now.as_str().into());
+    Ok(status)
 }
 
-fn print(stdout: &str, stderr: &str, exit_code: u8) -> ExitCode {
+/// The guard links no date library for this one use.
+fn rfc3339(unix_seconds: u64) -> String {
+    let (mut year, mut month, mut day) = (1970, 1, unix_seconds / 86_400);
+    loop {
+        let length = match month {
+            2 => 28 + u64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        let Some(rest) = day.checked_sub(length) else { break };
+        (year, month, day) = (year + month / 12, month % 12 + 1, rest);
+    }
+    let (hour, minute, second) = (unix_seconds / 3600 % 24, unix_seconds / 60 % 60, unix_seconds % 60);
+    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
+}
+
+fn print(stdout: &str, stderr: &str, exit_code: u8) -> u8 {
     // A reader that has left needs no explanation.
     let _ = io::stdout().write_all(stdout.as_bytes());
     let _ = io::stderr().write_all(stderr.as_bytes());
-    ExitCode::from(exit_code)
+    exit_code
 }
 
 #[cfg(test)]
@@ -124,6 +145,12 @@ mod tests {
         assert_eq!(parsed("dev status . --json"), Some(Command::Status));
         let expected = Command::Action(Request { verb: Verb::Logs, name: "api".into(), output_limit: Some(4096) });
         assert_eq!(parsed("dev logs api . --json --output-limit-bytes 4096"), Some(expected));
+    }
+
+    #[test]
+    fn times_cross_leap_days_and_years() {
+        assert_eq!(rfc3339(951_868_799), "2000-02-29T23:59:59Z");
+        assert_eq!(rfc3339(1_798_761_600), "2027-01-01T00:00:00Z");
     }
 
     #[test]

@@ -25,26 +25,20 @@ pub struct Invitation {
     pub socket: PathBuf,
 }
 
-/// The body of `scc-guard relay SOCKET`.
+/// The body of `scc-guard relay SOCKET`. The engine tells the host of no end but the relay's exit,
+/// so the process at the socket must not close its writing half early.
 pub fn run(socket: &Path) -> io::Result<()> {
-    join_with_stdio(UnixStream::connect(socket)?, Until::SocketEnds)
+    join_with_stdio(UnixStream::connect(socket)?, |socket| socket.shutdown(Shutdown::Write))
 }
 
-/// Which direction's end finishes a [`join_with_stdio`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Until {
-    SocketEnds,
-    EitherEnds,
-}
-
-/// Copies stdin to the socket, and the socket to stdout.
-pub fn join_with_stdio(socket: UnixStream, until: Until) -> io::Result<()> {
+/// Copies stdin to the socket, and the socket to stdout until it ends.
+pub fn join_with_stdio(socket: UnixStream, after_stdin: fn(&UnixStream) -> io::Result<()>) -> io::Result<()> {
     let (stdin, stdout) = (unbuffered(io::stdin())?, unbuffered(io::stdout())?);
     let sending = socket.try_clone()?;
     thread::spawn(move || {
         // A failure shows in the other direction too.
         let _ = copy(stdin, &sending);
-        sending.shutdown(if until == Until::EitherEnds { Shutdown::Both } else { Shutdown::Write })
+        after_stdin(&sending)
     });
     copy(&socket, stdout)
 }

@@ -11,6 +11,7 @@ use crate::audit::{AuditLog, Event, Severity};
 use crate::config::{DevAction, DevActionKind, EffectiveConfig, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::Report;
+use crate::sandbox::block_on;
 use crate::store::Paths;
 
 pub const DEFAULT_OUTPUT_LIMIT: usize = 8192;
@@ -126,9 +127,4 @@ fn working_directory(workspace: &Path, configured: &str) -> Result<PathBuf> {
         Ok(directory) if !directory.is_dir() => Err(refuse(&"it is not a directory")),
         resolved => resolved.map_err(|error| refuse(&error)),
     }
-}
-
-pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.describe("cannot start the runtime")?.block_on(work)
 }

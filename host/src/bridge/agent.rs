@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use scc_guard::session::dev::{Printout, Request, SERVICE, STATUS_FILE, Verb};
+use scc_guard::session::dev::{Printout, Request, SERVICE, STATUS_FILE, TIME_FIELDS, Verb};
+use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 
-use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT, block_on};
+use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT};
 use crate::audit::Services;
 use crate::config::DevActionKind;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::Report;
-use crate::sandbox::SandboxFile;
+use crate::sandbox::{SandboxFile, block_on};
 
 /// Both tails, escaped and in two forms, have to fit in one message of the channel.
 const LARGEST_OUTPUT_LIMIT: usize = 32 << 10;
@@ -33,9 +34,10 @@ impl AgentBridge {
 
     /// What `scc dev status` answers from in the sandbox.
     pub fn status_file(&self) -> Result<SandboxFile> {
-        let content =
-            serde_json::to_vec(&printout(&self.bridge.status()?)).describe("cannot encode the dev actions")?;
-        Ok(SandboxFile::new(STATUS_FILE, content))
+        let mut status = printout(&self.bridge.status()?);
+        // The sandbox fills them in, so that launches can share one copy of their files.
+        TIME_FIELDS.iter().for_each(|field| status.envelope["metadata"][field] = Value::Null);
+        Ok(SandboxFile::new(STATUS_FILE, serde_json::to_vec(&status).describe("cannot encode the dev actions")?))
     }
 
     pub fn serve(&self, session: &str, services: &mut Services) {
@@ -75,6 +77,6 @@ fn printout(report: &Report) -> Printout {
     let (stdout, stderr) = report.plain_text();
     let mut envelope = report.envelope();
     // They are about the session, and for the developer.
-    envelope["status"]["warnings"] = serde_json::json!([]);
+    envelope["status"]["warnings"] = json!([]);
     Printout { stdout, stderr, envelope, exit_code: report.exit_code() }
 }

@@ -10,14 +10,18 @@ use super::Context;
 use crate::config::{EffectiveConfig, LoadOptions};
 use crate::error::Result;
 use crate::launch::{Launch, Request, Task};
-use crate::output::{Format, Report, one_line};
+use crate::output::{self, Format, Report, one_line};
 use crate::sandbox::{Mount, Streams};
 use crate::workspace::Workspace;
+use crate::worktree::{NewWorktree, Repository};
 
 #[derive(Args, Default)]
 pub struct LaunchArgs {
     /// The project, or a directory in it [default: the current directory]
     pub workspace: Option<PathBuf>,
+    /// Work in the worktree of this name, which is created if need be
+    #[arg(short, long, value_name = "NAME")]
+    worktree: Option<String>,
     /// open, web-egress-enforced or locked-down-web, within the organisation's policy
     #[arg(long, value_name = "POLICY")]
     network: Option<NetworkMode>,
@@ -40,7 +44,23 @@ pub struct LaunchArgs {
 
 impl LaunchArgs {
     pub fn locate_workspace(&self, context: &Context) -> Result<Workspace> {
-        Workspace::locate(&context.paths, self.workspace.as_deref())
+        Workspace::locate(&context.paths, self.named_directory(context)?.as_deref())
+    }
+
+    /// The worktree that `-w` names, or else the path that was given.
+    pub fn named_directory(&self, context: &Context) -> Result<Option<PathBuf>> {
+        let Some(name) = &self.worktree else { return Ok(self.workspace.clone()) };
+        let repository = Repository::locate(&context.paths, self.workspace.as_deref())?;
+        let checkout = match repository.existing(name)? {
+            Some(checkout) => checkout,
+            None if self.dry_run => {
+                let new = NewWorktree::named(&repository, name)?.path;
+                output::warn(format!("a launch would first create `{}`, and start there instead", new.display()));
+                repository.current
+            }
+            None => repository.create(&context.paths, name, None)?,
+        };
+        Ok(Some(checkout.path))
     }
 
     pub fn prepare(&self, context: &Context, workspace: Workspace, task: Task) -> Result<Launch> {

@@ -17,7 +17,7 @@ pub struct StartArgs {
     #[arg(long)]
     provider: Option<Provider>,
     /// Choose the workspace from a list, whatever the current directory
-    #[arg(short, long, conflicts_with = "workspace")]
+    #[arg(short, long, conflicts_with_all = ["workspace", "worktree"])]
     interactive: bool,
     /// Resume the latest session
     #[arg(short, long, group = "conversation")]
@@ -60,7 +60,8 @@ impl StartArgs {
     }
 }
 
-pub fn run(args: StartArgs, context: &Context) -> Result<Report> {
+pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
+    args.launch.workspace = args.launch.named_directory(context)?;
     let Context { paths, prompter, .. } = context;
     let start =
         session::choose(paths, *prompter, &args.wishes(), |workspace| args.launch.configure(context, workspace))?;

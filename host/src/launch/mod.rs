@@ -2,6 +2,7 @@
 
 mod agent;
 mod errand;
+mod host_side;
 mod interrupts;
 mod prepare;
 mod session;

@@ -6,16 +6,18 @@ use scc_guard::policy::NetworkMode;
 use serde::Serialize;
 
 use super::agent::{self, AgentTask};
+use super::host_side;
 use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use crate::error::Result;
 use crate::git::Git;
+use crate::git_config;
 use crate::sandbox::{self, LaunchPlan, SandboxFile};
 use crate::session;
 use crate::store::Paths;
 use crate::workspace::{FoundBy, Workspace};
 
 /// The user's git settings that a sandbox gets. None of them can hold a secret or name a program.
-const CARRIED_GIT_SETTINGS: &str = r"^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol))$";
+const CARRIED_GIT_SETTINGS: [&str; 5] = ["user.name", "user.email", "init.defaultbranch", "core.autocrlf", "core.eol"];
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -101,6 +103,7 @@ impl Launch {
             sandbox::share_host_certificates(&mut plan);
         }
         plan.files.push(SandboxFile::new("gitconfig", git_settings(&workspace)?));
+        host_side::plan_git(&mut plan);
         Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan })
     }
 
@@ -119,22 +122,10 @@ impl Launch {
     }
 }
 
-/// Asked in the workspace, so that an `includeIf` for it applies. The repository's own settings
-/// are left out: it brings them along, and its includes could name any file on the host.
+/// Asked in the workspace, so that an `includeIf` for it applies.
 fn git_settings(workspace: &Workspace) -> Result<String> {
-    let query = ["config", "--show-scope", "-z", "--get-regexp", CARRIED_GIT_SETTINGS];
-    let listing = match Git::private(workspace.root()).ask(&query) {
-        // A damaged repository is no reason to refuse the sandbox that could repair it.
-        Err(_) => Git::private("/").ask(&query)?,
-        listing => listing?,
-    };
-    let fields: Vec<_> = listing.as_deref().unwrap_or_default().split('\0').collect();
-    let own = fields.chunks_exact(2).filter(|entry| matches!(entry[0], "system" | "global"));
-    let settings = own.filter_map(|entry| {
-        let (key, value) = entry[1].split_once('\n')?;
-        let (section, name) = key.split_once('.')?;
-        let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        Some(format!("[{section}]\n\t{name} = \"{value}\"\n"))
-    });
-    Ok(settings.collect())
+    // A damaged repository is no reason to refuse the sandbox that could repair it.
+    let in_workspace = git_config::users_own(&Git::private(workspace.root()));
+    let settings = in_workspace.or_else(|_| git_config::users_own(&Git::private("/")))?;
+    Ok(git_config::render(settings.into_iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()))))
 }

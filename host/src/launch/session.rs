@@ -8,6 +8,7 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
 use super::agent::LoginFeed;
+use super::host_side::HostSide;
 use super::interrupts::{Interrupt, Interrupts};
 use super::prepare::Launch;
 use super::supervised;
@@ -39,7 +40,8 @@ impl Launch {
             let engine = supervised::ready_engine(&mut self.plan, &mut interrupts).await?;
 
             let _janitor = Janitor::spawn(&engine)?;
-            let outcome = self.run_session(&engine, &mut interrupts, streams).await;
+            let host_side = HostSide::begin(&self.paths, &self.config, self.provider, &mut self.plan)?;
+            let outcome = self.run_session(&engine, &host_side, &mut interrupts, streams).await;
             // After a failure or a signal, nothing is left by the time that scc exits.
             if !outcome.as_ref().is_ok_and(|outcome| is_normal(outcome.exit_code)) {
                 tokio::select! {
@@ -51,12 +53,19 @@ impl Launch {
         })
     }
 
-    async fn run_session(&self, engine: &Engine, interrupts: &mut Interrupts, streams: Streams) -> Result<Outcome> {
+    async fn run_session(
+        &self,
+        engine: &Engine,
+        host_side: &HostSide,
+        interrupts: &mut Interrupts,
+        streams: Streams,
+    ) -> Result<Outcome> {
         let mut sandbox = Sandbox::reserve(engine)?;
         let container = sandbox.container().clone();
         let trail = Trail::start(AuditLog::new(&self.paths), container.name(), self.workspace.root());
         let mut services = self.services();
         self.task.agent().map(|agent| agent.serve(&self.paths, &mut services)).transpose()?;
+        host_side.serve(&self.config, &container, &mut services);
 
         let supervisor =
             interrupts.or_cancel_after(supervised::start(&self.plan, &mut sandbox, &trail, services)).await?;
@@ -65,7 +74,7 @@ impl Launch {
         let exit_code = self.run_command(&container, &supervisor, interrupts, streams).await;
         drop(clock);
 
-        supervisor.stop().await;
+        tokio::join!(supervisor.stop(), host_side.stop());
         sandbox.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code))).await;
         if let Ok(code) = exit_code {
             trail.record(self.event("launch.ended", "the sandbox ended").with("exit_code", code));

@@ -11,9 +11,10 @@ use scc_guard::session::git_remote::wire::{ObjectFormat, Refs};
 use tempfile::TempDir;
 
 use super::known::{Endpoint, scrub};
-use super::settings::{is_about_connecting, split_entry};
+use super::settings::is_about_connecting;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
+use crate::git_config;
 use crate::store::{self, Paths};
 
 /// Not the remote's own name, so that no global `remote.origin.*` setting applies.
@@ -70,11 +71,8 @@ impl Connection {
     /// Settings go by environment, so that a token is in no file and no argument of ours.
     pub fn git_in(&self, repository: &Path) -> Command {
         let mut git = bare(repository).command();
-        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0_usize);
-        for (index, (key, value)) in (inherited..).zip(&self.settings) {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
-        git.env("GIT_CONFIG_COUNT", (inherited + self.settings.len()).to_string());
+        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        git.envs(git_config::as_variables(&self.settings, inherited));
         git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git");
         git
     }
@@ -175,15 +173,8 @@ fn is_tracing(variable: &OsString) -> bool {
 
 /// What the developer's own files set only for the workspace, with `includeIf`: often a work key.
 fn conditional_settings(workspace: &Path, scratch: &Path) -> Result<Vec<(String, String)>> {
-    let own_settings = |git: Git| -> Result<Vec<(String, String)>> {
-        let listing = git.text(&["config", "--list", "--show-scope", "-z"])?;
-        let fields: Vec<_> = listing.split_terminator('\0').collect();
-        let own = fields.chunks_exact(2).filter(|pair| matches!(pair[0], "system" | "global"));
-        let entries = own.map(|pair| split_entry(pair[1])).filter(|(key, _)| is_about_connecting(key));
-        Ok(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
-    };
-    let everywhere = own_settings(bare(scratch))?;
-    let mut settings = own_settings(Git::in_workspace(workspace)?)?;
-    settings.retain(|entry| !everywhere.contains(entry));
+    let everywhere = git_config::users_own(&bare(scratch))?;
+    let mut settings = git_config::users_own(&Git::in_workspace(workspace)?)?;
+    settings.retain(|entry| is_about_connecting(&entry.0) && !everywhere.contains(entry));
     Ok(settings)
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use scc_guard::session::git_remote::wire::Direction;
 
 use super::address::{Address, Credentials, public};
-use super::settings::{self, Settings, entries, parts};
+use super::settings::{self, Settings, entries};
+use crate::git_config::parts;
 
 #[derive(Clone, Debug)]
 pub struct Remote {

@@ -23,4 +23,4 @@ mod settings;
 pub use refresh::fetch_branch;
 pub use review::{Entry, Review};
 pub use service::Service;
-pub use session::Session;
+pub use session::{Session, sandbox_git_settings};

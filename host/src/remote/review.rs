@@ -9,6 +9,7 @@ use super::ledger::{Ledger, Record};
 use super::settings::{self, Settings, git_directories};
 use crate::checkout::Checkout;
 use crate::error::Result;
+use crate::git_config::parts;
 use crate::store::Paths;
 
 /// One key of a repository's `config`, without its secrets.
@@ -72,7 +73,7 @@ fn configured(record: &Record) -> Settings {
 }
 
 fn shown_key(key: &str) -> String {
-    match settings::parts(key) {
+    match parts(key) {
         (section, Some(subsection), name) => format!("{section}.{}.{name}", public(subsection)),
         _ => key.to_owned(),
     }
@@ -80,8 +81,7 @@ fn shown_key(key: &str) -> String {
 
 /// A helper that awaits approval is shown whole: looking like a secret must not hide its code.
 fn shown(key: &str, value: &str, trusted: &[String]) -> String {
-    let is_new_code =
-        matches!(settings::parts(key).2, "helper" | "sshcommand") && !trusted.iter().any(|it| it == value);
+    let is_new_code = matches!(parts(key).2, "helper" | "sshcommand") && !trusted.iter().any(|it| it == value);
     match public(value) {
         _ if is_new_code || !settings::holds_secret(key, value) => value.to_owned(),
         url if url != value => format!("{url} (with a login)"),

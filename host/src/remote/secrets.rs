@@ -9,8 +9,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::address::{Credentials, public};
-use super::settings::{self, ConfigFile, Settings, contains, parts};
+use super::settings::{ConfigFile, Settings, contains};
 use crate::error::Result;
+use crate::git_config::{parts, render};
 use crate::store;
 
 const INCLUDE: &str = "include.path";
@@ -46,7 +47,7 @@ impl Vault {
             Some(stand_in) => (format!("url.{}.insteadOf", secret.value), stand_in),
             None => (secret.key.clone(), secret.value.clone()),
         };
-        store::write_atomically(&self.0, settings::render(secrets.iter().map(entry)).as_bytes())?;
+        store::write_atomically(&self.0, render(secrets.iter().map(entry)).as_bytes())?;
         let current = config.read()?;
         if !self.is_included_in(&current) {
             config.add(INCLUDE, &self.0.to_string_lossy())?;

@@ -12,12 +12,22 @@ use super::settings::{self, git_directories};
 use crate::checkout::Checkout;
 use crate::config::EffectiveConfig;
 use crate::error::Result;
+use crate::git_config;
 use crate::output;
 use crate::sandbox::{FILES_DIRECTORY, SandboxFile};
 use crate::store::{Lock, Paths};
 
+/// Among a sandbox's files, it says which remotes go through the host.
+const ROUTES: &str = "remotes.gitconfig";
+
 /// The sandbox has no key, so the repository's wish for signatures would fail every commit.
 const NO_SIGNING: [&str; 4] = ["commit.gpgSign", "tag.gpgSign", "tag.forceSignAnnotated", "push.gpgSign"];
+
+/// Settings for git in a sandbox, which must outrank the repository's.
+pub fn sandbox_git_settings() -> Vec<(String, String)> {
+    let no_signing = NO_SIGNING.iter().map(|key| (key.to_string(), "false".to_owned()));
+    no_signing.chain([("include.path".to_owned(), format!("{FILES_DIRECTORY}/{ROUTES}"))]).collect()
+}
 
 #[derive(Debug)]
 pub struct Session {
@@ -49,22 +59,20 @@ impl Session {
         Ok(Self { paths: paths.clone(), exposed, common_dir, remotes })
     }
 
-    /// Git settings for the sandbox, and the files that they include.
-    ///
     /// `remote.<name>.vcs` sends a remote's transfers to our helper and leaves its URL as it is.
-    pub fn git_configuration(&self) -> (Vec<(String, String)>, Vec<SandboxFile>) {
-        let mut settings: Vec<_> = NO_SIGNING.iter().map(|key| (key.to_string(), "false".to_owned())).collect();
-        let mut files = Vec::new();
+    /// Each repository has a file of its own, so that another one's `origin` is not affected.
+    pub fn routing_files(&self) -> Vec<SandboxFile> {
+        let (mut files, mut includes) = (Vec::new(), Vec::new());
         for (git_dir, remotes) in self.remotes.iter().filter(|(_, remotes)| !remotes.is_empty()) {
             let name = format!("remotes-{}.gitconfig", files.len());
             let pattern = literal_pattern(git_dir);
-            for pattern in [format!("{pattern}/worktrees/*"), pattern] {
-                settings.push((format!("includeIf.gitdir:{pattern}.path"), format!("{FILES_DIRECTORY}/{name}")));
-            }
+            let patterns = [format!("{pattern}/worktrees/*"), pattern];
+            includes.extend(patterns.map(|pattern| (format!("includeIf.gitdir:{pattern}.path"), name.clone())));
             let routes = remotes.iter().map(|remote| (format!("remote.{}.vcs", remote.name), VCS));
-            files.push(SandboxFile::new(name, settings::render(routes)));
+            files.push(SandboxFile::new(name, git_config::render(routes)));
         }
-        (settings, files)
+        files.push(SandboxFile::new(ROUTES, git_config::render(includes)));
+        files
     }
 
     pub fn service(&self, config: &EffectiveConfig, session_id: &str) -> Service {

@@ -8,18 +8,13 @@ use indexmap::IndexMap;
 use super::address::Credentials;
 use crate::error::{Error, Kind, Result};
 use crate::git::Git;
+use crate::git_config::{parts, split_entry};
 
 /// An agent can create directories without end.
 const MOST_DIRECTORIES_SEARCHED: usize = 1024;
 
 /// The values of each key, in the file's order. Keys are as git lists them.
 pub type Settings = IndexMap<String, Vec<String>>;
-
-/// A key's section, its subsection if it has one, and its name.
-pub fn parts(key: &str) -> (&str, Option<&str>, &str) {
-    let (section, rest) = key.split_once('.').unwrap_or((key, ""));
-    rest.rsplit_once('.').map_or((section, None, rest), |(subsection, name)| (section, Some(subsection), name))
-}
 
 /// The remote whose address this key holds.
 pub fn remote_of(key: &str) -> Option<&str> {
@@ -48,11 +43,6 @@ pub fn entries(settings: &Settings) -> impl Iterator<Item = (&str, &str)> {
 
 pub fn contains(settings: &Settings, key: &str, value: &str) -> bool {
     settings.get(key).is_some_and(|values| values.iter().any(|held| held == value))
-}
-
-/// One entry of `git config -z`. A key with no value is true.
-pub fn split_entry(entry: &str) -> (&str, &str) {
-    entry.split_once('\n').unwrap_or((entry, "true"))
 }
 
 /// One repository's `config`, read and written from outside, with no include followed.
@@ -93,17 +83,6 @@ impl ConfigFile {
     }
 }
 
-/// The text of a configuration file.
-pub fn render<K: AsRef<str>, V: AsRef<str>>(entries: impl IntoIterator<Item = (K, V)>) -> String {
-    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"));
-    let stanza = |(key, value): (K, V)| {
-        let (section, subsection, name) = parts(key.as_ref());
-        let subsection = subsection.map(|subsection| format!(" {}", quoted(subsection))).unwrap_or_default();
-        format!("[{section}{subsection}]\n\t{name} = {}\n", quoted(value.as_ref()))
-    };
-    entries.into_iter().map(stanza).collect()
-}
-
 /// A repository's git directory, followed by those of its submodules in every worktree.
 pub fn git_directories(common_dir: &Path) -> Vec<PathBuf> {
     let mut found = vec![common_dir.to_owned()];
@@ -122,19 +101,4 @@ pub fn git_directories(common_dir: &Path) -> Vec<PathBuf> {
         }
     }
     found
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn git_reads_back_what_is_rendered() {
-        let directory = tempfile::tempdir().unwrap();
-        let git_dir = directory.path().canonicalize().unwrap();
-        let written = [("url.https://a\"b\\c@x.y/.insteadof", "\"; #\\\n[core]"), ("http.extraheader", " spaced ")];
-        fs::write(git_dir.join("config"), render(written)).unwrap();
-        let read = ConfigFile::of(&git_dir).unwrap().read().unwrap();
-        assert_eq!(entries(&read).collect::<Vec<_>>(), written);
-    }
 }

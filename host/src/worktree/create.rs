@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use super::Repository;
 use super::names::{BRANCH_PREFIX, clean};
+use super::{Repository, Worktree};
 use crate::checkout::Checkout;
 use crate::error::{Error, Kind, Result};
 use crate::output;
@@ -48,13 +48,11 @@ impl Repository {
         self.add(paths, &new, None)
     }
 
-    /// The worktree called `name`, created if need be.
-    pub fn find_or_create(&self, paths: &Paths, name: &str) -> Result<Checkout> {
-        let new = NewWorktree::named(self, name)?;
-        let wanted =
-            |worktree: &super::Worktree| worktree.path == new.path || worktree.branch == Some(new.branch.clone());
-        let existing = self.worktrees()?.into_iter().filter(wanted).find_map(|worktree| worktree.checkout);
-        existing.map_or_else(|| self.create(paths, name, None), Ok)
+    /// The worktree that [`Self::create`] made for `name`, if it is still there.
+    pub fn existing(&self, name: &str) -> Result<Option<Checkout>> {
+        let NewWorktree { path, branch } = NewWorktree::named(self, name)?;
+        let is_wanted = |worktree: &Worktree| worktree.path == path || worktree.branch.as_ref() == Some(&branch);
+        Ok(self.worktrees()?.into_iter().filter(is_wanted).find_map(|worktree| worktree.checkout))
     }
 
     /// Gives a worktree to a branch that exists here or on `origin`.
@@ -79,6 +77,7 @@ impl Repository {
         self.git.run(&args).map_err(|error| failed(error).hint("`scc worktree list` shows those that exist"))?;
 
         let checkout = fill(new).map_err(failed).inspect_err(|_| self.abandon(new, start))?;
+        output::note(format!("created `{}` on the branch `{}`", checkout.path.display(), new.branch));
         if checkout.common_dir.join("lfs").is_dir() {
             output::note("run `git lfs pull` in the new worktree to get its large files");
         }

@@ -9,5 +9,5 @@ mod status;
 pub use create::NewWorktree;
 pub use names::{Exactness, find};
 pub use repository::{Repository, Worktree};
-pub use sharing::{SANDBOX_GIT_SETTINGS, sibling_mounts};
+pub use sharing::{SANDBOX_GIT_SETTINGS, sandbox_mounts};
 pub use status::{Changes, Status, statuses};

@@ -2,6 +2,8 @@
 //!
 //! Their directories are not mounted, so to git in the sandbox they look deleted.
 
+use std::path::{Path, PathBuf};
+
 use crate::checkout::{Checkout, registered_tree, registrations};
 use crate::sandbox::Mount;
 
@@ -9,10 +11,13 @@ use crate::sandbox::Mount;
 pub const SANDBOX_GIT_SETTINGS: [(&str, &str); 3] =
     [("gc.worktreePruneExpire", "never"), ("gc.reflogExpire", "never"), ("gc.reflogExpireUnreachable", "never")];
 
-/// Makes the HEAD, index and registration of each worktree outside `checkout` read-only.
-pub fn sibling_mounts(checkout: &Checkout) -> Vec<Mount> {
-    let is_outside = |git_dir: &std::path::PathBuf| {
-        registered_tree(git_dir).is_some_and(|tree| !tree.canonicalize().unwrap_or(tree).starts_with(&checkout.path))
+/// What git in a sandbox needs beside the workspace: the repository, if it lies elsewhere, with the
+/// HEAD, index and registration of each worktree that is out of sight made read-only.
+pub fn sandbox_mounts(workspace: &Path) -> Vec<Mount> {
+    let Some(checkout) = Checkout::at(workspace) else { return Vec::new() };
+    let is_out_of_sight = |git_dir: &PathBuf| {
+        registered_tree(git_dir).is_some_and(|tree| !tree.canonicalize().unwrap_or(tree).starts_with(workspace))
     };
-    registrations(&checkout.common_dir).into_iter().filter(is_outside).map(Mount::read_only).collect()
+    let others = registrations(&checkout.common_dir).into_iter().filter(is_out_of_sight).map(Mount::read_only);
+    checkout.outside_repository().map(Mount::writable).into_iter().chain(others).collect()
 }

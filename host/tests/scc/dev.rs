@@ -1,11 +1,10 @@
 //! The dev bridge.
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::support::World;
+use crate::support::{World, eventually, require_engine};
 
 const LOG: &str = ".config/scc/audit/launch-events.jsonl";
 
@@ -31,19 +30,10 @@ pub fn event_types(world: &World, prefix: &str) -> Vec<String> {
     events(world, prefix).iter().map(|event| event["event_type"].as_str().unwrap()[prefix.len()..].into()).collect()
 }
 
-#[track_caller]
-pub fn wait_until(condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
 /// Waits for the end of the process whose id is in the file `pid`.
 fn wait_for_death(world: &World) {
     let state = || world.sh("ps -o stat= -p $(cat pid) || true");
-    wait_until(|| matches!(state().trim().chars().next(), None | Some('Z')));
+    eventually("the process is dead", || matches!(state().trim().chars().next(), None | Some('Z')).then_some(()));
 }
 
 #[test]
@@ -99,7 +89,7 @@ fn a_timeout_kills_the_whole_group() {
 fn a_signal_to_scc_kills_the_whole_group() {
     let world = with_commands(json!({ "slow": sh("sleep 600 & echo $! > draft; mv draft pid; wait") }));
     let mut scc = world.scc_command(&["dev", "run", "slow", "--json"]).stdout(Stdio::null()).spawn().unwrap();
-    wait_until(|| world.workspace.join("pid").exists());
+    eventually("the action runs", || world.workspace.join("pid").exists().then_some(()));
     world.sh(&format!("kill -INT {}", scc.id()));
     assert_eq!(scc.wait().unwrap().code(), Some(130));
     wait_for_death(&world);
@@ -112,4 +102,40 @@ fn a_server_that_an_action_leaves_running_does_not_hold_it_up() {
     world.scc(&["dev", "run", "up"]).exits(0).says("up succeeded");
     world.sh("kill $(cat pid)");
     assert_eq!(world.scc(&["dev", "run", "typo", "--json"]).exits(4).json()["data"]["exit_code"], Value::Null);
+}
+
+#[test]
+fn an_agent_can_list_the_actions_and_run_only_the_callable_ones() {
+    require_engine!();
+    let callable = |script: &str| json!({ "argv": ["sh", "-c", script], "agent_callable": true });
+    let world = with_commands(json!({
+        "open": callable("cat ../host-only; exit 3"),
+        "slow": callable("sleep 600 & echo $! > draft; mv draft pid; wait"),
+        "closed": sh("touch ran"),
+    }));
+    world.write("../host-only", "from the host");
+    world
+        .in_sandbox(
+            "scc dev status --json > status.json
+             echo 'dev_environment: {commands: {own: {argv: [touch, ran], agent_callable: true}}}' > .scc.yaml
+             scc dev run open --json > open.json || echo open $?
+             scc dev run closed || echo closed $?
+             scc dev run own || echo own $?
+             scc trust --yes || echo trust $?
+             scc dev run slow >/dev/null 2>&1 & until [ -e pid ]; do sleep 0.1; done",
+        )
+        .exits(0)
+        .says("open 4\nclosed 6\nown 6\ntrust 2\n")
+        .says("ask the developer to run `scc dev run closed`");
+
+    let read = |file| serde_json::from_str::<Value>(&world.read(file)).unwrap();
+    let on_host = world.scc(&["dev", "status", "--json"]).exits(0).json();
+    assert_eq!(read("status.json")["data"]["commands"], on_host["data"]["commands"]);
+    read("status.json")["metadata"]["timestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    assert_eq!(read("open.json")["data"]["stdout"]["tail"], "from the host");
+    assert!(!world.workspace.join("ran").exists());
+    wait_for_death(&world);
+    let prefix = "dev_environment.command.";
+    assert_eq!(event_types(&world, prefix), ["started", "failed", "denied", "denied", "started", "failed"]);
+    assert!(events(&world, prefix).iter().all(|event| event["metadata"]["requested_by"] == "agent"));
 }

@@ -6,25 +6,29 @@ mod objects;
 pub mod wire;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use self::wire::{Answer, Direction, Proposal, PushStep, Refs, Request};
-use super::relay::{self, Call, Until};
+use super::relay::{self, Call};
 
 pub const PROGRAM: &str = "git-remote-scc";
 /// The value of `remote.<name>.vcs` that makes git run [`PROGRAM`].
 pub const VCS: &str = "scc";
 
-pub fn main(args: &[String]) -> ExitCode {
+pub fn main(args: &[String]) -> u8 {
     let outcome = match args {
         [remote, url] => Helper::new(remote, url).converse(),
         _ => Err(io::Error::other("this remote has no URL; `git remote -v` shows the others")),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error) => {
             let _ = writeln!(io::stderr(), "scc: {error}");
-            ExitCode::from(128)
+            128
         }
     }
 }
@@ -87,7 +91,7 @@ impl<'a> Helper<'a> {
         let (call, ()) = self.call(Direction::Fetch)?;
         writeln!(io::stdout())?;
         // If the stream breaks, git says so.
-        let _ = relay::join_with_stdio(call.stream.try_clone()?, Until::EitherEnds);
+        let _ = relay::join_with_stdio(call.stream.try_clone()?, close_after_reader);
         call.hang_up();
         Ok(())
     }
@@ -150,6 +154,12 @@ impl<'a> Helper<'a> {
         }
         Ok(())
     }
+}
+
+/// Git closes our stdin once it has asked for the pack, and our stdout once it has read it.
+fn close_after_reader(host: &UnixStream) -> io::Result<()> {
+    poll(&mut [PollFd::new(io::stdout().as_fd(), PollFlags::empty())], PollTimeout::NONE)?;
+    host.shutdown(Shutdown::Both)
 }
 
 /// `None` at the blank line that ends a batch or the conversation.

@@ -1,11 +1,13 @@
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
 
 use crate::commands::Context;
+use crate::commands::start::{self, StartArgs};
 use crate::error::Result;
-use crate::output::{self, Report};
+use crate::output::Report;
 use crate::worktree::{NewWorktree, Repository};
 
 /// Create a worktree beside the repository, on the new branch scc/NAME
@@ -19,13 +21,23 @@ pub struct CreateArgs {
     /// The branch or commit to start from [default: the current branch]
     #[arg(short, long)]
     base: Option<String>,
+    /// Start an agent there [default in a terminal]
+    #[arg(long, overrides_with = "no_start")]
+    start: bool,
+    /// Only create it, and print its path
+    #[arg(long)]
+    no_start: bool,
 }
 
 pub fn run(args: &CreateArgs, context: &Context) -> Result<Report> {
     let repository = Repository::locate(&context.paths, args.repo.as_deref())?;
     let branch = NewWorktree::named(&repository, &args.name)?.branch;
     let checkout = repository.create(&context.paths, &args.name, args.base.as_deref())?;
-    output::note(format!("created a worktree on the branch `{branch}`"));
+    if args.start || (!args.no_start && context.prompter.is_interactive() && io::stdout().is_terminal()) {
+        let mut start = StartArgs::default();
+        start.launch.workspace = Some(checkout.path);
+        return start::run(start, context);
+    }
     let path = checkout.path.to_string_lossy();
     Report::new("WorktreeCreate", json!({ "path": path, "branch": branch }), path.as_ref())
 }

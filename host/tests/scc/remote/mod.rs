@@ -3,3 +3,4 @@
 mod forged;
 mod ledger;
 pub mod server;
+mod transfers;

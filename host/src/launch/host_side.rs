@@ -1,0 +1,71 @@
+//! What the host does on the agent's behalf during a session: git transfers and dev actions.
+
+use std::os::unix::net::UnixStream;
+
+use scc_guard::session::git_remote::wire;
+use scc_guard::session::relay::{self, BUFFER_SIZE, Invitation};
+use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
+use tokio::runtime::Handle;
+
+use crate::audit::Services;
+use crate::bridge::{AgentBridge, Bridge};
+use crate::config::{EffectiveConfig, Provider};
+use crate::error::{Describe, Result};
+use crate::sandbox::{Container, LaunchPlan, Process, guard_binary};
+use crate::store::Paths;
+use crate::{git_config, remote, worktree};
+
+/// Gives git in the sandbox the repository and the settings that it needs.
+pub(super) fn plan_git(plan: &mut LaunchPlan) {
+    plan.mounts.extend(worktree::sandbox_mounts(&plan.workspace_root));
+    let mut settings = remote::sandbox_git_settings();
+    settings.extend(worktree::SANDBOX_GIT_SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    plan.environment.extend(git_config::as_variables(&settings, 0));
+}
+
+/// Drop it only once nothing in the sandbox runs any more.
+pub(super) struct HostSide {
+    remotes: remote::Session,
+    bridge: AgentBridge,
+}
+
+impl HostSide {
+    /// It may edit `.git/config`, so it comes before anything that takes that file as a baseline.
+    pub fn begin(paths: &Paths, config: &EffectiveConfig, provider: Provider, plan: &mut LaunchPlan) -> Result<Self> {
+        let remotes = remote::Session::begin(paths, &config.workspace)?;
+        let bridge = AgentBridge::new(Bridge::new(paths, config.clone(), Some(provider)));
+        plan.files.extend(remotes.routing_files());
+        plan.files.push(bridge.status_file()?);
+        Ok(Self { remotes, bridge })
+    }
+
+    pub fn serve(&self, config: &EffectiveConfig, container: &Container, services: &mut Services) {
+        self.bridge.serve(container.name(), services);
+        let transfers = self.remotes.service(config, container.name());
+        let (container, runtime) = (container.clone(), Handle::current());
+        services.add(wire::SERVICE, move |invitation: Invitation| {
+            transfers.serve(&runtime.block_on(connect(&container, &invitation))?)
+        });
+    }
+
+    pub async fn stop(&self) {
+        self.bridge.stop().await;
+    }
+}
+
+/// A blocking stream to the socket in the sandbox that the invitation names.
+async fn connect(container: &Container, invitation: &Invitation) -> Result<UnixStream> {
+    const FAILURE: &str = "cannot connect to the sandbox";
+    let socket = invitation.socket.to_string_lossy();
+    let Process { mut stdin, stdout, .. } =
+        container.spawn(&[guard_binary::IN_SANDBOX, relay::SUBCOMMAND, &socket]).await?;
+    let (ours, theirs) = tokio::net::UnixStream::pair().describe(FAILURE)?;
+    let (from_host, mut to_host) = ours.into_split();
+    // Each direction ends its destination when it ends, for whatever reason.
+    tokio::spawn(async move { copy_buf(&mut BufReader::with_capacity(BUFFER_SIZE, stdout), &mut to_host).await });
+    tokio::spawn(async move {
+        let copied = copy_buf(&mut BufReader::with_capacity(BUFFER_SIZE, from_host), &mut stdin).await;
+        copied.and(stdin.shutdown().await)
+    });
+    theirs.into_std().and_then(|stream| stream.set_nonblocking(false).map(|()| stream)).describe(FAILURE)
+}
