@@ -9,13 +9,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::limits::Unreadable;
-use super::step::{Invocation, Partial, Word};
+use super::step::{Input, Invocation, Partial, Word};
 
 pub const UNKNOWN: char = '\u{100000}';
 pub const NUMBER: char = '\u{100001}';
 /// Follows a gap that was expanded without quotes, and so may be any number of words.
 pub const SPLITS: char = '\u{100002}';
 const FIRST_TRACED: u32 = 0x10_0003;
+const LONGEST_CHAIN: usize = 16;
 
 pub fn is_gap(character: char) -> bool {
     character >= UNKNOWN
@@ -102,6 +103,19 @@ impl Origins {
         self.get(gap)?.command.as_ref()
     }
 
+    /// The standard input of a command that becomes a source in its turn. A long chain of sources
+    /// is cut, because dropping or comparing one would recurse as deep as a pipeline is long.
+    pub fn chained_word(&self, text: &str) -> Word {
+        let word = self.word(text);
+        let chain = std::iter::successors(Some(&word), |word| match word {
+            Word::Partial(Partial { source: Some(source), .. }) if let Input::Text(input) = &source.stdin => {
+                Some(input)
+            }
+            _ => None,
+        });
+        if chain.count() > LONGEST_CHAIN { untraced_word(text) } else { word }
+    }
+
     pub fn word(&self, text: &str) -> Word {
         let mut word = untraced_word(text);
         if let Word::Partial(partial) = &mut word
@@ -127,7 +141,7 @@ impl Origins {
     }
 }
 
-/// A word with no source. A source's own words are like this, so sources never form a long chain.
+/// A word with no source.
 pub fn untraced_word(text: &str) -> Word {
     if !has_gap(text) {
         return Word::Known(text.to_owned());

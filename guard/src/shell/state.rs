@@ -1,6 +1,7 @@
 //! What a shell may know at one point in the text. Every string here may have gaps.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -73,6 +74,7 @@ pub enum Trigger {
 pub struct Options {
     pub allexport: bool,
     pub errexit: bool,
+    pub lastpipe: bool,
     pub glob: GlobOptions,
 }
 
@@ -87,7 +89,7 @@ pub enum Stream {
     },
 }
 
-/// Only `cd` and `read` have a known status. After any other command, both branches are followed.
+/// Few commands besides `cd` and `read` have a known status. After the rest, both branches are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Success,
@@ -161,6 +163,13 @@ impl State {
         Self { status, ..self }
     }
 
+    /// Replaces `$1` and the rest, and returns the arguments that it had.
+    pub fn set_arguments(&mut self, arguments: &[String], budget: &Budget) -> Rc<[String]> {
+        let arguments: Rc<[String]> = self.arguments.iter().take(1).chain(arguments).cloned().collect();
+        budget.note(arguments.iter().map(|argument| Budget::ITEM + argument.len()).sum());
+        mem::replace(&mut self.arguments, arguments)
+    }
+
     pub fn print(&mut self, text: &str, budget: &Budget) {
         if let Some(output) = &mut self.output {
             budget.note(text.len() + if Rc::strong_count(output) > 1 { output.len() } else { 0 });
@@ -199,7 +208,7 @@ impl State {
             bodies
         });
         if self.arguments != other.arguments {
-            self.arguments = Rc::new([self.arguments.first().cloned().unwrap_or_default(), gap::unknown_words()]);
+            self.set_arguments(&[gap::unknown_words()], budget);
         }
         if self.stdin != other.stdin {
             let unknown = UNKNOWN.to_string();

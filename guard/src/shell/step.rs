@@ -74,6 +74,7 @@ pub struct Partial {
     /// Whether each gap is a number, such as `$$` or `$((n + 1))`.
     pub numeric: bool,
     /// The command whose output fills the only gap. For the `{}` of `find -exec`, that `find`.
+    /// Its own standard input has a source too, back through a pipeline of any usual length.
     pub source: Option<Arc<Invocation>>,
 }
 

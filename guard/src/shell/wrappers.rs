@@ -132,6 +132,9 @@ pub const WRAPPERS: &[Wrapper] = &[
     // Tracers, namespaces and transports
     Wrapper { programs: &["strace", "ltrace"], valued: "-a -b -e -E -I -o --output -O -p -P -s -S -u -U -X", ..PLAIN },
     Wrapper { programs: &["perf"], subcommands: &["stat", "record", "trace"], valued: "-e -o -r -F -p -C -x", ..PLAIN },
+    Wrapper { programs: &["ld.so", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"], rename: "--argv0",
+        valued: "--library-path --preload --audit --argv0", inert: "--list --verify --help --version", ..PLAIN },
+    Wrapper { programs: &["compgen"], valued: "-A -C -F -G -o -P -S -W -X", script: "-C", ..PLAIN },
     Wrapper { programs: &["gdb"], markers: "--args", ..PLAIN },
     Wrapper { programs: &["chroot"], valued: "--userspec --groups", operands: 1, rest: Rest::ArgvOrShell, ..PLAIN },
     Wrapper { programs: &["unshare"], valued: "-w --wd -R --root -S --setuid -G --setgid --propagation",

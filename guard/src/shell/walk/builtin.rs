@@ -30,9 +30,9 @@ impl Walker<'_> {
             "continue" => state.flow = Flow::Continue(count().unwrap_or(1)),
             "declare" | "typeset" | "local" | "export" | "readonly" => self.declare(name, args, &mut state)?,
             "unset" => self.unset(args, &mut state)?,
-            "set" => set(args, &mut state),
+            "set" => set(args, &mut state, self.budget),
             "shopt" => shopt(args, &mut state),
-            "shift" => self.shift(count(), &mut state)?,
+            "shift" => self.shift(count(), &mut state),
             "read" => self.read_line(args, &mut state)?,
             "mapfile" | "readarray" => self.read_lines(args, &mut state)?,
             "getopts" => {
@@ -86,6 +86,7 @@ impl Walker<'_> {
             let (target, value) =
                 operand.split_once('=').map_or((operand.as_str(), None), |(target, value)| (target, Some(value)));
             let (target, appends) = target.strip_suffix('+').map_or((target, false), |target| (target, true));
+            self.has_unseen_assignments |= gap::has_gap(target);
             let Some(name) = target.split('[').next().filter(|name| is_name(name)) else { continue };
 
             let mut variable = state.variables.get(name).cloned();
@@ -140,16 +141,14 @@ impl Walker<'_> {
         Ok(())
     }
 
-    fn shift(&self, count: Option<usize>, state: &mut State) -> Walked {
-        let Some((name, arguments)) = state.arguments.split_first() else { return Ok(()) };
-        self.budget.spend(arguments.iter().map(|argument| Budget::ITEM + argument.len()).sum())?;
+    fn shift(&self, count: Option<usize>, state: &mut State) {
+        let arguments = Rc::clone(&state.arguments);
+        let arguments = arguments.get(1..).unwrap_or_default();
         let is_countable = |&count: &usize| !arguments.iter().take(count).any(|argument| argument.contains(SPLITS));
-        let kept = match count.filter(is_countable) {
-            Some(count) => arguments.get(count..).unwrap_or(arguments).to_vec(),
-            None => vec![gap::unknown_words()],
+        match count.filter(is_countable) {
+            Some(count) => state.set_arguments(arguments.get(count..).unwrap_or(arguments), self.budget),
+            None => state.set_arguments(&[gap::unknown_words()], self.budget),
         };
-        state.arguments = [name.clone()].into_iter().chain(kept).collect();
-        Ok(())
     }
 
     fn print_to_variable(&mut self, args: &[String], state: &mut State) -> Walked {
@@ -161,7 +160,7 @@ impl Walker<'_> {
     }
 }
 
-fn set(args: &[String], state: &mut State) {
+fn set(args: &[String], state: &mut State, budget: &Budget) {
     let mut args = args.iter().peekable();
     let mut replaces_arguments = false;
     while let Some(arg) = args.next_if(|arg| !replaces_arguments && arg.starts_with(['-', '+'])) {
@@ -175,7 +174,7 @@ fn set(args: &[String], state: &mut State) {
         }
     }
     if replaces_arguments || args.peek().is_some() {
-        state.arguments = state.arguments.iter().take(1).chain(args).cloned().collect();
+        state.set_arguments(&args.cloned().collect::<Vec<_>>(), budget);
     }
 }
 
@@ -187,6 +186,7 @@ fn shopt(args: &[String], state: &mut State) {
         match name.as_str() {
             "dotglob" => glob.dotglob = enables,
             "globstar" => glob.globstar = enables,
+            "lastpipe" => state.options.lastpipe = enables,
             "nocaseglob" => glob.nocaseglob = enables,
             "nullglob" => glob.nullglob = enables,
             _ => {}

@@ -1,23 +1,13 @@
-//! Text that becomes code: `eval`, `source`, traps, and shells.
+//! Text that becomes code: `eval`, `source`, script files and traps.
 
 use std::rc::Rc;
 
 use super::{States, Walked, Walker};
 use crate::shell::gap::{self, NUMBER, SPLITS};
-use crate::shell::limits::{Budget, Unreadable};
+use crate::shell::limits::Unreadable;
 use crate::shell::parse::{self, Dialect};
-use crate::shell::state::{Flow, Options, State, Stream, Table, Trigger};
+use crate::shell::state::{Flow, State, Stream, Table, Trigger};
 use crate::shell::step::Step;
-
-/// What a shell's arguments ask it to do.
-#[derive(Default)]
-struct ShellArguments<'a> {
-    runs_string: bool,
-    reads_stdin: bool,
-    runs_nothing: bool,
-    options: Options,
-    operands: &'a [String],
-}
 
 impl Walker<'_> {
     /// Runs `code` in the current shell. Code with a gap or a syntax error is reported as hidden,
@@ -41,7 +31,7 @@ impl Walker<'_> {
 
     /// Runs the script at `path`, if it is a pipe or a file that the text has just written.
     /// Any other script is left to the exec gate.
-    fn run_file(&mut self, runner: &[String], path: &str, state: State) -> Walked<States> {
+    pub(super) fn run_file(&mut self, runner: &[String], path: &str, state: State) -> Walked<States> {
         if let Some(code) = self.piped_text(path, &state).map(str::to_owned) {
             let stdin = if self.descriptors.contains_key(path) { state.stdin.clone() } else { Stream::Inherited };
             return self.run_code(runner, &code, Dialect::Bash, State { stdin, ..state });
@@ -59,14 +49,12 @@ impl Walker<'_> {
 
     pub(super) fn source(&mut self, runner: &[String], args: &[String], mut state: State) -> Walked<States> {
         let Some((path, args)) = args.split_first() else { return Ok(vec![state]) };
-        let outer = Rc::clone(&state.arguments);
-        if !args.is_empty() {
-            state.arguments = outer.iter().take(1).chain(args).cloned().collect();
-        }
+        let outer = (!args.is_empty()).then(|| state.set_arguments(args, self.budget));
+        self.has_unseen_assignments = true;
         let mut states = self.run_file(runner, path, state)?;
         for state in &mut states {
-            if !args.is_empty() {
-                state.arguments = Rc::clone(&outer);
+            if let Some(outer) = &outer {
+                state.arguments = Rc::clone(outer);
             }
             if state.flow == Flow::Return {
                 state.flow = Flow::Running;
@@ -83,69 +71,6 @@ impl Walker<'_> {
         };
         let path = (!self.written.is_empty() && program.contains('/')).then(|| self.resolve(program, state)).flatten();
         path.and_then(|path| self.written.get(&path)).is_some_and(is_shell_script)
-    }
-
-    /// Follows a shell program. `runner` is the command to blame for hidden code.
-    pub(super) fn shell(
-        &mut self,
-        runner: &[String],
-        args: &[String],
-        may_be_posix: bool,
-        state: &mut State,
-    ) -> Walked {
-        let ShellArguments { runs_string, reads_stdin, runs_nothing, options, operands } = ShellArguments::parse(args);
-        let name = runner.get(..1).unwrap_or_default();
-        let (code, arguments) = match operands.split_first() {
-            _ if runs_nothing => return Ok(()),
-            Some((code, [])) if runs_string => (code.clone(), name.to_vec()),
-            Some((code, arguments)) if runs_string => (code.clone(), arguments.to_vec()),
-            Some((path, _)) if !reads_stdin => {
-                let run = |walker: &mut Self, child| {
-                    walker.run_file(runner, path, walker.new_shell(child, operands, options))
-                };
-                return self.in_subshell(state, run).and_then(|()| self.print_unknown(runner, state));
-            }
-            _ => match (self.stdin_text(state), state.stdin.clone()) {
-                (Some(code), _) => (code.to_owned(), [name, operands].concat()),
-                (None, Stream::File(path)) => {
-                    let arguments = [name, operands].concat();
-                    let run = |walker: &mut Self, child| {
-                        walker.run_file(runner, &path, walker.new_shell(child, &arguments, options))
-                    };
-                    return self.in_subshell(state, run).and_then(|()| self.print_unknown(runner, state));
-                }
-                _ => return self.print_unknown(runner, state),
-            },
-        };
-
-        let run_as = |dialect| {
-            let (code, arguments) = (&code, &arguments);
-            move |walker: &mut Self, child| {
-                let mut child = walker.new_shell(child, arguments, options);
-                if !runs_string {
-                    child.stdin = Stream::Inherited;
-                }
-                walker.run_code(runner, code, dialect, child)
-            }
-        };
-        if may_be_posix && Dialect::may_differ_on(&code) {
-            self.output_of(state, run_as(Dialect::Posix))?;
-        }
-        self.in_subshell(state, run_as(Dialect::Bash))
-    }
-
-    /// The state that a shell started from `parent` begins in.
-    fn new_shell(&self, parent: State, arguments: &[String], options: Options) -> State {
-        let (mut variables, mut functions) = (Table::default(), Table::default());
-        for name in parent.exported.keys().filter(|name| &***name != "IFS") {
-            variables.put(name, parent.variables.get(name).cloned(), self.budget);
-        }
-        // A function may or may not have been exported.
-        for (name, bodies) in parent.functions.iter() {
-            self.budget.note(bodies.len() * Budget::ITEM);
-            functions.put(name, Some(bodies.iter().flatten().cloned().map(Some).chain([None]).collect()), self.budget);
-        }
-        State { variables, functions, shadowed: Table::default(), arguments: arguments.into(), options, ..parent }
     }
 
     /// A trap is kept even when the text resets it, because it may have fired by then.
@@ -188,36 +113,5 @@ impl Walker<'_> {
             state.traps = Table::default();
         }
         Ok(states)
-    }
-}
-
-impl<'a> ShellArguments<'a> {
-    /// Options may follow `-c`: its string is the first operand, not its value.
-    fn parse(mut args: &'a [String]) -> Self {
-        let mut parsed = Self::default();
-        while let Some((arg, rest)) = args.split_first().filter(|(arg, _)| arg.starts_with(['-', '+'])) {
-            args = rest;
-            let values = match arg.as_str() {
-                "-" | "--" => break,
-                "--rcfile" | "--init-file" | "-rcfile" | "-init-file" => 1,
-                "--help" | "--version" => return Self { runs_nothing: true, ..parsed },
-                "-login" | "-norc" | "-noprofile" | "-noediting" | "-posix" | "-verbose" | "-restricted" => 0,
-                long if long.starts_with("--") => 0,
-                letters => {
-                    let enables = letters.starts_with('-');
-                    parsed.runs_string |= letters.contains('c');
-                    parsed.reads_stdin |= letters.contains('s');
-                    parsed.options.errexit = enables && (parsed.options.errexit || letters.contains('e'));
-                    // Only a final `-n` is trusted to mean a syntax check, since other options can undo it.
-                    parsed.runs_nothing =
-                        matches!(letters, "-n" | "-nc" | "-cn") || parsed.runs_nothing && letters == "-c";
-                    letters.matches(['o', 'O']).count()
-                }
-            };
-            let (values, rest) = args.split_at(values.min(args.len()));
-            parsed.options.glob.dotglob |= values.iter().any(|value| value == "dotglob");
-            args = rest;
-        }
-        Self { operands: args, ..parsed }
     }
 }

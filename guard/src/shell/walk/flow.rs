@@ -36,7 +36,7 @@ impl Walker<'_> {
             Command::Redirected(command, redirects) => {
                 return self.redirected(redirects, state, |walker, state| walker.run(command, vec![state]));
             }
-            Command::Pipeline(stages) => self.pipeline(stages, &mut state)?,
+            Command::Pipeline(stages) => return self.pipeline(stages, state),
             Command::Subshell(body) => self.in_subshell(&mut state, |walker, child| walker.run(body, vec![child]))?,
             Command::Test(words) => self.test(words, &mut state)?,
             Command::Arithmetic(expression) => self.arithmetic(expression, &mut state)?,
@@ -194,18 +194,20 @@ impl Walker<'_> {
         Ok(after.into_iter().map(|state| state.with_status(Status::Unknown)).collect())
     }
 
-    fn pipeline(&mut self, stages: &[Command], state: &mut State) -> Walked {
+    fn pipeline(&mut self, stages: &[Command], mut state: State) -> Walked<States> {
+        let Some((last, earlier)) = stages.split_last() else { return Ok(vec![state]) };
         let mut stdin = state.stdin.clone();
-        for (index, stage) in stages.iter().enumerate() {
-            let run =
-                |walker: &mut Self, child: State| walker.run(stage, vec![State { stdin: stdin.clone(), ..child }]);
-            if index + 1 == stages.len() {
-                self.in_subshell(state, run)?;
-            } else {
-                stdin = Stream::of(&self.output_of(state, run)?);
-            }
+        for stage in earlier {
+            stdin =
+                Stream::of(&self.output_of(&state, |walker, child| walker.run(stage, vec![State { stdin, ..child }]))?);
         }
-        Ok(())
+        if state.options.lastpipe {
+            let outer = mem::replace(&mut state.stdin, stdin);
+            let states = self.run(last, vec![state])?;
+            return Ok(states.into_iter().map(|state| State { stdin: outer.clone(), ..state }).collect());
+        }
+        self.in_subshell(&mut state, |walker, child| walker.run(last, vec![State { stdin, ..child }]))?;
+        Ok(vec![state])
     }
 
     /// Runs something whose only effect on `state` is what it prints.

@@ -3,6 +3,7 @@
 //! This file holds the walker and how it records steps. Each file beside it adds one part of the shell.
 
 mod builtin;
+mod child_shell;
 mod code;
 mod directory;
 mod expand;
@@ -17,6 +18,7 @@ mod redirect;
 mod simple;
 mod variable;
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -46,14 +48,14 @@ pub fn read(text: &str, start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
     }
     let budget = Budget::for_text(text.len());
     let script = parse::script(text, Dialect::Bash, &budget)?;
-    Walker::new(start, &budget).walk(|walker, state| walker.run(&script, vec![state]))
+    Walker::new(text, start, &budget).walk(|walker, state| walker.run(&script, vec![state]))
 }
 
 /// Lists the steps of a final argv: the program itself, then whatever it runs as a wrapper or a shell.
 pub fn read_argv(argv: &[String], start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
     let itself = Step::Run(Invocation::from_argv(argv, start.directory.map(Path::to_owned)));
     let budget = Budget::for_text(argv.iter().map(|arg| arg.len() + 1).sum());
-    let mut walker = Walker::new(start, &budget);
+    let mut walker = Walker::new("", start, &budget);
     walker.steps.push(itself);
     walker.walk(|walker, mut state| walker.look_inside(argv, &mut state).map(|()| vec![state]))
 }
@@ -67,6 +69,11 @@ type States = Vec<State>;
 const MAX_FRAMES: usize = 5 * MAX_DEPTH + 16;
 
 struct Walker<'a> {
+    text: &'a str,
+    /// The names that the text assigns anywhere, found when first needed.
+    own_names: OnceCell<BTreeSet<&'a str>>,
+    /// Whether something, such as a sourced file, may have set any variable.
+    has_unseen_assignments: bool,
     start: Start<'a>,
     budget: &'a Budget,
     steps: Vec<Step>,
@@ -90,8 +97,11 @@ struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    fn new(start: Start<'a>, budget: &'a Budget) -> Self {
+    fn new(text: &'a str, start: Start<'a>, budget: &'a Budget) -> Self {
         Self {
+            text,
+            own_names: OnceCell::new(),
+            has_unseen_assignments: false,
             start,
             budget,
             steps: Vec::new(),
@@ -153,6 +163,7 @@ impl<'a> Walker<'a> {
 
     /// Records that `runner` runs `code`, which the text does not show.
     fn record_hidden(&mut self, runner: &[String], code: &str, state: &State) -> Walked {
+        self.has_unseen_assignments = true;
         let (producers, links) = self.origins.producers(code);
         self.budget.spend(links * Budget::ITEM)?;
         self.record(Step::Hidden(HiddenCode { runner: self.invocation(runner, state)?, producers }))

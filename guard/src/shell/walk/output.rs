@@ -1,6 +1,6 @@
 //! What programs print, for the few whose output scripts build paths and commands from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::{Walked, Walker};
@@ -8,8 +8,8 @@ use crate::shell::gap::{self, NUMBER, SPLITS, UNKNOWN};
 use crate::shell::limits::Budget;
 use crate::shell::options::{Options, after_dashes};
 use crate::shell::printf;
-use crate::shell::state::State;
-use crate::shell::step::Invocation;
+use crate::shell::state::{State, Status};
+use crate::shell::step::{Input, Invocation};
 
 const SILENT: &[&str] = &[":", "true", "false", "test", "[", "sleep", "wait"];
 
@@ -32,7 +32,13 @@ impl Walker<'_> {
             _ => self.one_line(name, args, state).map(|line| line + "\n"),
         };
         match known {
-            Some(output) => state.print(&output, self.budget),
+            Some(output) => {
+                // So that `$(which a || which b)` is the first, if that is there.
+                if matches!(name, "mktemp" | "which" | "command") && !gap::has_gap(&output) {
+                    state.status = Status::Success;
+                }
+                state.print(&output, self.budget);
+            }
             None => self.print_unknown(argv, state)?,
         }
         Ok(())
@@ -51,11 +57,13 @@ impl Walker<'_> {
         let mut inputs = BTreeSet::new();
         let piped = argv.iter().filter_map(|arg| self.piped_text(arg, state));
         for text in argv.iter().map(String::as_str).chain(piped).chain(self.stdin_text(state)) {
-            self.budget.spend(2 * Budget::ITEM + text.len())?;
+            self.budget.spend((2 + gap::gaps(text).count()) * Budget::ITEM + text.len())?;
             inputs.extend(gap::gaps(text));
         }
         let words = argv.iter().map(|arg| gap::untraced_word(arg)).collect();
-        let command = Invocation { argv: words, directory: self.known_directory(state), ..Invocation::default() };
+        let stdin =
+            self.stdin_text(state).map_or(Input::Inherited, |text| Input::Text(self.origins.chained_word(text)));
+        let command = Invocation { argv: words, directory: self.known_directory(state), stdin, env: BTreeMap::new() };
         self.origins.output_of(command, inputs)
     }
 

@@ -56,9 +56,7 @@ impl Walker<'_> {
         let alias = simple.words.first().and_then(|word| self.aliases.remove_entry(bare(word)?));
         let mut states = States::new();
         if let Some((name, replacement)) = alias {
-            let args = argv.get(1..).unwrap_or_default();
-            let mut code = replacement.to_string();
-            args.iter().for_each(|arg| code.extend([" ", &shell_words::quote(arg)]));
+            let code = self.aliased(&replacement, argv.get(1..).unwrap_or_default())?;
             states = self.run_code(argv, &code, Dialect::Bash, state.clone())?;
             self.aliases.entry(name).or_insert(replacement);
         }
@@ -71,6 +69,18 @@ impl Walker<'_> {
             }
         }
         Ok(states)
+    }
+
+    /// The code for an alias and its arguments. One that ends in a blank lets the next be an alias too.
+    fn aliased(&self, replacement: &str, args: &[String]) -> Walked<String> {
+        let mut code = replacement.to_owned();
+        for arg in args {
+            match self.aliases.get(arg).filter(|_| code.ends_with(' ')) {
+                Some(next) => self.budget.spend(next.len()).map(|()| code.push_str(next))?,
+                None => code.extend([" ", &shell_words::quote(arg)]),
+            }
+        }
+        Ok(code)
     }
 
     fn function_or_command(&mut self, argv: &[String], state: State) -> Walked<States> {
@@ -99,8 +109,7 @@ impl Walker<'_> {
     fn call(&mut self, body: &Command, argv: &[String], mut state: State) -> Walked<States> {
         let Some((name, args)) = argv.split_first() else { return Ok(vec![state]) };
         self.handed_out.remove(name);
-        let arguments = state.arguments.iter().take(1).chain(args).cloned().collect();
-        let outer_arguments = mem::replace(&mut state.arguments, arguments);
+        let outer_arguments = state.set_arguments(args, self.budget);
         let outer_shadowed = mem::take(&mut state.shadowed);
 
         let earlier: Vec<_> = self.calls.iter().filter(|(running, _)| running == name).collect();

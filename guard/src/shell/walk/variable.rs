@@ -6,12 +6,11 @@ use std::rc::Rc;
 use super::{Walked, Walker};
 use crate::shell::gap::{self, NUMBER, SPLITS, UNKNOWN};
 use crate::shell::state::{Kind, State, Value, Variable};
-use crate::shell::syntax::{Assigned, Assignment, Part, Word, bare, is_name};
+use crate::shell::syntax::{Assigned, Assignment, Part, Word, bare, is_name, is_name_byte};
 
-/// Inherited values end up in refusals and audit logs, so only those that cannot be secrets are
-/// used: these, and any that is the path of something that exists.
 const HARMLESS: &[&str] =
     &["HOME", "PATH", "TMPDIR", "USER", "LOGNAME", "SHELL", "EDITOR", "VISUAL", "PAGER", "CC", "CXX", "MAKE"];
+const BASH: &str = "/bin/bash";
 const NUMERIC: &[&str] = &["RANDOM", "SRANDOM", "BASHPID", "PPID", "UID", "EUID", "LINENO", "SECONDS", "EPOCHSECONDS"];
 /// Variables whose value bash expands again when it uses them.
 const EXPANDED_ON_USE: &[&str] = &["BASH_ENV", "ENV", "PS4"];
@@ -37,19 +36,32 @@ impl Walker<'_> {
         let text = match name {
             "PWD" => state.directory.to_string(),
             "IFS" => self.separators(state).to_owned(),
-            "BASH" => "/bin/bash".to_owned(),
+            "BASH" => BASH.to_owned(),
             _ if NUMERIC.contains(&name) => NUMBER.to_string(),
-            _ if !is_name(name) || matches!(name, "_" | "OLDPWD") || name.starts_with("BASH_") => UNKNOWN.to_string(),
-            _ => {
-                let value = (self.start.variable)(name)?;
-                let is_harmless = HARMLESS.contains(&name)
-                    || value.is_empty()
-                    || value.starts_with('/') && Path::new(&value).exists();
-                if is_harmless { value } else { UNKNOWN.to_string() }
-            }
+            "_" | "OLDPWD" => UNKNOWN.to_string(),
+            _ if !is_name(name) || name.starts_with("BASH_") => return Some(Value::list([gap::unknown_words()])),
+            _ => match (self.start.variable)(name) {
+                Some(value) if is_harmless(name, &value) => value,
+                Some(_) => UNKNOWN.to_string(),
+                None if name == "SHELL" => BASH.to_owned(),
+                None => return self.is_own(name).then_some(Value::Unset),
+            },
         };
         self.budget.note(text.len());
         Some(Value::Text(text))
+    }
+
+    /// Whether the text assigns `name` somewhere, which makes it the text's own: unset until then.
+    fn is_own(&self, name: &str) -> bool {
+        let find_names = || {
+            let before_signs = self.text.split('=').rev().skip(1);
+            before_signs
+                .filter_map(|before| {
+                    before.rsplit(|character: char| !u8::try_from(character).is_ok_and(is_name_byte)).next()
+                })
+                .collect()
+        };
+        !self.has_unseen_assignments && self.own_names.get_or_init(find_names).contains(name)
     }
 
     /// What `"$name"` gives.
@@ -258,4 +270,9 @@ impl Walker<'_> {
         }
         Ok(())
     }
+}
+
+/// Inherited values end up in refusals and audit logs, so only those that cannot be secrets are used.
+fn is_harmless(name: &str, value: &str) -> bool {
+    HARMLESS.contains(&name) || value.is_empty() || value.starts_with('/') && Path::new(value).exists()
 }

@@ -119,6 +119,17 @@ fn a_found_path_is_traced_to_its_find() {
 }
 
 #[test]
+fn a_source_is_traced_back_through_its_pipeline() {
+    let mut command = last_run("curl x | gunzip | sed 1d | python3");
+    let mut programs = Vec::new();
+    while let Input::Text(Word::Partial(input)) = command.stdin {
+        command = Invocation::clone(&input.source.unwrap());
+        programs.push(command.argv[0].to_string());
+    }
+    assert_eq!(programs, ["sed", "gunzip", "curl"]);
+}
+
+#[test]
 fn redirections_are_steps() {
     let opened = |step| if let Step::Redirect(file) = step { Some((file.access, file.path.to_string())) } else { None };
     let steps = read("f=out; { a <in; } >$f 2>&1 3>>log >&both").unwrap();
