@@ -10,6 +10,7 @@ use bollard::container::LogOutput;
 use futures_util::StreamExt;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
@@ -34,7 +35,9 @@ const FINAL_BACKLOG: usize = 16 << 20;
 const STALL: Duration = Duration::from_millis(250);
 
 /// What the shell reports for a command whose reader has gone.
-const BROKEN_PIPE: u8 = 128 + 13;
+const BROKEN_PIPE: u8 = 128 + Signal::SIGPIPE as u8;
+const KILLED: u8 = 128 + Signal::SIGKILL as u8;
+const GATE_FAILED: u8 = 125;
 
 /// Where a command's streams lead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +82,11 @@ impl Container {
             },
             Err(error) = follow_size(&exec), if tty => return Err(error),
         }
-        let exit_code = exec.exit_code().await;
+        let mut exit_code = exec.exit_code().await;
+        // The end of the sandbox looks like either of these.
+        if matches!(exit_code, Some(KILLED | GATE_FAILED)) && self.output(&["true"], &[]).await.is_err() {
+            exit_code = None;
+        }
         if let Some(raw_mode) = &mut raw_mode {
             raw_mode.command_tidied_up = exit_code.is_some_and(|code| code <= 128);
         }

@@ -3,5 +3,6 @@
 mod command_line;
 mod dev;
 mod remote;
+mod sandbox;
 mod support;
 mod worktree;

@@ -1,0 +1,117 @@
+//! Whatever goes wrong, no work is lost, no network opens and nothing is left in the engine.
+//!
+//! `SCC_FAULT_ROUNDS` says how many launches are killed at random moments.
+
+use std::time::Instant;
+
+use nix::sys::signal::Signal;
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::fixtures::{OwnEndpoint, Session, inspect_sandbox, sidecar_of};
+use super::network::{assert_routes, server, world_allowing};
+use crate::support::{Outcome, Uplink, World, docker, require_engine};
+
+#[test]
+fn a_failed_launch_leaves_nothing_behind() {
+    require_engine!();
+    let (world, uplink) = (World::new(), Uplink::new());
+    let endpoint = OwnEndpoint::new(&world);
+    let unmountable = format!("{}:{}/missing", world.workspace.display(), world.root.display());
+    for (variable, value, code, message) in [
+        ("SCC_UPLINK_NETWORK", "scc-test-no-such-network", 5, "SCC_UPLINK_NETWORK"),
+        ("SCC_WORKSPACE_PATH_MAP", &unmountable, 1, "missing"),
+    ] {
+        let mut scc = world.scc_command(&["exec", "--", "touch", "ran"]);
+        endpoint.route(uplink.serve_as_uplink(&mut scc)).env("SCC_WARM_SECONDS", "60").env(variable, value);
+        Outcome::of(&mut scc).exits(code).says(message);
+        assert_eq!(endpoint.objects(), [""; 0]);
+    }
+    assert!(!world.workspace.join("ran").exists());
+}
+
+#[test]
+fn launches_killed_at_random_moments_lose_nothing_and_leave_nothing() {
+    require_engine!();
+    let (world, uplink) = (World::new(), Uplink::new());
+    let endpoint = OwnEndpoint::new(&world);
+    world.write("README.md", "uncommitted\n");
+    let launch = || {
+        let mut scc = world.scc_command(&["exec", "--", "sh", "-c", "/usr/libexec/scc/git reset --hard; true"]);
+        Session::spawn(endpoint.route(uplink.serve_as_uplink(&mut scc)))
+    };
+    let started = Instant::now();
+    launch().finish().exits(0).says("BLOCKED");
+    let whole_run = started.elapsed();
+
+    let rounds = std::env::var("SCC_FAULT_ROUNDS").map_or(6, |rounds| rounds.parse().unwrap());
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    for signal in [Signal::SIGKILL, Signal::SIGINT, Signal::SIGTERM].into_iter().cycle().take(rounds) {
+        endpoint.await_nothing_left();
+        let session = launch();
+        std::thread::sleep(whole_run * (random.next_u32() % 1000) / 1000);
+        session.signal(signal);
+        let outcome = session.finish();
+        if outcome.code.is_some_and(|code| code != 0) {
+            assert!(matches!(outcome.code, Some(130 | 143)), "after {signal}: {outcome}");
+            assert_eq!(endpoint.objects(), [""; 0], "after {signal}: {outcome}");
+        }
+        assert_eq!(world.read("README.md"), "uncommitted\n");
+    }
+    launch().finish().exits(0);
+    endpoint.await_nothing_left();
+}
+
+#[test]
+fn a_dead_sidecar_leaves_no_way_out() {
+    require_engine!();
+    let uplink = Uplink::new();
+    let server = server(&uplink, &["gateway.test"]);
+    let world = world_allowing(&["gateway.test:80"], &[]);
+    let mut session = Session::start(uplink.serve_as_uplink(&mut Session::obedient(&world, &[])));
+    assert_routes(&mut session, &[("GET=gateway.test", "200")]);
+
+    docker(&["kill", &sidecar_of(&inspect_sandbox(&world))]);
+    let direct = format!("tcp={}:80", server.address());
+    assert_routes(&mut session, &[("GET=gateway.test", "unreachable"), (&direct, "unreachable")]);
+    session.finish().exits(0).says("the egress proxy has ended");
+}
+
+#[test]
+fn after_an_engine_outage_the_next_run_collects_what_is_left() {
+    require_engine!();
+    let (world, uplink) = (World::new(), Uplink::new());
+    let endpoint = OwnEndpoint::new(&world);
+    let mut session = Session::start(endpoint.route(uplink.serve_as_uplink(&mut Session::obedient(&world, &[]))));
+    assert_eq!(session.ask("echo kept > work.txt"), "exit 0");
+
+    endpoint.go_down();
+    session.ended().exits(1).says("the sandbox ended before its command did");
+    assert_ne!(endpoint.objects(), [""; 0]);
+    assert_eq!(world.read("work.txt"), "kept\n");
+
+    endpoint.come_back();
+    Outcome::of(endpoint.route(&mut world.sandbox_command("true"))).exits(0);
+    endpoint.await_nothing_left();
+}
+
+#[test]
+fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
+    require_engine!();
+    let (world, uplink) = (World::new(), Uplink::new());
+    let endpoint = OwnEndpoint::new(&world);
+    let launch = |warm_seconds: &str| {
+        let mut scc = world.scc_command(&["exec", "--", "test", "-s", "/etc/scc/policy.json"]);
+        Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc)).env("SCC_WARM_SECONDS", warm_seconds)).exits(0);
+    };
+    launch("200");
+    let warm = crate::support::eventually("only warm objects are left", || {
+        Some(endpoint.objects()).filter(|objects| objects.len() == 3)
+    });
+    for object in warm.iter().filter(|object| !object.starts_with("network")) {
+        let (kind, name) = object.split_once(' ').unwrap();
+        docker(&[kind, "rm", "--force", name]);
+    }
+    launch("0");
+    endpoint.await_nothing_left();
+}

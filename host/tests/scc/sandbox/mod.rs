@@ -1,0 +1,10 @@
+//! The sandbox and its network, on a real engine.
+
+mod confinement;
+mod faults;
+mod fixtures;
+mod images;
+mod lifecycle;
+mod network;
+mod streams;
+mod workspaces;
