@@ -32,6 +32,7 @@ pub struct EffectiveConfig {
     pub mcp_servers: Vec<Sourced<McpServer>>,
     pub dev_actions: Vec<Sourced<DevAction>>,
     pub session: Session,
+    pub sandbox: SandboxLimits,
     pub checkpoints: Checkpoints,
     pub remotes: Remotes,
     pub carry_in: CarryIn,
@@ -85,6 +86,17 @@ pub struct MarketplaceSource {
 pub struct Session {
     pub timeout_hours: Sourced<Option<Hours>>,
     pub auto_resume: Sourced<Option<bool>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SandboxLimits {
+    pub memory_mb: Sourced<u32>,
+    pub max_processes: Sourced<u32>,
+}
+
+impl SandboxLimits {
+    pub const DEFAULT_MEMORY_MB: u32 = 8192;
+    pub const DEFAULT_MAX_PROCESSES: u32 = 4096;
 }
 
 #[derive(Clone, Debug)]

@@ -25,7 +25,8 @@ pub mod validate;
 
 pub use blocks::Blocks;
 pub use effective::{
-    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, MarketplaceSource, Remotes, Session, Team, TeamSource,
+    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, MarketplaceSource, Remotes, SandboxLimits, Session, Team,
+    TeamSource,
 };
 pub use findings::{Layer, Sourced};
 pub use format::{

@@ -11,7 +11,7 @@ use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use crate::error::Result;
 use crate::git::Git;
 use crate::git_config;
-use crate::sandbox::{self, LaunchPlan, SandboxFile};
+use crate::sandbox::{self, LaunchPlan, Limits, SandboxFile};
 use crate::session;
 use crate::store::Paths;
 use crate::workspace::{FoundBy, Workspace};
@@ -84,6 +84,8 @@ impl Launch {
     pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
         let Request { workspace, config, task, options } = request;
         let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy())?;
+        plan.limits =
+            Limits { memory_mb: config.sandbox.memory_mb.value, processes: config.sandbox.max_processes.value };
 
         let provider = match &task {
             Task::Command(argv) => {

@@ -20,6 +20,7 @@ use crate::sandbox::{self, Container, Engine, Execution, Janitor, Sandbox, Strea
 
 /// How long a command gets to end once it has been asked to.
 const GRACE: Duration = Duration::from_secs(10);
+const TERMINATED: u8 = 128 + Signal::SIGTERM as u8;
 const KILLED: u8 = 128 + Signal::SIGKILL as u8;
 
 #[derive(Debug, Serialize)]
@@ -79,6 +80,12 @@ impl Launch {
         if let Ok(code) = exit_code {
             trail.record(self.event("launch.ended", "the sandbox ended").with("exit_code", code));
         }
+        if matches!(exit_code, Ok(KILLED)) {
+            let limit = self.plan.limits.memory_mb;
+            output::note(format!(
+                "the command was killed; if it needs more than {limit} MB, raise `sandbox.memory_mb`"
+            ));
+        }
         let audit = trail.finish();
         audit.lines().iter().for_each(output::note);
         Ok(Outcome { sandbox: container.name().to_owned(), exit_code: exit_code?, audit })
@@ -116,7 +123,7 @@ impl Launch {
             let signal = tokio::select! {
                 exit_code = &mut command => return exit_code?.ok_or_else(ended_from_outside),
                 never = &mut login => match never {},
-                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => return Ok(KILLED),
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => return Ok(TERMINATED),
                 interrupt = interrupts.next() => match interrupt {
                     Interrupt::Signal(signal) => signal,
                     Interrupt::Stop(reason) => {

@@ -13,6 +13,7 @@ use super::egress;
 use super::image::{Image, Layer};
 use super::mount::{HOME, Mount, SandboxFile};
 use super::path_map::PathMap;
+use crate::config::SandboxLimits;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::Paths;
@@ -93,7 +94,10 @@ impl LaunchPlan {
             container_workdir: workspace.entry().to_owned(),
             command: Vec::new(),
             user: User::for_workspace(workspace.root())?,
-            limits: Limits { memory_mb: 8192, processes: 4096 },
+            limits: Limits {
+                memory_mb: SandboxLimits::DEFAULT_MEMORY_MB,
+                processes: SandboxLimits::DEFAULT_MAX_PROCESSES,
+            },
             layers: Vec::new(),
             mounts: vec![Mount::writable(workspace.root())],
             files: Vec::new(),

@@ -2,6 +2,7 @@
 //! in `resolve::resolve`; parsing, the schemas and `scc config explain` follow.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -28,6 +29,7 @@ macro_rules! with_settings {
             safety_net: super::safety_net::SafetyNet,
             session: super::settings::SessionSettings,
             dev_environment: super::dev::DevEnvironment,
+            sandbox: super::settings::SandboxSettings,
             checkpoints: super::settings::CheckpointSettings,
             remotes: super::settings::RemoteSettings,
             carry_in: super::settings::CarryInSettings,
@@ -109,6 +111,15 @@ impl fmt::Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} h", self.number())
     }
+}
+
+/// What one sandbox may use. Once a layer has set a limit, a lower one can only reduce it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "sandbox limits, such as `memory_mb`")]
+pub struct SandboxSettings {
+    pub memory_mb: Option<NonZeroU32>,
+    /// Threads count too.
+    pub max_processes: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

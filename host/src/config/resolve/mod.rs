@@ -16,7 +16,7 @@ use self::additions::Additions;
 use self::stack::{Standing, Voice};
 use self::values::Values;
 use super::blocks::Blocks;
-use super::effective::{CarryIn, Checkpoints, EffectiveConfig, MarketplaceSource, Remotes, Session};
+use super::effective::{CarryIn, Checkpoints, EffectiveConfig, MarketplaceSource, Remotes, SandboxLimits, Session};
 use super::findings::{Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
 use super::format::{Exception, Hours, Name, Organization, PluginId, Provider, RemoteAccess};
 use crate::error::{Error, Kind, Result};
@@ -36,6 +36,17 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let session = Session {
         timeout_hours: v.tighten("session.timeout_hours", None, no_longer, |s| s.session.timeout_hours.map(Some)),
         auto_resume: v.prefer("session.auto_resume", |s| s.session.auto_resume),
+    };
+    let sandbox = SandboxLimits {
+        memory_mb: v.set_then_tighten("sandbox.memory_mb", SandboxLimits::DEFAULT_MEMORY_MB, PartialOrd::le, |s| {
+            s.sandbox.memory_mb.map(u32::from)
+        }),
+        max_processes: v.set_then_tighten(
+            "sandbox.max_processes",
+            SandboxLimits::DEFAULT_MAX_PROCESSES,
+            PartialOrd::le,
+            |s| s.sandbox.max_processes.map(u32::from),
+        ),
     };
     let checkpoints = Checkpoints {
         keep_days: v.tighten("checkpoints.keep_days", 14, higher, |s| s.checkpoints.keep_days),
@@ -90,6 +101,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         mcp_servers,
         dev_actions,
         session,
+        sandbox,
         checkpoints,
         remotes,
         carry_in,

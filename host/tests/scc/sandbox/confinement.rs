@@ -38,6 +38,16 @@ fn only_the_workspace_is_mounted_and_nothing_is_privileged() {
 }
 
 #[test]
+fn the_configured_limits_hold() {
+    require_engine!();
+    let world = World::new();
+    world.write(".scc.yaml", "sandbox:\n  memory_mb: 100\n  max_processes: 60\n");
+    world.in_sandbox(r#"python3 -c 'b"x" * (200 << 20)'"#).exits(137).says("100 MB");
+    let threads = "import threading, time\nfor _ in range(60): threading.Thread(target=time.sleep, args=[9], daemon=True).start()";
+    world.in_sandbox(&format!("python3 -c '{threads}'")).exits(1).says("can't start new thread");
+}
+
+#[test]
 fn the_policy_cannot_be_changed_or_redirected_from_inside() {
     require_engine!();
     let world = World::new();
