@@ -35,6 +35,7 @@ pub struct Earlier {
     pub settings: Vec<(String, Word)>,
     /// The branch that was switched to.
     pub branch: Option<String>,
+    pub detached: bool,
     pub created_branches: Vec<String>,
     /// Branches that were given commits. `None` is the one that is checked out now.
     pub grown_branches: Vec<Option<String>>,

@@ -96,7 +96,8 @@ impl<'a> Find<'a> {
         let starts_expression = |word: &Word| word.prefix().starts_with('-') || matches!(word.known(), Some("(" | "!"));
         let (starts, rest) = args.split_at(args.iter().position(starts_expression).unwrap_or(args.len()));
 
-        let mut parser = Parser { rest, selecting, depths: (0, usize::MAX), has_action: false };
+        let is_depth_first = args.iter().any(|word| matches!(word.known(), Some("-depth" | "-d")));
+        let mut parser = Parser { rest, selecting, depths: (0, usize::MAX), has_action: false, is_depth_first };
         let mut expression = parser.any(0);
         if !parser.has_action && selecting == Selecting::Output {
             expression = Expression::All(vec![expression, Expression::Select(Truth::Yes)]);
@@ -167,6 +168,8 @@ struct Parser<'a> {
     selecting: Selecting,
     depths: (usize, usize),
     has_action: bool,
+    /// Then `-prune` comes too late to spare anything.
+    is_depth_first: bool,
 }
 
 impl Parser<'_> {
@@ -232,6 +235,7 @@ impl Parser<'_> {
                 "0" | "0c" => Expression::Empty,
                 _ => Expression::Constant(Truth::Maybe),
             },
+            "-prune" if self.is_depth_first => Expression::Constant(Truth::Yes),
             "-prune" => Expression::Prune,
             "-mindepth" => {
                 self.depths.0 = self.next().parse().unwrap_or(0);

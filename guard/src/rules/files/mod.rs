@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use deletion::NAME_WHAT_GOES;
 use find_expression::Selecting;
 
-use super::case::Case;
+use super::case::{Case, Stage};
 use super::options::Grammar;
 use super::places::{resolve, resolve_entry};
 use super::words::{self, Printed};
@@ -26,10 +26,7 @@ const MV: Grammar = Grammar("t|target-directory= S|suffix= version");
 
 pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
     match program {
-        "find" if invocation.args().contains(&"-delete".into()) => {
-            find::check(case, invocation, Selecting::Delete, false)
-        }
-        "find" => {}
+        "find" => check_find(case, invocation),
         "mv" => check_move(case, invocation),
         _ => {
             let args = if program == "shred" { SHRED } else { RM }.parse(invocation.args());
@@ -44,6 +41,24 @@ pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
                     deletion::check_files(case, &targets);
                 }
             }
+        }
+    }
+}
+
+fn check_find(case: &mut Case, invocation: &Invocation) {
+    let args = invocation.args();
+    if args.contains(&"-delete".into()) {
+        find::check(case, invocation, Selecting::Delete, false);
+    }
+    // In text, the `rm` is a step of its own. The gate would see it only one file at a time.
+    for clause in args.split(|word| matches!(word.known(), Some(";" | "+"))) {
+        let command = clause.splitn(2, |word| matches!(word.known(), Some("-exec" | "-execdir"))).nth(1);
+        if let Some([program, rm_args @ ..]) = command
+            && case.stage == Stage::Exec
+            && Path::new(program.prefix()).ends_with("rm")
+            && rm_args.contains(&"{}".into())
+        {
+            find::check(case, invocation, Selecting::Output, RM.parse(rm_args).has_any(&["recursive", "R"]));
         }
     }
 }

@@ -33,8 +33,7 @@ pub fn reset(case: &mut Case, call: Call) {
         return case.report(
             Rule::ResetHard,
             "`git reset --hard` discards all uncommitted changes to tracked files",
-            "set them aside with `git stash push`; to move the branch, use `git reset --keep COMMIT` or \
-             `git reset --soft COMMIT`",
+            "set them aside with `git stash push`; to move the branch as well, run `git reset --soft COMMIT` first",
         );
     }
     // Git takes no mode together with paths.
@@ -154,6 +153,7 @@ fn check_switch(
     let created = created.or(reset).or(args.value("orphan"));
     case.earlier.created_branches.extend(created.map(Word::to_string));
     if let Some(branch) = created.or(args.operand(0)) {
+        case.earlier.detached = args.has("detach") || branch.prefix().contains(['^', '~']);
         case.earlier.branch = Some(branch.to_string());
     }
 }

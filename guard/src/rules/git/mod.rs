@@ -75,8 +75,8 @@ fn check_words(
         .possible("help.autocorrect")
         .iter()
         .any(|setting| !matches!(setting.known(), Some("0" | "false" | "no" | "off" | "show" | "never")));
-    let is_undefined = aliases.is_empty() && !is_common_extension(call.name);
-    if is_undefined && (may_be_corrected || case.earlier.rewrote_config || repository.location.is_partial) {
+    let may_mean_another = may_be_corrected || case.earlier.rewrote_config || repository.location.is_partial;
+    if aliases.is_empty() && may_mean_another && repository.has_command(call.name) != Ok(true) {
         let reason = format!("`{}` is no git command, and git may run another in its place", call.name);
         case.report_unseen(Rule::GitUnresolved, reason, "spell out the command, as in `git status`");
     }
@@ -92,10 +92,6 @@ fn check_words(
             check_words(case, invocation, repository.location.clone(), &words, expansions_left);
         }
     }
-}
-
-fn is_common_extension(name: &str) -> bool {
-    ["lfs", "subtree", "flow", "svn", "absorb", "filter-repo", "send-email", "whatchanged"].contains(&name)
 }
 
 /// Git reads quotes in an alias as a shell does, but knows no comments and unescapes everywhere.

@@ -66,7 +66,7 @@ pub fn collect(case: &mut Case, call: Call) {
         _ => {}
     }
     for text in scripts {
-        queue(case, Nested { text, directory: directory.clone(), settings: location.settings.clone() });
+        queue(case, call, Nested { text, directory: directory.clone(), settings: location.settings.clone() });
     }
 }
 
@@ -80,12 +80,17 @@ pub fn collect_alias(case: &mut Case, call: Call, script: &str) {
         [] => script.to_owned(),
         args => format!("set -- {}\n{script} \"$@\"", quote_all(args)),
     };
-    queue(case, Nested { text, directory: location.directory.as_ref().map(top), settings: location.settings.clone() });
+    queue(
+        case,
+        call,
+        Nested { text, directory: location.directory.as_ref().map(top), settings: location.settings.clone() },
+    );
 }
 
-/// Git puts its own directory first on `PATH` for these commands, so no shim sees them. A gate does.
-fn queue(case: &mut Case, nested: Nested) {
-    if case.stage == Stage::Text || !case.context.gate_in_force {
+/// Git puts its own directory first on `PATH` for these commands, so no shim sees them. A gate does,
+/// but by then a rebase would be left half done.
+fn queue(case: &mut Case, call: Call, nested: Nested) {
+    if case.stage == Stage::Text || !case.context.gate_in_force || call.name == "rebase" {
         case.nested.push(nested);
     }
 }

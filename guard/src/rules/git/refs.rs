@@ -86,8 +86,17 @@ fn orphaned(call: Call, earlier: &Earlier, name: &str, new: Option<&Word>) -> An
         false if call.repository.refs(&[name])?.iter().any(|existing| existing == name) => name.to_owned(),
         false => return Ok(None),
     };
-    let commit = call.repository.commit_held_only_by(&tips, &released, &kept)?;
-    Ok(commit.map(|commit| format!("no branch or tag but {name} holds commit {commit}")))
+    let Some(commit) = call.repository.commit_held_only_by(&tips, &released, &kept)? else { return Ok(None) };
+
+    // After a squash or a new message, the work is all there under another id.
+    let tree_of = |revision: &str| call.repository.resolve(&format!("{revision}^{{tree}}"));
+    if let [new] = &kept[..]
+        && tips == name
+        && tree_of(new)? == tree_of(name)?
+    {
+        return Ok(None);
+    }
+    Ok(Some(format!("no branch or tag but {name} holds commit {commit}")))
 }
 
 pub fn branch(case: &mut Case, call: Call) {
@@ -126,6 +135,10 @@ pub fn branch(case: &mut Case, call: Call) {
             earlier.branch = Some(new.to_string());
         }
     } else if args.has("delete") {
+        // Git deletes what is merged into HEAD, though a detached HEAD keeps nothing for long.
+        if case.earlier.detached || call.repository.symbolic_target("HEAD") == Ok(None) {
+            args.operands.iter().for_each(|name| check_move(case, call, Target::Branch(name), None));
+        }
         case.earlier
             .released_refs
             .extend(args.operands.iter().map(|name| format!("refs/heads/{}", words::as_glob(name))));
@@ -181,11 +194,13 @@ fn check_ref_update(case: &mut Case, call: Call, name: &Word, new: Option<&Word>
     let pattern = if name.prefix().is_empty() { "refs/heads/*".to_owned() } else { words::as_glob(name) };
     match pattern.as_str() {
         "refs/stash" if new.is_none() => stash::check_clear(case, call),
-        "HEAD" | "@" if new.is_none() => check_move(case, call, Target::CurrentBranch, None),
+        "HEAD" | "@" if new.is_none() || call.repository.is_bare() == Ok(true) => {
+            check_move(case, call, Target::CurrentBranch, new)
+        }
         name if name.starts_with("refs/heads/") || name.starts_with("refs/tags/") => {
             // Moving the checked-out branch is a soft reset.
-            let is_checked_out = || call.repository.symbolic_target("HEAD").is_ok_and(|it| it.as_deref() == Some(name));
-            if new.is_none() || !is_checked_out() {
+            let is_head = || call.repository.symbolic_target("HEAD").is_ok_and(|it| it.as_deref() == Some(name));
+            if new.is_none() || !is_head() || call.repository.is_bare() != Ok(false) {
                 check_move(case, call, Target::Ref(name), new);
             }
         }
@@ -240,8 +255,9 @@ pub fn fetch(case: &mut Case, call: Call) {
             None if ["refs/", "tags/", "remotes/"].iter().any(|other| destination.starts_with(other)) => continue,
             None => destination,
         };
-        // A bare repository with such a refspec is a mirror, whose branches are copies.
-        if overwrites && !branch.is_empty() && call.repository.is_bare() != Ok(true) {
+        // Package managers keep bare mirrors, whose branches are copies.
+        let is_mirror = || source.trim_start_matches('+') == destination && call.repository.is_bare() == Ok(true);
+        if overwrites && !branch.is_empty() && !is_mirror() {
             let local_source =
                 Some(Word::from(source.trim_start_matches('+'))).filter(|_| remote.as_deref() == Some("."));
             check_move(case, call, Target::Branch(&branch.into()), local_source.as_ref());

@@ -176,10 +176,7 @@ impl Repository<'_> {
     }
 
     fn list_index(&self, format: &str, pathspecs: &[&str]) -> Answer<String> {
-        let mut git = self.git()?;
-        if pathspecs.is_empty() {
-            git.current_dir(self.top()?);
-        }
+        let git = if pathspecs.is_empty() { self.at_top(self.git()?)? } else { self.git()? };
         self.read(git, &[&["ls-files", "--full-name", "-z", format, "--"], pathspecs].concat())
     }
 
@@ -198,8 +195,8 @@ impl Repository<'_> {
         }
 
         let from_top = |args: &[&str], paths: &[&str]| {
-            let mut git = self.git()?;
-            git.current_dir(&top).env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_ICASE_PATHSPECS");
+            let mut git = self.at_top(self.git()?)?;
+            git.env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_ICASE_PATHSPECS");
             self.read(git, &[args, &["--"], paths].concat())
         };
         let paths: Vec<&str> = changes.keys().map(String::as_str).collect();

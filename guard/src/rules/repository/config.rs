@@ -21,6 +21,13 @@ pub fn normalise_key(key: &str) -> String {
 }
 
 impl Repository<'_> {
+    /// Whether git has this command, as one of its own or as a `git-NAME` on the caller's `PATH`.
+    pub fn has_command(&self, name: &str) -> Answer<bool> {
+        let mut git = self.git_nearby()?;
+        git.env("PATH", self.variable("PATH")?.unwrap_or_default());
+        Ok(self.read(git, &["--list-cmds=main,others"])?.lines().any(|command| command == name))
+    }
+
     pub fn config(&self, planned: &[(String, Word)]) -> Answer<Config> {
         let mut git = match self.git_nearby() {
             Err(CannotTell::NoGit) => {

@@ -83,11 +83,20 @@ impl Repository<'_> {
 
     /// The id and the message of each stash, newest first.
     pub fn stashes(&self) -> Answer<Vec<(String, String)>> {
-        let listing =
-            self.lines(&["rev-list", "--walk-reflogs", "--pretty=oneline", "--ignore-missing", "refs/stash", "--"])?;
-        let entries = listing.iter().filter_map(|line| line.split_once(' '));
-        Ok(entries
-            .map(|(id, entry)| (id.to_owned(), entry.split_once(": ").map_or(entry, |it| it.1).to_owned()))
+        let args = [
+            "rev-list",
+            "--walk-reflogs",
+            "--no-commit-header",
+            "--format=%H %s",
+            "--ignore-missing",
+            "refs/stash",
+            "--",
+        ];
+        let listing = self.lines(&args)?;
+        Ok(listing
+            .iter()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(id, message)| (id.into(), message.into()))
             .collect())
     }
 
@@ -116,7 +125,7 @@ impl Repository<'_> {
 
     /// Whether a merge, rebase, cherry-pick, revert or `am` waits to be finished or aborted.
     pub fn is_mid_operation(&self) -> Answer<bool> {
-        let git_directory = PathBuf::from(self.lines(&["rev-parse", "--absolute-git-dir"])?.concat());
+        let git_directory = self.git_directory()?;
         let markers = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
         Ok(markers.iter().any(|marker| git_directory.join(marker).exists()))
     }

@@ -217,16 +217,26 @@ impl Repository<'_> {
         }
     }
 
+    /// Moves a command to the top of the working tree, where a relative `--git-dir` would miss.
+    pub(super) fn at_top(&self, mut git: Command) -> Answer<Command> {
+        let top = self.top()?;
+        git.current_dir(&top).arg("--work-tree").arg(&top).arg("--git-dir").arg(self.git_directory()?);
+        Ok(git)
+    }
+
+    pub(super) fn git_directory(&self) -> Answer<PathBuf> {
+        Ok(self.read(self.git()?, &["rev-parse", "--absolute-git-dir"])?.trim_end_matches('\n').into())
+    }
+
     pub(super) fn top(&self) -> Answer<PathBuf> {
         Ok(self.read(self.git()?, &["rev-parse", "--show-toplevel"])?.trim_end_matches('\n').into())
     }
 
     /// Whether the working tree already holds the changes that `diff-tree` shows for `revisions`.
     pub(super) fn working_tree_holds(&self, revisions: &[&str]) -> Answer<bool> {
-        let (mut diff, mut apply) = (self.git()?, self.git_without_drivers()?);
-        let top = self.top()?;
-        diff.current_dir(&top).args(["diff-tree", "--no-commit-id", "--root", "--binary", "-U1"]).args(revisions);
-        apply.current_dir(&top).args(["apply", "--reverse", "--check", "--allow-empty", "--whitespace=nowarn"]);
+        let (mut diff, mut apply) = (self.git()?, self.at_top(self.git_without_drivers()?)?);
+        diff.args(["diff-tree", "--no-commit-id", "--root", "--binary", "-U1"]).args(revisions);
+        apply.args(["apply", "--reverse", "--check", "--allow-empty", "--whitespace=nowarn"]);
 
         let mut diff = diff.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(CannotTell::because)?;
         let applied = diff.stdout.take().map(|patch| apply.stdin(patch).output());
