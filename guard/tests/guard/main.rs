@@ -1,3 +1,4 @@
 //! The guard, tested through its library and its binary.
 
+mod rules;
 mod shell;

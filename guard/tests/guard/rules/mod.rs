@@ -1,0 +1,9 @@
+//! The rules, and the entry points that apply them.
+
+mod command_line;
+mod hook;
+mod properties;
+mod repository;
+mod scratch;
+mod shim;
+mod survival;
