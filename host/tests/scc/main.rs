@@ -1,7 +1,9 @@
 //! Tests that drive the real `scc` binary. One test program keeps linking short.
 
+mod audit;
 mod command_line;
 mod dev;
+mod hook_install;
 mod remote;
 mod sandbox;
 mod support;

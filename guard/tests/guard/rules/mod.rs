@@ -4,6 +4,6 @@ mod command_line;
 mod hook;
 mod properties;
 mod repository;
-mod scratch;
+pub mod scratch;
 mod shim;
 mod survival;
