@@ -30,9 +30,12 @@ pub fn check_exec(case: &mut Case, argv: &[OsString]) {
     check_invocation(case, &invocation, &mut { MOST_NESTED_SCRIPTS });
 
     // Each program of a `-c` string is judged at its own exec, but no exec shows a pipe.
-    if invocation.program().is_some_and(shell::is_shell) {
+    if let Some(program) = invocation.program().filter(|program| shell::is_shell(program)) {
         let argv: Vec<String> = invocation.argv.iter().map(Word::to_string).collect();
-        for step in read(case, Some(case.context.directory), |start| shell::read_argv(&argv, start)) {
+        let parses = shell::check_command_string(program, &argv[1..]);
+        for step in
+            read(case, Some(case.context.directory), |start| parses.and_then(|()| shell::read_argv(&argv, start)))
+        {
             match step {
                 Step::Hidden(code) => network::check_code_producers(case, code.producers.iter().map(AsRef::as_ref)),
                 Step::Run(run) => network::check_interpreter(case, &run, run.program().unwrap_or_default()),

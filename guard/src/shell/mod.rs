@@ -24,5 +24,5 @@ mod wrappers;
 pub use limits::{MAX_DEPTH, MAX_TEXT, Unreadable};
 pub use pattern::pattern_matches;
 pub use step::{Access, HiddenCode, Input, Invocation, Partial, Redirection, Step, Word};
-pub use walk::{Start, read, read_argv};
+pub use walk::{Start, check_command_string, read, read_argv};
 pub use wrappers::is_shell;

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::{States, Walked, Walker};
-use crate::shell::limits::Budget;
-use crate::shell::parse::Dialect;
+use crate::shell::limits::{Budget, Unreadable};
+use crate::shell::parse::{self, Dialect};
 use crate::shell::state::{Flow, Options, State, Stream, Table};
+use crate::shell::wrappers::POSIX_SHELLS;
 
 /// What a shell's arguments ask it to do.
 #[derive(Default)]
@@ -16,6 +17,16 @@ struct ShellArguments<'a> {
     startup_file: Option<&'a str>,
     options: Options,
     operands: &'a [String],
+}
+
+/// Fails if `program` is `sh` or `bash` and would run a `-c` string that does not parse.
+/// Other shells have syntax of their own.
+pub fn check_command_string(program: &str, args: &[String]) -> Result<(), Unreadable> {
+    let (asked, may_be_posix) = (ShellArguments::parse(args), POSIX_SHELLS.contains(&program));
+    let is_run = asked.runs_string && !asked.runs_nothing && (may_be_posix || program.ends_with("bash"));
+    let Some(code) = asked.operands.first().filter(|_| is_run) else { return Ok(()) };
+    let parse_as = |dialect| parse::script(code, dialect, &Budget::for_text(code.len())).map(drop);
+    parse_as(Dialect::Bash).or_else(|problem| if may_be_posix { parse_as(Dialect::Posix) } else { Err(problem) })
 }
 
 impl Walker<'_> {

@@ -23,6 +23,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use child_shell::check_command_string;
+
 use super::gap::{self, Origins, UNKNOWN};
 use super::limits::{Budget, MAX_DEPTH, MAX_TEXT, Unreadable};
 use super::parse::{self, Dialect};
