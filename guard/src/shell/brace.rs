@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::gap::NUMBER;
+use super::gap::{NUMBER, UNKNOWN};
 use super::limits::{Budget, MAX_DEPTH, Unreadable};
-use super::syntax::Part;
+use super::syntax::{Part, is_name_byte};
 
 /// A longer sequence of numbers becomes one unknown number.
 const LONGEST_SEQUENCE: u64 = 256;
@@ -32,6 +32,23 @@ pub fn expand<'a>(word: &'a [Part], budget: &Budget) -> Result<Words<'a>, Unread
     }
     let pieces = cut_at_braces(word, budget)?;
     Braces { groups: find_groups(&pieces), pieces, budget }.expand_all()
+}
+
+/// Braces expand before anything else, so `$x{a,b}` and `{$,}x` make names that the parser never saw.
+fn hide_new_names(word: &mut [Piece<'_>]) {
+    for index in 1..word.len() {
+        let Piece::Bare(next) = &word[index] else { continue };
+        let joins = match &word[index - 1] {
+            Piece::Bare(text) => text.ends_with('$'),
+            Piece::Other(Part::Parameter(parameter)) => {
+                !parameter.braced && next.bytes().next().is_some_and(is_name_byte)
+            }
+            Piece::Other(_) => false,
+        };
+        if joins {
+            word[index - 1..=index].fill(Piece::Bare(UNKNOWN.to_string().into()));
+        }
+    }
 }
 
 /// Gives each unquoted brace and comma a piece of its own.
@@ -80,7 +97,9 @@ struct Braces<'a, 'b> {
 
 impl<'a> Braces<'a, '_> {
     fn expand_all(&self) -> Result<Words<'a>, Unreadable> {
-        self.expand(0..self.pieces.len(), 0)
+        let mut words = self.expand(0..self.pieces.len(), 0)?;
+        words.iter_mut().for_each(|word| hide_new_names(word));
+        Ok(words)
     }
 
     fn expand(&self, range: Range<usize>, depth: usize) -> Result<Words<'a>, Unreadable> {

@@ -123,6 +123,8 @@ pub enum Part {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Parameter {
     pub name: String,
+    /// Written `${name}`, so that nothing after it can join the name.
+    pub braced: bool,
     /// `${!name}`
     pub indirect: bool,
     pub subscript: Option<Word>,

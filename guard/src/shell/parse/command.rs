@@ -112,7 +112,7 @@ impl Parser<'_> {
             } else if !simple.words.is_empty() {
                 let assignment = if declares { self.assignment(false)? } else { None };
                 simple.words.push(match assignment {
-                    Some(assignment) => vec![Part::Assignment(Box::new(assignment))],
+                    Some(assignment) => as_argument(assignment),
                     None => self.word()?,
                 });
             } else if let Some(assignment) = self.assignment(simple.redirects.is_empty())? {
@@ -174,6 +174,19 @@ impl Parser<'_> {
             let value = if key.is_some() { self.parts(Context::Command)? } else { self.word()? };
             elements.push((key, value));
         }
+    }
+}
+
+/// Brace expansion turns `export a={x,y}` into ordinary words.
+fn as_argument(assignment: Assignment) -> Word {
+    let has = |word: &Word, mark| word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains(mark)));
+    match assignment {
+        Assignment { name, appends, value: Assigned::Scalar(value), .. }
+            if has(&value, "{") && (has(&value, ",") || has(&value, "..")) =>
+        {
+            [Part::Bare(name + if appends { "+=" } else { "=" })].into_iter().chain(value).collect()
+        }
+        assignment => vec![Part::Assignment(Box::new(assignment))],
     }
 }
 

@@ -88,7 +88,7 @@ impl Parser<'_> {
             (false, false) => Some(self.operator(quoted)?),
         };
         self.expect("}")?;
-        Ok(Part::Parameter(Box::new(Parameter { name, indirect, subscript, operator })))
+        Ok(Part::Parameter(Box::new(Parameter { name, braced: true, indirect, subscript, operator })))
     }
 
     fn operator(&mut self, quoted: bool) -> Parsed<Operator> {

@@ -87,9 +87,7 @@ impl Walker<'_> {
         let items = match delimiter.or(options.has("-0 --null").then_some('\0')) {
             _ if !self.can_list(&input) => None,
             Some(delimiter) => Some(input.split_terminator(delimiter).map(str::to_owned).collect()),
-            None if replaced.is_some() => {
-                input.lines().map(|line| xargs_words(line).map(|words| words.join(" "))).collect()
-            }
+            None if replaced.is_some() => input.lines().map(xargs_line).collect(),
             None => xargs_words(&input),
         };
         let items = items.unwrap_or_else(|| {
@@ -104,9 +102,9 @@ impl Walker<'_> {
                 return Ok(vec![child]);
             }
             let per_line =
-                options.has("-L -l --max-lines").then(|| input.lines().filter_map(xargs_words).collect::<Vec<_>>());
+                options.has("-L -l --max-lines").then(|| input.lines().map(xargs_words).collect::<Option<Vec<_>>>());
             let most = options.value("-n --max-args").and_then(|most| most.parse().ok()).unwrap_or(usize::MAX);
-            let mut batches = match per_line.filter(|_| walker.can_list(&input)) {
+            let mut batches = match per_line.flatten().filter(|_| walker.can_list(&input)) {
                 Some(lines) => lines,
                 None => items.chunks(most.max(1)).map(<[String]>::to_vec).collect(),
             };
@@ -193,7 +191,15 @@ fn with_placeholder(template: &[String]) -> Vec<String> {
     command
 }
 
-/// `xargs` has the shell's quotes, but no comments.
+/// With `-I`, a line is one item, and only its quotes and leading blanks go.
+fn xargs_line(line: &str) -> Option<String> {
+    if !line.contains(['\'', '"', '\\']) {
+        return Some(line.trim_start().to_owned());
+    }
+    xargs_words(line).filter(|words| words.len() == 1)?.pop()
+}
+
+/// `xargs` has the shell's quotes, but no comments, and backslashes of its own.
 fn xargs_words(input: &str) -> Option<Vec<String>> {
-    if input.contains('#') { None } else { shell_words::split(input).ok() }
+    if input.contains(['#', '\\']) { None } else { shell_words::split(input).ok() }
 }
