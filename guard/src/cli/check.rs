@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::flags::{Failure, Flags};
 use crate::entry::{Guard, LONGEST_INPUT, announce, current_directory};
 use crate::policy::Action;
-use crate::rules::{Context, Examined, Subject, explain, judge};
+use crate::rules::{Examined, Judge, Subject};
 use crate::verdict::{Printable, Verdict};
 
 #[derive(Deserialize)]
@@ -57,7 +57,9 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
         (argv, false) => shell_words::join(argv),
     };
 
-    let (verdict, steps) = examine(&guard, &guard.context(&current_directory()), &text, flags.has("--explain"));
+    let directory = current_directory();
+    let context = guard.context(&directory);
+    let (verdict, steps) = examine(&Judge::new(&guard.loaded.policy, &context), &text, flags.has("--explain"));
     let mut out = io::stdout().lock();
     if flags.has("--json") {
         write_reply(&mut out, &verdict, steps.as_deref())?;
@@ -67,12 +69,12 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     Ok(announce(&verdict, &guard.policy_note()))
 }
 
-fn examine(guard: &Guard, context: &Context, text: &str, explained: bool) -> (Verdict, Option<Vec<Examined>>) {
+fn examine(judge: &Judge, text: &str, explained: bool) -> (Verdict, Option<Vec<Examined>>) {
     if explained {
-        let (verdict, steps) = explain(&guard.loaded.policy, Subject::Text(text), context);
+        let (verdict, steps) = judge.explain(Subject::Text(text));
         (verdict, Some(steps))
     } else {
-        (judge(&guard.loaded.policy, Subject::Text(text), context), None)
+        (judge.judge(Subject::Text(text)), None)
     }
 }
 
@@ -102,19 +104,21 @@ fn run_batch(guard: &Guard, explained: bool) -> Result<u8, Failure> {
     let context = guard.context(&directory);
     let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut judge = Judge::new(&guard.loaded.policy, &context);
     let mut line = Vec::new();
     while input.by_ref().take(LONGEST_INPUT).read_until(b'\n', &mut line)? > 0 {
         if !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
         }
         let (verdict, steps) = match serde_json::from_slice::<Request>(&line) {
-            Ok(request) => examine(guard, &context, &request.command, explained),
+            Ok(request) => examine(&judge, &request.command, explained),
             Err(error) => (Verdict::failure(format!("the line is not a {{\"command\": \"…\"}} object: {error}")), None),
         };
         write_reply(&mut out, &verdict, steps.as_deref())?;
-        // The caller may be waiting for this answer before it writes more.
+        // The caller may be waiting for this answer, and may change the repository before it asks again.
         if input.buffer().is_empty() {
             out.flush()?;
+            judge = Judge::new(&guard.loaded.policy, &context);
         }
         line.clear();
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::context::Context;
 use super::places::Places;
 use super::repository::{Answer, Asker, CannotTell};
+use super::tree::Tree;
 use crate::policy::{Action, Policy, Rule};
 use crate::shell::{Invocation, Word};
 use crate::verdict::{Finding, Verdict};
@@ -60,11 +61,26 @@ pub struct Examined {
     pub deferred: Vec<&'static str>,
 }
 
+/// What has been found out about files and repositories, each part when it was first needed.
+pub struct Facts<'a> {
+    asker: Asker<'a>,
+    tree: Tree,
+    /// For text, and for an exec.
+    places: [OnceCell<Places>; 2],
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self { asker: Asker::new(context), tree: Tree::default(), places: Default::default() }
+    }
+}
+
 pub struct Case<'a> {
     pub policy: &'a Policy,
     pub context: &'a Context<'a>,
     pub stage: Stage,
     pub asker: &'a Asker<'a>,
+    pub tree: &'a Tree,
     pub earlier: Earlier,
     /// Found by the latest step, and not yet judged.
     pub nested: Vec<Nested>,
@@ -72,16 +88,19 @@ pub struct Case<'a> {
     pub verdict: Verdict,
     /// Kept only for an explanation.
     pub examined: Option<Vec<Examined>>,
-    places: &'a OnceCell<Places>,
+    places: &'a [OnceCell<Places>; 2],
 }
 
 impl<'a> Case<'a> {
-    pub fn new(policy: &'a Policy, stage: Stage, asker: &'a Asker<'a>, places: &'a OnceCell<Places>) -> Self {
+    pub fn new(policy: &'a Policy, stage: Stage, facts: &'a Facts<'a>) -> Self {
+        let Facts { asker, tree, places } = facts;
+        asker.renew_allowance();
         Self {
             policy,
             context: asker.context(),
             stage,
             asker,
+            tree,
             earlier: Earlier::default(),
             nested: Vec::new(),
             verdict: Verdict::Allow,
@@ -91,7 +110,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn places(&self) -> &'a Places {
-        self.places.get_or_init(|| {
+        self.places[self.stage as usize].get_or_init(|| {
             // At exec the caller has chosen its environment, and with it what would count as temporary.
             let variable = |name: &str| match self.stage {
                 Stage::Text => self.context.variable(name).map(PathBuf::from),

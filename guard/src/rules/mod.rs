@@ -10,19 +10,19 @@ mod options;
 mod places;
 mod repository;
 mod steps;
+mod tree;
 mod unsaved;
 mod words;
 mod writes;
 
-use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use case::Examined;
-use case::{Case, Stage};
+use case::{Case, Facts, Stage};
 pub use context::{Context, Subject};
 pub use git::subcommand as git_subcommand;
 pub use places::workspace_around;
-use repository::Asker;
+
 pub use writes::patched_files;
 
 use crate::policy::Policy;
@@ -41,31 +41,48 @@ pub fn is_guarded(policy: &Policy, program: &str) -> bool {
 
 /// Never fails: what cannot be judged, even for a panic, is refused.
 pub fn judge(policy: &Policy, subject: Subject, context: &Context) -> Verdict {
-    examine(policy, subject, context, None).0
+    Judge::new(policy, context).judge(subject)
 }
 
 /// Judges as `judge` does, and also lists every step with all the rules that it meets.
 pub fn explain(policy: &Policy, subject: Subject, context: &Context) -> (Verdict, Vec<Examined>) {
-    examine(policy, subject, context, Some(Vec::new()))
+    Judge::new(policy, context).explain(subject)
 }
 
-fn examine(
-    policy: &Policy,
-    subject: Subject,
-    context: &Context,
-    log: Option<Vec<Examined>>,
-) -> (Verdict, Vec<Examined>) {
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let (asker, places) = (Asker::new(context), OnceCell::new());
-        let stage = if matches!(subject, Subject::Exec(_)) { Stage::Exec } else { Stage::Text };
-        let mut case = Case::new(policy, stage, &asker, &places);
-        case.examined = log;
-        match subject {
-            Subject::Text(text) => steps::check_text(&mut case, text),
-            Subject::Exec(argv) => steps::check_exec(&mut case, argv),
-            Subject::Edit(path) => writes::check_edit(&mut case, &context.directory.join(path)),
-        }
-        (case.verdict, case.examined.unwrap_or_default())
-    }));
-    outcome.unwrap_or_else(|panic| (Verdict::after_panic(&panic), Vec::new()))
+/// Judges several subjects that arrive together, and looks at files and repositories once for all.
+pub struct Judge<'a> {
+    policy: &'a Policy,
+    facts: Facts<'a>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(policy: &'a Policy, context: &'a Context<'a>) -> Self {
+        Self { policy, facts: Facts::new(context) }
+    }
+
+    pub fn judge(&self, subject: Subject) -> Verdict {
+        self.examine(subject, None).0
+    }
+
+    pub fn explain(&self, subject: Subject) -> (Verdict, Vec<Examined>) {
+        self.examine(subject, Some(Vec::new()))
+    }
+
+    fn examine(&self, subject: Subject, log: Option<Vec<Examined>>) -> (Verdict, Vec<Examined>) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let stage = if matches!(subject, Subject::Exec(_)) { Stage::Exec } else { Stage::Text };
+            let mut case = Case::new(self.policy, stage, &self.facts);
+            case.examined = log;
+            match subject {
+                Subject::Text(text) => steps::check_text(&mut case, text),
+                Subject::Exec(argv) => steps::check_exec(&mut case, argv),
+                Subject::Edit(path) => {
+                    let path = case.context.directory.join(path);
+                    writes::check_edit(&mut case, &path);
+                }
+            }
+            (case.verdict, case.examined.unwrap_or_default())
+        }));
+        outcome.unwrap_or_else(|panic| (Verdict::after_panic(&panic), Vec::new()))
+    }
 }

@@ -1,6 +1,8 @@
 //! The directories that rules about files are measured against.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use crate::generated::is_generated_directory;
@@ -35,7 +37,7 @@ impl Places {
 
     /// The path relative to the workspace, if it lies there.
     pub fn in_workspace<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        path.strip_prefix(self.workspace.as_ref()?).ok()
+        below(path, self.workspace.as_ref()?)
     }
 
     /// Whether the path is scratch space. A home or workspace inside a temp directory is not.
@@ -55,6 +57,18 @@ impl Places {
     pub fn show(&self, path: &Path) -> String {
         self.in_workspace(path).filter(|relative| *relative != Path::new("")).unwrap_or(path).display().to_string()
     }
+}
+
+/// `strip_prefix` for resolved paths, whose bytes can be compared without splitting them into names.
+pub fn below<'a>(path: &'a Path, ancestor: &Path) -> Option<&'a Path> {
+    let rest = match (
+        path.as_os_str().as_bytes().strip_prefix(ancestor.as_os_str().as_bytes())?,
+        ancestor.as_os_str().len(),
+    ) {
+        (rest @ [], _) | (rest, 1) | ([b'/', rest @ ..], _) => rest,
+        _ => return None,
+    };
+    Some(OsStr::from_bytes(rest).as_ref())
 }
 
 /// The outermost repository around `directory`, so that entering a nested one changes nothing, or

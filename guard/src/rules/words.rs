@@ -46,11 +46,16 @@ pub fn source(word: &Word) -> Option<&Invocation> {
     }
 }
 
+/// The `find` that the word is a result of.
+pub fn finder(word: &Word) -> Option<&Invocation> {
+    source(word).filter(|command| command.program() == Some("find"))
+}
+
 /// Whether a word that does not visibly start with a dash may still do so.
 pub fn may_be_option(word: &Word) -> bool {
     let Word::Partial(partial) = word else { return false };
-    let is_found_path = source(word).is_some_and(|command| command.program() == Some("find"));
-    word.prefix().is_empty() && !partial.numeric && !is_found_path && printed_by_git(word).is_none()
+
+    word.prefix().is_empty() && !partial.numeric && finder(word).is_none() && printed_by_git(word).is_none()
 }
 
 /// Whether the word may become several arguments.

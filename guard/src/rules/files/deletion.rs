@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use super::tree::{children, walk};
 use crate::generated::is_generated_directory;
 use crate::policy::{LARGEST_UNIGNORED_FILE, Rule};
 use crate::rules::case::{Case, Stage};
@@ -74,7 +73,8 @@ fn check_sweep(case: &mut Case, targets: &[PathBuf]) {
             path.file_name()
                 .is_some_and(|name| !name.as_encoded_bytes().starts_with(b".") && !is_generated_directory(name))
         };
-        let work: Vec<PathBuf> = children(parent).filter(is_work).collect();
+        let work: Vec<PathBuf> =
+            case.tree.children(parent).iter().map(|child| child.path.clone()).filter(is_work).collect();
         if work.len() > 1 && work.iter().all(|path| targets.contains(path.as_path())) {
             if is_top { report_sweep(case, parent) } else { check_working_tree(case, parent) }
         }
@@ -82,7 +82,7 @@ fn check_sweep(case: &mut Case, targets: &[PathBuf]) {
 }
 
 pub fn report_sweep(case: &mut Case, directory: &Path) {
-    case.report(Rule::DeleteRoot, format!("this deletes everything in {}", directory.display()), NAME_WHAT_GOES);
+    case.report(Rule::DeleteRoot, format!("this can delete everything in {}", directory.display()), NAME_WHAT_GOES);
 }
 
 pub fn check_git_data(case: &mut Case, target: &Path) {
@@ -146,7 +146,7 @@ fn check_contents(case: &mut Case, directory: &Path) {
     if places.in_workspace(directory).is_none() {
         return;
     }
-    walk(directory, |entry| {
+    case.tree.walk(directory, |entry, _| {
         let path = &entry.path;
         if case.is_settled() || path.ends_with(".git") {
             return false;

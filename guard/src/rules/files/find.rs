@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::deletion::{self, NAME_WHAT_GOES};
 use super::find_expression::{Candidate, Find, Selecting};
-use super::tree::{Entry, walk};
+
+use crate::generated::is_generated_directory;
 use crate::policy::Rule;
 use crate::rules::case::Case;
-use crate::rules::places::resolve_entry;
+use crate::rules::places::{below, resolve_entry};
+use crate::rules::tree::Entry;
 use crate::shell::{Invocation, Word};
 
 /// Loose objects are all alike, so a few stand for the rest.
-const OBJECT_ENTRIES_VISITED: usize = 32;
+const OBJECT_DIRECTORIES_VISITED: usize = 4;
 
 #[derive(Default)]
 struct Selection {
@@ -67,26 +69,36 @@ fn check_start(case: &mut Case, find: &Find, start: &str, root: &Path, recursive
 fn select(case: &Case, find: &Find, start: &str, root: &Path) -> Selection {
     let places = case.places();
     let mut selection = Selection::default();
-    let mut object_entries = 0;
-    walk(root, |Entry { path, kind, depth }| {
-        let leads_to_workspace = places.workspace.as_ref().is_some_and(|workspace| workspace.starts_with(path));
-        let relative = places.in_workspace(path);
-        let is_object = relative.is_some_and(|relative| relative.starts_with(".git/objects"))
-            && path.file_name().is_some_and(|name| name.len() == 2);
-        object_entries += usize::from(is_object);
+    let mut object_directories = 0;
+    let mut shown = String::new();
+    case.tree.walk(root, |Entry { path, kind }, depth| {
+        shown.clear();
+        if depth == 0 {
+            shown.push_str(start);
+        } else {
+            shown.extend([start.trim_end_matches('/'), "/", &below(path, root).unwrap_or(path).to_string_lossy()]);
+        }
+        let outcome = find.evaluate(&Candidate { path, shown: &shown, kind: *kind, depth });
 
-        let below = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-        let shown = if *depth == 0 { start.to_owned() } else { format!("{}/{below}", start.trim_end_matches('/')) };
-        let outcome = find.evaluate(&Candidate { path, shown: &shown, kind: *kind, depth: *depth });
-        let is_generated = kind.is_dir() && places.is_generated(path);
+        let relative = places.in_workspace(path).map(|relative| relative.as_os_str().as_encoded_bytes());
+        let is_hidden = relative.is_some_and(|relative| relative.starts_with(b"."));
+        let is_generated = kind.is_dir() && relative.is_some() && path.file_name().is_some_and(is_generated_directory);
         if outcome.selected {
             if kind.is_dir() { &mut selection.directories } else { &mut selection.files }.push(path.clone());
-        } else if !is_generated && (!kind.is_dir() || !outcome.descends) {
-            let is_hidden = |relative: &Path| relative.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-            selection.spares_work |= !relative.is_some_and(is_hidden);
+        } else {
+            selection.spares_work |= !(is_hidden || is_generated || kind.is_dir() && outcome.descends);
         }
-        let is_alike = is_object && object_entries > OBJECT_ENTRIES_VISITED;
-        outcome.descends && (leads_to_workspace || relative.is_some()) && !is_generated && !is_alike
+        if !kind.is_dir() || is_generated || !outcome.descends {
+            return false;
+        }
+        match relative {
+            Some(relative) if relative.strip_prefix(b".git/objects/").is_some_and(|name| name.len() == 2) => {
+                object_directories += 1;
+                object_directories <= OBJECT_DIRECTORIES_VISITED
+            }
+            Some(_) => true,
+            None => places.workspace.as_ref().is_some_and(|workspace| below(workspace, path).is_some()),
+        }
     });
     selection
 }

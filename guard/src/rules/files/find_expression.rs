@@ -1,8 +1,11 @@
 //! Reads a `find` command, and works out which files its expression selects.
 
+use std::borrow::Cow;
 use std::fs::FileType;
 use std::path::Path;
 
+use super::find_predicates::{Comparison, extensions_of};
+use crate::policy::Glob;
 use crate::rules::words::as_glob;
 use crate::shell::{self, MAX_DEPTH, Word};
 
@@ -24,7 +27,7 @@ const NEUTRAL: [&str; 14] = [
 ];
 const TESTS_WITHOUT_VALUE: [&str; 4] = ["-executable", "-nogroup", "-nouser", "-writable"];
 
-/// Tests on times, owners and the like are not evaluated, and neither are commands.
+/// Tests on owners, permissions and the like are not evaluated, and neither are commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Truth {
     No,
@@ -48,6 +51,9 @@ enum Expression {
         whole_path: bool,
         ignore_case: bool,
     },
+    /// Only paths that match the glob can pass the test that it stands for.
+    MayMatch(Glob),
+    Compares(Comparison),
     Type(String),
     Empty,
     Prune,
@@ -132,11 +138,16 @@ impl Expression {
             Self::Matches { pattern, whole_path, ignore_case } => {
                 let name = candidate.shown.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
                 let text = if *whole_path { candidate.shown } else { name };
-                let matches = match ignore_case {
-                    true => shell::pattern_matches(&pattern.to_lowercase(), &text.to_lowercase()),
-                    false => shell::pattern_matches(pattern, text),
-                };
-                matches.map_or(Truth::Maybe, Truth::from)
+                let text = if *ignore_case { Cow::Owned(text.to_lowercase()) } else { Cow::Borrowed(text) };
+                if pattern.contains(['[', '{']) {
+                    shell::pattern_matches(pattern, &text).map_or(Truth::Maybe, Truth::from)
+                } else {
+                    Glob::pattern_matches(pattern, &text).into()
+                }
+            }
+            Self::MayMatch(glob) => Truth::from(glob.matches(candidate.shown)).min(Truth::Maybe),
+            Self::Compares(comparison) => {
+                candidate.path.symlink_metadata().is_ok_and(|file| comparison.holds(&file)).into()
             }
             Self::Type(letters) => {
                 let kinds = [
@@ -225,16 +236,21 @@ impl Parser<'_> {
             }
             "!" | "-not" => Expression::Not(Box::new(self.term(depth + 1))),
             "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => Expression::Matches {
-                pattern: self.next(),
+                pattern: if word.starts_with("-i") { self.next().to_lowercase() } else { self.next() },
                 whole_path: !matches!(word.as_str(), "-name" | "-iname"),
                 ignore_case: word.starts_with("-i"),
             },
             "-type" | "-xtype" => Expression::Type(self.next()),
             "-empty" => Expression::Empty,
-            "-size" => match self.next().as_str() {
-                "0" | "0c" => Expression::Empty,
-                _ => Expression::Constant(Truth::Maybe),
-            },
+            "-size" | "-mtime" | "-mmin" | "-inum" => {
+                Comparison::parse(&word, &self.next()).map_or(Expression::Constant(Truth::Maybe), Expression::Compares)
+            }
+            "-regex" => extensions_of(&self.next())
+                .map_or(Expression::Constant(Truth::Maybe), |glob| Expression::MayMatch(Glob::new(glob))),
+            "-regextype" => {
+                self.next();
+                Expression::Constant(Truth::Yes)
+            }
             "-prune" if self.is_depth_first => Expression::Constant(Truth::Yes),
             "-prune" => Expression::Prune,
             "-mindepth" => {

@@ -3,7 +3,7 @@
 mod deletion;
 mod find;
 mod find_expression;
-mod tree;
+mod find_predicates;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use find_expression::Selecting;
 use super::case::{Case, Stage};
 use super::options::Grammar;
 use super::places::{resolve, resolve_entry};
+use super::tree::Tree;
 use super::words::{self, Printed};
 use crate::generated::is_generated_directory;
 use crate::policy::{Glob, Rule};
@@ -52,7 +53,7 @@ fn check_find(case: &mut Case, invocation: &Invocation) {
     }
     // In text, the `rm` is a step of its own. The gate would see it only one file at a time.
     for clause in args.split(|word| matches!(word.known(), Some(";" | "+"))) {
-        let command = clause.splitn(2, |word| matches!(word.known(), Some("-exec" | "-execdir"))).nth(1);
+        let command = clause.splitn(2, is_exec_action).nth(1);
         if let Some([program, rm_args @ ..]) = command
             && case.stage == Stage::Exec
             && Path::new(program.prefix()).ends_with("rm")
@@ -85,6 +86,15 @@ fn check_move(case: &mut Case, invocation: &Invocation) {
     }
 }
 
+/// Results that are only printed may be filtered on their way, so the gate knows better what they are.
+fn runs_commands(find: &Invocation) -> bool {
+    find.args().iter().any(is_exec_action)
+}
+
+fn is_exec_action(word: &Word) -> bool {
+    matches!(word.known(), Some("-exec" | "-execdir"))
+}
+
 /// The directory that an operand is relative to, if the text shows it.
 fn base<'a>(invocation: &'a Invocation, operand: &Word) -> Option<&'a Path> {
     if operand.prefix().starts_with('/') { Some(Path::new("/")) } else { invocation.directory.as_deref() }
@@ -94,15 +104,17 @@ fn base<'a>(invocation: &'a Invocation, operand: &Word) -> Option<&'a Path> {
 fn resolve_targets(case: &mut Case, invocation: &Invocation, operands: &[&Word], recursive: bool) -> Vec<PathBuf> {
     let mut targets = Vec::new();
     for operand in operands.iter().filter(|operand| operand.known() != Some("")) {
-        let finder = words::source(operand).filter(|source| source.program() == Some("find"));
+        let finder = words::finder(operand);
         match (base(invocation, operand), operand.known(), finder) {
             (Some(directory), Some(path), _) => targets.push(resolve_entry(directory, path)),
-            (_, _, Some(finder)) if operand.pieces().concat().is_empty() => {
+            (_, _, Some(finder))
+                if operand.pieces().concat().is_empty() && (runs_commands(finder) || !case.gate_follows()) =>
+            {
                 find::check(case, finder, Selecting::Output, recursive);
             }
             _ if case.gate_follows() => case.defer(Rule::DeleteUnresolved),
             (Some(directory), None, _) if !operand.prefix().is_empty() => {
-                targets.extend(possible_targets(directory, operand))
+                targets.extend(possible_targets(case.tree, directory, operand))
             }
             _ => {
                 let path = Path::new(operand.suffix());
@@ -118,7 +130,7 @@ fn resolve_targets(case: &mut Case, invocation: &Invocation, operands: &[&Word],
 }
 
 /// For `logs/run-$x`, every entry of `logs` that starts with `run-`, and one that stands for those to come.
-fn possible_targets(directory: &Path, operand: &Word) -> Vec<PathBuf> {
+fn possible_targets(tree: &Tree, directory: &Path, operand: &Word) -> Vec<PathBuf> {
     let known_length = operand.prefix().rfind('/').map_or(0, |slash| slash + 1);
     let parent = resolve(&directory.join(&operand.prefix()[..known_length]));
     let glob = words::as_glob(operand);
@@ -126,7 +138,8 @@ fn possible_targets(directory: &Path, operand: &Word) -> Vec<PathBuf> {
 
     let matches =
         |child: &PathBuf| Glob::pattern_matches(name, &child.file_name().unwrap_or_default().to_string_lossy());
-    let entries = tree::children(&parent).filter(matches).chain([parent.join(name)]);
+    let children = tree.children(&parent);
+    let entries = children.iter().map(|child| child.path.clone()).filter(matches).chain([parent.join(name)]);
     // A second gap could be anything below the entry.
     let below = if below.contains('*') { "" } else { below };
     entries.map(|entry| if below.is_empty() { entry } else { resolve_entry(&entry, below) }).collect()

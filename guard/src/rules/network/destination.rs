@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use crate::policy::HostPattern;
-use crate::rules::words::as_glob;
+use crate::rules::words::{as_glob, finder};
 use crate::shell::Word;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl Destination {
             Some(end) if start[end..].starts_with("::") => Some(Self::of_authority(&start[..end], 873)),
             Some(end) => Some(Self::of_authority(&start[..end], default_port)),
             // `"$target"` may be either, but `"$dir"/file` is taken to be local.
-            None if operand.known().is_none() && text == "*" => Some(Self::Unknown),
+            None if operand.known().is_none() && text == "*" && finder(operand).is_none() => Some(Self::Unknown),
             None => None,
         }
     }

@@ -1,6 +1,6 @@
 //! The one way in which the guard runs git.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
@@ -13,7 +13,7 @@ use crate::shell::Word;
 use crate::tools;
 
 /// A count and not a time, so that the machine's load changes no verdict.
-const MOST_QUERIES: usize = 1000;
+const MOST_QUERIES: usize = 2000;
 
 /// The variables that say which repository and which configuration git reads. No other reaches a
 /// query, since many of git's variables name a program to run or a file to write.
@@ -78,16 +78,22 @@ pub struct Location {
     pub is_partial: bool,
 }
 
-/// Runs the queries of one judgement, and remembers their answers.
+/// Runs queries, and remembers their answers.
 pub struct Asker<'a> {
     context: &'a Context<'a>,
     git: OnceCell<Option<PathBuf>>,
     answers: RefCell<BTreeMap<String, Output>>,
+    queries_left: Cell<usize>,
 }
 
 impl<'a> Asker<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, git: OnceCell::new(), answers: RefCell::default() }
+        Self { context, git: OnceCell::new(), answers: RefCell::default(), queries_left: Cell::new(MOST_QUERIES) }
+    }
+
+    /// Each judgement may ask as much as any other, whatever has been remembered.
+    pub fn renew_allowance(&self) {
+        self.queries_left.set(MOST_QUERIES);
     }
 
     pub fn context(&self) -> &'a Context<'a> {
@@ -125,14 +131,14 @@ impl<'a> Asker<'a> {
     }
 
     pub(super) fn run(&self, mut git: Command) -> Answer<Output> {
+        let too_many = || CannotTell::because("the text raises too many questions for the repository");
+        self.queries_left.set(self.queries_left.get().checked_sub(1).ok_or_else(too_many)?);
         let key = format!("{git:?}");
         let mut answers = self.answers.borrow_mut();
         if let Some(output) = answers.get(&key) {
             return Ok(output.clone());
         }
-        if answers.len() >= MOST_QUERIES {
-            return Err(CannotTell::because("the text raises too many questions for the repository"));
-        }
+
         let output = git.output().map_err(|error| CannotTell::because(format!("cannot run git: {error}")))?;
         Ok(answers.entry(key).or_insert(output).clone())
     }
