@@ -9,6 +9,7 @@ pub mod agent;
 pub mod audit;
 pub mod bridge;
 pub mod checkout;
+pub mod checkpoint;
 pub mod commands;
 pub mod config;
 pub mod error;

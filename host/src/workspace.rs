@@ -129,7 +129,7 @@ fn refusal(paths: &Paths, directory: &Path) -> Option<&'static str> {
 }
 
 /// The canonical form of a path whose last components may not exist yet.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let from_existing = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?));
     path.ancestors().find_map(from_existing).unwrap_or_else(|| path.to_owned())
 }

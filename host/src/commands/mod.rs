@@ -2,9 +2,11 @@
 
 mod allow_once;
 mod audit;
+mod checkpoint;
 mod completion;
 mod config;
 mod dev;
+mod diff;
 mod exception;
 mod exec;
 mod guard;
@@ -26,6 +28,7 @@ mod stop;
 mod support;
 mod team;
 mod trust;
+mod undo;
 mod worktree;
 
 use std::ffi::OsString;
@@ -33,6 +36,7 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
+use crate::checkpoint::Quarantine;
 use crate::error::{Error, Kind, Result};
 use crate::output::{Format, Prompter, Report};
 use crate::sandbox::Janitor;
@@ -80,6 +84,9 @@ enum Command {
     Provider(provider::ProviderArgs),
     #[command(name = Janitor::SUBCOMMAND, hide = true)]
     Janitor(janitor::JanitorArgs),
+    Diff(diff::DiffArgs),
+    Undo(undo::UndoArgs),
+    Checkpoint(checkpoint::CheckpointArgs),
     Worktree(worktree::WorktreeArgs),
     Remote(remote::RemoteArgs),
     Dev(dev::DevArgs),
@@ -116,6 +123,9 @@ impl Command {
             Self::Logout(args) => login::log_out(&args, context),
             Self::Provider(args) => provider::run(args, context),
             Self::Janitor(_) => janitor::run(),
+            Self::Diff(args) => diff::run(&args, context),
+            Self::Undo(args) => undo::run(&args, context),
+            Self::Checkpoint(args) => checkpoint::run(&args, context),
             Self::Worktree(args) => worktree::run(&args, context),
             Self::Remote(args) => remote::run(&args, context),
             Self::Dev(args) => dev::run(&args, context),
@@ -152,7 +162,11 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
     };
     let format = format(cli.global.json, cli.global.pretty);
     let prompter = Prompter::new(format == Format::Text && !cli.global.non_interactive);
-    let outcome = Paths::discover().and_then(|paths| cli.command.run(&Context { paths, prompter, format }));
+    let outcome = Paths::discover().and_then(|paths| {
+        // Whatever the command, it may be the first since a session crashed.
+        Quarantine::new(&paths).recover();
+        cli.command.run(&Context { paths, prompter, format })
+    });
     outcome.unwrap_or_else(Report::from).print(format)
 }
 

@@ -5,6 +5,7 @@ mod errand;
 mod host_side;
 mod interrupts;
 mod prepare;
+mod protection;
 mod session;
 mod shell;
 mod supervised;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::agent::{self, AgentTask};
 use super::host_side;
+use crate::checkpoint;
 use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use crate::error::Result;
 use crate::git::Git;
@@ -104,6 +105,7 @@ impl Launch {
         if plan.policy.network.mode != NetworkMode::LockedDownWeb {
             sandbox::share_host_certificates(&mut plan);
         }
+        plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
         plan.files.push(SandboxFile::new("gitconfig", git_settings(&workspace)?));
         host_side::plan_git(&mut plan);
         Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan })

@@ -11,9 +11,11 @@ use super::agent::LoginFeed;
 use super::host_side::HostSide;
 use super::interrupts::{Interrupt, Interrupts};
 use super::prepare::Launch;
+use super::protection::Checkpoints;
 use super::supervised;
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
+use crate::checkpoint;
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::sandbox::{self, Container, Engine, Execution, Janitor, Sandbox, Streams};
@@ -28,6 +30,8 @@ pub struct Outcome {
     pub sandbox: String,
     pub exit_code: u8,
     pub audit: audit::Summary,
+    /// Absent if the last checkpoint failed.
+    pub checkpoints: Option<checkpoint::Summary>,
 }
 
 impl Launch {
@@ -68,15 +72,19 @@ impl Launch {
         self.task.agent().map(|agent| agent.serve(&self.paths, &mut services)).transpose()?;
         host_side.serve(&self.config, &container, &mut services);
 
+        let checkpoints = Checkpoints::start(self, &container, &trail)?;
         let supervisor =
             interrupts.or_cancel_after(supervised::start(&self.plan, &mut sandbox, &trail, services)).await?;
+        interrupts.or_cancel(checkpoints.ready()).await?;
         trail.record(self.event("launch.started", "the sandbox started"));
         let clock = timeout::enforce(&self.config, &trail, interrupts.sender.clone());
-        let exit_code = self.run_command(&container, &supervisor, interrupts, streams).await;
+        let exit_code = self.run_command(&container, &supervisor, &checkpoints, interrupts, streams).await;
         drop(clock);
 
+        checkpoints.wake().await;
         tokio::join!(supervisor.stop(), host_side.stop());
-        sandbox.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code))).await;
+        let closed = sandbox.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
+        let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
         if let Ok(code) = exit_code {
             trail.record(self.event("launch.ended", "the sandbox ended").with("exit_code", code));
         }
@@ -88,7 +96,8 @@ impl Launch {
         }
         let audit = trail.finish();
         audit.lines().iter().for_each(output::note);
-        Ok(Outcome { sandbox: container.name().to_owned(), exit_code: exit_code?, audit })
+        checkpoints.iter().for_each(checkpoint::Summary::print);
+        Ok(Outcome { sandbox: container.name().to_owned(), exit_code: exit_code?, audit, checkpoints })
     }
 
     /// What the host does on request from inside the sandbox.
@@ -102,6 +111,7 @@ impl Launch {
         &self,
         container: &Container,
         supervisor: &Supervisor,
+        checkpoints: &Checkpoints,
         interrupts: &mut Interrupts,
         streams: Streams,
     ) -> Result<u8> {
@@ -132,6 +142,7 @@ impl Launch {
                     }
                 },
             };
+            checkpoints.wake().await;
             supervisor.signal(signal.as_str());
             // A command may take Ctrl-C as an instruction and go on.
             if signal != Signal::SIGINT {

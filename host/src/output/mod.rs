@@ -31,6 +31,11 @@ pub fn warn(message: impl Into<String>) {
     }
 }
 
+/// Like [`warn`], for something that has just happened and may happen again.
+pub fn alert(message: impl AsRef<str>) {
+    labelled("warning", AnsiColor::Yellow.on_default(), message.as_ref());
+}
+
 fn warnings() -> Vec<String> {
     WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }

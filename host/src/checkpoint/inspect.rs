@@ -1,0 +1,99 @@
+//! Answers questions about a timeline, and changes nothing in the workspace.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::changes::{Changes, Direction, Unkept};
+use super::limits::Limits;
+use super::quarantine::Quarantined;
+use super::record::Checkpoint;
+use super::snapshot::Node;
+use super::timeline::Timeline;
+use super::undo::Comparison;
+use crate::error::Result;
+
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    #[serde(flatten)]
+    pub checkpoint: Checkpoint,
+    pub label: Option<String>,
+    /// Whether a session that changed something began here.
+    pub session_start: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Details {
+    #[serde(flatten)]
+    pub checkpoint: Checkpoint,
+    pub label: Option<String>,
+    pub store: PathBuf,
+    pub commit: String,
+    /// Those in git's own directories included.
+    pub files: usize,
+    pub limits: Limits,
+    pub skipped: Vec<Unkept>,
+    /// Since the checkpoint before, if there is one.
+    pub changes: Option<Changes>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Diff {
+    pub from: u64,
+    /// `None` for the workspace as it is now.
+    pub to: Option<u64>,
+    #[serde(flatten)]
+    pub changes: Changes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+impl Timeline {
+    pub fn store_size(&self) -> Result<u64> {
+        self.objects.size()
+    }
+
+    pub fn quarantined(&self) -> Result<Vec<Quarantined>> {
+        self.quarantine.list(&self.layout.roots())
+    }
+
+    /// Newest first.
+    pub fn listing(&self) -> Result<Vec<Listed>> {
+        let (_held, history, mut reader) = (self.objects.hold()?, self.history()?, self.objects.reader());
+        let listed = |checkpoint: Checkpoint| {
+            // A damaged checkpoint must not hide the others.
+            let can_have_label = checkpoint.reason == super::Reason::Manual;
+            let label = can_have_label.then(|| checkpoint.describe(&mut reader).ok()?.1.label).flatten();
+            let session_start = history.sessions.iter().any(|session| session.start == checkpoint.id);
+            Listed { checkpoint, label, session_start }
+        };
+        Ok(self.list()?.into_iter().rev().map(listed).collect())
+    }
+
+    pub fn details(&self, checkpoint: Checkpoint) -> Result<Details> {
+        let (_held, mut reader) = (self.objects.hold()?, self.objects.reader());
+        let (now, about) = checkpoint.load(&mut reader)?;
+        let mut files = 0;
+        now.walk(|_, node| files += usize::from(matches!(node, Node::File { .. } | Node::Symlink(_))));
+        let skipped = Unkept::list(&now.skipped(), &now.layout);
+
+        let mut changes = None;
+        if let Some(earlier) = self.list()?.into_iter().rfind(|earlier| earlier.id < checkpoint.id) {
+            let plan = Comparison { then: earlier.load(&mut reader)?.0, now, reader }.real_changes(&[])?;
+            changes = Some(Changes::new(&plan, &about.layout, Direction::Forward));
+        }
+        let (store, commit) = (self.objects.directory().to_owned(), checkpoint.commit()?.to_string());
+        Ok(Details { checkpoint, label: about.label, store, commit, files, limits: about.limits, skipped, changes })
+    }
+
+    pub fn diff(&self, from: &Checkpoint, to: Option<&Checkpoint>, only: &[PathBuf], with_patch: bool) -> Result<Diff> {
+        let turn = self.turn()?;
+        let mut comparison = self.compare(&turn, from, to)?;
+        let plan = comparison.real_changes(only)?;
+        let files: Vec<_> = plan.steps.iter().filter(|step| step.git_dir.is_none() && step.involves_file()).collect();
+        let patch =
+            with_patch.then(|| super::patch::render(&files, &comparison.then.layout, &self.objects)).transpose()?;
+        let changes = Changes::new(&plan, &comparison.then.layout, Direction::Forward);
+        Ok(Diff { from: from.id, to: to.map(|to| to.id), changes, patch })
+    }
+}

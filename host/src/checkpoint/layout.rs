@@ -1,0 +1,95 @@
+//! The directories that a sandbox can write for one workspace, and how to tell git's among them.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::Folder;
+use crate::checkout::Checkout;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    pub workspace: PathBuf,
+    /// For a linked worktree or a submodule, whose repository lies outside it.
+    outside: Option<Repository>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Repository {
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+}
+
+impl Layout {
+    pub fn discover(workspace: &Path) -> Self {
+        let checkout = Checkout::at(workspace).filter(|checkout| checkout.outside_repository().is_some());
+        let outside = checkout.map(|Checkout { git_dir, common_dir, .. }| Repository { git_dir, common_dir });
+        Self { workspace: workspace.to_owned(), outside }
+    }
+
+    pub fn outside_repository(&self) -> Option<&Path> {
+        Some(&self.outside.as_ref()?.common_dir)
+    }
+
+    /// Where the objects and refs are, if the workspace is a repository.
+    pub fn common_dir(&self) -> PathBuf {
+        self.outside_repository().map_or_else(|| self.git_dir(), Path::to_owned)
+    }
+
+    /// Where this worktree's `HEAD` and index are.
+    pub fn git_dir(&self) -> PathBuf {
+        self.outside.as_ref().map_or_else(|| self.workspace.join(".git"), |outside| outside.git_dir.clone())
+    }
+
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let shared = self.outside_repository().map(Path::to_owned);
+        [self.workspace.clone()].into_iter().chain(shared).collect()
+    }
+
+    /// Relative to the workspace, if it is inside.
+    pub fn display(&self, path: &Path) -> String {
+        let relative = path.strip_prefix(&self.workspace).unwrap_or(path);
+        if relative.as_os_str().is_empty() { ".".into() } else { relative.to_string_lossy().into_owned() }
+    }
+}
+
+/// Whether git could take a directory with these entries for a repository, or for part of one.
+pub fn is_git_dir(name: &OsStr, has: impl Fn(&str) -> bool) -> bool {
+    name.eq_ignore_ascii_case(".git")
+        || (has("objects") && has("refs") && (has("HEAD") || has("worktrees")))
+        || (has("commondir") && has("HEAD"))
+}
+
+/// Where the `.git` file of `checkout` points.
+pub fn gitfile_target(checkout: &Path, content: &[u8]) -> Option<PathBuf> {
+    Some(resolve(checkout, content.strip_prefix(b"gitdir: ")?))
+}
+
+/// A path that git wrote in a file, made absolute without looking at the disk.
+pub fn resolve(base: &Path, written: &[u8]) -> PathBuf {
+    normalized(&base.join(OsStr::from_bytes(written.trim_ascii_end())))
+}
+
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+pub fn is_under(path: &Path, roots: &[PathBuf]) -> bool {
+    roots.iter().any(|root| path.starts_with(root))
+}
+
+/// Opens a directory through whichever root holds it.
+pub fn open_under(roots: &[PathBuf], directory: &Path) -> std::io::Result<Folder> {
+    let split = |root: &'_ PathBuf| Some((root.clone(), directory.strip_prefix(root).ok()?));
+    let (root, relative) = roots.iter().find_map(split).ok_or(nix::errno::Errno::ENOENT)?;
+    Folder::open(&root)?.descend(relative)
+}

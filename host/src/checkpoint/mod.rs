@@ -1,0 +1,68 @@
+//! Checkpoints and undo: whatever the agent does to the workspace, the work comes back.
+//!
+//! `scan` reads a workspace into a `snapshot`, which `format` writes to the `objects` of a private
+//! git repository. A `timeline` is one workspace's checkpoints, and `undo` returns to one of them.
+//! During a `session`, `watch` tells the `keeper` when to take one and when the `quarantine` should sweep.
+//! Everything that touches the workspace does so through `folder`.
+
+mod cache;
+mod changes;
+mod folder;
+mod format;
+mod git_config;
+mod git_index;
+mod history;
+mod inspect;
+mod keeper;
+mod layout;
+mod limits;
+mod objects;
+mod patch;
+mod quarantine;
+mod raw;
+mod record;
+mod retention;
+mod scan;
+mod session;
+mod snapshot;
+mod summary;
+mod timeline;
+mod undo;
+mod watch;
+mod workers;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+pub use changes::{Changes, Unkept};
+pub use inspect::Listed;
+pub use keeper::Notice;
+pub use limits::Limits;
+pub use quarantine::{Quarantine, Quarantined, Whereabouts};
+pub use record::{Checkpoint, Reason};
+pub use retention::{Pruned, prune};
+pub use session::{Protection, hooks_directory};
+pub use summary::Summary;
+pub use timeline::Timeline;
+
+use crate::error::Result;
+use crate::store::Paths;
+
+#[derive(Debug, Serialize)]
+pub struct Created {
+    pub id: u64,
+    /// False if nothing had changed since that checkpoint.
+    pub is_new: bool,
+    /// What may be work, yet is not in the checkpoint.
+    pub unkept: Vec<Unkept>,
+}
+
+/// Takes a checkpoint now, given the workspace's canonical root.
+pub fn create(paths: &Paths, root: &Path, limits: Limits, label: Option<&str>) -> Result<Created> {
+    let (timeline, progress) = (Timeline::open(paths, root)?, scan::Progress::default());
+    let taken = timeline.take(&timeline.turn()?, Reason::Manual, label, &timeline::Request::new(limits, &progress))?;
+    retention::tidy(paths, &timeline, limits)?;
+    let unkept = Unkept::work_in(&taken.snapshot);
+    Ok(Created { id: taken.checkpoint.id, is_new: taken.is_new, unkept })
+}

@@ -1,0 +1,322 @@
+//! Keeps what an agent plants in git's metadata from running on the host.
+//!
+//! A session enrols the directories that its sandbox can write, which records what git's
+//! configuration, hooks and pointer files hold. Each sweep then puts back any that changed in a way
+//! that is not known to be harmless. An enrolment ends only with a sweep, so one that a crash left
+//! behind is swept by the next run.
+
+mod harmless;
+mod held;
+mod ledger;
+mod review;
+mod sites;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::folder::is_gone;
+use super::layout::{is_under, open_under};
+use super::raw::Raw;
+use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
+use crate::store::{self, Lock, Paths};
+use held::Held;
+pub use held::{Quarantined, Whereabouts};
+pub use ledger::Trusted;
+use ledger::{Enrolment, Ledger, TrustedFiles};
+use review::{Correction, Review};
+use sites::{Content, Role, Site, Survey};
+
+#[derive(Clone, Debug)]
+pub struct Quarantine {
+    directory: PathBuf,
+}
+
+/// Is told of each change as it is taken out.
+pub type Witness<'a> = &'a mut dyn FnMut(Quarantined);
+
+impl Quarantine {
+    pub fn new(paths: &Paths) -> Self {
+        Self { directory: paths.state.join("quarantine") }
+    }
+
+    /// Finishes the work of sessions that crashed, in any workspace.
+    pub fn recover(&self) {
+        if let Err(error) = self.sweep_abandoned() {
+            output::warn(error.within("cannot check git's metadata after a crash").to_string());
+        }
+    }
+
+    fn sweep_abandoned(&self) -> Result<()> {
+        if self.read()?.enrolments.is_empty() {
+            return Ok(());
+        }
+        self.update(|ledger| {
+            let mut outcomes = Vec::new();
+            for enrolment in ledger.enrolments.clone() {
+                if self.is_running(&enrolment.token)? {
+                    continue;
+                }
+                let mut tell = |change: Quarantined| output::warn(format!("after a crash, {change}"));
+                let swept = sites::find_all(&enrolment.roots)
+                    .and_then(|sites| self.sweep(ledger, &enrolment.roots, &sites, &mut tell));
+                outcomes.push(swept.and_then(|()| self.retire(ledger, &enrolment.token)));
+            }
+            Ok(outcomes.into_iter().collect())
+        })?
+    }
+
+    /// Starts guarding the roots. Call it before any agent can write them.
+    pub(super) fn enrol(&self, roots: Vec<PathBuf>, witness: Witness<'_>) -> Result<Watchman> {
+        let token = format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond());
+        let presence = Lock::exclusive(&self.presence_file(&token))?;
+        let sites = sites::find_all(&roots)?;
+        let enrolment = Enrolment { token, roots };
+        let mut trusted = self.update(|ledger| {
+            ledger.enrol(enrolment.clone(), &sites)?;
+            self.sweep(ledger, &enrolment.roots, &sites, witness)?;
+            Ok(ledger.trusted.clone())
+        })?;
+        trusted.keep_under(&enrolment.roots);
+        Ok(Watchman { quarantine: self.clone(), enrolment, sites, trusted, _presence: presence })
+    }
+
+    pub(super) fn trusted_under(&self, roots: &[PathBuf]) -> Result<Option<Trusted>> {
+        Ok(self.read()?.trusted_under(roots))
+    }
+
+    fn running(&self) -> Result<Vec<Enrolment>> {
+        // Probing takes a presence lock for a moment, so only one process probes at a time.
+        self.update(|ledger| {
+            let running = |enrolment: &Enrolment| self.is_running(&enrolment.token).unwrap_or(true);
+            Ok(ledger.enrolments.iter().filter(|enrolment| running(enrolment)).cloned().collect())
+        })
+    }
+
+    pub(super) fn running_tokens(&self) -> Result<BTreeSet<String>> {
+        Ok(self.running()?.into_iter().map(|enrolment| enrolment.token).collect())
+    }
+
+    /// The workspace of a running session that can write any of this one's files.
+    pub(super) fn session_around(&self, workspace: &Path) -> Result<Option<PathBuf>> {
+        let mut workspaces = self.running()?.into_iter().filter_map(|enrolment| enrolment.roots.into_iter().next());
+        Ok(workspaces.find(|other| other.starts_with(workspace) || workspace.starts_with(other)))
+    }
+
+    /// What was taken from under the roots, oldest first.
+    pub fn list(&self, roots: &[PathBuf]) -> Result<Vec<Quarantined>> {
+        let all = self.all_held()?.into_iter().filter(|(_, held)| is_under(held.path.path(), roots));
+        Ok(all.map(|(id, held)| held.describe(Whereabouts::Id(id))).collect())
+    }
+
+    /// Puts a change back and trusts it, if `approve` agrees after seeing it.
+    pub fn restore(&self, id: &str, approve: impl FnOnce(&Quarantined, &str) -> Result<()>) -> Result<Quarantined> {
+        let (id, held) = self.all_held()?.into_iter().find(|(known, _)| known == id).ok_or_else(|| {
+            Error::new(Kind::Validation, format!("nothing is quarantined as `{id}`"))
+                .hint("run `scc checkpoint quarantine` to see what is")
+        })?;
+        let (path, change) = (held.path.path(), held.describe(Whereabouts::Id(id.clone())));
+        approve(&change, &held.preview()?)?;
+        self.update(|ledger| {
+            // While an agent runs, the file on disk may hold more that has not been swept yet.
+            let is_guarded = !ledger.reach_of(path).is_empty();
+            let mut survey = Survey::new(&held.roots);
+            survey.add_file(path, Role::Config)?;
+            let on_disk = survey.found.get(path).map(|(_, content)| content);
+            let content = held.applied_to(if is_guarded { ledger.trusted.files.get(&held.path) } else { on_disk })?;
+            replace(&held.roots, path, Some(&content), false).cannot("restore", path)?;
+            if is_guarded {
+                ledger.trusted.files.insert(held.path.clone(), content);
+            }
+            Ok(())
+        })?;
+        store::remove_if_present(&self.held_file(&id))?;
+        Ok(change)
+    }
+
+    pub(super) fn forget_older_than(&self, age: SignedDuration) -> Result<()> {
+        let all = self.all_held()?;
+        let mut expired = all.iter().filter(|(_, held)| Timestamp::now().duration_since(held.time) > age);
+        expired.try_for_each(|(id, _)| store::remove_if_present(&self.held_file(id)))
+    }
+
+    fn all_held(&self) -> Result<Vec<(String, Held)>> {
+        let mut all = Vec::new();
+        for entry in fs::read_dir(self.directory.join("held")).into_iter().flatten().flatten() {
+            if let Some(id) = entry.file_name().to_string_lossy().strip_suffix(".json") {
+                all.extend(store::load::<Held>(&entry.path())?.map(|held| (id.to_owned(), held)));
+            }
+        }
+        all.sort_by_key(|(_, held)| held.time);
+        Ok(all)
+    }
+
+    /// One file that cannot be read or corrected does not spare the others.
+    fn sweep(&self, ledger: &mut Ledger, roots: &[PathBuf], sites: &BTreeSet<Site>, tell: Witness<'_>) -> Result<()> {
+        let mut survey = Survey::new(roots);
+        let mut outcomes: Vec<_> = sites.iter().map(|site| survey.add_site(site)).collect();
+        outcomes.extend(ledger.trusted.included.iter().map(|path| survey.add_file(path.path(), Role::Config)));
+
+        for (path, (role, found)) in survey.found {
+            let key = Raw::from(path.as_path());
+            let trusted = ledger.trusted.files.get(&key);
+            if trusted == Some(&found) {
+                continue;
+            }
+            let review = Review { path: &path, role, found: &found, trusted, reach: &ledger.reach_of(&path) };
+            let Some(Correction { replacement, keys }) = review.correction() else {
+                // A pointer that git made may be removed and made anew, so it is judged each time.
+                if role != Role::Gitfile {
+                    ledger.trusted.files.insert(key, found);
+                }
+                continue;
+            };
+            let keys = keys.into_iter().map(Raw).collect();
+            let held = Held { time: Timestamp::now(), roots: roots.to_vec(), path: key, keys, content: found };
+            match self.take_out(&held, replacement.as_ref()) {
+                Ok(whereabouts) => tell(held.describe(whereabouts)),
+                Err(error) if is_gone(&error) => {}
+                Err(error) => outcomes.push(Err(error).cannot("quarantine", &path)),
+            }
+        }
+        outcomes.into_iter().collect()
+    }
+
+    fn take_out(&self, held: &Held, replacement: Option<&Content>) -> std::io::Result<Whereabouts> {
+        // The same change, made again, is held once.
+        let id = store::digest(serde_json::to_vec(&(&held.path, &held.content))?)[..12].to_owned();
+        let is_copied =
+            !matches!(held.content, Content::Opaque { .. }) && store::save(&self.held_file(&id), held).is_ok();
+        let aside = replace(&held.roots, held.path.path(), replacement, !is_copied)?;
+        Ok(aside.map_or(Whereabouts::Id(id), Whereabouts::RenamedTo))
+    }
+
+    fn retire(&self, ledger: &mut Ledger, token: &str) -> Result<()> {
+        ledger.retire(token);
+        store::remove_if_present(&self.presence_file(token))
+    }
+
+    fn is_running(&self, token: &str) -> Result<bool> {
+        Ok(Lock::try_exclusive(&self.presence_file(token))?.is_none())
+    }
+
+    fn read(&self) -> Result<Ledger> {
+        Ok(store::load(&self.directory.join("ledger.json"))?.unwrap_or_default())
+    }
+
+    /// Unlike [`store::update`], this writes only what changed: most sweeps find nothing.
+    fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let _lock = Lock::exclusive(&self.directory.join("ledger.lock"))?;
+        let before = self.read()?;
+        let mut ledger = before.clone();
+        let result = change(&mut ledger)?;
+        if ledger != before {
+            store::save(&self.directory.join("ledger.json"), &ledger)?;
+        }
+        Ok(result)
+    }
+
+    fn presence_file(&self, token: &str) -> PathBuf {
+        self.directory.join("running").join(token)
+    }
+
+    fn held_file(&self, id: &str) -> PathBuf {
+        self.directory.join("held").join(format!("{id}.json"))
+    }
+}
+
+/// Returns the name under which the old file stays, if it is to be kept.
+fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -> std::io::Result<Option<String>> {
+    let (directory, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+    let folder = open_under(roots, directory)?.writable()?;
+    // The ending is one that git never runs, and that a sweep passes over.
+    let aside = keep.then(|| folder.set_aside(name, "quarantined.sample")).transpose()?;
+    match with {
+        // With the disk full, no configuration is safer than the agent's.
+        Some(content) => content.put(&folder, name).or_else(|error| folder.remove(name).and(Err(error)))?,
+        None => folder.remove(name)?,
+    }
+    Ok(aside.map(|name| name.to_string_lossy().into_owned()))
+}
+
+/// An enrolment, for as long as its holder lives.
+#[derive(Debug)]
+pub(super) struct Watchman {
+    quarantine: Quarantine,
+    enrolment: Enrolment,
+    sites: BTreeSet<Site>,
+    /// A copy, in case the ledger is lost while the agent runs.
+    trusted: TrustedFiles,
+    _presence: Lock,
+}
+
+impl Watchman {
+    pub fn token(&self) -> &str {
+        &self.enrolment.token
+    }
+
+    pub fn hooks_elsewhere(&self) -> Vec<PathBuf> {
+        self.trusted.hooks_elsewhere.iter().map(|path| path.path().to_owned()).collect()
+    }
+
+    /// Whether a change to this path should be looked at without delay.
+    pub fn cares_about(&self, path: &Path) -> bool {
+        const NAMES: [&str; 7] = [".git", "HEAD", "alternates", "commondir", "config", "config.worktree", "hooks"];
+        let is_named =
+            |path: &Path| path.file_name().is_some_and(|name| NAMES.iter().any(|n| name.eq_ignore_ascii_case(n)));
+        is_named(path)
+            || path.parent().is_some_and(|parent| parent.ends_with("hooks"))
+            || self.trusted.included.contains(&Raw::from(path))
+    }
+
+    /// Sweeps the repositories that are already known, and any that have appeared at these paths.
+    pub fn sweep_near(&mut self, paths: &BTreeSet<PathBuf>, witness: Witness<'_>) -> Result<()> {
+        self.sites.extend(paths.iter().flat_map(|path| Site::near(path, &self.enrolment.roots)));
+        self.sweep_then(witness, |_| Ok(()))
+    }
+
+    pub fn sweep_everywhere(&mut self, witness: Witness<'_>) -> Result<()> {
+        self.search_then(witness, |_| Ok(()))
+    }
+
+    /// Judges the paths that an undo is about to write by what was trusted when they were saved.
+    pub fn expect(&mut self, then: &Trusted, written: &BTreeSet<&Path>) -> Result<()> {
+        self.quarantine.update(|ledger| {
+            let mut saved = then.files.clone();
+            saved.files.retain(|path, _| written.contains(path.path()));
+            ledger.trusted.files.retain(|path, _| !written.contains(path.path()));
+            ledger.trusted.merge(saved);
+            Ok(())
+        })
+    }
+
+    /// The last sweep. Call it once no agent can write any more.
+    pub fn finish(mut self, witness: Witness<'_>) -> Result<()> {
+        let (quarantine, token) = (self.quarantine.clone(), self.enrolment.token.clone());
+        self.search_then(witness, |ledger| quarantine.retire(ledger, &token))
+    }
+
+    fn search_then(&mut self, witness: Witness<'_>, then: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+        match sites::find_all(&self.enrolment.roots) {
+            Ok(sites) => {
+                self.sites = sites;
+                self.sweep_then(witness, then)
+            }
+            Err(error) => self.sweep_then(witness, |_| Err(error)),
+        }
+    }
+
+    fn sweep_then(&self, witness: Witness<'_>, then: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+        self.quarantine.update(|ledger| {
+            if !ledger.enrolments.contains(&self.enrolment) {
+                ledger.enrolments.push(self.enrolment.clone());
+                ledger.trusted.merge(self.trusted.clone());
+            }
+            self.quarantine.sweep(ledger, &self.enrolment.roots, &self.sites, witness)?;
+            then(ledger)
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Protects a workspace for the length of one session.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use indicatif::{HumanBytes, ProgressBar};
+
+use super::folder::Folder;
+use super::keeper::{Keeper, Notice};
+use super::layout::Layout;
+use super::limits::Limits;
+use super::scan::Progress;
+use super::summary::Summary;
+use super::timeline::Timeline;
+use super::watch::{Stopper, Watch};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::store::Paths;
+
+/// A first checkpoint that takes longer than this shows its progress.
+const PATIENCE: Duration = Duration::from_millis(1000);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The directory that a sandbox must mount read-only. [`Protection::start`] creates it if need be.
+///
+/// A symlink is left to the quarantine, because mounting it would show whatever it points to.
+pub fn hooks_directory(workspace: &Path) -> Option<PathBuf> {
+    let common = Layout::discover(workspace).common_dir();
+    let found = Folder::open(&common).ok()?.child("hooks".as_ref());
+    found.map_or_else(|error| error.kind() == std::io::ErrorKind::NotFound, |_| true).then(|| common.join("hooks"))
+}
+
+/// Start it before the container, wait until it is ready before the first command, and finish it
+/// once the container's processes have ended.
+pub struct Protection {
+    progress: Arc<Progress>,
+    is_paused: Arc<AtomicBool>,
+    ready: Mutex<Receiver<Result<()>>>,
+    running: Mutex<Option<Running>>,
+}
+
+struct Running {
+    stopper: Stopper,
+    keeper: JoinHandle<Option<Result<Summary>>>,
+}
+
+impl Protection {
+    pub fn start(paths: &Paths, root: &Path, limits: Limits, tell: impl Fn(Notice) + Send + 'static) -> Result<Self> {
+        if let Some((common, hooks)) = hooks_directory(root).as_deref().and_then(|path| path.parent().zip(Some(path))) {
+            Folder::open(common).and_then(|common| common.make_directory("hooks".as_ref())).cannot("create", hooks)?;
+        }
+        let (progress, is_paused) = (Arc::new(Progress::default()), Arc::new(AtomicBool::new(false)));
+        let ((signal_ready, ready), (watch, stopper)) = (mpsc::channel(), Watch::new());
+        let (paths, root, counted, paused) =
+            (paths.clone(), root.to_owned(), Arc::clone(&progress), Arc::clone(&is_paused));
+        let tell = move |notice: Notice| {
+            if matches!(notice, Notice::Pause(_) | Notice::Resume) {
+                paused.store(matches!(notice, Notice::Pause(_)), Ordering::Relaxed);
+            }
+            tell(notice);
+        };
+        let keep = move || {
+            let timeline = Timeline::open(&paths, &root);
+            let keeper = timeline.and_then(|timeline| Keeper::begin(paths, timeline, limits, Box::new(tell), &counted));
+            // Nobody waits if the launch has failed meanwhile.
+            let _ = signal_ready.send(keeper.as_ref().map(drop).map_err(Error::clone));
+            keeper.ok().map(|keeper| keeper.run(watch))
+        };
+        let keeper = thread::Builder::new().name("checkpoint".into()).spawn(keep).describe("cannot start a thread")?;
+        Ok(Self {
+            progress,
+            is_paused,
+            ready: Mutex::new(ready),
+            running: Mutex::new(Some(Running { stopper, keeper })),
+        })
+    }
+
+    /// Blocks until the first checkpoint is on disk.
+    pub fn wait_until_ready(&self) -> Result<()> {
+        let ready = self.ready.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spinner: Option<ProgressBar> = None;
+        let outcome = loop {
+            match ready.recv_timeout(if spinner.is_some() { PROGRESS_INTERVAL } else { PATIENCE }) {
+                Ok(outcome) => break outcome,
+                Err(RecvTimeoutError::Disconnected) => break Err(stopped_unexpectedly()),
+                Err(RecvTimeoutError::Timeout) => {
+                    let [files, bytes] =
+                        [&self.progress.files, &self.progress.bytes_read].map(|n| n.load(Ordering::Relaxed));
+                    let message = format!("taking a checkpoint: {files} files, {} read", HumanBytes(bytes));
+                    spinner.get_or_insert_with(ProgressBar::new_spinner).set_message(message);
+                }
+            }
+        };
+        spinner.inspect(ProgressBar::finish_and_clear);
+        outcome.map_err(|error| error.within("nothing was started, because the first checkpoint failed"))
+    }
+
+    /// Whether the sandbox has been told to pause, and not yet to resume.
+    pub fn is_paused(&self) -> bool {
+        self.is_paused.load(Ordering::Relaxed)
+    }
+
+    /// Sweeps and takes a checkpoint one last time.
+    pub fn finish(&self) -> Result<Summary> {
+        let running = self.running.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let Running { stopper, keeper } = running.ok_or_else(stopped_unexpectedly)?;
+        drop(stopper);
+        keeper.join().ok().flatten().unwrap_or_else(|| Err(stopped_unexpectedly()))
+    }
+}
+
+impl Drop for Protection {
+    /// After a failed launch, gives the keeper a moment to end. If a long first checkpoint holds it
+    /// up, the next run of `scc` does its last sweep.
+    fn drop(&mut self) {
+        let running = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(Running { stopper, .. }) = running {
+            drop(stopper);
+            let ready = self.ready.get_mut().unwrap_or_else(PoisonError::into_inner);
+            // The channel closes when the keeper's thread ends.
+            while ready.recv_timeout(PATIENCE).is_ok() {}
+        }
+    }
+}
+
+fn stopped_unexpectedly() -> Error {
+    Error::new(Kind::General, "checkpoints stopped unexpectedly")
+}

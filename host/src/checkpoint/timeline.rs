@@ -1,0 +1,278 @@
+//! One workspace's checkpoints: finding them, and adding to them.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::history::History;
+use super::layout::{Layout, normalized};
+use super::limits::Limits;
+use super::objects::{Objects, Oid, Writer};
+use super::quarantine::Quarantine;
+use super::record::{About, Checkpoint, Reason};
+use super::scan::{Progress, Scan};
+use super::snapshot::{Directory, Snapshot};
+use super::{cache, format};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::store::{self, Lock, Paths, Stored};
+
+const HOME_FILE: &str = "checkpoints/home.json";
+
+/// What finds the checkpoints again once the workspace or its `.git` is gone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Home {
+    layout: Layout,
+    /// The checkout whose store is used. The worktrees of one repository share a store.
+    store_of: PathBuf,
+}
+
+impl Stored for Home {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    pub(super) layout: Layout,
+    pub(super) objects: Objects,
+    pub(super) quarantine: Quarantine,
+    state: PathBuf,
+}
+
+/// The sole right to add to a timeline.
+pub struct Turn {
+    _timeline: Lock,
+    _objects: Lock,
+}
+
+pub struct Request<'a> {
+    pub limits: Limits,
+    pub progress: &'a Progress,
+    /// What an undo is about to restore. The scan covers its layout.
+    pub restoring: Option<&'a Snapshot>,
+    pub reread_since: Option<Timestamp>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(limits: Limits, progress: &'a Progress) -> Self {
+        Self { limits, progress, restoring: None, reread_since: None }
+    }
+}
+
+pub struct Taken {
+    pub checkpoint: Checkpoint,
+    pub snapshot: Snapshot,
+    /// False if nothing had changed since `checkpoint`.
+    pub is_new: bool,
+}
+
+impl Timeline {
+    /// The timeline of a workspace, given its canonical root. It is started if there is none.
+    pub fn open(paths: &Paths, workspace: &Path) -> Result<Self> {
+        let file = paths.workspace_state(workspace).join(HOME_FILE);
+        let recorded = store::load::<Home>(&file)?;
+        let layout = Layout::discover(workspace);
+        let link_is_broken = layout.outside_repository().is_none() && !layout.git_dir().is_dir();
+        let home = match recorded.clone() {
+            Some(home) if link_is_broken => home,
+            Some(home) => Home { layout, ..home },
+            None => {
+                let common = layout.common_dir();
+                let checkout = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+                Home { store_of: checkout.to_owned(), layout }
+            }
+        };
+        if recorded.as_ref() != Some(&home) {
+            store::save(&file, &home)?;
+        }
+        Self::at(paths, home)
+    }
+
+    fn at(paths: &Paths, home: Home) -> Result<Self> {
+        Ok(Self {
+            objects: Objects::open(&paths.workspace_state(&home.store_of).join("checkpoints.git"))?,
+            state: paths.workspace_state(&home.layout.workspace).join("checkpoints"),
+            quarantine: Quarantine::new(paths),
+            layout: home.layout,
+        })
+    }
+
+    /// The timeline of the nearest workspace around `given` or the current directory, neither of
+    /// which need exist any more. Failing that, of the one workspace that has vanished from it.
+    pub fn nearest(paths: &Paths, given: Option<&Path>) -> Result<Option<Self>> {
+        let start = absolute(given.unwrap_or(Path::new(".")))?;
+        let has_timeline = |root: &&Path| paths.workspace_state(root).join("checkpoints").is_dir();
+        if let Some(root) = start.ancestors().find(has_timeline) {
+            return Self::open(paths, root).map(Some);
+        }
+        let mut vanished = Self::all(paths)?;
+        vanished.retain(|timeline| timeline.workspace().parent() == Some(&start) && !timeline.workspace().exists());
+        Ok(vanished.pop().filter(|_| vanished.is_empty()))
+    }
+
+    /// Like [`Timeline::nearest`], for a command that needs one.
+    pub fn locate(paths: &Paths, given: Option<&Path>) -> Result<Self> {
+        let place = absolute(given.unwrap_or(Path::new(".")))?;
+        Self::nearest(paths, given)?.ok_or_else(|| no_checkpoints(&place))
+    }
+
+    pub fn one_for_each_store(paths: &Paths) -> Result<Vec<Self>> {
+        let mut timelines = Self::all(paths)?;
+        timelines.sort_by_key(|timeline| (timeline.objects.directory().to_owned(), !timeline.workspace().exists()));
+        timelines.dedup_by(|a, b| a.objects.directory() == b.objects.directory());
+        Ok(timelines)
+    }
+
+    pub(super) fn all(paths: &Paths) -> Result<Vec<Self>> {
+        let mut timelines = Vec::new();
+        for entry in fs::read_dir(paths.state.join("workspaces")).into_iter().flatten().flatten() {
+            if let Some(home) = store::load(&entry.path().join(HOME_FILE))? {
+                timelines.push(Self::at(paths, home)?);
+            }
+        }
+        Ok(timelines)
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.layout.workspace
+    }
+
+    fn key(&self) -> String {
+        store::short_digest(self.workspace().as_os_str().as_bytes())
+    }
+
+    fn refs(&self) -> PathBuf {
+        self.objects.directory().join("refs/checkpoints").join(self.key())
+    }
+
+    /// The commits of every workspace that shares the store.
+    pub(super) fn commits_in_store(&self) -> Result<Vec<Oid>> {
+        let refs = self.objects.directory().join("refs/checkpoints");
+        store::create_private_dir(&refs)?;
+        let mut commits = Vec::new();
+        for workspace in fs::read_dir(&refs).cannot("read", &refs)? {
+            let checkpoints = Checkpoint::list(&workspace.cannot("read", &refs)?.path())?;
+            commits.extend(checkpoints.iter().map(Checkpoint::commit).collect::<Result<Vec<_>>>()?);
+        }
+        Ok(commits)
+    }
+
+    /// Oldest first.
+    pub fn list(&self) -> Result<Vec<Checkpoint>> {
+        Checkpoint::list(&self.refs())
+    }
+
+    pub fn newest(&self) -> Result<Checkpoint> {
+        self.list()?.pop().ok_or_else(|| no_checkpoints(self.workspace()))
+    }
+
+    pub fn find(&self, id: u64) -> Result<Checkpoint> {
+        self.list()?.into_iter().find(|checkpoint| checkpoint.id == id).ok_or_else(|| {
+            Error::new(Kind::Validation, format!("`{}` has no checkpoint {id}", self.workspace().display()))
+                .hint("run `scc checkpoint list`")
+        })
+    }
+
+    pub(super) fn history(&self) -> Result<History> {
+        Ok(store::load(&self.state.join("history.json"))?.unwrap_or_default())
+    }
+
+    pub(super) fn update_history(&self, change: impl FnOnce(&mut History)) -> Result<()> {
+        store::update(&self.state.join("history.json"), |history| {
+            change(history);
+            Ok(())
+        })
+    }
+
+    pub(super) fn turn(&self) -> Result<Turn> {
+        Ok(Turn { _timeline: Lock::exclusive(&self.state.join("lock"))?, _objects: self.objects.hold()? })
+    }
+
+    /// The workspace as it is now, readable from the store until the turn ends, but no checkpoint.
+    pub(super) fn look(&self, _turn: &Turn, request: &Request<'_>) -> Result<Snapshot> {
+        let writer = self.objects.writer(&self.key())?;
+        let previous = self.list()?.last().and_then(|newest| self.recall(newest, &writer));
+        let snapshot = self.scan(request, previous.as_ref().map(|(_, top)| top), &writer)?;
+        writer.finish().cannot("write to", self.objects.directory())?;
+        Ok(snapshot)
+    }
+
+    pub(super) fn take(&self, _: &Turn, reason: Reason, label: Option<&str>, request: &Request<'_>) -> Result<Taken> {
+        let writer = self.objects.writer(&self.key())?;
+        let newest = self.list()?.pop();
+        let previous = newest.as_ref().and_then(|newest| self.recall(newest, &writer));
+        let snapshot = self.scan(request, previous.as_ref().map(|(_, top)| top), &writer)?;
+        let cannot_write = |result: std::io::Result<_>| result.cannot("write to", self.objects.directory());
+
+        let id = newest.as_ref().map_or(1, |newest| newest.id + 1);
+        if let Some((checkpoint, (commit, top))) = newest.zip(previous)
+            && top.tree == snapshot.top.tree
+        {
+            cannot_write(writer.finish())?;
+            if request.progress.files_read.load(Ordering::Relaxed) > 0 {
+                cache::save(&self.state.join("cache"), commit, &snapshot.top);
+            }
+            if matches!(reason, Reason::Manual | Reason::BeforeUndo) {
+                self.update_history(|history| history.reused.push((checkpoint.id, Timestamp::now())))?;
+            }
+            return Ok(Taken { checkpoint, snapshot, is_new: false });
+        }
+
+        let (time, layout) = (Timestamp::now(), snapshot.layout.clone());
+        let trusted = self.quarantine.trusted_under(&layout.roots())?;
+        let about = About { label: label.map(str::to_owned), layout, limits: request.limits, trusted };
+        let commit =
+            about.write_commit(snapshot.top.tree, time, &writer).cannot("write to", self.objects.directory())?;
+        let checkpoint = std::thread::scope(|scope| {
+            scope.spawn(|| cache::save(&self.state.join("cache"), commit, &snapshot.top));
+            cannot_write(writer.finish())?;
+            Checkpoint::publish(&self.refs(), id, time, reason, commit)
+        })?;
+        Ok(Taken { checkpoint, snapshot, is_new: true })
+    }
+
+    /// Makes the newest checkpoint survive a power cut that comes at once.
+    pub(super) fn flush(&self) -> Result<()> {
+        let directories = [self.objects.directory().join("objects/pack"), self.refs()];
+        directories.iter().try_for_each(|path| fs::File::open(path).and_then(|d| d.sync_all()).cannot("flush", path))
+    }
+
+    /// A checkpoint's commit and top directory. Without them the scan reads everything, which also
+    /// replaces whatever a damaged store has lost.
+    fn recall(&self, checkpoint: &Checkpoint, writer: &Writer) -> Option<(Oid, Directory)> {
+        let commit = checkpoint.commit().ok().filter(|commit| writer.is_stored(*commit))?;
+        let cached = cache::load(&self.state.join("cache"), commit).filter(|_| !writer.found_damage());
+        let top = cached.or_else(|| {
+            let mut reader = self.objects.reader();
+            format::read_directory(checkpoint.describe(&mut reader).ok()?.0, &mut reader).ok()
+        })?;
+        Some((commit, top))
+    }
+
+    fn scan(&self, request: &Request<'_>, previous: Option<&Directory>, writer: &Writer) -> Result<Snapshot> {
+        let Request { limits, progress, restoring, reread_since } = *request;
+        let layout = restoring.map_or(&self.layout, |snapshot| &snapshot.layout);
+        let restoring = restoring.map(|snapshot| &snapshot.top);
+        Scan { layout, limits, writer, progress, previous, restoring, reread_since }.run()
+    }
+}
+
+fn no_checkpoints(place: &Path) -> Error {
+    Error::new(Kind::Validation, format!("there are no checkpoints of `{}`", place.display()))
+        .hint("name the workspace with `-C PATH`, even if it no longer exists")
+        .hint("`scc start`, `scc exec` and `scc checkpoint create` take checkpoints")
+}
+
+/// A path from the command line, with the symlinks resolved in as much of it as exists.
+pub fn absolute(path: &Path) -> Result<PathBuf> {
+    Ok(crate::workspace::resolved(&normalized(&current_directory()?.join(path))))
+}
+
+/// The shell still knows the name of a directory that has been deleted under it.
+pub fn current_directory() -> Result<PathBuf> {
+    let from_shell = |error| std::env::var_os("PWD").map(PathBuf::from).ok_or(error);
+    std::env::current_dir().or_else(from_shell).describe("cannot find the current directory")
+}

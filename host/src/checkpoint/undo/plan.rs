@@ -1,0 +1,107 @@
+//! What it takes to bring a workspace back to a snapshot.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::worktrees::{self, Sparing};
+use crate::checkpoint::format::read_file;
+use crate::checkpoint::git_index;
+use crate::checkpoint::objects::Reader;
+use crate::checkpoint::snapshot::{Change, Entry, Skip, Snapshot};
+use crate::error::{Describe, Result};
+
+/// Files in which git leaves a trace of commands that changed nothing.
+const TRACES: [&str; 6] = ["AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD", "ORIG_HEAD", "gc.log", "gc.pid"];
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// From now back to then, parents first.
+    pub steps: Vec<Change>,
+    /// Files to write with these bytes instead.
+    pub merged: BTreeMap<PathBuf, Vec<u8>>,
+    /// New since then, but not saved, and so never deleted.
+    pub left: Vec<(PathBuf, Skip)>,
+    /// Gone or replaced since then, and never saved.
+    pub lost: Vec<(PathBuf, Skip)>,
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    /// With `only`, just those paths and the directories that they need.
+    pub fn new(now: &Snapshot, then: &Snapshot, only: &[PathBuf], reader: &mut Reader) -> Result<Self> {
+        let (mut plan, own_git_dir) = (Self::default(), then.layout.workspace.join(".git"));
+        let is_chosen = |change: &Change| {
+            let is_named = |path: &PathBuf| {
+                change.path.starts_with(path)
+                    && (!change.path.starts_with(&own_git_dir) || path.starts_with(&own_git_dir))
+            };
+            let is_needed = matches!(change.after, Some(Entry::Directory { .. }))
+                && !matches!(change.before, Some(Entry::Directory { .. }))
+                && only.iter().any(|path| path.starts_with(&change.path));
+            only.is_empty() || only.iter().any(is_named) || is_needed
+        };
+        let mut steps = now.changes_to(then);
+        steps.retain(is_chosen);
+        if only.is_empty() {
+            let Sparing { merged, notes } = worktrees::spare(&mut steps, now, then, reader).describe(UNREADABLE)?;
+            steps.retain(|step| !merged.contains_key(&step.path));
+            (plan.merged, plan.notes) = (merged, notes);
+        }
+
+        for mut step in steps {
+            // A lock that was caught in a checkpoint would block git for good.
+            if step.is_git_lock() && step.involves_file() {
+                step.after = None;
+            }
+            match (step.before, step.after) {
+                (None, None) => {}
+                (_, Some(Entry::Skipped(skip))) => {
+                    plan.lost.extend(skip.may_be_work().then_some((step.path, skip)));
+                }
+                (Some(Entry::Skipped(skip)), None) if skip != Skip::Special => plan.left.push((step.path, skip)),
+                _ => plan.steps.push(step),
+            }
+        }
+        Ok(plan)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.merged.is_empty()
+    }
+
+    /// Drops the steps that would only wipe out the traces of reading commands, such as the file
+    /// times that `git status` refreshes in the index. What is left is what a session changed.
+    pub fn without_traces(mut self, now: &Snapshot, then: &Snapshot, reader: &mut Reader) -> Result<Self> {
+        let mut real = Vec::new();
+        for step in self.steps {
+            if !is_trace(&step, now, then, reader).describe(UNREADABLE)? {
+                real.push(step);
+            }
+        }
+        self.steps = real;
+        Ok(self)
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = &Path> {
+        self.steps.iter().map(|step| step.path.as_path()).chain(self.merged.keys().map(PathBuf::as_path))
+    }
+}
+
+const UNREADABLE: &str = "cannot read the checkpoint store";
+
+fn is_trace(step: &Change, now: &Snapshot, then: &Snapshot, reader: &mut Reader) -> io::Result<bool> {
+    if step.git_dir.is_none() {
+        return Ok(step.after.is_none() && step.before == Some(Entry::Skipped(Skip::Special)));
+    }
+    let name = step.path.file_name().unwrap_or_default();
+    if name == "index" && step.involves_file() {
+        let [now, then] = [now, then].map(|side| read_file(side.get(&step.path), reader));
+        let [now, then] = [now?, then?];
+        let staged = now.as_deref().and_then(git_index::parse);
+        return Ok(staged.is_some() && staged == then.as_deref().map_or(Some(Vec::new()), git_index::parse));
+    }
+    let is_addition = step.after.is_none() && (step.is_git_object() || !step.involves_file());
+    let is_ref = step.within_git_dir().is_some_and(|path| path.iter().any(|name| name == "refs"));
+    Ok(is_addition || (!is_ref && TRACES.iter().any(|trace| name == *trace)))
+}

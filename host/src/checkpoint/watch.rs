@@ -1,0 +1,165 @@
+//! Turns the file system's events into the moments at which to sweep and to take a checkpoint.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use notify::event::{AccessKind, AccessMode};
+use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+
+/// How long changes gather before a checkpoint. It leaves room, within five seconds, to take one.
+const GATHERING: Duration = Duration::from_millis(1500);
+
+/// Lets a program finish writing a file before the quarantine reads it.
+const URGENT_GATHERING: Duration = Duration::from_millis(10);
+
+/// Events miss a few changes, such as those through a mapping, so an idle workspace is still
+/// scanned: at most this often, and for at most one part in [`IDLE_SHARE`] of the time.
+const SHORTEST_IDLE: Duration = Duration::from_secs(60);
+const IDLE_SHARE: u32 = 1000;
+
+enum Signal {
+    Changed(PathBuf),
+    /// Events were dropped, or a new directory could not be watched.
+    Missed,
+    Stop,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Coverage {
+    Complete,
+    Incomplete,
+    Polling,
+}
+
+/// What a changed path calls for.
+#[derive(Clone, Copy, Debug)]
+pub struct Interest {
+    pub is_urgent: bool,
+    pub is_kept: bool,
+}
+
+#[derive(Debug)]
+pub enum Duty {
+    SweepNear(BTreeSet<PathBuf>),
+    /// Sweep everywhere, and take a checkpoint if anything that is kept may have changed.
+    Round {
+        checkpoint: bool,
+    },
+}
+
+/// Ends a [`Watch`] from another thread, when dropped.
+pub struct Stopper(Sender<Signal>);
+
+impl Drop for Stopper {
+    fn drop(&mut self) {
+        // The watch may have ended already.
+        let _ = self.0.send(Signal::Stop);
+    }
+}
+
+pub struct Watch {
+    signals: Receiver<Signal>,
+    sender: Sender<Signal>,
+    watcher: Option<RecommendedWatcher>,
+    coverage: Coverage,
+    urgent: Option<(Instant, BTreeSet<PathBuf>)>,
+    round_at: Option<Instant>,
+    needs_checkpoint: bool,
+    idle_until: Instant,
+}
+
+impl Watch {
+    pub fn new() -> (Self, Stopper) {
+        let ((sender, signals), now) = (mpsc::channel(), Instant::now());
+        let stopper = Stopper(sender.clone());
+        let watch = Self {
+            signals,
+            sender,
+            watcher: None,
+            coverage: Coverage::Incomplete,
+            urgent: None,
+            round_at: None,
+            needs_checkpoint: false,
+            idle_until: now + SHORTEST_IDLE,
+        };
+        (watch, stopper)
+    }
+
+    /// Puts watches on every directory, unless they are all in place or the system has none to give.
+    pub fn cover(&mut self, roots: &[PathBuf]) {
+        if self.coverage != Coverage::Incomplete {
+            return;
+        }
+        self.watcher = None;
+        // This round catches whatever changes before the watches are in place.
+        self.schedule_round(true);
+        let sender = self.sender.clone();
+        let forward = move |event| signals_of(event).into_iter().for_each(|signal| drop(sender.send(signal)));
+        let watcher = RecommendedWatcher::new(forward, Config::default().with_follow_symlinks(false));
+        self.watcher = watcher.ok().and_then(|mut watcher| {
+            roots.iter().try_for_each(|root| watcher.watch(root, RecursiveMode::Recursive)).ok().map(|()| watcher)
+        });
+        self.coverage = if self.watcher.is_some() { Coverage::Complete } else { Coverage::Polling };
+    }
+
+    /// Notes that a round is over. With `again`, another follows whether or not anything changes.
+    pub fn finished_round(&mut self, took: Duration, again: bool) {
+        self.idle_until = Instant::now() + SHORTEST_IDLE.max(took * IDLE_SHARE);
+        if again || self.coverage == Coverage::Polling {
+            self.schedule_round(true);
+        }
+    }
+
+    /// Waits for the next duty, or returns `None` once stopped.
+    pub fn next(&mut self, interest: impl Fn(&Path) -> Interest) -> Option<Duty> {
+        loop {
+            let now = Instant::now();
+            let round_at = self.round_at.unwrap_or(self.idle_until);
+            if round_at <= now {
+                let checkpoint = std::mem::take(&mut self.needs_checkpoint) || self.round_at.is_none();
+                (self.round_at, self.urgent) = (None, None);
+                return Some(Duty::Round { checkpoint });
+            }
+            if let Some((_, paths)) = self.urgent.take_if(|(due, _)| *due <= now) {
+                return Some(Duty::SweepNear(paths));
+            }
+            let wake_at = self.urgent.as_ref().map_or(round_at, |(due, _)| round_at.min(*due));
+            match self.signals.recv_timeout(wake_at - now) {
+                Ok(Signal::Changed(path)) => {
+                    let Interest { is_urgent, is_kept } = interest(&path);
+                    self.schedule_round(is_kept);
+                    if is_urgent {
+                        self.urgent
+                            .get_or_insert_with(|| (Instant::now() + URGENT_GATHERING, BTreeSet::new()))
+                            .1
+                            .insert(path);
+                    }
+                }
+                Ok(Signal::Missed) => {
+                    self.coverage = Coverage::Incomplete;
+                    self.schedule_round(true);
+                }
+                Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return None,
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    }
+
+    fn schedule_round(&mut self, checkpoint: bool) {
+        self.needs_checkpoint |= checkpoint;
+        self.round_at.get_or_insert_with(|| Instant::now() + GATHERING);
+    }
+}
+
+fn signals_of(event: notify::Result<Event>) -> Vec<Signal> {
+    match event {
+        Err(_) => vec![Signal::Missed],
+        Ok(event) if event.need_rescan() => vec![Signal::Missed],
+        Ok(Event { kind: EventKind::Access(access), .. }) if access != AccessKind::Close(AccessMode::Write) => {
+            Vec::new()
+        }
+        Ok(event) => event.paths.into_iter().map(Signal::Changed).collect(),
+    }
+}

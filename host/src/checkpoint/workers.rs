@@ -1,0 +1,15 @@
+//! Threads for walking a directory tree.
+
+use crate::error::{Describe, Result};
+
+/// The file system gains nothing from more, and each keeps directories open.
+const MOST_THREADS: usize = 8;
+
+/// A walk recurses, and a waiting thread takes on other branches.
+const STACK_SIZE: usize = 64 << 20;
+
+pub fn on_workers<T: Send>(walk: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
+    pool.describe("cannot start threads")?.install(walk)
+}

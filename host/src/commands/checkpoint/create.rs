@@ -1,0 +1,29 @@
+use clap::Args;
+
+use super::{Context, Place, limits};
+use crate::checkpoint::{self, Unkept};
+use crate::error::Result;
+use crate::output::Report;
+use crate::workspace::Workspace;
+
+/// Take a checkpoint now
+#[derive(Args)]
+pub struct CreateArgs {
+    /// A note to show in the list
+    #[arg(short, long)]
+    message: Option<String>,
+}
+
+pub fn run(args: &CreateArgs, place: &Place, context: &Context) -> Result<Report> {
+    let workspace = Workspace::locate(&context.paths, place.workspace.as_deref())?;
+    workspace.require_safe(&context.paths, true)?;
+    let limits = limits(context, workspace.root())?;
+    let created = checkpoint::create(&context.paths, workspace.root(), limits, args.message.as_deref())?;
+    Unkept::warn(&created.unkept, limits);
+    let what = if created.is_new { "Took" } else { "Nothing has changed since" };
+    Report::new(
+        "CheckpointCreated",
+        &created,
+        format!("{what} checkpoint {0}; go back to it with `scc undo {0}`.", created.id),
+    )
+}

@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::checkpoint::{Checkpoint, Timeline};
+use crate::error::Result;
+use crate::output::Report;
+
+/// Show what changed since a checkpoint, or between two
+#[derive(Args)]
+pub struct DiffArgs {
+    /// The earlier checkpoint [default: the newest]
+    from: Option<u64>,
+    /// The later checkpoint [default: the workspace as it is now]
+    to: Option<u64>,
+    #[command(flatten)]
+    options: DiffOptions,
+}
+
+#[derive(Args)]
+pub struct DiffOptions {
+    /// List the changed files instead of showing a patch
+    #[arg(long)]
+    name_status: bool,
+    /// Only these files and directories
+    #[arg(last = true)]
+    paths: Vec<PathBuf>,
+}
+
+pub fn run(args: &DiffArgs, timeline: &Timeline) -> Result<Report> {
+    let from = args.from.map_or_else(|| timeline.newest(), |id| timeline.find(id))?;
+    let to = args.to.map(|id| timeline.find(id)).transpose()?;
+    report_diff(timeline, &from, to.as_ref(), &args.options)
+}
+
+pub fn report_diff(
+    timeline: &Timeline,
+    from: &Checkpoint,
+    to: Option<&Checkpoint>,
+    options: &DiffOptions,
+) -> Result<Report> {
+    let diff = timeline.diff(from, to, &timeline.select(&options.paths)?, !options.name_status)?;
+    let text = match &diff.patch {
+        // `git apply` passes over these lines.
+        Some(patch) => {
+            diff.changes.remarks(usize::MAX).iter().map(|line| format!("# {line}\n")).collect::<String>() + patch
+        }
+        None => diff.changes.lines(usize::MAX).join("\n"),
+    };
+    Report::new("Diff", &diff, text)
+}

@@ -1,0 +1,26 @@
+use clap::Args;
+use serde_json::json;
+
+use super::Context;
+use super::checkpoint::{DiffOptions, Place, report_diff};
+use crate::checkpoint::Changes;
+use crate::error::Result;
+use crate::output::{self, Report};
+
+/// Show all that changed since the session began
+#[derive(Args)]
+pub struct DiffArgs {
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    options: DiffOptions,
+}
+
+pub fn run(args: &DiffArgs, context: &Context) -> Result<Report> {
+    let timeline = args.place.timeline(context)?;
+    let Some(start) = timeline.session_start()? else {
+        output::note("no session has changed anything here");
+        return Report::new("Diff", json!(Changes::default()), "");
+    };
+    report_diff(&timeline, &start, None, &args.options)
+}

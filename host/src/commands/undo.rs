@@ -1,0 +1,80 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::Context;
+use super::checkpoint::{Place, local_time};
+use crate::audit::{AuditLog, Event, Severity};
+use crate::error::Result;
+use crate::output::{self, Report, one_line};
+
+const FILES_SHOWN: usize = 40;
+
+/// Bring the workspace back to how it was before the last session, or to a checkpoint
+#[derive(Args)]
+pub struct UndoArgs {
+    /// The checkpoint [default: the start of the latest session that changed anything]
+    id: Option<u64>,
+    /// Do not ask first
+    #[arg(short, long)]
+    yes: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    place: Place,
+    /// Restore only these files and directories
+    #[arg(last = true)]
+    paths: Vec<PathBuf>,
+}
+
+pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
+    let timeline = args.place.timeline(context)?;
+    if !args.dry_run {
+        timeline.require_idle()?;
+    }
+    let nothing = |why: &str| Report::new("Undo", json!({ "restored": false }), format!("Nothing to undo: {why}."));
+    let Some(target) = args.id.map_or_else(|| timeline.session_start(), |id| timeline.find(id).map(Some))? else {
+        return nothing("no session has changed anything here. `scc checkpoint list` shows the checkpoints");
+    };
+    let (id, only) = (target.id, timeline.select(&args.paths)?);
+    let subject = format!("{} to checkpoint {id}, of {}", timeline.workspace().display(), local_time(target.time));
+
+    if args.dry_run || !args.yes {
+        let changes = timeline.preview_undo(&target, &only)?;
+        if changes.is_empty() && changes.lost.is_empty() {
+            return nothing(&format!("all is as in checkpoint {id}"));
+        }
+        let lines = changes.lines(if args.dry_run { usize::MAX } else { FILES_SHOWN }).join("\n  ");
+        let preview = format!("This returns {subject}:\n  {lines}");
+        if args.dry_run {
+            return Report::new("Undo", json!({ "restored": false, "checkpoint": id, "changes": changes }), preview);
+        }
+        output::note(preview);
+        context.prompter.agree(false, "Undo? The workspace is saved first.")?;
+    }
+
+    let undone = timeline.undo(id, &only)?;
+    if undone.changes.is_empty() && undone.changes.lost.is_empty() {
+        return nothing(&format!("all is as in checkpoint {id}"));
+    }
+    let event = Event::new("checkpoint.undone", Severity::Info, "the workspace was returned to a checkpoint");
+    let event = event.with("workspace", timeline.workspace().display()).with("checkpoint", id);
+    if let Err(error) = AuditLog::new(&context.paths).append(event.with("saved_as", undone.saved_as)) {
+        output::warn(error.to_string());
+    }
+
+    let mut lines = if args.yes { undone.changes.lines(FILES_SHOWN) } else { Vec::new() };
+    lines.extend(undone.set_aside.iter().map(|path| format!("in the way and not saved, so now at {}", one_line(path))));
+    let lines: String = lines.iter().map(|line| format!("  {line}\n")).collect();
+    let text = format!("Returned {subject}.\n{lines}To take this back, run `scc undo {}`.", undone.saved_as);
+    let data = json!({
+        "restored": true,
+        "checkpoint": id,
+        "saved_as": undone.saved_as,
+        "changes": undone.changes,
+        "set_aside": undone.set_aside,
+    });
+    Report::new("Undo", data, text)
+}
