@@ -91,5 +91,6 @@ pub fn is_under(path: &Path, roots: &[PathBuf]) -> bool {
 pub fn open_under(roots: &[PathBuf], directory: &Path) -> std::io::Result<Folder> {
     let split = |root: &'_ PathBuf| Some((root.clone(), directory.strip_prefix(root).ok()?));
     let (root, relative) = roots.iter().find_map(split).ok_or(nix::errno::Errno::ENOENT)?;
-    Folder::open(&root)?.descend(relative)
+    let root = Folder::open(&root)?;
+    if relative.as_os_str().is_empty() { Ok(root) } else { root.descend(relative) }
 }

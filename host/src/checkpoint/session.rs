@@ -18,6 +18,7 @@ use super::summary::Summary;
 use super::timeline::Timeline;
 use super::watch::{Stopper, Watch};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
 use crate::store::Paths;
 
 /// A first checkpoint that takes longer than this shows its progress.
@@ -82,6 +83,8 @@ impl Protection {
     pub fn wait_until_ready(&self) -> Result<()> {
         let ready = self.ready.lock().unwrap_or_else(PoisonError::into_inner);
         let mut spinner: Option<ProgressBar> = None;
+        // Without a terminal, a line each time that the count doubles.
+        let mut next_logged = 1000;
         let outcome = loop {
             match ready.recv_timeout(if spinner.is_some() { PROGRESS_INTERVAL } else { PATIENCE }) {
                 Ok(outcome) => break outcome,
@@ -90,7 +93,12 @@ impl Protection {
                     let [files, bytes] =
                         [&self.progress.files, &self.progress.bytes_read].map(|n| n.load(Ordering::Relaxed));
                     let message = format!("taking a checkpoint: {files} files, {} read", HumanBytes(bytes));
-                    spinner.get_or_insert_with(ProgressBar::new_spinner).set_message(message);
+                    let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
+                    if spinner.is_hidden() && files >= next_logged {
+                        output::note(&message);
+                        next_logged = files * 2;
+                    }
+                    spinner.set_message(message);
                 }
             }
         };

@@ -19,6 +19,7 @@ use super::snapshot::{Directory, Snapshot};
 use super::{cache, format};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Lock, Paths, Stored};
+use crate::workspace::resolved;
 
 const HOME_FILE: &str = "checkpoints/home.json";
 
@@ -268,7 +269,7 @@ fn no_checkpoints(place: &Path) -> Error {
 
 /// A path from the command line, with the symlinks resolved in as much of it as exists.
 pub fn absolute(path: &Path) -> Result<PathBuf> {
-    Ok(crate::workspace::resolved(&normalized(&current_directory()?.join(path))))
+    Ok(normalized(&resolved(&normalized(&current_directory()?.join(path)))))
 }
 
 /// The shell still knows the name of a directory that has been deleted under it.

@@ -1,6 +1,7 @@
 //! Tests that drive the real `scc` binary. One test program keeps linking short.
 
 mod audit;
+mod checkpoint;
 mod command_line;
 mod dev;
 mod hook_install;

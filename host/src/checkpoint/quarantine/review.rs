@@ -34,6 +34,8 @@ impl Review<'_> {
         };
         let is_harmless = match self.role {
             Role::Config => return self.config(*mode, &bytes.0, directory).unwrap_or(Some(revert)),
+            // Git has created it and is about to fill it.
+            Role::CommonDir | Role::Gitfile if bytes.0.is_empty() => self.trusted.is_none(),
             // What `git worktree add` writes.
             Role::CommonDir => {
                 bytes.0 == b"../..\n" && directory.parent().is_some_and(|parent| parent.ends_with("worktrees"))
