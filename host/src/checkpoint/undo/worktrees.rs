@@ -182,11 +182,13 @@ impl Sides<'_> {
             }
             let log = git_dir.join("logs/HEAD");
             let (log_now, log_then) = (self.read(now, &log)?, self.read(then, &log)?);
-            let logged_since =
-                log_now.as_deref().and_then(|log| log.strip_prefix(log_then.as_deref().unwrap_or_default()));
-            let has_moved = logged_since.is_none_or(|since| !since.is_empty());
+            // Expiry rewrites a reflog, so the old one is not always the start of the new.
+            let logged_then: BTreeSet<_> = reflog_entries(log_then.as_deref()).collect();
+            let logged_since: Vec<_> =
+                reflog_entries(log_now.as_deref()).filter(|entry| !logged_then.contains(entry)).collect();
+            let has_moved = !logged_since.is_empty() || reflog_entries(log_now.as_deref()).next().is_none();
             let is_spared = match nested_checkout {
-                Some(_) => was_known && is_there && logged_since.is_some() && has_moved,
+                Some(_) => was_known && is_there && !logged_since.is_empty(),
                 None => is_there || was_known,
             };
             if !is_spared {
@@ -196,7 +198,7 @@ impl Sides<'_> {
             let (current, former) = (self.branch(now, &git_dir)?, self.branch(then, &git_dir)?);
             let rebased = self.read(now, &git_dir.join("rebase-merge/head-name"))?;
             let rebased = rebased.as_deref().and_then(|name| branch_of(name.trim_ascii_end())).map(<[u8]>::to_vec);
-            let mut branches: BTreeSet<_> = visited(logged_since.unwrap_or_default()).chain(rebased).collect();
+            let mut branches: BTreeSet<_> = visited(&logged_since).chain(rebased).collect();
             branches.retain(|branch| Some(branch) != own_branch.as_ref());
             branches.extend(current.clone().filter(|_| has_moved && !(current == former && current == own_branch)));
             others.push(Other { git_dir, nested_checkout, branches });
@@ -275,13 +277,18 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty())
 }
 
+fn reflog_entries(log: Option<&[u8]>) -> impl Iterator<Item = &[u8]> {
+    let is_entry = |line: &&[u8]| line.split(|&byte| byte == b' ').next().is_some_and(is_object_name);
+    lines(log.unwrap_or_default()).filter(is_entry).map(<[u8]>::trim_ascii_end)
+}
+
 fn message(reflog_entry: &[u8]) -> &[u8] {
     reflog_entry.splitn(2, |&byte| byte == b'\t').nth(1).unwrap_or_default()
 }
 
 /// The branches that a `HEAD` reflog moves from or to.
-fn visited(log: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let moves = lines(log).filter_map(|entry| message(entry).strip_prefix(b"checkout: moving from "));
+fn visited(entries: &[&[u8]]) -> impl Iterator<Item = Vec<u8>> {
+    let moves = entries.iter().filter_map(|entry| message(entry).strip_prefix(b"checkout: moving from "));
     moves.flat_map(|words| words.split(|&byte| byte == b' ').step_by(2).map(<[u8]>::to_vec))
 }
 
