@@ -28,7 +28,7 @@ pub struct AgentTask {
     pub arguments: Vec<String>,
 }
 
-/// Lets any command in the sandbox reach what the provider's agent could.
+/// Lets any command in the sandbox reach what the provider's agent could, with the same variables.
 pub(super) fn allow_model(
     plan: &mut LaunchPlan,
     paths: &Paths,
@@ -38,6 +38,9 @@ pub(super) fn allow_model(
     let uses_account =
         login_in_use(paths, provider).map(|login| login.state()).transpose()? == Some(LoginState::Account);
     let variables = Variables::of_this_process();
+    let (workspace, home) = (&config.workspace, &paths.home);
+    let request = Request { config, workspace, home, variables: &variables, arguments: &[], conversation: None };
+    plan.passed_variables.extend(agent::of(provider).passed_variables(&request));
     for host in agent::of(provider).hosts(&variables, uses_account)? {
         if config.blocked_hosts.iter().any(|blocked| blocked.value.covers(&host)) {
             output::warn(format!("`{host}` is blocked by policy, so the agent may not reach its model"));
@@ -85,7 +88,6 @@ impl AgentTask {
         plan.layers.push(profile.layer(config.agent_version(profile.provider)));
         plan.command = profile.in_sandbox(agent.command(&request));
         plan.environment.extend(agent.environment());
-        plan.passed_variables.extend(agent.passed_variables(&request));
         plan.mounts.push(Mount::Volume { name: profile.state_volume(paths, workspace), target: profile.state_path() });
         // A dry run fetches nothing.
         if options.launching {

@@ -48,7 +48,7 @@ impl Image {
 
     /// Polls, because a wait in `flock` could not be cancelled.
     async fn take_turn(&self, engine: &Engine) -> Result<Lock> {
-        let path = engine.lock_path(self.repository());
+        let path = engine.lock_path(&format!("image-{}", self.digest()));
         let mut notice = Some(format!("waiting for the image {}, which is being built", self.repository()));
         loop {
             if let Some(turn) = Lock::try_exclusive(&path)? {

@@ -6,7 +6,7 @@ use nix::unistd::geteuid;
 use scc::sandbox::{Engine, Image, Layer, block_on};
 
 use super::fixtures::Session;
-use crate::support::{Outcome, World, base_image, docker, require_engine};
+use crate::support::{Outcome, Uplink, World, base_image, docker, require_engine};
 
 #[test]
 fn launches_under_different_homes_share_one_build() {
@@ -45,12 +45,46 @@ fn a_failed_build_shows_its_last_lines_and_the_company_settings() {
 }
 
 #[test]
+fn builds_go_through_a_companys_proxy_ca_and_mirrors() {
+    require_engine!();
+    let (world, network) = (World::new(), Uplink::new());
+    let version = format!("0.0.{}", std::process::id());
+    let company = network.server(&["proxy.test"], 3128, &[], &["python3", "-c", include_str!("company.py"), &version]);
+    let context = world.root.join("context");
+    world.write(context.join("build-ca.pem"), docker(&["exec", &company.name, "cat", "/tmp/ca.pem"]) + "\n");
+    world.write(context.join("install-packages.sh"), include_str!("../../../../images/install-packages.sh"));
+    let proxy = "http://me:hunter2@proxy.test:3128";
+
+    let config = serde_json::json!({ "defaults": { "agent_versions": { "claude": version } } });
+    world.write(world.home.join(".config/scc/config.json"), config.to_string());
+    let start = ["start", ".", "--network", "locked-down-web", "--non-interactive"];
+    let mut scc = world.scc_command(&start);
+    scc.env("SCC_BUILD_NETWORK", &network.name).env("https_proxy", proxy).env("ANTHROPIC_API_KEY", "key");
+    scc.env("SSL_CERT_FILE", context.join("build-ca.pem")).env("PIP_INDEX_URL", "https://mirror.test/simple");
+    Outcome::of(&mut scc).exits(0).says("from the mirror").says("cannot reach its model");
+
+    let plan = world.scc(&[&start[..], &["--dry-run", "--json"]].concat()).exits(0).json();
+    let image = plan["data"]["image"].as_str().unwrap();
+    assert!(!docker(&["history", "--no-trunc", image]).contains("hunter2"));
+    let layers = docker(&["history", "--quiet", "--no-trunc", image]);
+    let agents = docker(&["images", "--no-trunc", "--format={{.ID}} {{.Repository}}:{{.Tag}}", "scc-claude"]);
+    let agent = agents.lines().filter_map(|line| line.split_once(' ')).find(|(id, _)| layers.contains(id)).unwrap().1;
+    docker(&["image", "rm", "--force", image, agent]);
+
+    // A new base image would take minutes, so its installer runs alone, on an unsigned repository.
+    let install = "cp -r /context /build; sh /build/install-packages.sh company; test -d /opt/company";
+    let (mount, proxy) = (format!("--volume={}:/context:ro", context.display()), format!("--env=https_proxy={proxy}"));
+    let mirror = "--env=DEBIAN_MIRROR=[trusted=yes] https://mirror.test/debian";
+    docker(&["run", "--rm", "--network", &network.name, &mount, &proxy, mirror, base_image(), "sh", "-ec", install]);
+}
+
+#[test]
 fn a_sandbox_trusts_the_hosts_certificates_and_gets_no_key() {
     require_engine!();
     let world = World::new();
     let pem = |kind: &str, body: &str| format!("-----BEGIN {kind}-----\n{body}\n-----END {kind}-----\n");
     world.write("../company.pem", pem("CERTIFICATE", "Q29tcGFueQ==") + &pem("PRIVATE KEY", "U2VjcmV0"));
-    let uplink = crate::support::Uplink::new();
+    let uplink = Uplink::new();
     let mut scc = world.scc_command(&["exec", "--network", "open", "--", "sh", "-c", r#"cat "$SSL_CERT_FILE""#]);
     uplink.serve_as_uplink(&mut scc).env("SSL_CERT_FILE", world.root.join("company.pem"));
     assert!(!Outcome::of(&mut scc).exits(0).says("Q29tcGFueQ==").stdout.contains("U2VjcmV0"));
