@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::time::SystemTime;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Subject<'a> {
@@ -20,6 +21,8 @@ pub struct Context<'a> {
     pub environment: &'a [(OsString, OsString)],
     /// Whether an exec gate will judge each program when it starts.
     pub gate_in_force: bool,
+    /// When the gate started, if it is the gate that asks.
+    pub gate_started: Option<SystemTime>,
     pub in_sandbox: bool,
     /// The real git, for questions about a repository. Unset, it is the first on the guard's own
     /// `PATH` that is not a shim.
@@ -31,7 +34,15 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A context with no gate and no sandbox.
     pub fn new(directory: &'a Path, environment: &'a [(OsString, OsString)]) -> Self {
-        Self { directory, environment, gate_in_force: false, in_sandbox: false, git: None, policy_path: None }
+        Self {
+            directory,
+            environment,
+            gate_in_force: false,
+            gate_started: None,
+            in_sandbox: false,
+            git: None,
+            policy_path: None,
+        }
     }
 
     pub fn variable(&self, name: &str) -> Option<&'a OsStr> {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use nix::errno::Errno;
 use nix::unistd::geteuid;
@@ -37,12 +38,14 @@ pub struct Examiner {
     pub contents: Contents,
     /// Chosen at the start, so that a git which is planted later never answers for a repository.
     git: Option<PathBuf>,
+    started: SystemTime,
 }
 
 impl Examiner {
     pub fn new(loaded: Loaded) -> io::Result<Self> {
+        let started = SystemTime::now();
         let contents = Contents::new(|name| Exec::watches(&loaded.policy, name))?;
-        Ok(Self { git: find_real("git", loaded.in_sandbox), loaded, contents })
+        Ok(Self { git: find_real("git", loaded.in_sandbox), loaded, contents, started })
     }
 
     /// `None` for an exec that may proceed without a word.
@@ -60,6 +63,7 @@ impl Examiner {
         let (environment, directory) = (exec.environment()?, caller.directory());
         let context = Context {
             gate_in_force: true,
+            gate_started: Some(self.started),
             in_sandbox: self.loaded.in_sandbox,
             git: self.git.as_deref(),
             policy_path: self.loaded.path.as_deref(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::generated::is_generated_directory;
 use crate::policy::{LARGEST_UNIGNORED_FILE, Rule};
@@ -14,6 +15,8 @@ use crate::rules::words::name_some;
 
 /// Dependency directories in which people also keep, and edit, repositories of their own.
 const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
+
+const TRANSIENT_FOR: Duration = Duration::from_secs(60);
 
 pub const NAME_WHAT_GOES: &str = "name what should go, as in `rm -rf build`";
 
@@ -113,10 +116,17 @@ pub fn check_outside(case: &mut Case, target: &Path) {
     if case.context.in_sandbox || places.in_workspace(target).is_some() || places.is_temporary(target) {
         return;
     }
-    if case.stage == Stage::Text || target.symlink_metadata().is_ok() {
+    if case.stage == Stage::Text || target.symlink_metadata().is_ok_and(|file| !is_transient(case, &file)) {
         let reason = format!("{} lies outside the workspace and the temp directories", target.display());
         case.report(Rule::DeleteOutside, reason, "leave it, and tell the developer what you would delete and why");
     }
+}
+
+/// Tools keep locks and drafts outside the workspace. Refusing to remove one would leave the tool
+/// locked for the developer too.
+fn is_transient(case: &Case, file: &Metadata) -> bool {
+    let (Some(gate_started), Ok(created)) = (case.context.gate_started, file.created()) else { return false };
+    !file.is_dir() && created >= gate_started && created.elapsed().is_ok_and(|age| age < TRANSIENT_FOR)
 }
 
 fn check_size(case: &mut Case, target: &Path) {

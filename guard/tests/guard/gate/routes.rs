@@ -193,3 +193,16 @@ fn a_program_of_many_names_is_only_the_tool_that_it_is_called_as() {
     let output = scratch.gate_command("say -rf .git; rm -rf .git").env("PATH", path).output().unwrap();
     assert_eq!((stdout(&output).as_str(), refusals(&output)), ("-rf .git\n", 1));
 }
+
+#[test]
+fn a_tool_may_remove_its_own_lock_outside_the_workspace() {
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    if ["/tmp", "/var/tmp", "/dev/shm"].iter().any(|temporary| outside.path().starts_with(temporary)) {
+        return eprintln!("SKIPPED: the build directory is itself a temp directory");
+    }
+    std::fs::write(outside.path().join("notes"), "").unwrap();
+    let script =
+        r#"sleep 0.1; touch "$OUT/lock"; rm "$OUT/lock"; mv "$OUT/notes" "$OUT/moved"; rm "$OUT/moved"; ls "$OUT""#;
+    let output = Scratch::new().gate_command(script).env("OUT", outside.path()).output().unwrap();
+    assert_eq!((stdout(&output).as_str(), refusals(&output)), ("moved\n", 1));
+}
