@@ -7,6 +7,7 @@ use clap::Args;
 use scc_guard::policy::NetworkMode;
 
 use super::Context;
+use crate::config::setup::settle_differing_teams;
 use crate::config::{EffectiveConfig, LoadOptions};
 use crate::error::Result;
 use crate::launch::{Launch, Request, Task};
@@ -69,7 +70,11 @@ impl LaunchArgs {
     }
 
     pub fn configure(&self, context: &Context, workspace: &Workspace) -> Result<EffectiveConfig> {
-        Launch::configure(&context.paths, workspace, &self.options(), self.allow_suspicious_workspace)
+        let mut options = self.options();
+        if options.launching && options.team.is_none() && !options.standalone {
+            options.team = settle_differing_teams(&context.paths, workspace.root(), context.prompter)?;
+        }
+        Launch::configure(&context.paths, workspace, &options, self.allow_suspicious_workspace)
     }
 
     pub fn options(&self) -> LoadOptions {

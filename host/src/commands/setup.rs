@@ -2,12 +2,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::Context;
-use crate::config::fetch::Origin;
+use crate::config::fetch::{Origin, may_need_token};
 use crate::config::format::{Auth, Organization};
 use crate::config::setup::{self, Membership};
 use crate::config::validate::Review;
 use crate::error::{Error, Kind, Result};
-use crate::output::{self, Report};
+use crate::output::{self, Prompter, Report};
 
 /// Connect to an organisation and choose a team, or run on your own config
 #[derive(Args, Default)]
@@ -73,7 +73,7 @@ pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
             "Set up standalone. Run `scc` in a project to start.",
         );
     };
-    let prompter = if args.quick { output::Prompter::new(false) } else { context.prompter };
+    let prompter = if args.quick { Prompter::new(false) } else { context.prompter };
     connect(context, args.auth.origin(context, &address)?, args.team.as_deref(), prompter)
 }
 
@@ -101,10 +101,10 @@ fn address_unless_standalone(context: &Context, args: &mut SetupArgs) -> Result<
 
 fn needs_token(context: &Context, address: &str) -> Result<bool> {
     let outcome = setup::origin(&context.paths, address, None, None)?.content();
-    Ok(outcome.is_err_and(|error| crate::config::fetch::may_need_token(&error)))
+    Ok(outcome.is_err_and(|error| may_need_token(&error)))
 }
 
-pub fn connect(context: &Context, origin: Origin, team: Option<&str>, prompter: output::Prompter) -> Result<Report> {
+pub fn connect(context: &Context, origin: Origin, team: Option<&str>, prompter: Prompter) -> Result<Report> {
     let source = origin.location.to_string();
     let (org, team) = setup::connect(&context.paths, origin, team, prompter)?;
     let team = team.as_deref().or(org.default_profile());

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::explain::Explanation;
-use super::format::PROJECT_FILE;
+use super::format::{PROJECT_FILE, ProjectFile};
 use super::load::{LoadOptions, load_with};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
 use crate::audit::{AuditLog, Event, Severity};
@@ -21,7 +21,7 @@ pub struct Proposal<'a> {
     files: ProjectFiles,
     /// Whether there is anything to approve.
     pub pending: bool,
-    /// Against the files as last approved or, if never, as first launched.
+    /// Against the files as last approved.
     pub diff: String,
     /// Settings that would come into force.
     pub gained: Vec<String>,
@@ -90,11 +90,14 @@ fn diff(name: &str, old: Option<&str>, new: Option<&str>) -> Result<String> {
 /// A file could name any of its own text as a secret so as to hide it here. That is why the
 /// settings gained and lost are listed beside the diff.
 fn without_secrets(text: &str) -> String {
-    let parsed = super::format::ProjectFile::parse(PROJECT_FILE, text.as_bytes());
+    let parsed = ProjectFile::parse(PROJECT_FILE, text.as_bytes());
     let servers = parsed.map(|(file, _)| file.additional_mcp_servers).unwrap_or_default();
-    let secrets = servers
-        .iter()
-        .flat_map(|server| server.secrets())
-        .filter(|it| it.shown() != it.expose() && !it.expose().is_empty());
-    secrets.fold(text.to_owned(), |text, secret| text.replace(secret.expose(), secret.shown()))
+    let secrets =
+        || servers.iter().flat_map(|server| server.secrets().iter()).filter(|(_, it)| !it.expose().is_empty());
+    let masked = text.split_inclusive('\n').map(|line| {
+        // A short value, such as `1`, is masked only beside its name.
+        let present = secrets().filter(|(name, value)| line.contains(*name) || value.expose().len() >= 8);
+        present.fold(line.to_owned(), |line, (_, value)| line.replace(value.expose(), value.shown()))
+    });
+    masked.collect()
 }

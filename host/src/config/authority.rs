@@ -35,8 +35,15 @@ impl MachinePin {
                 .hint("ask the machine's admin to give it to root, writable by no one else"));
             }
         }
-        let file: MachineFile = Document::decode(&self.path.display().to_string(), &bytes, Syntax::Json)?.parse()?;
-        Ok(Some(file.organization_source))
+        let name = self.path.display().to_string();
+        let document = Document::decode(&name, &bytes, Syntax::Json)?;
+        let source = document.parse::<MachineFile>()?.organization_source;
+        // Any other path would depend on the user's directory or home.
+        let url = source.url.trim().trim_start_matches("file://").trim_start_matches("file:");
+        if !url.starts_with('/') && (url.starts_with(['.', '~']) || !url.contains(':')) {
+            return Err(document.error_at(&["organization_source", "url"], "use an address or an absolute path"));
+        }
+        Ok(Some(source))
     }
 
     pub fn refusal(&self, what: &str) -> Error {

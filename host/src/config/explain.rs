@@ -4,8 +4,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::effective::EffectiveConfig;
-use super::findings::{Blocked, Decision, Denied, Ignored};
-use super::format::{DevActionKind, Exception, Organization, nearest};
+use super::findings::{Blocked, Decision, Denied, Ignored, Layer, Target};
+use super::format::{
+    DevAction, DevActionKind, Exception, McpServer, Organization, Transport, nearest, shown_arguments,
+};
 use crate::error::{Error, Kind, Result};
 use crate::output::{one_line, table};
 
@@ -90,7 +92,9 @@ impl<'a> Explanation<'a> {
         let organization = self.organization.map_or("none; your own config decides", |it| &it.name);
         let heading =
             format!("Organisation: {}\nTeam: {}", one_line(organization), one_line(self.team.unwrap_or("none")));
-        let rows = self.decisions.iter().map(|it| [it.field.clone(), self.shown(it), it.source.to_string()]);
+        let mut decisions = self.decisions.clone();
+        decisions.sort_by_key(|it| it.source == Layer::BuiltIn && group(&it.field) != "network");
+        let rows = decisions.iter().map(|it| [it.field.clone(), self.shown(it), it.source.to_string()]);
         let exceptions = self
             .exceptions
             .iter()
@@ -117,11 +121,9 @@ impl<'a> Explanation<'a> {
         let value = plain(&decision.value);
         let server = (self.config.mcp_servers.iter().map(|it| &it.value))
             .find(|server| decision.field == "mcp_servers" && server.name == value);
-        let action = (self.config.dev_actions.iter().map(|it| &it.value)).find(|action| {
-            decision.field == super::findings::Target::DevAction(action.kind).field() && action.name == value
-        });
-        let details =
-            [server.map(|it| it.target()), action.map(|it| shell_words::join(&it.argv)), decision.note.clone()];
+        let action = (self.config.dev_actions.iter().map(|it| &it.value))
+            .find(|action| decision.field == Target::DevAction(action.kind).field() && action.name == value);
+        let details = [server.map(server_details), action.map(action_details), decision.note.clone()];
         details.into_iter().flatten().fold(value, |text, detail| format!("{text} ({detail})"))
     }
 
@@ -130,6 +132,20 @@ impl<'a> Explanation<'a> {
         let exceptions = self.exceptions.iter().map(|it| format!("exception {}: {}", it.id, it.allow.listed()));
         self.decisions.iter().map(|it| format!("{}: {}", it.field, self.shown(it))).chain(exceptions).collect()
     }
+}
+
+fn server_details(server: &McpServer) -> String {
+    let mut words = vec![server.target()];
+    if let Transport::Stdio { args, .. } = &server.transport {
+        words.extend(shown_arguments(args).iter().map(|word| shell_words::quote(word).into_owned()));
+    }
+    server.variables().iter().fold(words.join(" "), |text, name| format!("{text}, given your ${name}"))
+}
+
+fn action_details(action: &DevAction) -> String {
+    let place = (action.working_directory != ".").then(|| format!("in {}", action.working_directory));
+    let caller = action.agent_callable.then(|| "which the agent may ask for".to_owned());
+    place.into_iter().chain(caller).fold(shell_words::join(&action.argv), |text, detail| format!("{text}, {detail}"))
 }
 
 fn require_known(config: &EffectiveConfig, field: &str) -> Result<()> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fetch::Refresh;
-use super::format::{Secret, nearest, shown_url};
+use super::format::{Secret, nearest, shown_arguments, shown_url};
 use super::load::profile;
 use super::schema::{FileKind, schema};
 use super::setup::{self, Membership};
@@ -26,7 +26,7 @@ fn hide_secrets(key: &str, value: &mut Value) {
         ("url", Value::String(url)) => *url = shown_url(url),
         ("args", args @ Value::Array(_)) => {
             let words: Vec<String> = serde_json::from_value(args.take()).unwrap_or_default();
-            *args = json!(super::format::shown_arguments(&words));
+            *args = json!(shown_arguments(&words));
         }
         ("auth", Value::String(spec)) => *spec = scc_guard::event::redact(spec),
         (_, Value::Object(entries)) => entries.iter_mut().for_each(|(key, value)| hide_secrets(key, value)),

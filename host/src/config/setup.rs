@@ -1,6 +1,6 @@
 //! Connecting to an organisation, leaving one, and choosing a team.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -104,8 +104,25 @@ pub fn pick_team(org: &OrgFile, prompter: Prompter) -> Result<&str> {
     if teams.is_empty() {
         return Err(Error::new(Kind::Config, "the organisation has no teams"));
     }
-    let labels: Vec<String> = teams.iter().map(|(name, profile)| format!("{name}  {}", profile.description)).collect();
+    let labels: Vec<String> =
+        teams.iter().map(|(name, profile)| format!("{name}  {}", profile.description())).collect();
     Ok(teams[prompter.select("Which team?", &labels, "name the team; `scc team list` shows them")?].0)
+}
+
+/// Asks which team is meant, if the selected one is not the one that last ran in this workspace.
+pub fn settle_differing_teams(paths: &Paths, workspace: &Path, prompter: Prompter) -> Result<Option<String>> {
+    if !prompter.is_interactive() {
+        return Ok(None);
+    }
+    let mut user = user::read(paths)?;
+    let (Some(selected), Some(last)) = (user.selected_profile, user.workspace_team_map.remove(workspace)) else {
+        return Ok(None);
+    };
+    if selected == last {
+        return Ok(None);
+    }
+    let labels = [format!("{selected} (selected)"), format!("{last} (last used here)")];
+    Ok([selected, last].into_iter().nth(prompter.select("Which team?", &labels, "pass `--team`")?))
 }
 
 pub fn switch_team(paths: &Paths, org: &OrgFile, team: &str) -> Result<()> {

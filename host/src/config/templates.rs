@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use clap::ValueEnum;
+use scc_guard::policy::HostPattern;
 use serde_json::{Value, json};
 
 use super::format::OrgFile;
@@ -34,7 +35,7 @@ impl OrgTemplate {
             Self::Strict => include_str!("../../../examples/org-strict.json"),
             Self::Reference => include_str!("../../../examples/org-reference.json"),
         };
-        domain.parse::<scc_guard::policy::HostPattern>().map_err(|problem| Error::new(Kind::Usage, problem))?;
+        domain.parse::<HostPattern>().map_err(|problem| Error::new(Kind::Usage, problem))?;
         let mut file: Value =
             serde_json::from_str(&example.replace("example.com", domain)).describe("the template is not valid")?;
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

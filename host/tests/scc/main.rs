@@ -3,6 +3,7 @@
 mod audit;
 mod checkpoint;
 mod command_line;
+mod config;
 mod dev;
 mod hook_install;
 mod remote;

@@ -4,12 +4,13 @@ mod update;
 mod validate;
 
 use clap::Subcommand;
+use serde_json::json;
 
 use super::Context;
 use super::setup::{self, AuthArgs};
 use crate::config::schema::{FileKind, schema};
 use crate::error::Result;
-use crate::output::Report;
+use crate::output::{Prompter, Report};
 
 /// Write, check and fetch the organisation's file
 #[derive(Subcommand)]
@@ -50,16 +51,12 @@ pub fn run(command: OrgCommand, context: &Context) -> Result<Report> {
         OrgCommand::Status => status::run(context),
         OrgCommand::Schema { file } => {
             let schema = schema(file);
-            Report::new(
-                "OrgSchema",
-                serde_json::json!({ "schema_version": "1.0.0", "schema": schema }),
-                format!("{schema:#}"),
-            )
+            Report::new("OrgSchema", json!({ "schema_version": "1.0.0", "schema": schema }), format!("{schema:#}"))
         }
         OrgCommand::Init(args) => init::run(&args),
         OrgCommand::Import { source, preview: true, auth } => validate::run(Some(&source), &auth, context),
         OrgCommand::Import { source, preview: false, auth } => {
-            setup::connect(context, auth.origin(context, &source)?, None, crate::output::Prompter::new(false))
+            setup::connect(context, auth.origin(context, &source)?, None, Prompter::new(false))
         }
     }
 }

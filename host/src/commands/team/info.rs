@@ -18,7 +18,7 @@ pub fn current(context: &Context) -> Result<Report> {
     let Some((team, profile)) = choose_team(org.as_ref(), &membership.user, Some(workspace.root()), None)? else {
         return Report::new("TeamCurrent", json!({ "team": null }), "No team is selected.");
     };
-    let data = json!({ "team": team.name, "source": team.source, "description": profile.description });
+    let data = json!({ "team": team.name, "source": team.source, "description": profile.description() });
     Report::new("TeamCurrent", data, team.name)
 }
 
@@ -30,13 +30,12 @@ pub fn run(name: &str, context: &Context) -> Result<Report> {
     let explanation = Explanation::new(&config, None)?;
 
     let source = profile.config_source.as_ref().map(Source::shown);
-    let about =
-        [Some(profile.description.clone()), source.as_ref().map(|source| format!("Its own file is at {source}."))];
+    let about = [profile.description.clone(), source.as_ref().map(|source| format!("Its own file is at {source}."))];
     let text =
         about.into_iter().flatten().filter(|line| !line.is_empty()).chain([explanation.text()]).collect::<Vec<_>>();
     let data = json!({
         "team": name,
-        "description": profile.description,
+        "description": profile.description(),
         "plugins": config.plugin_ids(),
         "is_federated": source.is_some(),
         "config_source": source,

@@ -49,7 +49,7 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
         let plugins = files.get(name.as_str()).map_or(&profile.additional_plugins, |file| &file.enabled_plugins);
         Listed {
             name,
-            description: &profile.description,
+            description: profile.description(),
             plugins: plugins.iter().map(ToString::to_string).collect(),
             is_current: current == Some(name),
             is_federated: profile.config_source.is_some(),

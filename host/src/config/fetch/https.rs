@@ -1,5 +1,7 @@
 //! Downloads over HTTPS.
 
+use std::fmt::Display;
+use std::io::{self, Read};
 use std::time::Duration;
 
 use ureq::Agent;
@@ -112,7 +114,7 @@ impl Request<'_> {
         }
     }
 
-    fn failure(&self, cause: impl std::fmt::Display) -> Error {
+    fn failure(&self, cause: impl Display) -> Error {
         Error::new(Kind::Config, format!("cannot fetch `{}`", shown_url(self.url.as_str()))).cause(cause)
     }
 }
@@ -128,11 +130,11 @@ fn answered(status: StatusCode) -> String {
 }
 
 /// All of the input, unless that is more than `max_bytes`.
-pub fn read_limited(reader: impl std::io::Read, max_bytes: u64) -> std::io::Result<Vec<u8>> {
+pub fn read_limited(reader: impl Read, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut reader.take(max_bytes + 1), &mut bytes)?;
+    reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > max_bytes {
-        return Err(std::io::Error::other(format!("it is larger than {} MiB", max_bytes >> 20)));
+        return Err(io::Error::other(format!("it is larger than {} MiB", max_bytes >> 20)));
     }
     Ok(bytes)
 }

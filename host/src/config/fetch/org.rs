@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -29,7 +29,10 @@ impl Location {
     pub fn parse(written: &str, home: &Path) -> Result<Self> {
         let written = written.trim();
         if let Some(path) = local_path(written, home) {
-            return std::path::absolute(&path).map(Self::File).cannot("find", &path);
+            // Links stay links, so that they can be repointed, but `..` would tie it to this directory.
+            let climbs = path.components().any(|part| part == Component::ParentDir);
+            let direct = climbs.then(|| path.canonicalize().ok()).flatten();
+            return direct.map_or_else(|| std::path::absolute(&path), Ok).map(Self::File).cannot("find", &path);
         }
         match Url::parse(&expand_shorthand(written).unwrap_or_else(|| written.into())) {
             Ok(url) if url.scheme() == "https" => Ok(Self::Https(url)),
@@ -60,12 +63,10 @@ impl fmt::Display for Location {
     }
 }
 
+/// Decided by the text alone: an agent could create a directory called `https:` in the workspace.
 fn local_path(written: &str, home: &Path) -> Option<PathBuf> {
-    let path = written.strip_prefix("file://").or_else(|| written.strip_prefix("file:"));
-    let path = path.or_else(|| {
-        (written.starts_with(['/', '.', '~']) || !written.contains(':') || Path::new(written).exists())
-            .then_some(written)
-    })?;
+    let is_path = written.starts_with(['/', '.', '~']) || !written.contains(':');
+    let path = written.strip_prefix("file://").or(written.strip_prefix("file:")).or(is_path.then_some(written))?;
     Some(path.strip_prefix("~/").map_or(path.into(), |below| home.join(below)))
 }
 
@@ -97,18 +98,20 @@ impl Origin {
         Ok(Self { location: Location::parse(&source.url, &paths.home)?, source })
     }
 
-    /// A local file is read afresh, unless it lies in the workspace: there an agent could have
+    /// A local file is read afresh, unless it lies in a workspace: there an agent could have
     /// changed it, so only the copy that `scc setup` or `scc org update` took counts.
     pub fn obtain(&self, paths: &Paths, workspace: Option<&Path>, refresh: Refresh) -> Result<OrgFile> {
         let cache = self.cache(paths);
         let (Location::File(path), Refresh::Never | Refresh::WhenExpired) = (&self.location, refresh) else {
             return cache.obtain(self, refresh);
         };
-        let real_paths = || path.ancestors().filter_map(|part| part.canonicalize().ok());
-        if !workspace.is_some_and(|workspace| real_paths().any(|real| real.starts_with(workspace))) {
+        let given_to_agents =
+            |directory: &Path| Some(directory) == workspace || paths.workspace_state(directory).exists();
+        let mut real_paths = path.ancestors().filter_map(|part| part.canonicalize().ok());
+        if !real_paths.any(|real| real.ancestors().any(given_to_agents)) {
             return self.parse(&self.content()?);
         }
-        let stale = format!("`{}` is inside the workspace, where an agent can change it", path.display());
+        let stale = format!("`{}` is inside a workspace, where an agent can change it", path.display());
         let (_, copy) = cache
             .read()
             .ok_or_else(|| Error::new(Kind::Config, &stale).hint("review it, then run `scc org update`"))?;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::map::Map;
+use super::parse::or_default;
 use super::settings::Within;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
@@ -12,8 +13,11 @@ const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "`commands`, `logs` or `health_checks`")]
 pub struct DevEnvironment {
+    #[serde(deserialize_with = "or_default")]
     commands: Map<String, DevEntry>,
+    #[serde(deserialize_with = "or_default")]
     logs: Map<String, DevEntry>,
+    #[serde(deserialize_with = "or_default")]
     health_checks: Map<String, DevEntry>,
 }
 
@@ -27,7 +31,7 @@ impl DevEnvironment {
                 argv: entry.argv.0.clone(),
                 working_directory: entry.working_directory.clone().unwrap_or_else(|| ".".into()),
                 timeout_seconds: entry.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.0),
-                description: entry.description.clone(),
+                description: entry.description.clone().unwrap_or_default(),
                 agent_callable: entry.agent_callable,
             })
         })
@@ -41,8 +45,7 @@ struct DevEntry {
     /// Relative to the workspace, and inside it.
     working_directory: Option<String>,
     timeout_seconds: Option<Within<1, 3600>>,
-    #[serde(default)]
-    description: String,
+    description: Option<String>,
     /// Let the agent ask the host to run it.
     #[serde(default)]
     agent_callable: bool,

@@ -115,14 +115,14 @@ impl McpServer {
             Transport::Http { url, .. } | Transport::Sse { url, .. } => vec![url.expose()],
             Transport::Stdio { args, .. } => args.iter().map(String::as_str).collect(),
         };
-        self.secrets().map(Secret::expose).chain(in_the_open).flat_map(variables).collect()
+        self.secrets().values().map(Secret::expose).chain(in_the_open).flat_map(variables).collect()
     }
 
-    /// The values of its headers or its environment.
-    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+    /// Its headers, or its environment.
+    pub fn secrets(&self) -> &Map<String, Secret> {
         match &self.transport {
-            Transport::Http { headers, .. } | Transport::Sse { headers, .. } => headers.values(),
-            Transport::Stdio { env, .. } => env.values(),
+            Transport::Http { headers, .. } | Transport::Sse { headers, .. } => headers,
+            Transport::Stdio { env, .. } => env,
         }
     }
 

@@ -16,6 +16,7 @@ mod settings;
 mod source;
 mod team;
 mod user;
+mod wording;
 
 pub use dev::{DevAction, DevActionKind};
 pub use exception::{Exception, ExceptionsFile, Scope, Targets};
@@ -23,7 +24,7 @@ pub use mcp::{Endpoint, McpServer, Transport};
 pub use org::{
     Defaults, Delegation, Marketplaces, OrgFile, Organization, Profile, Security, TeamDelegation, TeamTrust,
 };
-pub use parse::{Document, MAX_FILE_BYTES, Syntax, decode, nearest};
+pub use parse::{Document, MAX_FILE_BYTES, Syntax, decode};
 pub use pattern::Pattern;
 pub use plugin::{Name, OFFICIAL_MARKETPLACE, PluginId, PluginRef};
 pub use project::{PROJECT_FILE, ProjectFile};
@@ -33,3 +34,4 @@ pub use settings::{Hours, RemoteAccess, Settings, Version};
 pub use source::{Headers, HttpsUrl, Materialization, Source};
 pub use team::TeamFile;
 pub use user::{Auth, MachineFile, OrgSource, UserFile};
+pub use wording::nearest;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::exception::Exception;
 use super::map::Map;
-use super::parse::{Document, Syntax};
+use super::parse::{Document, Syntax, or_default};
 use super::pattern::Pattern;
 use super::plugin::{Name, PluginRef};
 use super::provider::Provider;
@@ -216,6 +216,7 @@ pub struct Security {
     pub allow_standalone: Option<bool>,
     /// Set to false to disregard developers' own exceptions.
     pub allow_local_exceptions: Option<bool>,
+    #[serde(deserialize_with = "or_default")]
     pub safety_net: SafetyNet,
 }
 
@@ -277,14 +278,21 @@ with_settings! {
     /// A team.
     #[serde(default, deny_unknown_fields, expecting = "a team's profile")]
     pub struct Profile {
-        pub description: String,
+        pub description: Option<String>,
         pub additional_plugins: Vec<PluginRef>,
         pub delegation: ProfileDelegation,
         /// Where the team keeps its own file, whose plugins replace `additional_plugins`.
         pub config_source: Option<Source>,
+        #[serde(deserialize_with = "or_default")]
         pub trust: TeamTrust,
         /// Read, and without effect.
         pub enabled_bundles: Vec<String>,
+    }
+}
+
+impl Profile {
+    pub fn description(&self) -> &str {
+        self.description.as_deref().unwrap_or_default()
     }
 }
 

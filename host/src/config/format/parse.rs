@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use super::wording::{nearest, reworded};
 use crate::error::{Error, Kind, Result};
 
 /// No config file comes near this; anything larger is refused unread.
@@ -86,10 +87,6 @@ impl<'a> Document<'a> {
         parsed.map_err(|Failure { line, message }| {
             let key = track.path().to_string();
             let key = key.trim_end_matches(['.', '?']);
-            // A header's value may be a token, and parsers quote what they dislike.
-            if key.split('.').any(|segment| matches!(segment, "headers" | "env")) && !message.contains("twice") {
-                return self.error(line, key, "expected a map of names to strings");
-            }
             let (problem, hint) = reworded(&message);
             let error = self.error(line, key, &problem);
             hint.into_iter().fold(error, Error::hint)
@@ -146,39 +143,18 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// The candidate that `written` is most likely a slip for.
-pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let written = written.trim().to_lowercase();
-    let scored = candidates
-        .into_iter()
-        .map(|name| (strsim::normalized_damerau_levenshtein(&written, &name.to_lowercase()), name));
-    scored.filter(|(score, _)| *score >= 0.55).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+/// Reads a key with no value, as when every entry under it is commented out, as if it were absent.
+pub(super) fn or_default<'de, D, T>(deserializer: D) -> std::result::Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: de::Deserialize<'de> + Default,
+{
+    de::Deserialize::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 fn without_position(error: &impl fmt::Display) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem).to_owned()
-}
-
-/// Turns serde's "unknown field `a`, expected one of `b`, `c`" into a problem and a hint.
-fn reworded(message: &str) -> (String, Option<String>) {
-    let unknown =
-        [("unknown field `", "key"), ("unknown variant `", "value")].into_iter().find_map(|(prefix, noun)| {
-            let (written, expected) = message.strip_prefix(prefix)?.rsplit_once("`, expected ")?;
-            Some((noun, written, expected))
-        });
-    let Some((noun, written, expected)) = unknown else {
-        let plain = [("missing field", "missing key"), ("duplicate field", "repeated key"), ("a sequence", "a list")];
-        let numbers = [("expected u64", "expected a whole number"), ("expected f64", "expected a number")];
-        return (plain.iter().chain(&numbers).fold(message.into(), |text, (from, to)| text.replace(from, to)), None);
-    };
-    let names: Vec<&str> =
-        expected.trim_start_matches("one of").split(['`', ',', ' ']).filter(|it| !matches!(*it, "" | "or")).collect();
-    let hint = match nearest(written, names.iter().copied()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("use one of: {}", names.join(", ")),
-    };
-    (format!("unknown {noun} `{written}`"), Some(hint))
 }
 
 /// Parses a `T`, keeping the path of a failure and the unknown keys at the top level.

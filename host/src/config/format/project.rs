@@ -1,6 +1,6 @@
 //! A project's `.scc.yaml`.
 
-use super::parse::{Document, Syntax};
+use super::parse::{Document, Syntax, or_default};
 use super::plugin::PluginRef;
 use super::settings::with_settings;
 use crate::error::Result;
@@ -13,6 +13,7 @@ with_settings! {
     #[schemars(deny_unknown_fields)]
     pub struct ProjectFile {
         /// Plugins from the marketplaces that the organisation or team has defined.
+        #[serde(deserialize_with = "or_default")]
         pub additional_plugins: Vec<PluginRef>,
     }
 }

@@ -41,7 +41,7 @@ macro_rules! with_settings {
         $(#[$meta])*
         pub struct $name {
             $($own)*
-            $($(#[$doc])* #[serde(default)] pub $key: $type,)*
+            $($(#[$doc])* #[serde(default, deserialize_with = "super::parse::or_default")] pub $key: $type,)*
         }
 
         impl From<&$name> for super::settings::Settings {

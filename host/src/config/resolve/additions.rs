@@ -1,5 +1,7 @@
 //! Plugins, MCP servers, hosts and dev actions: what the layers add, and what keeps each out.
 
+use std::collections::HashSet;
+
 use scc_guard::policy::{HostPattern, NetworkMode};
 use serde_json::json;
 
@@ -37,14 +39,16 @@ fn unless_denied(denial: Option<Denial>) -> Result<(), Refusal> {
 impl<'a> Additions<'a> {
     pub fn plugins(&mut self) -> Vec<Sourced<PluginId>> {
         let mut accepted: Vec<Sourced<PluginId>> = Vec::new();
+        let mut seen = HashSet::new();
         for voice in self.voices {
             for written in voice.plugins {
                 let Some(id) = self.normalised(voice, written) else { continue };
-                let repeated = accepted.iter().any(|it| it.value.to_string().eq_ignore_ascii_case(&id.to_string()));
-                if repeated || (self.blocks.plugin(&id).is_none() && self.is_disabled(voice, &id)) {
+                let folded = id.to_string().to_lowercase();
+                if seen.contains(&folded) || (self.blocks.plugin(&id).is_none() && self.is_disabled(voice, &id)) {
                     continue;
                 }
                 let outcome = self.judge_plugin(voice, &id);
+                seen.extend(outcome.is_ok().then_some(folded));
                 accepted.extend(self.record(voice, Target::Plugin, id.to_string(), id, outcome));
             }
         }
@@ -155,7 +159,7 @@ impl<'a> Additions<'a> {
         if self.lockdown().is_some() {
             return accepted;
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for voice in self.heard() {
             for host in &voice.settings.allowed_hosts {
                 if seen.contains(host) {

@@ -5,6 +5,7 @@ use scc_guard::policy::{Action, Policy};
 use super::stack::Standing;
 use super::values::Values;
 use crate::config::findings::{Denial, Layer, Sourced};
+use crate::config::format::Settings;
 use crate::error::{Error, Kind, Result};
 
 pub(super) fn resolve(values: &mut Values<'_>) -> Result<Policy> {
@@ -12,7 +13,7 @@ pub(super) fn resolve(values: &mut Values<'_>) -> Result<Policy> {
     let action = values.tighten("safety_net.action", built_in.action, PartialOrd::ge, |s| s.safety_net.action);
     let protected = values.gather("safety_net.protected_branches", |s| &s.safety_net.protected_branches);
     let leases = values.narrow("safety_net.lease_branches", Vec::new(), |s| s.safety_net.lease_branches.clone());
-    let mut switch = |name: &str, default, as_strict, read: fn(&crate::config::format::Settings) -> Option<bool>| {
+    let mut switch = |name: &str, default, as_strict, read: fn(&Settings) -> Option<bool>| {
         values.tighten(&format!("safety_net.{name}"), default, as_strict, read).value
     };
     let mut policy = Policy {

@@ -1,5 +1,7 @@
 //! The ways in which the layers settle on one value.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::json;
 
@@ -99,7 +101,7 @@ impl Values<'_> {
 
     /// A list of restrictions, to which every layer can add.
     pub fn gather<T: Serialize + Clone>(&mut self, field: &str, read: impl Fn(&Settings) -> &[T]) -> Vec<Sourced<T>> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let mut gathered = Vec::new();
         for voice in self.voices {
             let fresh = read(&voice.settings).iter().filter(|item| seen.insert(json!(item).to_string()));
