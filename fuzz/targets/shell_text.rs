@@ -9,18 +9,27 @@ use scc_guard::shell::{self, Start, Step, Word};
 
 /// Syntax that bash adds to POSIX, or that `conch-parser` is known to read differently from bash.
 const NOT_COMPARED: &[&str] = &[
-    "&>", "((", "[", "$'", "$\"", "${", "<<", "<(", ">(", "=(", "`", "\\\n", "&-", "()", "( )", "function", "coproc",
-    "time",
+    "&>", "((", "[", "$'", "$\"", "${", "<<", "<(", ">(", "=(", "`", "\\\n", "&-", "()", "function", "coproc", "time",
 ];
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    judge(&Policy::default(), Subject::Text(text), &context());
-
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n'));
-    if is_plain && !NOT_COMPARED.iter().any(|syntax| text.contains(syntax)) {
-        compare_with_conch(text);
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let text = String::from_utf8_lossy(bytes);
+    judge(&Policy::default(), Subject::Text(&text), &context());
+    if is_comparable(&text) {
+        compare_with_conch(&text);
     }
 });
+
+fn is_comparable(text: &str) -> bool {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n'));
+    // To `conch-parser` these are reserved words even when they touch the next word, as in `!git`.
+    let has_joined_keyword = text.split([' ', '\n']).any(|word| word.len() > 1 && word.contains(['!', '{', '}']));
+    let squeezed = text.replace(' ', "");
+    is_plain
+        && !has_joined_keyword
+        && !text.ends_with('\\')
+        && !NOT_COMPARED.iter().any(|syntax| squeezed.contains(syntax))
+}
 
 fn compare_with_conch(text: &str) {
     // The guard goes first, because it bounds the depth and `conch-parser` does not.
@@ -30,8 +39,7 @@ fn compare_with_conch(text: &str) {
         steps.iter().any(|step| matches!(step, Step::Run(run) if is_same(&run.argv)))
     };
     for argv in conch::literal_commands(text).unwrap_or_default() {
-        // Bash expands braces, and takes `{name}>` for a redirection.
-        if argv[0] == "git" && !argv.concat().contains('{') {
+        if argv[0] == "git" {
             assert!(is_listed(&argv), "only conch-parser sees {argv:?}");
         }
     }
