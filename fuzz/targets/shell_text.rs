@@ -9,7 +9,8 @@ use scc_guard::shell::{self, Start, Step, Word};
 
 /// Syntax that bash adds to POSIX, or that `conch-parser` is known to read differently from bash.
 const NOT_COMPARED: &[&str] = &[
-    "&>", "((", "[", "$'", "$\"", "${", "<<", "<(", ">(", "=(", "`", "\\\n", "&-", "()", "function", "coproc", "time",
+    "&>", "((", "[", "$'", "$\"", "${", "<<", "<(", ">(", "=(", "@(", "?(", "*(", "+(", "`", "\\\n", "&-", "()",
+    "function", "coproc", "time",
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
