@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::process::{Execution, execute};
 use super::report::{self, Scope};
-use crate::audit::{AuditLog, Event, Severity};
+use crate::audit::{AuditLog, Event, Severity, Trail};
 use crate::config::{DevAction, DevActionKind, EffectiveConfig, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::Report;
@@ -23,7 +23,14 @@ pub(super) struct Call<'a> {
     pub name: &'a str,
     pub output_limit: usize,
     /// The session whose agent asks. `None` is the developer.
-    pub session: Option<&'a str>,
+    pub session: Option<&'a Session>,
+}
+
+#[derive(Debug)]
+pub(super) struct Session {
+    pub id: String,
+    /// For refusals, which an agent can cause without end.
+    pub trail: Trail,
 }
 
 #[derive(Debug)]
@@ -55,7 +62,11 @@ impl Bridge {
 
     pub(super) async fn run(&self, call: Call<'_>, interrupt: impl Future) -> Result<Report> {
         let (action, directory) = self.admit(call).or_else(|refusal| {
-            self.log.append(self.event(call, "denied").with("failure_reason", &refusal))?;
+            let denial = self.event(call, "denied").with("failure_reason", &refusal);
+            match call.session {
+                Some(session) => session.trail.record(denial),
+                None => self.log.append(denial)?,
+            }
             Err(refusal)
         })?;
         let event = |status| self.event(call, status).with("cwd", directory.display());
@@ -95,7 +106,7 @@ impl Bridge {
             .with("provider_id", provider.id.map_or("", Provider::id))
             .with("provider_source", provider.source)
             .with("requested_by", if call.session.is_some() { "agent" } else { "developer" });
-        call.session.into_iter().fold(event, |event, session| event.with("session_id", session))
+        call.session.into_iter().fold(event, |event, session| event.with("session_id", &session.id))
     }
 }
 

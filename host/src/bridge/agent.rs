@@ -6,8 +6,8 @@ use scc_guard::session::dev::{Printout, Request, SERVICE, STATUS_FILE, TIME_FIEL
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 
-use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT};
-use crate::audit::Services;
+use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT, Session};
+use crate::audit::{Services, Trail};
 use crate::config::DevActionKind;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::Report;
@@ -40,8 +40,8 @@ impl AgentBridge {
         Ok(SandboxFile::new(STATUS_FILE, serde_json::to_vec(&status).describe("cannot encode the dev actions")?))
     }
 
-    pub fn serve(&self, session: &str, services: &mut Services) {
-        let (this, session) = (self.clone(), session.to_owned());
+    pub fn serve(&self, session_id: &str, trail: &Trail, services: &mut Services) {
+        let (this, session) = (self.clone(), Session { id: session_id.to_owned(), trail: trail.clone() });
         services.add(SERVICE, move |request| Ok(printout(&this.run(&session, &request).unwrap_or_else(Report::from))));
     }
 
@@ -51,7 +51,7 @@ impl AgentBridge {
         self.ended.closed().await;
     }
 
-    fn run(&self, session: &str, request: &Request) -> Result<Report> {
+    fn run(&self, session: &Session, request: &Request) -> Result<Report> {
         let output_limit = request.output_limit.unwrap_or(DEFAULT_OUTPUT_LIMIT);
         if output_limit > LARGEST_OUTPUT_LIMIT {
             let message = format!("in a sandbox, `--output-limit-bytes` can be {LARGEST_OUTPUT_LIMIT} at most");

@@ -8,6 +8,7 @@ use super::checkpoint::{Place, local_time};
 use crate::audit::{AuditLog, Event, Severity};
 use crate::error::Result;
 use crate::output::{self, Report, one_line};
+use crate::remote;
 
 const FILES_SHOWN: usize = 40;
 
@@ -32,8 +33,10 @@ pub struct UndoArgs {
 pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
     let timeline = args.place.timeline(context)?;
     if !args.dry_run {
-        timeline.require_idle()?;
+        timeline.require_idle().map_err(|error| error.within("cannot undo now"))?;
     }
+    // A checkpoint can hold a remote that an agent wrote, so what comes back is not the developer's.
+    let _remotes = (!args.dry_run).then(|| remote::Session::begin(&context.paths, timeline.workspace())).transpose()?;
     let nothing = |why: &str| Report::new("Undo", json!({ "restored": false }), format!("Nothing to undo: {why}."));
     let Some(target) = args.id.map_or_else(|| timeline.session_start(), |id| timeline.find(id).map(Some))? else {
         return nothing("no session has changed anything here. `scc checkpoint list` shows the checkpoints");

@@ -7,7 +7,7 @@ use scc_guard::session::relay::{self, BUFFER_SIZE, Invitation};
 use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::runtime::Handle;
 
-use crate::audit::Services;
+use crate::audit::{Services, Trail};
 use crate::bridge::{AgentBridge, Bridge};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::{Describe, Result};
@@ -39,9 +39,9 @@ impl HostSide {
         Ok(Self { remotes, bridge })
     }
 
-    pub fn serve(&self, config: &EffectiveConfig, container: &Container, services: &mut Services) {
-        self.bridge.serve(container.name(), services);
-        let transfers = self.remotes.service(config, container.name());
+    pub fn serve(&self, config: &EffectiveConfig, container: &Container, trail: &Trail, services: &mut Services) {
+        self.bridge.serve(container.name(), trail, services);
+        let transfers = self.remotes.service(config, container.name(), trail);
         let (container, runtime) = (container.clone(), Handle::current());
         services.add(wire::SERVICE, move |invitation: Invitation| {
             transfers.serve(&runtime.block_on(connect(&container, &invitation))?)

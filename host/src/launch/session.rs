@@ -70,7 +70,7 @@ impl Launch {
         let trail = Trail::start(AuditLog::new(&self.paths), container.name(), self.workspace.root());
         let mut services = self.services();
         self.task.agent().map(|agent| agent.serve(&self.paths, &mut services)).transpose()?;
-        host_side.serve(&self.config, &container, &mut services);
+        host_side.serve(&self.config, &container, &trail, &mut services);
 
         let checkpoints = Checkpoints::start(self, &container, &trail)?;
         let supervisor =

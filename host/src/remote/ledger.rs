@@ -72,6 +72,11 @@ impl Ledger {
         self.exposures.begin(directory)
     }
 
+    /// Whether any agent has ever been able to write `directory`.
+    pub fn was_exposed(&self, directory: &Path) -> Result<bool> {
+        self.exposures.history(directory).map(|history| history.is_live || !history.ends.is_empty())
+    }
+
     /// Notes the end of the sessions in `directory`, if the last one is over.
     pub fn settle(&self, directory: &Path) -> Result<()> {
         self.exposures.history(directory).map(drop)

@@ -30,7 +30,7 @@ pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<
     let format = ObjectFormat::named(&git.text(&["rev-parse", "--show-object-format"])?);
     let connection = Connection::to(paths, endpoint, format)?;
     let source = match Address::parse(&connection.url) {
-        Address::Local(path) if may_be_an_agents(checkout, Path::new(path)) => return Ok(()),
+        Address::Local(path) if may_be_an_agents(paths, &checkout.path.join(path))? => return Ok(()),
         Address::Local(path) => UploadPack::of_directory(&connection, &checkout.path.join(path))?,
         _ => UploadPack::of_remote(paths, &connection)?,
     };
@@ -49,14 +49,15 @@ pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<
     })
 }
 
-/// A repository inside the workspace could lend, by alternates or links, objects from anywhere.
-fn may_be_an_agents(checkout: &Checkout, remote: &Path) -> bool {
-    let main = checkout.common_dir.parent().filter(|_| checkout.common_dir.ends_with(".git"));
-    let writable = [&checkout.path, main.unwrap_or(&checkout.common_dir)];
-    let path = checkout.path.join(remote);
-    // The workspace's top only leads to `..`; any step below it is the agent's to redirect.
-    let mut steps =
-        path.ancestors().filter_map(|step| Some(step.parent()?.canonicalize().ok()?.join(step.file_name()?)));
-    steps.any(|step| writable.iter().any(|root| step.starts_with(root) && step != **root))
-        || path.canonicalize().is_ok_and(|path| writable.iter().any(|root| path.starts_with(root)))
+/// An agent's repository could lend objects from anywhere, by alternates or links, and a link on
+/// the way there could lead to any other repository.
+fn may_be_an_agents(paths: &Paths, repository: &Path) -> Result<bool> {
+    let ledger = Ledger::open(paths)?;
+    let holders = repository.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
+    for directory in holders.chain([repository]).filter_map(|directory| directory.canonicalize().ok()) {
+        if ledger.was_exposed(&directory)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -13,11 +13,12 @@ use super::fetch::UploadPack;
 use super::known::{Endpoint, Remote};
 use super::push::{Outcomes, push};
 use super::rules::Rules;
-use crate::audit::{AuditLog, Event, Severity};
+use crate::audit::{AuditLog, Event, Severity, Trail};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::Paths;
 
 const BROKEN: &str = "the stream from the sandbox broke";
+const DENIED: &str = "denied";
 const MOST_UPDATES: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub struct Service {
     pub(super) paths: Paths,
     pub(super) remotes: Vec<Remote>,
     pub(super) rules: Rules,
+    /// For refusals, which an agent can cause without end. All else is on disk before it counts.
+    pub(super) trail: Trail,
     /// Says which session and workspace every event is from.
     pub(super) labels: Vec<(&'static str, String)>,
 }
@@ -35,7 +38,7 @@ impl Service {
         let request: Request = wire::receive(sandbox).describe(BROKEN)?;
         let transfer = Transfer { service: self, request, sandbox, started: Instant::now() };
         let Err(error) = transfer.run() else { return Ok(()) };
-        let status = if error.kind == Kind::Governance { "denied" } else { "failed" };
+        let status = if error.kind == Kind::Governance { DENIED } else { "failed" };
         let audited = transfer.audit([transfer.event(status).with("failure_reason", &error)]);
         let explanation = error.hints.iter().fold(error.to_string(), |text, hint| format!("{text}\nhint: {hint}"));
         wire::send(sandbox, &Answer::<()>::Err(explanation)).describe(BROKEN).and(audited)
@@ -95,7 +98,7 @@ impl Transfer<'_> {
         let refused = self.refusals(&remote, &ancestry, &proposal);
         let mut allowed = proposal.clone();
         allowed.updates.retain(|name, _| !refused.contains_key(name));
-        self.audit_refs(&remote, &proposal, &refused, "denied")?;
+        self.audit_refs(&remote, &proposal, &refused, DENIED)?;
         let (mut outcomes, mut messages) = (Outcomes::new(), String::new());
         if !allowed.updates.is_empty() {
             outcomes = push(connection, &remote.ids, &allowed, self.sandbox)?;
@@ -148,7 +151,7 @@ impl Transfer<'_> {
 
     fn event(&self, status: &str) -> Event {
         let ((name, words), remote) = (self.verb(), &self.request.remote);
-        let severity = if matches!(status, "denied" | "failed") { Severity::Error } else { Severity::Info };
+        let severity = if matches!(status, DENIED | "failed") { Severity::Error } else { Severity::Info };
         let event = Event::new(format!("remote.{name}.{status}"), severity, format!("{words} {remote} {status}"));
         let event = event.about(remote).with("url", public(&self.request.url));
         let event = event.with("duration_ms", self.started.elapsed().as_millis());
@@ -168,6 +171,9 @@ impl Transfer<'_> {
     }
 
     fn audit(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
-        AuditLog::new(&self.service.paths).append_all(events)
+        let (denials, others): (Vec<_>, Vec<_>) =
+            events.into_iter().partition(|event| event.event_type.ends_with(DENIED));
+        denials.into_iter().for_each(|event| self.service.trail.record(event));
+        if others.is_empty() { Ok(()) } else { AuditLog::new(&self.service.paths).append_all(others) }
     }
 }

@@ -9,6 +9,7 @@ use super::ledger::{Ledger, Record};
 use super::rules::Rules;
 use super::service::Service;
 use super::settings::{self, git_directories};
+use crate::audit::Trail;
 use crate::checkout::Checkout;
 use crate::config::EffectiveConfig;
 use crate::error::Result;
@@ -75,11 +76,12 @@ impl Session {
         files
     }
 
-    pub fn service(&self, config: &EffectiveConfig, session_id: &str) -> Service {
+    pub fn service(&self, config: &EffectiveConfig, session_id: &str, trail: &Trail) -> Service {
         Service {
             paths: self.paths.clone(),
             remotes: self.remotes.iter().flat_map(|(_, remotes)| remotes.clone()).collect(),
             rules: Rules::of(config),
+            trail: trail.clone(),
             labels: vec![("session_id", session_id.into()), ("workspace_path", config.workspace.display().to_string())],
         }
     }

@@ -2,12 +2,14 @@
 
 mod create;
 mod names;
+mod removal;
 mod repository;
 mod sharing;
 mod status;
 
 pub use create::NewWorktree;
 pub use names::{Exactness, find};
+pub use removal::{Branch, Removal, Stale};
 pub use repository::{Repository, Worktree};
 pub use sharing::{SANDBOX_GIT_SETTINGS, sandbox_mounts};
 pub use status::{Changes, Status, statuses};

@@ -15,6 +15,7 @@ use nix::unistd::Pid;
 
 use super::{Repository, Worktree};
 use crate::checkout::Checkout;
+use crate::error::Result;
 use crate::git::Git;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -30,6 +31,13 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// Waits for as long as git takes.
+    pub(super) fn of(git: &Git) -> Result<Self> {
+        let mut changes = Self::default();
+        git.run(&STATUS)?.split(|&byte| byte == b'\n').for_each(|line| changes.count(line));
+        Ok(changes)
+    }
+
     fn read(listing: impl Read) -> io::Result<Self> {
         let mut changes = Self::default();
         for line in BufReader::new(listing).split(b'\n') {

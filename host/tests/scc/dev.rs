@@ -5,6 +5,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::support::{World, eventually, require_engine};
+use crate::worktree::shell;
 
 const LOG: &str = ".config/scc/audit/launch-events.jsonl";
 
@@ -34,6 +35,46 @@ pub fn event_types(world: &World, prefix: &str) -> Vec<String> {
 fn wait_for_death(world: &World) {
     let state = || world.sh("ps -o stat= -p $(cat pid) || true");
     eventually("the process is dead", || matches!(state().trim().chars().next(), None | Some('Z')).then_some(()));
+}
+
+#[test]
+fn a_projects_actions_run_once_they_are_trusted() {
+    let world = World::new();
+    world.write(
+        ".scc.yaml",
+        r#"
+dev_environment:
+  commands:
+    test: { argv: ["echo", "tested", "$HOME", "a;b"], working_directory: ".", timeout_seconds: 120, description: "Tests" }
+  logs:
+    api: { argv: ["seq", "5000"], timeout_seconds: 30 }
+  health_checks:
+    api: { argv: ["echo", "healthy"], timeout_seconds: 10 }
+"#,
+    );
+    world.scc(&["dev", "run", "test", "."]).exits(6).says("scc trust");
+    world.scc(&["trust", "--yes"]).exits(0);
+
+    let run = |line: &str| shell(&world, line).exits(0);
+    run("scc config explain --field dev_environment").says("test");
+    run("scc dev status .").says("Tests");
+    run("scc dev run test .").says("tested $HOME a;b");
+    run("scc dev logs api .").says("5000");
+    run("scc dev health api .").says("healthy");
+    assert_eq!(run("scc dev run test . --json").json()["kind"], "DevEnvironmentCommand");
+    assert_eq!(run("scc dev health api . --json").json()["kind"], "DevEnvironmentHealthCheck");
+    let logs = run("scc dev logs api . --json --output-limit-bytes 4096").json();
+    assert_eq!(logs["kind"], "DevEnvironmentLog");
+    assert_eq!(logs["data"]["stdout"]["tail"].as_str().unwrap().len(), 4096);
+    assert_eq!(logs["data"]["stdout"]["total_bytes"], 23893);
+    let status = run("scc dev status . --json").json();
+    assert_eq!(status["kind"], "DevEnvironmentStatus");
+    let api = json!({ "name": "api", "argv": ["seq", "5000"], "working_directory": ".", "timeout_seconds": 30 });
+    assert_eq!(status["data"]["logs"], json!([api]));
+    assert_eq!(event_types(&world, "dev_environment.health_check."), ["started", "succeeded"].repeat(2));
+
+    world.sh("sed -i.old s/tested/changed/ .scc.yaml");
+    world.scc(&["dev", "run", "test"]).exits(6);
 }
 
 #[test]
@@ -136,6 +177,8 @@ fn an_agent_can_list_the_actions_and_run_only_the_callable_ones() {
     assert!(!world.workspace.join("ran").exists());
     wait_for_death(&world);
     let prefix = "dev_environment.command.";
-    assert_eq!(event_types(&world, prefix), ["started", "failed", "denied", "denied", "started", "failed"]);
+    let mut types = event_types(&world, prefix);
+    types.sort();
+    assert_eq!(types, ["denied", "denied", "failed", "failed", "started", "started"]);
     assert!(events(&world, prefix).iter().all(|event| event["metadata"]["requested_by"] == "agent"));
 }

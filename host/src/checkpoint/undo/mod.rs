@@ -105,11 +105,8 @@ impl Timeline {
 
     pub fn require_idle(&self) -> Result<()> {
         let Some(workspace) = self.quarantine.session_around(self.workspace())? else { return Ok(()) };
-        Err(Error::new(
-            Kind::Prerequisite,
-            format!("cannot undo while a sandbox is running in `{}`", workspace.display()),
-        )
-        .hint("leave the session or run `scc stop`, then try again"))
+        Err(Error::new(Kind::Prerequisite, format!("a sandbox is running in `{}`", workspace.display()))
+            .hint("leave the session or run `scc stop`, then try again"))
     }
 
     /// Saves the workspace as it is, then restores `only` those paths, or everything.

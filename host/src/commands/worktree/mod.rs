@@ -1,6 +1,8 @@
 mod create;
 mod enter;
 mod list;
+mod prune;
+mod remove;
 mod select;
 mod switch;
 mod target;
@@ -25,6 +27,8 @@ enum WorktreeCommand {
     Switch(switch::SwitchArgs),
     Select(select::SelectArgs),
     Enter(enter::EnterArgs),
+    Remove(remove::RemoveArgs),
+    Prune(prune::PruneArgs),
 }
 
 pub fn run(args: &WorktreeArgs, context: &Context) -> Result<Report> {
@@ -34,5 +38,7 @@ pub fn run(args: &WorktreeArgs, context: &Context) -> Result<Report> {
         WorktreeCommand::Switch(args) => switch::run(args, context),
         WorktreeCommand::Select(args) => select::run(args, context),
         WorktreeCommand::Enter(args) => enter::run(args, context),
+        WorktreeCommand::Remove(args) => remove::run(args, context),
+        WorktreeCommand::Prune(args) => prune::run(args, context),
     }
 }

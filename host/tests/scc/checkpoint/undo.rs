@@ -218,7 +218,7 @@ fn a_change_is_kept_while_the_session_runs_and_undo_waits_for_its_end() {
     let has_draft = |id: &u64| world.scc(&["checkpoint", "diff", "1", &id.to_string()]).stdout.contains("+draft");
     let id = eventually("the draft is in a checkpoint", || checkpoint_ids(&world).into_iter().find(has_draft));
     world.scc(&["diff"]).exits(0).says("+draft");
-    world.scc(&["undo", "--yes"]).exits(5).says("while a sandbox is running");
+    world.scc(&["undo", "--yes"]).exits(5).says("a sandbox is running");
 
     world.sh("rm -r a");
     session.end();

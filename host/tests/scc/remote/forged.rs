@@ -2,6 +2,7 @@
 
 use std::os::unix::net::UnixStream;
 
+use scc::audit::{AuditLog, Trail};
 use scc::config::{self, LoadOptions};
 use scc::remote::Session;
 use scc_guard::session::git_remote::wire::{self, Answer, Direction, ObjectFormat, Proposal, PushStep, Refs, Request};
@@ -11,6 +12,7 @@ use super::server::Server;
 use crate::support::World;
 
 struct Host {
+    trail: Trail,
     server: Server,
     world: World,
 }
@@ -27,7 +29,7 @@ impl Host {
             server.ssh(),
             server.root.display(),
         ));
-        Self { server, world }
+        Self { trail: Trail::start(AuditLog::new(&paths(&world)), "test", &world.workspace), server, world }
     }
 
     /// Proposes one update with these commits as proof, and returns why it failed.
@@ -35,7 +37,7 @@ impl Host {
         let (paths, workspace) = (paths(&self.world), &self.world.workspace);
         let config = config::load(&paths, workspace, &LoadOptions::default()).unwrap();
         let session = Session::begin(&paths, workspace).unwrap();
-        let service = session.service(&config, "test");
+        let service = session.service(&config, "test", &self.trail);
         let (ours, theirs) = UnixStream::pair().unwrap();
         std::thread::spawn(move || service.serve(&theirs));
 
@@ -80,4 +82,6 @@ fn the_host_believes_nothing_that_a_sandbox_says() {
     let other = host.server.https("", "other.git");
     assert!(host.refusal(&other, "refs/heads/new", &ours, &[]).contains("did not configure"));
     assert_eq!(host.server.refs(world), before);
+    host.trail.finish();
+    assert_eq!(crate::dev::events(world, "remote.push.denied").len(), 8);
 }

@@ -129,3 +129,18 @@ fn a_token_is_not_put_back_through_a_link_or_onto_another_url() {
     agent(&world, &format!("git remote set-url origin {THEIRS}"));
     world.sh("! grep -r hunter2 .");
 }
+
+#[test]
+fn an_undo_does_not_launder_a_remote_that_only_a_checkpoint_holds() {
+    let url = "https://dev:hunter2@git.example/app.git";
+    let world = with_origin(url);
+    let session = Session::begin(&paths(&world), &world.workspace).unwrap();
+    world.sh(&format!("git remote add loot {THEIRS}"));
+    let id = world.scc(&["checkpoint", "create", "--json"]).exits(0).json()["data"]["id"].to_string();
+    world.sh("git remote remove loot");
+    drop(session);
+
+    world.scc(&["undo", &id, "--yes"]).exits(0);
+    assert_eq!(world.sh("git remote; git config remote.origin.url"), format!("loot\norigin\n{url}\n"));
+    assert_eq!(trusted(&world, "."), [format!("remote.origin.url={OURS} (with a login)")]);
+}

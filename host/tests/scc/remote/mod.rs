@@ -1,6 +1,6 @@
 //! Fetches and pushes that the host does for a sandbox.
 
 mod forged;
-mod ledger;
+pub mod ledger;
 pub mod server;
 mod transfers;

@@ -65,15 +65,15 @@ fn pulls_and_pushes(origin: impl Fn(&Server) -> String) {
         r#"git pull -q; git log -1 --format=%s
         git switch -qc topic; commit one; git tag -m local v1; git push -u origin topic
         head -c 3000000 /dev/urandom > large; git add large; commit two; commit three; git push -q; git push
-        git status -sb -uno; git rev-list --count origin/topic; git remote get-url origin
+        git status -sb -uno; git rev-list --count origin/topic; git remote -v
         git fetch -q --depth 1 origin trunk
         python3 -c 'print(bytes.fromhex(open("secrets.hex").read()).decode(), end="")' > /tmp/secrets
         test -z "$SSH_AUTH_SOCK"; git config --list > ~/config
         grep -rlsFf /tmp/secrets . ~ /etc /run /proc/[0-9]*/environ /proc/[0-9]*/cmdline || true"#,
     );
-    let public = url.replace(&format!("dev:{TOKEN}@"), "");
+    let public = url.trim().replace(&format!("dev:{TOKEN}@"), "");
     let tracking = "branch 'topic' set up to track 'origin/topic'.\n## topic...origin/topic";
-    assert_eq!(outcome.stdout, format!("theirs\n{tracking}\n5\n{public}"));
+    assert_eq!(outcome.stdout, format!("theirs\n{tracking}\n5\norigin\t{public} (fetch)\norigin\t{public} (push)\n"));
     outcome.says("remote: open a pull request").says("Everything up-to-date");
 
     assert_eq!(setup.refs(), "topic three\ntrunk first\nwork theirs\n");

@@ -1,4 +1,7 @@
+use scc::remote::Session;
+
 use super::{create, shell};
+use crate::remote::ledger::paths;
 use crate::remote::server::Server;
 use crate::support::World;
 
@@ -67,4 +70,17 @@ fn nothing_that_the_repository_configures_runs() {
     world.write(create(&world, "task").join("README.md"), "HELLO\n");
     world.scc(&["worktree", "list", "-v"]).exits(0).says("!1");
     assert!(!world.root.join("ran").exists());
+}
+
+#[test]
+fn no_objects_come_from_a_remote_that_an_agent_could_write() {
+    let world = World::new();
+    world.sh("git clone -q --bare . .remote.git; git remote add origin .remote.git; git fetch -q
+         git clone -q . ../private; git -C ../private commit -q --allow-empty -m private");
+    let session = Session::begin(&paths(&world), &world.workspace).unwrap();
+    world.sh("echo $PWD/../private/.git/objects > .remote.git/objects/info/alternates
+         git -C .remote.git update-ref refs/heads/work $(git -C ../private rev-parse HEAD)");
+    drop(session);
+    create(&world, "task");
+    assert_eq!(world.sh("git log --all --format=%s"), "first\n");
 }

@@ -2,6 +2,7 @@
 
 mod create;
 mod navigate;
+mod remove;
 mod sandboxes;
 
 use std::path::PathBuf;

@@ -20,13 +20,15 @@ fn eight_sandboxes_commit_at_once_and_share_only_the_repository() {
         ls ..; ls -A ../../project; cat /proc/[0-9]*/cmdline 2>/dev/null | grep -aoh 'marker-task[0-9]' | sort -u"#;
     let names: Vec<_> = (0..8).map(|number| format!("task{number}")).collect();
     let trees: Vec<_> = names.iter().map(|name| create(&world, name)).collect();
-    let start = |tree| world.sandbox_command(script).current_dir(tree).stdout(Stdio::piped()).spawn().unwrap();
+    let start = |tree| {
+        world.sandbox_command(script).current_dir(tree).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    };
     let sandboxes: Vec<_> = trees.iter().map(start).collect();
 
     for (name, sandbox) in names.iter().zip(sandboxes) {
         let output = sandbox.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert_eq!(String::from_utf8_lossy(&output.stdout), format!("{name}\n.git\nmarker-{name}\n"));
-        assert!(output.status.success());
     }
     assert_eq!(world.sh("git fsck --strict; git rev-list --count --branches"), "25\n");
 }
