@@ -73,7 +73,7 @@ fn split_statements(script: &str) -> Vec<String> {
     let mut bare = String::new();
     let mut rest = script;
     while let Some(next) = rest.chars().next() {
-        let skipped = [("--", "\n", " "), ("/*", "*/", " "), ("'", "'", "''"), ("\"", "\"", "\"\"")];
+        let skipped = [("--", "\n", " "), ("/*", "*/", " "), ("'", "'", "''"), ("\"", "\"", " \"\"")];
         match skipped.iter().find(|(open, ..)| rest.starts_with(open)) {
             Some((open, close, replacement)) => {
                 bare.push_str(replacement);

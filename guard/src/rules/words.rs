@@ -8,6 +8,8 @@ pub enum Printed {
     CurrentBranch,
     Revisions,
     Paths,
+    /// The paths that a merge left unresolved.
+    Conflicts,
 }
 
 const LINE_FILTERS: [&str; 10] = ["grep", "egrep", "head", "tail", "sort", "uniq", "cut", "tr", "sed", "awk"];
@@ -29,6 +31,9 @@ pub fn printed_by_git(word: &Word) -> Option<Printed> {
             if !filtered && word.pieces().concat().is_empty() =>
         {
             Some(Printed::CurrentBranch)
+        }
+        ["diff", ..] if args.contains(&"--diff-filter=U") && word.pieces().concat().is_empty() => {
+            Some(Printed::Conflicts)
         }
         ["ls-files" | "ls-tree" | "status" | "diff" | "diff-tree" | "diff-files" | "show" | "grep", ..] => {
             Some(Printed::Paths)

@@ -56,7 +56,7 @@ pub fn restore(case: &mut Case, call: Call) {
     let args = RESTORE.parse(call.args);
     let writes_files = args.setting("worktree").unwrap_or(!args.has("staged"));
     // A hidden word after `--staged` is a path: unstaging always passes.
-    if args.has("help") || !writes_files {
+    if args.has("help") || !writes_files || are_conflicts(&args.operands) {
         return;
     }
     let pathspecs = &pathspecs(&args, &args.operands);
@@ -100,6 +100,9 @@ pub fn checkout(case: &mut Case, call: Call) {
         let forced = args.has("force") || may_hide_force(&args);
         return check_switch(case, call, &args, forced, args.value("b"), args.value("B"));
     }
+    if are_conflicts(paths) {
+        return;
+    }
     let pathspecs = &pathspecs(&args, paths);
     let overlay = args.setting("overlay") != Some(false);
     let discard = Discard { pathspecs, overlay, ..Discard::everything(Source::Index) };
@@ -113,6 +116,11 @@ pub fn checkout(case: &mut Case, call: Call) {
 /// A lone hidden word is the branch, and leaves no room for an option.
 fn may_hide_force(args: &Arguments) -> bool {
     args.hides_options && (args.operands.len() > 1 || args.operands.iter().any(|word| words::splits(word)))
+}
+
+/// Taking one side of each conflict is how a merge gets finished.
+fn are_conflicts(paths: &[&Word]) -> bool {
+    !paths.is_empty() && paths.iter().all(|path| words::printed_by_git(path) == Some(Printed::Conflicts))
 }
 
 fn names_revisions(word: &Word) -> bool {

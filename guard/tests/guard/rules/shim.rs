@@ -34,6 +34,7 @@ fn stand_in(scratch: &Scratch, tool: &str, program: &str) {
 fn a_shim_refuses_scripts_and_aliases_and_lets_gits_own_calls_through() {
     let scratch = Scratch::new();
     scratch.prepare("git config alias.wipe '!git clean -fd' && echo 'git checkout .' > build/tidy.sh");
+    stand_in(&scratch, "curl", "false");
     for script in ["git reset --hard", "git wipe", "sh build/tidy.sh", "curl https://other.example"] {
         assert!(refusal(&run(&scratch, script)).is_some(), "{script}");
     }
