@@ -124,7 +124,11 @@ impl Keeper {
                 is_kept: !path.parent().is_some_and(|parent| newest.skips(parent)),
             };
             match watch.next(interest) {
-                None => return self.end(),
+                None => {
+                    // The kernel takes a while to remove watches, which it can do meanwhile.
+                    drop(watch);
+                    return self.end();
+                }
                 // The round that follows reports a failure.
                 Some(Duty::SweepNear(paths)) => {
                     let _ = self.watchman.sweep_near(&paths, &mut |change| self.herald.quarantined(change));
@@ -147,7 +151,9 @@ impl Keeper {
         self.newest = Some(taken.snapshot);
 
         let mut room = self.require_room();
-        if let (Err(full), false) = (&room, self.is_paused) {
+        if let Err(full) = &room
+            && (taken.is_new || !self.is_paused)
+        {
             self.is_paused = true;
             (self.herald.tell)(Notice::Pause(full.clone()));
             room = self.make_room();

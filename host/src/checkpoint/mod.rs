@@ -7,9 +7,9 @@
 
 mod cache;
 mod changes;
+mod config_file;
 mod folder;
 mod format;
-mod git_config;
 mod git_index;
 mod history;
 mod inspect;

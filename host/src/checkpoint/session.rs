@@ -58,10 +58,14 @@ impl Protection {
         let (paths, root, counted, paused) =
             (paths.clone(), root.to_owned(), Arc::clone(&progress), Arc::clone(&is_paused));
         let tell = move |notice: Notice| {
-            if matches!(notice, Notice::Pause(_) | Notice::Resume) {
-                paused.store(matches!(notice, Notice::Pause(_)), Ordering::Relaxed);
+            let is_news = match notice {
+                Notice::Pause(_) => !paused.swap(true, Ordering::Relaxed),
+                Notice::Resume => paused.swap(false, Ordering::Relaxed),
+                _ => true,
+            };
+            if is_news {
+                tell(notice);
             }
-            tell(notice);
         };
         let keep = move || {
             let timeline = Timeline::open(&paths, &root);
@@ -106,9 +110,10 @@ impl Protection {
         outcome.map_err(|error| error.within("nothing was started, because the first checkpoint failed"))
     }
 
-    /// Whether the sandbox has been told to pause, and not yet to resume.
-    pub fn is_paused(&self) -> bool {
-        self.is_paused.load(Ordering::Relaxed)
+    /// Whether the sandbox is paused, for a caller that is about to wake it. If it goes on to change
+    /// anything, it is told to pause again.
+    pub fn end_pause(&self) -> bool {
+        self.is_paused.swap(false, Ordering::Relaxed)
     }
 
     /// Sweeps and takes a checkpoint one last time.

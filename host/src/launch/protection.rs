@@ -36,7 +36,7 @@ impl Checkpoints {
 
     /// Lets a paused sandbox hear a signal.
     pub async fn wake(&self) {
-        if self.protection.is_paused() {
+        if self.protection.end_pause() {
             // If it cannot be woken, it is removed.
             let _ = self.container.unpause().await;
         }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::sites::Content;
-use crate::checkpoint::git_config::{GitConfig, Key};
+use crate::checkpoint::config_file::{ConfigFile, Key};
 use crate::checkpoint::raw::Raw;
 use crate::error::Result;
 use crate::output::one_line;
@@ -45,8 +45,8 @@ impl Held {
         let (Content::File { mode, bytes }, false) = (&self.content, self.keys.is_empty()) else {
             return Ok(self.content.clone());
         };
-        let current = GitConfig::parse(current.and_then(Content::bytes).unwrap_or_default().to_vec())?;
-        let bytes = Raw(current.with_keys_from(&GitConfig::parse(bytes.0.clone())?, &self.keys()));
+        let current = ConfigFile::parse(current.and_then(Content::bytes).unwrap_or_default().to_vec())?;
+        let bytes = Raw(current.with_keys_from(&ConfigFile::parse(bytes.0.clone())?, &self.keys()));
         Ok(Content::File { mode: *mode, bytes })
     }
 

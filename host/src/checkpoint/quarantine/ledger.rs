@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::sites::{Content, Role, Site, Survey};
-use crate::checkpoint::git_config::{GitConfig, split_key};
+use crate::checkpoint::config_file::{ConfigFile, split_key};
 use crate::checkpoint::layout::{is_under, resolve};
 use crate::checkpoint::raw::Raw;
 use crate::error::Result;
@@ -118,7 +118,7 @@ fn references(path: &Path, role: Role, content: &Content) -> (Vec<PathBuf>, Vec<
             // Most files have neither key, and then a launch need not wait for git.
             let text = String::from_utf8_lossy(&bytes.0).to_lowercase();
             let config =
-                ["path", "fsmonitor"].iter().any(|key| text.contains(key)).then(|| GitConfig::parse(bytes.0.clone()));
+                ["path", "fsmonitor"].iter().any(|key| text.contains(key)).then(|| ConfigFile::parse(bytes.0.clone()));
             for setting in config.and_then(Result::ok).unwrap_or_default().settings {
                 let value = setting.value.unwrap_or_default();
                 match split_key(&setting.key) {

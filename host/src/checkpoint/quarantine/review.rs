@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::harmless::is_harmless;
 use super::sites::{Content, Role};
-use crate::checkpoint::git_config::{GitConfig, Key};
+use crate::checkpoint::config_file::{ConfigFile, Key};
 use crate::checkpoint::layout::{gitfile_target, is_under, resolve};
 use crate::checkpoint::raw::Raw;
 
@@ -63,10 +63,10 @@ impl Review<'_> {
 
     /// Fails on a file that git cannot parse.
     fn config(&self, mode: u32, text: &[u8], git_dir: &Path) -> crate::error::Result<Option<Correction>> {
-        let found = GitConfig::parse(text.to_vec())?;
+        let found = ConfigFile::parse(text.to_vec())?;
         let trusted = match self.trusted.and_then(Content::bytes) {
-            Some(text) => GitConfig::parse(text.to_vec())?,
-            None => GitConfig::default(),
+            Some(text) => ConfigFile::parse(text.to_vec())?,
+            None => ConfigFile::default(),
         };
         let mut at_fault = found.differences(&trusted);
         at_fault.retain(|key, settings| {

@@ -2,6 +2,7 @@
 
 mod apply;
 mod plan;
+mod ref_files;
 mod worktrees;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! What it takes to bring a workspace back to a snapshot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use super::worktrees::{self, Sparing};
 use crate::checkpoint::format::read_file;
 use crate::checkpoint::git_index;
 use crate::checkpoint::objects::Reader;
-use crate::checkpoint::snapshot::{Change, Entry, Skip, Snapshot};
+use crate::checkpoint::snapshot::{Change, Entry, Node, Skip, Snapshot};
 use crate::error::{Describe, Result};
 
 /// Files in which git leaves a trace of commands that changed nothing.
@@ -63,7 +63,20 @@ impl Plan {
                 _ => plan.steps.push(step),
             }
         }
+        plan.keep_occupied_directories(now);
         Ok(plan)
+    }
+
+    /// A new directory stays if anything in it does.
+    fn keep_occupied_directories(&mut self, now: &Snapshot) {
+        let mut removed = HashSet::new();
+        for step in self.steps.iter().rev().filter(|step| step.after.is_none()) {
+            let mut inside = now.get(&step.path).and_then(Node::directory).into_iter().flat_map(|d| d.nodes.keys());
+            if inside.all(|name| removed.contains(&step.path.join(name))) {
+                removed.insert(step.path.clone());
+            }
+        }
+        self.steps.retain(|step| step.after.is_some() || removed.contains(&step.path));
     }
 
     pub fn is_empty(&self) -> bool {

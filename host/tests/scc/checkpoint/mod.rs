@@ -29,6 +29,7 @@ const LIMITS: Limits = Limits { age: SignedDuration::from_hours(240), store_size
 /// A stash, a branch, a tag, a commit that only a reflog holds, and staged, unstaged, untracked and
 /// ignored work.
 const WORK: &str = "
+    git config --global maintenance.auto false
     printf '.env\\nbuild/\\n*.bin\\n' > .gitignore; mkdir src; echo 1 > src/a; echo 2 > src/b
     git add . && git commit -qm second && git tag -a v1 -m v1
     git switch -qc spike && git commit -q --allow-empty -m spike

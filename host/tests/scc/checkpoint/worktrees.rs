@@ -42,6 +42,18 @@ fn undo_leaves_other_worktrees_alone() {
 }
 
 #[test]
+fn a_new_worktree_in_the_workspace_goes_unless_it_has_commits() {
+    let world = world_with_work();
+    session(
+        &world,
+        "git worktree add -q trees/idle; git worktree add -q trees/busy; git -C trees/busy commit -q --allow-empty -m x",
+    );
+    undo(&world);
+    assert_eq!(world.sh("ls trees; git branch --list idle busy; git -C trees/busy status -s"), "busy\n+ busy\n");
+    world.scc(&["undo", "--yes"]).exits(0).says("Nothing to undo");
+}
+
+#[test]
 fn what_the_agent_broke_in_other_worktrees_comes_back() {
     let world = world_with_work();
     world.sh("git worktree add -q ../side; git -C ../side commit -q --allow-empty -m x; git worktree add -q inner; echo d > inner/d");

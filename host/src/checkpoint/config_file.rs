@@ -16,7 +16,7 @@ pub struct Setting {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct GitConfig {
+pub struct ConfigFile {
     pub text: Vec<u8>,
     pub settings: Vec<Setting>,
 }
@@ -30,7 +30,7 @@ pub fn split_key(key: &[u8]) -> (&[u8], Option<&[u8]>, &[u8]) {
     }
 }
 
-impl GitConfig {
+impl ConfigFile {
     /// Follows no include.
     pub fn parse(text: Vec<u8>) -> Result<Self> {
         let listing = Git::private("/").feed(&["config", "--no-includes", "--file", "-", "--null", "--list"], &text)?;
@@ -105,8 +105,8 @@ fn quoted(text: &[u8]) -> Vec<u8> {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> GitConfig {
-        GitConfig::parse(text.into()).unwrap()
+    fn parse(text: &str) -> ConfigFile {
+        ConfigFile::parse(text.into()).unwrap()
     }
 
     #[test]
@@ -116,7 +116,7 @@ mod tests {
         );
         let keys = BTreeSet::from([b"core.pager".to_vec()]);
         for trusted in ["", "[core]\nbare = false", "[core]\npager = less\\"] {
-            let rewritten = GitConfig::parse(hostile.with_keys_from(&parse(trusted), &keys)).unwrap();
+            let rewritten = ConfigFile::parse(hostile.with_keys_from(&parse(trusted), &keys)).unwrap();
             assert_eq!(rewritten.differences(&hostile).into_keys().collect::<BTreeSet<_>>(), keys);
             assert!(!rewritten.differences(&parse(trusted)).contains_key(&b"core.pager"[..]));
         }
