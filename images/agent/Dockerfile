@@ -20,6 +20,9 @@ RUN cat /etc/ssl/certs/ca-certificates.crt /build/build-ca.pem >/build/trusted.p
         --root-user-action ignore --target /wheel "${WHEEL}==${VERSION}" \
     && mv "/wheel/${TREE}" /agent \
     && chmod -R a+rX /agent
+# This stage's history holds the mirror's address, which can hold a password, so scc removes it.
+ARG TAG
+LABEL scc.scaffold="${TAG}"
 
 FROM ${BASE}
 ARG PROGRAM

@@ -1,7 +1,7 @@
 //! Puts an agent into a plan, and looks after its login and its conversations while it runs.
 
 use std::convert::Infallible;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use scc_guard::session::conversation::{self, Prompted};
@@ -121,13 +121,18 @@ impl AgentTask {
             warn(&error);
         }
         let path = format!("{LOGIN_DIRECTORY}/{}", self.agent().profile().sign_in.file);
-        Ok(login.for_sandbox()?.map(|delivered| LoginFeed { login, path, delivered }))
+        Ok(login.for_sandbox()?.map(|delivered| LoginFeed {
+            login: Arc::new(Mutex::new(Some(login))),
+            path,
+            delivered,
+        }))
     }
 }
 
 /// Keeps one sandbox supplied with the current access token.
 pub(super) struct LoginFeed {
-    login: Login,
+    /// Locked during a renewal, and empty once the feed has ended.
+    login: Arc<Mutex<Option<Login>>>,
     path: String,
     delivered: String,
 }
@@ -155,7 +160,11 @@ impl LoginFeed {
 
     async fn deliver(&mut self, container: &Container) -> Result<()> {
         let login = self.login.clone();
-        let current = tokio::task::spawn_blocking(move || login.renew_if_due().and_then(|()| login.for_sandbox()));
+        let current =
+            tokio::task::spawn_blocking(move || match &*login.lock().unwrap_or_else(PoisonError::into_inner) {
+                Some(login) => login.renew_if_due().and_then(|()| login.for_sandbox()),
+                None => Ok(None),
+            });
         let current =
             current.await.map_err(|error| Error::new(Kind::General, "cannot renew the login").cause(error))??;
         // After `scc logout`, the sandbox loses its token too.
@@ -165,6 +174,14 @@ impl LoginFeed {
             self.delivered = current;
         }
         Ok(())
+    }
+}
+
+/// Waits for a renewal that is under way. An exit in its middle would spend the refresh token and
+/// lose the new one.
+impl Drop for LoginFeed {
+    fn drop(&mut self) {
+        self.login.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 }
 

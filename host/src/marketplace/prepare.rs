@@ -16,7 +16,7 @@ use crate::store::Paths;
 /// A marketplace that holds its enabled plugins and no others, so none of those can be loaded.
 #[derive(Clone, Debug, Default)]
 pub struct Marketplace {
-    /// The name that it gives itself.
+    /// The name that it gives itself, unless an agent reserves that name.
     pub name: String,
     pub plugins: Vec<String>,
     pub files: Vec<MarketplaceFile>,
@@ -40,10 +40,10 @@ pub fn prepare(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result
         output::warn(format!("`{name}` is left out: {error}"));
     }
     let prepared = gathered.marketplaces.iter().map(|name| {
-        let mut marketplace = Marketplace { name: name.to_string(), ..Marketplace::default() };
+        let mut marketplace = Marketplace { name: unreserved(name.as_str()), ..Marketplace::default() };
         let own = gathered.plugins.extract_if(.., |plugin| plugin.id.marketplace == *name);
         let entries: Vec<Value> = own.map(|plugin| marketplace.add(plugin, config)).collect();
-        let catalog = json!({ "name": name, "owner": { "name": "scc" }, "plugins": entries });
+        let catalog = json!({ "name": marketplace.name, "owner": { "name": "scc" }, "plugins": entries });
         marketplace.files.push(MarketplaceFile {
             path: CATALOG.into(),
             content: catalog.to_string().into(),
@@ -52,6 +52,13 @@ pub fn prepare(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result
         marketplace
     });
     Ok(prepared.collect())
+}
+
+/// Agents refuse a directory under the name of one of their maker's own marketplaces.
+fn unreserved(name: &str) -> String {
+    const RESERVED: [&str; 6] = ["anthropic", "claude", "openai", "agent-skills", "knowledge-work", "life-sciences"];
+    let is_reserved = RESERVED.iter().any(|start| name.to_lowercase().starts_with(start));
+    if is_reserved { format!("scc-{name}") } else { name.to_owned() }
 }
 
 /// Fetches again now. Returns each plugin or marketplace that could not be had, and why.

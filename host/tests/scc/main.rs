@@ -1,5 +1,6 @@
 //! Tests that drive the real `scc` binary. One test program keeps linking short.
 
+mod agents;
 mod audit;
 mod checkpoint;
 mod command_line;

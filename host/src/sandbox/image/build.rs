@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, InspectImageOptions, TagImageOptions};
+use bollard::query_parameters::{
+    BuildImageOptions, CreateImageOptions, InspectImageOptions, ListImagesOptions, TagImageOptions,
+};
 use futures_util::StreamExt;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::{sleep, timeout};
@@ -16,6 +18,7 @@ use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::archive::Archive;
 use crate::sandbox::engine::{Engine, status};
 use crate::sandbox::guard_binary;
+use crate::sandbox::removal::remove_image;
 use crate::sandbox::trust_store::host_certificates;
 use crate::store::Lock;
 
@@ -85,6 +88,7 @@ impl Image {
 
         let mut arguments = company::build_arguments(&recipe.dockerfile)?;
         arguments.extend(recipe.arguments.clone());
+        arguments.extend(recipe.dockerfile.contains("ARG TAG\n").then(|| ("TAG".to_owned(), self.tag().to_owned())));
         arguments.extend(recipe.parents.iter().map(|(name, parent)| ((*name).to_owned(), parent.tag().to_owned())));
         let options = BuildImageOptions {
             t: Some(self.tag().to_owned()),
@@ -103,6 +107,16 @@ impl Image {
                     return Err(error.cause(progress.last_lines()).hint(company::HINT));
                 }
             }
+        }
+        self.remove_scaffold(engine).await
+    }
+
+    /// Removes the build's earlier stages, if they have the label `scc.scaffold=${TAG}`.
+    async fn remove_scaffold(&self, engine: &Engine) -> Result<()> {
+        let label = format!("scc.scaffold={}", self.tag());
+        let options = ListImagesOptions { filters: Some([("label".into(), vec![label])].into()), ..Default::default() };
+        for stage in engine.api.list_images(Some(options)).await.describe("cannot list the images")? {
+            remove_image(engine, &stage.id).await?;
         }
         Ok(())
     }

@@ -7,8 +7,10 @@
 
 mod build;
 mod company;
+mod outdated;
 mod progress;
 mod recipe;
 
 pub use company::{build_arguments, build_network};
+pub use outdated::outdated_images;
 pub use recipe::{Image, Layer};

@@ -2,11 +2,16 @@
 
 #![allow(dead_code, unused_imports, unused_macros)]
 
+mod agent_world;
 mod docker;
 mod mock_model;
+mod screen;
 mod world;
 
+pub use agent_world::AgentWorld;
+pub(crate) use agent_world::for_both_agents;
 pub(crate) use docker::require_engine;
 pub use docker::{Server, Uplink, address_of, base_image, docker, eventually, has_engine};
 pub use mock_model::{API_KEY, LoopbackServer, MockModel, ModelRequest};
+pub use screen::Screen;
 pub use world::{Outcome, World};

@@ -1,0 +1,16 @@
+//! The real Claude Code and Codex in a sandbox, and the commands around them.
+
+mod choosing;
+mod extensions;
+mod guarded;
+mod login;
+mod resuming;
+mod upkeep;
+
+use serde_json::Value;
+
+use crate::support::World;
+
+fn configure(world: &World, settings: &Value) {
+    world.write(world.scc_paths().config.join("config.json"), settings.to_string());
+}
