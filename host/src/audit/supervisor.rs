@@ -100,12 +100,13 @@ impl Supervisor {
         let _ = self.outbox.send(ToSupervisor::Signal { name: name.to_owned() });
     }
 
-    /// Ends the supervisor, and returns once its last event is in the trail.
-    pub async fn stop(mut self) {
+    /// Ends the supervisor, and returns once its last event is in the trail. Says whether it
+    /// ended in time.
+    pub async fn stop(mut self) -> bool {
         let _ = self.outbox.send(ToSupervisor::Stop);
-        if timeout(STOP_TIMEOUT, &mut self.listening).await.is_err() {
-            self.listening.abort();
-        }
+        let ended = timeout(STOP_TIMEOUT, &mut self.listening).await.is_ok();
+        self.listening.abort();
+        ended
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use scc_guard::policy::{NetworkMode, Policy};
 
 use super::interrupts::Interrupts;
-use super::supervised::{ready_engine, start};
+use super::supervised::{ready_engine, start, stop};
 use crate::agent::{self, Profile, Variables};
 use crate::audit::{AuditLog, Services, Trail};
 use crate::config::format::Version;
@@ -102,7 +102,7 @@ fn run<T>(paths: &Paths, mut plan: LaunchPlan, work: impl AsyncFnOnce(&Container
         let trail = Trail::start(AuditLog::new(paths), container.name(), &plan.workspace_root);
         let supervisor = interrupts.or_cancel_after(start(&plan, &mut sandbox, &trail, Services::default())).await?;
         let outcome = interrupts.or_cancel(work(&container)).await;
-        supervisor.stop().await;
+        stop(supervisor, &container).await;
         sandbox.close(outcome.is_ok()).await;
         trail.finish().lines().iter().filter(|_| outcome.is_err()).for_each(output::note);
         outcome

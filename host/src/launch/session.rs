@@ -82,7 +82,7 @@ impl Launch {
         drop(clock);
 
         checkpoints.wake().await;
-        tokio::join!(supervisor.stop(), host_side.stop());
+        tokio::join!(supervised::stop(supervisor, &container), host_side.stop());
         let closed = sandbox.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
         let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
         if let Ok(code) = exit_code {

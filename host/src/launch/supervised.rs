@@ -1,11 +1,11 @@
-//! The first steps of every sandbox: its images, its containers and its supervisor.
+//! The first and last steps of every sandbox: its images, its containers and its supervisor.
 
 use std::time::Duration;
 
 use super::interrupts::Interrupts;
 use crate::audit::{Services, Supervisor, Trail};
 use crate::error::Result;
-use crate::sandbox::{Denial, Engine, LaunchPlan, Process, Sandbox, User};
+use crate::sandbox::{Container, Denial, Engine, LaunchPlan, Process, Sandbox, User};
 
 /// Connects to the engine, fits the plan to it, and builds what images it lacks.
 pub(super) async fn ready_engine(plan: &mut LaunchPlan, interrupts: &mut Interrupts) -> Result<Engine> {
@@ -32,5 +32,12 @@ pub(super) async fn start(
             Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),
             _ => Err(error),
         },
+    }
+}
+
+/// Returns once nothing runs in the sandbox any more, even if it is frozen.
+pub(super) async fn stop(supervisor: Supervisor, container: &Container) {
+    if !supervisor.stop().await {
+        container.remove().await;
     }
 }

@@ -136,6 +136,11 @@ impl Container {
         }
     }
 
+    /// Kills and removes it. If that fails, the next sweep tries again.
+    pub async fn remove(&self) {
+        self.engine.remove_container(&self.name).await;
+    }
+
     pub(super) async fn create(&self, body: ContainerCreateBody) -> Result<()> {
         let options = CreateContainerOptions { name: Some(self.name.clone()), ..Default::default() };
         self.engine.api.create_container(Some(options), body).await.map(drop).describe("cannot create a container")

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use bollard::Docker;
 use bollard::errors::Error as EngineError;
+use bollard::query_parameters::{RemoveContainerOptions, WaitContainerOptions};
+use futures_util::StreamExt;
 use nix::unistd::geteuid;
 
 use super::lease::Leases;
@@ -60,6 +62,21 @@ impl Engine {
             None => Ok(()),
             Some(path) => Err(Error::new(Kind::Usage, format!("refusing to give an agent `{}`", directory.display()))
                 .cause(format!("`{}` controls the container engine", path.display()))),
+        }
+    }
+
+    /// Kills and removes a container. Says whether it is gone.
+    pub(super) async fn remove_container(&self, id: &str) -> bool {
+        let options = RemoveContainerOptions { force: true, v: true, link: false };
+        match self.api.remove_container(id, Some(options)).await.map_err(|error| status(&error)) {
+            Ok(()) | Err(Some(404)) => true,
+            // The engine is already removing it.
+            Err(Some(409)) => {
+                let removed = WaitContainerOptions { condition: "removed".into() };
+                self.api.wait_container(id, Some(removed)).next().await;
+                true
+            }
+            Err(_) => false,
         }
     }
 

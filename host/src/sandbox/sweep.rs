@@ -3,14 +3,10 @@
 use std::collections::HashMap;
 
 use bollard::models::ContainerSummaryStateEnum as State;
-use bollard::query_parameters::{
-    ListContainersOptions, ListNetworksOptions, ListVolumesOptions, RemoveContainerOptions, RemoveVolumeOptions,
-    WaitContainerOptions,
-};
-use futures_util::StreamExt;
+use bollard::query_parameters::{ListContainersOptions, ListNetworksOptions, ListVolumesOptions, RemoveVolumeOptions};
 use futures_util::future::join_all;
 
-use super::engine::{Engine, status};
+use super::engine::Engine;
 use super::lease::{LEASE_LABEL, Labels, Standing};
 
 /// Whatever cannot be removed now stays garbage, and the next sweep tries again.
@@ -59,24 +55,9 @@ impl Garbage {
     }
 
     pub async fn remove(&self, engine: &Engine) {
-        join_all(self.containers.iter().map(|name| remove_container(engine, name))).await;
+        join_all(self.containers.iter().map(|name| engine.remove_container(name))).await;
         // The engine refuses to remove a network or a volume that is in use.
         join_all(self.networks.iter().map(|name| engine.api.remove_network(name))).await;
         join_all(self.volumes.iter().map(|name| engine.api.remove_volume(name, None::<RemoveVolumeOptions>))).await;
-    }
-}
-
-/// Kills and removes a container. Says whether it is gone.
-pub(super) async fn remove_container(engine: &Engine, id: &str) -> bool {
-    let options = RemoveContainerOptions { force: true, v: true, link: false };
-    match engine.api.remove_container(id, Some(options)).await.map_err(|error| status(&error)) {
-        Ok(()) | Err(Some(404)) => true,
-        // The engine is already removing it.
-        Err(Some(409)) => {
-            let removed = WaitContainerOptions { condition: "removed".into() };
-            engine.api.wait_container(id, Some(removed)).next().await;
-            true
-        }
-        Err(_) => false,
     }
 }

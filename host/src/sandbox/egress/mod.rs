@@ -21,7 +21,6 @@ use super::image::Image;
 use super::lease::Lease;
 use super::plan::{LaunchPlan, Limits};
 use super::specification::{confined, strings};
-use super::sweep::remove_container;
 use crate::error::{Describe, Error, Kind, Result};
 
 const PROXY_HOST: &str = "scc-proxy";
@@ -95,7 +94,7 @@ impl Egress {
             let address = members.remove(self.network()).unwrap_or_default();
             // The previous session's sandbox may still be on its way out.
             for stranger in members.keys().filter(|name| *name != sandbox) {
-                if !remove_container(&self.engine, stranger).await {
+                if !self.engine.remove_container(stranger).await {
                     return Err(Error::new(Kind::General, format!("cannot remove `{stranger}` from the network")));
                 }
             }

@@ -46,6 +46,7 @@ impl Proxy {
     ) -> Result<Self> {
         const FAILURE: &str = "the egress proxy did not start";
         let config = rules::squid_config(address, &plan.policy.network)?;
+        plan.policy.network.allowed_hosts.iter().filter_map(rules::futility).for_each(output::warn);
         let script = Execution::of(&["bash", "/usr/local/lib/scc/session.sh"]);
         let (_, mut input, mut frames) = sidecar.exec(script, false).await?;
         input.write_all(format!("{config}\0").as_bytes()).await.describe(FAILURE)?;

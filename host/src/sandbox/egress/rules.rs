@@ -45,6 +45,17 @@ pub fn squid_config(address: &str, policy: &NetworkPolicy) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
+/// Why allowing this host will not do what its author meant, if so.
+pub fn futility(host: &HostPattern) -> Option<String> {
+    if host.host() == "localhost" || host.ip_address().is_some_and(|ip| ip.is_loopback()) {
+        Some(format!("in a sandbox, `{host}` is not this machine; use an address of it that containers can reach"))
+    } else if host.ip_address().is_some() && host.port().is_none() {
+        Some(format!("the proxy allows an address only with its port; write `{host}:443`"))
+    } else {
+        None
+    }
+}
+
 /// Defines `name` as any of `hosts`. Those that give no port get the ACL `default_ports`.
 fn host_acl<'a>(name: &str, hosts: impl IntoIterator<Item = &'a HostPattern>, default_ports: &str) -> Vec<String> {
     let mut groups: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
@@ -105,6 +116,13 @@ mod tests {
         let listed: Vec<_> = lines.flat_map(str::split_whitespace).collect();
         let ranges = "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 127.0.0.0/8 169.254.0.0/16 ::1/128 fc00::/7 fe80::/10";
         assert!(ranges.split(' ').all(|range| listed.contains(&range)), "{listed:?}");
+    }
+
+    #[test]
+    fn entries_that_cannot_work_are_pointed_out() {
+        let is_futile = |host: &str| futility(&host.parse().unwrap()).is_some();
+        assert!(["localhost:4000", "127.0.0.1:80", "[::1]:80", "203.0.113.9"].into_iter().all(is_futile));
+        assert!(!["example.com", "203.0.113.9:443"].into_iter().any(is_futile));
     }
 
     #[test]

@@ -78,6 +78,19 @@ fn a_dead_sidecar_leaves_no_way_out() {
 }
 
 #[test]
+#[ignore = "sits out 15 s of time-outs"]
+fn a_frozen_sandbox_is_gone_before_scc_exits() {
+    require_engine!();
+    let world = World::new();
+    let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
+    let id = inspect_sandbox(&world)["Id"].as_str().unwrap().to_owned();
+    docker(&["pause", &id]);
+    session.signal(Signal::SIGTERM);
+    session.ended().exits(143);
+    assert_eq!(docker(&["ps", "--all", "--quiet", &format!("--filter=id={id}")]), "");
+}
+
+#[test]
 fn after_an_engine_outage_the_next_run_collects_what_is_left() {
     require_engine!();
     let (world, uplink) = (World::new(), Uplink::new());
