@@ -129,7 +129,9 @@ impl Connection {
     }
 
     pub fn failure(&self) -> Error {
-        Error::new(Kind::General, format!("the host cannot reach `{}`", self.name)).cause(self.messages().trim_end())
+        Error::new(Kind::General, format!("the host cannot reach `{}`", self.name))
+            .cause(self.messages().trim_end())
+            .hint("git on the host has to reach it without asking for a password, passphrase or host key")
     }
 
     fn log(&self) -> PathBuf {
