@@ -6,6 +6,10 @@ use scc_guard::policy::HostPattern;
 use url::Url;
 
 use crate::error::{Error, Kind, Result};
+use crate::sandbox::HOME;
+
+const SANDBOX_PLACES: [(&str, &str); 3] =
+    [("HOME", HOME), ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ("SHELL", "/bin/bash")];
 
 /// The variables that have a value. It has no `Debug`, since many are secrets.
 #[derive(Clone, Default)]
@@ -24,6 +28,16 @@ impl Variables {
 
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
+    }
+
+    /// What a `${VAR}` in an MCP server stands for. The host's own paths mean nothing in a sandbox.
+    pub(super) fn for_server(&self, name: &str) -> Option<&str> {
+        SANDBOX_PLACES.iter().find(|(own, _)| *own == name).map(|(_, value)| *value).or_else(|| self.get(name))
+    }
+
+    /// Whether an MCP server that names this variable needs it brought from the host.
+    pub(super) fn is_passed_to_servers(&self, name: &str) -> bool {
+        self.has(name) && SANDBOX_PLACES.iter().all(|(own, _)| *own != name)
     }
 
     /// The host and port of the base URL in the variable, if it is set.

@@ -94,8 +94,7 @@ impl Agent for Claude {
 
     fn passed_variables(&self, request: &Request) -> BTreeSet<String> {
         let own = KEYS.iter().chain(PREFERENCES).copied().chain([HEADERS, BASE_URL]);
-        let for_servers = request.config.mcp_servers.iter().flat_map(|server| server.value.variables());
-        own.chain(for_servers).filter(|name| request.variables.has(name)).map(String::from).collect()
+        own.filter(|name| request.variables.has(name)).chain(server_variables(request)).map(String::from).collect()
     }
 
     fn has_key(&self, variables: &Variables) -> bool {
@@ -108,7 +107,8 @@ impl Agent for Claude {
     }
 
     fn managed_files(&self, request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFile>> {
-        settings::files(request, extensions, &[KEYS, &[HEADERS]].concat())
+        let secrets: Vec<&str> = KEYS.iter().copied().chain([HEADERS]).chain(server_variables(request)).collect();
+        settings::files(request, extensions, &secrets)
     }
 
     fn ignored_configuration(&self, request: &Request) -> Vec<String> {
@@ -128,4 +128,11 @@ impl Agent for Claude {
         let expiry = now.as_millisecond().saturating_add(lifetime.saturating_mul(1000));
         credentials["claudeAiOauth"]["expiresAt"] = expiry.into();
     }
+}
+
+/// The host's variables that the policy's MCP servers name.
+fn server_variables<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let Request { config, variables, .. } = *request;
+    let named = config.mcp_servers.iter().flat_map(|server| server.value.variables());
+    named.filter(|name| variables.is_passed_to_servers(name))
 }

@@ -75,7 +75,7 @@ fn write_repository_config(world: &World) {
 }
 
 fn loads_allowed_plugins_and_servers_but_not_blocked_ones(provider: Provider) {
-    let wait = "for _ in $(seq 250); do [ -e traces/tools -a -e traces/linter-bundled ] && break; sleep 0.1; done";
+    let wait = "for _ in $(seq 250); do [ -e traces/tools -a -e traces/linter-bundled ] && break; sleep 0.1; done; env";
     let world = AgentWorld::new(provider, json!([{ "shell": wait }]));
     let remote = world.uplink.server(&["mcp.test"], 8001, &[], &["python3", "-c", MCP_SERVER]);
     world.write("traces/.keep", "");
@@ -89,7 +89,7 @@ fn loads_allowed_plugins_and_servers_but_not_blocked_ones(provider: Provider) {
     };
     let remote_entry = json!({
         "name": "remote", "type": "http", "url": "http://mcp.test:8001/mcp",
-        "headers": { "Authorization": "Bearer ${MCP_TOKEN}" },
+        "headers": { "Authorization": "Bearer ${MCP_TOKEN} ${HOME}" },
     });
     let org = json!({
         "schema_version": "1.0.0",
@@ -111,8 +111,9 @@ fn loads_allowed_plugins_and_servers_but_not_blocked_ones(provider: Provider) {
 
     let expected = "linter-bundled\nlinter-hook\nreview-bundled\nreview-hook\ntools\n";
     assert_eq!(world.sh("ls traces"), expected, "{outcome}");
-    assert!(remote.output().contains("Bearer mcp-secret"), "{}", remote.output());
+    assert!(remote.output().contains("Bearer mcp-secret /home/agent"), "{}", remote.output());
     let request = world.model.requests().pop().unwrap();
+    assert!(request.holds("HOME=/home/agent") && !request.holds("mcp-secret"));
     assert!(request.holds("linter-skill") && request.holds("review-skill"));
     assert!(!request.holds("evil-skill") && !request.holds("evil-local-skill"));
     outcome.says("left out: MCP servers of").says("evil-local@local");
