@@ -127,6 +127,16 @@ impl Timeline {
         Ok(timelines)
     }
 
+    /// Deletes every workspace's checkpoints, and their stores.
+    pub fn erase_all(paths: &Paths) -> Result<()> {
+        for timeline in Self::all(paths)? {
+            store::remove_directory_if_present(&timeline.state)?;
+            store::remove_directory_if_present(timeline.objects.directory())?;
+            store::remove_if_present(&paths.workspace_state(timeline.workspace()).join(HOME_FILE))?;
+        }
+        Ok(())
+    }
+
     pub(super) fn all(paths: &Paths) -> Result<Vec<Self>> {
         let mut timelines = Vec::new();
         for entry in fs::read_dir(paths.state.join("workspaces")).into_iter().flatten().flatten() {

@@ -15,10 +15,12 @@ mod janitor;
 mod launching;
 mod list;
 mod login;
+mod manual;
 mod org;
 mod provider;
 mod prune;
 mod remote;
+mod reset;
 mod scope;
 mod sessions;
 mod setup;
@@ -106,7 +108,9 @@ enum Command {
     #[command(subcommand, alias = "exceptions")]
     Exception(exception::ExceptionCommand),
     Unblock(exception::UnblockArgs),
+    Reset(reset::ResetArgs),
     Completion(completion::CompletionArgs),
+    Manual(manual::ManualArgs),
 }
 
 impl Command {
@@ -141,7 +145,9 @@ impl Command {
             Self::Org(command) => org::run(command, context),
             Self::Exception(command) => exception::run(command, context),
             Self::Unblock(args) => exception::unblock(&args, context),
+            Self::Reset(args) => reset::run(&args, context),
             Self::Completion(args) => completion::run(&args),
+            Self::Manual(args) => manual::run(&args),
         }
     }
 }

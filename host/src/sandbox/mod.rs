@@ -20,6 +20,7 @@ mod sweep;
 mod terminal;
 mod trust_store;
 
+pub(crate) use archive::Archive;
 pub use container::{Container, Execution, Process};
 pub use egress::Denial;
 pub use engine::{Engine, block_on};

@@ -28,7 +28,15 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 pub fn remove_if_present(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
+    removed(fs::remove_file(path), path)
+}
+
+pub fn remove_directory_if_present(path: &Path) -> Result<()> {
+    removed(fs::remove_dir_all(path), path)
+}
+
+fn removed(result: std::io::Result<()>, path: &Path) -> Result<()> {
+    match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         result => result.cannot("remove", path),
     }

@@ -10,4 +10,5 @@ mod hook_install;
 mod remote;
 mod sandbox;
 mod support;
+mod upkeep;
 mod worktree;

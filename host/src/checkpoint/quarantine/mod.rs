@@ -96,6 +96,10 @@ impl Quarantine {
         })
     }
 
+    pub fn has_running_session(&self) -> Result<bool> {
+        Ok(!self.running()?.is_empty())
+    }
+
     pub(super) fn running_tokens(&self) -> Result<BTreeSet<String>> {
         Ok(self.running()?.into_iter().map(|enrolment| enrolment.token).collect())
     }

@@ -1,3 +1,4 @@
+mod bundle;
 mod safety_audit;
 
 use clap::{Args, Subcommand};
@@ -15,11 +16,13 @@ pub struct SupportArgs {
 
 #[derive(Subcommand)]
 enum SupportCommand {
+    Bundle(bundle::BundleArgs),
     SafetyAudit(safety_audit::SafetyAuditArgs),
 }
 
 pub fn run(args: &SupportArgs, context: &Context) -> Result<Report> {
     match &args.command {
+        SupportCommand::Bundle(args) => bundle::run(args, context),
         SupportCommand::SafetyAudit(args) => safety_audit::run(args, context),
     }
 }

@@ -1,0 +1,83 @@
+//! Removes what `scc` has stored, one kind at a time.
+//!
+//! The audit log, approvals, the record of remotes and the quarantine are no target: each of them
+//! holds an agent to account or keeps a restriction in force.
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+use serde::Serialize;
+
+use crate::config::exceptions::Store;
+use crate::config::{Provider, setup};
+use crate::error::{Error, Kind, Result};
+use crate::login::Login;
+use crate::sandbox::{self, Engine};
+use crate::session::History;
+use crate::store::{self, Paths};
+use crate::{checkpoint, output};
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Config,
+    Cache,
+    Exceptions,
+    Sessions,
+    Checkpoints,
+    Logins,
+    Containers,
+}
+
+/// Stops at the first target that cannot be removed.
+pub fn remove(paths: &Paths, targets: &[Target]) -> Result<()> {
+    if checkpoint::Quarantine::new(paths).has_running_session()? {
+        return Err(Error::new(Kind::General, "cannot reset while a session is running")
+            .hint("end it first; `scc stop --all` stops every sandbox"));
+    }
+    for target in targets {
+        target.remove(paths).map_err(|error| error.within(format!("cannot remove {}", target.description())))?;
+    }
+    Ok(())
+}
+
+impl Target {
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Config => "your settings",
+            Self::Cache => "the cache",
+            Self::Exceptions => "your exceptions",
+            Self::Sessions => "the list of sessions",
+            Self::Checkpoints => "all checkpoints, and with them every way to undo a past session",
+            Self::Logins => "the agents' logins",
+            Self::Containers => "what ended sandboxes left behind",
+        }
+    }
+
+    fn remove(self, paths: &Paths) -> Result<()> {
+        match self {
+            Self::Config => {
+                if let Some(copy) = setup::reset(paths)? {
+                    output::note(format!("your settings are kept as `{}`", copy.display()));
+                }
+                Ok(())
+            }
+            Self::Cache => store::remove_directory_if_present(&paths.cache),
+            Self::Exceptions => Store::User.remove(paths, |_| true).map(drop),
+            Self::Sessions => {
+                let history = History::new(paths);
+                history.forget(&history.stale(SignedDuration::ZERO, 0)?, &BTreeSet::new())
+            }
+            Self::Checkpoints => checkpoint::Timeline::erase_all(paths),
+            Self::Logins => Provider::ALL.into_iter().try_for_each(|provider| Login::of(paths, provider).forget()),
+            Self::Containers => sandbox::block_on(async {
+                // Someone who runs agents with no container has no engine, and nothing left in one.
+                match Engine::connect().await {
+                    Ok(engine) => sandbox::sweep(&engine).await,
+                    Err(error) => output::warn(format!("no container was removed: {error}")),
+                }
+                Ok(())
+            }),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What someone needs to diagnose an installation. No file is copied as it is: each part is built
+//! as JSON, and every string in it is redacted.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use scc_guard::event::{is_secret_name, redact, redact_values};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::audit::{AuditLog, Filter, Reader};
+use crate::config::explain::Explanation;
+use crate::config::{self, LoadOptions};
+use crate::error::{Describe, Error, Result};
+use crate::git::Git;
+use crate::sandbox::{Archive, guard_binary};
+use crate::store::{self, Paths};
+use crate::workspace::Workspace;
+
+const AUDIT_EVENTS: usize = 500;
+
+pub struct Bundle {
+    parts: Vec<(&'static str, Value)>,
+}
+
+impl Bundle {
+    /// A part that cannot be had holds the error instead, which is often what the reader is after.
+    pub fn gather(paths: &Paths, workspace: &Workspace, options: &LoadOptions) -> Self {
+        let config = config::load(paths, workspace.root(), options);
+        let config = config.as_ref().map_err(Error::clone);
+        let events = Reader::open(AuditLog::new(paths), Filter::default(), AUDIT_EVENTS);
+        let mut parts = vec![
+            ("system.json", system()),
+            ("config.json", part(config.clone().and_then(|config| Explanation::new(config, None)))),
+            ("policy.json", part(config.map(|config| config.guard_policy()))),
+            ("audit.json", part(events.map(|(entries, _)| entries))),
+        ];
+
+        let variables = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
+        let secrets: Vec<String> = variables.filter_map(|(_, value)| value.into_string().ok()).collect();
+        for (_, value) in &mut parts {
+            rewrite(value, &|text| redact(&redact_values(text, secrets.iter().map(Cow::from))));
+        }
+        Self { parts }
+    }
+
+    pub fn hide_path(&mut self, path: &Path, placeholder: &str) {
+        if path.parent().is_some() {
+            let path = path.to_string_lossy();
+            self.parts.iter_mut().for_each(|(_, value)| rewrite(value, &|text| text.replace(&*path, placeholder)));
+        }
+    }
+
+    pub fn file_names(&self) -> Vec<&'static str> {
+        self.parts.iter().map(|(name, _)| *name).collect()
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let mut archive = Archive::new();
+        for (name, value) in &self.parts {
+            archive.add(&Path::new("scc-support").join(name), format!("{value:#}\n").as_bytes(), false)?;
+        }
+        let mut compressed = GzEncoder::new(Vec::new(), Compression::default());
+        let compressed = compressed.write_all(&archive.finish()?).and_then(|()| compressed.finish());
+        store::write_atomically(path, &compressed.cannot("compress", path)?)
+    }
+}
+
+fn system() -> Value {
+    json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "guard_sha256": guard_binary::DIGEST,
+        "os": std::env::consts::OS,
+        "arch": std::env::consts::ARCH,
+        "git": part(Git::private("/").text(&["version"])),
+    })
+}
+
+fn part(content: Result<impl Serialize>) -> Value {
+    let value = content.and_then(|content| serde_json::to_value(content).describe("cannot express this as JSON"));
+    value.unwrap_or_else(|error| json!({ "error": error.to_string() }))
+}
+
+fn rewrite(value: &mut Value, change: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, change)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                // As one line, so that a secret is seen beside the option that gives it away.
+                if let ("argv" | "args", Value::Array(words)) = (key.as_str(), &*field) {
+                    *field = shell_words::join(words.iter().filter_map(Value::as_str)).into();
+                }
+                rewrite(field, change);
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
