@@ -13,6 +13,11 @@ additional_plugins: []
 # What widens access applies once each developer has approved this file with `scc trust`.
 # allowed_hosts:
 #   - mirror.example.com
+# environment:
+#   packages: [nodejs, npm]
+#   private_directories: [node_modules]
+#   ports: [3000]
+#   masked_paths: [.env]
 # additional_mcp_servers:
 #   - name: docs
 #     type: http

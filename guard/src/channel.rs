@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::event::Event;
+use crate::policy::HostPattern;
 
 pub const VERSION: u32 = 1;
 
@@ -52,6 +53,8 @@ pub enum ToSupervisor {
     Signal {
         name: String,
     },
+    /// Replaces the policy's list, after `scc network allow`.
+    AllowedHosts(Vec<HostPattern>),
     /// Ends the sandbox, as the end of the stream does.
     Stop,
 }

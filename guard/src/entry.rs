@@ -30,6 +30,14 @@ impl Guard {
         Ok(Self { loaded, gate_in_force, environment: std::env::vars_os().collect() })
     }
 
+    /// Says whether the developer has changed a sandbox's allowed hosts since its policy was mounted.
+    /// If so, they are in force from here on.
+    pub fn learn_hosts(&mut self) -> bool {
+        let Some(Ok(current)) = self.loaded.in_sandbox.then(client::policy) else { return false };
+        let hosts = &mut self.loaded.policy.network.allowed_hosts;
+        std::mem::replace(hosts, current.policy.network.allowed_hosts) != *hosts
+    }
+
     pub fn context<'a>(&'a self, directory: &'a Path) -> Context<'a> {
         Context {
             gate_in_force: self.gate_in_force,

@@ -83,7 +83,10 @@ fn respond(event: &HookEvent, mut guard: Guard) -> u8 {
         guard.loaded.policy.workspace = workspace_around(project.as_ref(), std::env::home_dir().as_deref());
     }
     let directory = event.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(current_directory);
-    let (verdict, command) = event.judge(&guard.loaded.policy, &guard.context(&directory));
+    let (mut verdict, mut command) = event.judge(&guard.loaded.policy, &guard.context(&directory));
+    if verdict != Verdict::Allow && guard.learn_hosts() {
+        (verdict, command) = event.judge(&guard.loaded.policy, &guard.context(&directory));
+    }
     if verdict == Verdict::Allow {
         return 0;
     }

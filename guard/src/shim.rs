@@ -56,9 +56,10 @@ pub fn run(tool: &str, argv: &[OsString]) -> u8 {
 }
 
 fn admit(tool: &str, argv: &[OsString]) -> Result<(), u8> {
-    let guard = Guard::load(None).map_err(|failure| announce(&failure, ""))?;
+    let mut guard = Guard::load(None).map_err(|failure| announce(&failure, ""))?;
     let mut argv = argv.to_vec();
     if tool != "git" {
+        guard.learn_hosts();
         argv[0] = tool.into();
     }
     let directory = current_directory();

@@ -20,6 +20,13 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Followed by a host, in the alternative of a finding that allowing the host would lift.
+    pub const ALLOW_HOST: &str = "scc network allow";
+
+    pub fn host_to_allow(&self) -> Option<&str> {
+        Some(self.alternative.split_once(Self::ALLOW_HOST)?.1.trim_matches([' ', '`']))
+    }
+
     pub fn new(rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) -> Self {
         Self { rule: rule.id().to_owned(), reason: reason.into(), alternative: alternative.into() }
     }

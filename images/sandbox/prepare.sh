@@ -9,7 +9,7 @@ name=agent
 sed -i -E "/^($name:|[^:]*:[^:]*:$AGENT_UID:)/d" /etc/passwd
 echo "$name:x:$AGENT_UID:$AGENT_GID::/home/agent:/bin/bash" >> /etc/passwd
 getent group "$AGENT_GID" >/dev/null || echo "agent:x:$AGENT_GID:" >> /etc/group
-mkdir -p /home/agent /etc/scc "$real"
+mkdir -p /home/agent/.cache /etc/scc "$real"
 cp -RT /etc/skel /home/agent
 chown -R "$AGENT_UID:$AGENT_GID" /home/agent
 # A workspace keeps its host path, which can lead through /root.

@@ -44,7 +44,8 @@ fn write_reply(out: &mut impl Write, verdict: &Verdict, steps: Option<&[Examined
 
 pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     let flags = Flags::parse(args, &["--json", "--explain", "--batch"], usize::MAX)?;
-    let guard = Guard::load(flags.policy)?;
+    let mut guard = Guard::load(flags.policy)?;
+    guard.learn_hosts();
     let words: Vec<Cow<str>> = flags.operands.iter().map(|word| word.to_string_lossy()).collect();
     let text = match (&words[..], flags.has("--batch")) {
         ([], true) => return run_batch(&guard, flags.has("--explain")),

@@ -47,6 +47,10 @@ pub fn run(args: &[OsString]) -> u8 {
             [socket] => relay::run(socket.as_ref()).map(|()| 0).map_err(Failure::Io),
             _ => Err(Failure::Usage("name one socket".to_owned())),
         },
+        Some(relay::PORT_SUBCOMMAND) => match args.first().and_then(|port| port.to_str()?.parse().ok()) {
+            Some(port) => relay::run_to_port(port).map(|()| 0).map_err(Failure::Io),
+            None => Err(Failure::Usage("name a port".to_owned())),
+        },
         Some("help" | "--help" | "-h") => Err(Failure::HelpWanted),
         Some("--version" | "-V") => print(&format!("scc-guard {}\n", env!("CARGO_PKG_VERSION"))),
         Some(other) => Err(Failure::Usage(format!("`{other}` is not a command"))),

@@ -5,11 +5,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::Shutdown;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpStream};
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::gate::client;
 
 pub const SUBCOMMAND: &str = "relay";
+pub const PORT_SUBCOMMAND: &str = "relay-port";
 pub const BUFFER_SIZE: usize = 128 << 10;
 
 /// Asks a service of the host to connect a relay to this socket. It answers when it has hung up.
@@ -31,16 +32,30 @@ pub fn run(socket: &Path) -> io::Result<()> {
     join_with_stdio(UnixStream::connect(socket)?, |socket| socket.shutdown(Shutdown::Write))
 }
 
+/// The body of `scc-guard relay-port PORT`, which carries one connection to a published port.
+pub fn run_to_port(port: u16) -> io::Result<()> {
+    // A server that listens on `localhost` may have taken either.
+    let loopback = [IpAddr::V4(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()].map(|ip| SocketAddr::new(ip, port));
+    let server = TcpStream::connect(&loopback[..])?;
+    server.set_nodelay(true)?;
+    join_with_stdio(server, |server| server.shutdown(Shutdown::Write))
+}
+
 /// Copies stdin to the socket, and the socket to stdout until it ends.
-pub fn join_with_stdio(socket: UnixStream, after_stdin: fn(&UnixStream) -> io::Result<()>) -> io::Result<()> {
+pub fn join_with_stdio<S>(socket: S, after_stdin: fn(&S) -> io::Result<()>) -> io::Result<()>
+where
+    S: Send + Sync + 'static,
+    for<'a> &'a S: Read + Write,
+{
     let (stdin, stdout) = (unbuffered(io::stdin())?, unbuffered(io::stdout())?);
-    let sending = socket.try_clone()?;
+    let socket = Arc::new(socket);
+    let sending = Arc::clone(&socket);
     thread::spawn(move || {
         // A failure shows in the other direction too.
-        let _ = copy(stdin, &sending);
+        let _ = copy(stdin, &*sending);
         after_stdin(&sending)
     });
-    copy(&socket, stdout)
+    copy(&*socket, stdout)
 }
 
 fn unbuffered(stream: impl AsFd) -> io::Result<File> {

@@ -14,6 +14,6 @@ pub use log::{AuditLog, Entry};
 pub use overview::Overview;
 pub use reader::{Filter, Reader};
 pub use scc_guard::event::{Event, Severity};
-pub use summary::Summary;
+pub use summary::{HOST_DENIED, Summary};
 pub use supervisor::{Services, Supervisor};
 pub use trail::Trail;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scc_guard::channel::{self, Answer, GateState, ToHost, ToSupervisor};
+use scc_guard::policy::HostPattern;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -98,6 +99,11 @@ impl Supervisor {
     pub fn signal(&self, name: &str) {
         // A supervisor that is gone has no command left to signal.
         let _ = self.outbox.send(ToSupervisor::Signal { name: name.to_owned() });
+    }
+
+    /// Replaces the hosts that the guard's network rules accept.
+    pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
+        let _ = self.outbox.send(ToSupervisor::AllowedHosts(hosts));
     }
 
     /// Ends the supervisor, and returns once its last event is in the trail. Says whether it

@@ -110,9 +110,11 @@ fn describe(launch: &Launch) -> String {
             format!("{}{}", plan.mount_source(path).display(), if *read_only { " (read-only)" } else { "" })
         }
         Mount::Volume { name, target } => format!("{} (volume {name})", target.display()),
+        Mount::Kept { target } => format!("{} (the sandbox's own, kept)", target.display()),
+        Mount::Mask { path, .. } => format!("{} (masked)", path.display()),
     };
     let enforced = network.allowed_hosts.iter().filter(|_| network.mode == NetworkMode::WebEgressEnforced);
-    let rows: [(&str, Vec<String>); 13] = [
+    let rows: [(&str, Vec<String>); _] = [
         ("Workspace", vec![plan.workspace_root.display().to_string()]),
         ("Directory", vec![plan.container_workdir.display().to_string()]),
         ("Team", launch.config.team_name().map(String::from).into_iter().collect()),
@@ -123,6 +125,7 @@ fn describe(launch: &Launch) -> String {
         ("Mounts", plan.mounts.iter().map(mount).collect()),
         ("Network", vec![network.mode.to_string()]),
         ("Hosts", enforced.map(ToString::to_string).collect()),
+        ("Ports", plan.published_ports.iter().map(|port| format!("127.0.0.1:{port}")).collect()),
         ("Variables", plan.passed_environment().into_keys().collect()),
         ("Plugins", launch.config.plugin_ids()),
         ("Blocked", preview.config.blocked_items),

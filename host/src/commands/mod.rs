@@ -7,6 +7,7 @@ mod completion;
 mod config;
 mod dev;
 mod diff;
+mod doctor;
 mod exception;
 mod exec;
 mod guard;
@@ -16,6 +17,7 @@ mod launching;
 mod list;
 mod login;
 mod manual;
+mod network;
 mod org;
 mod provider;
 mod prune;
@@ -96,6 +98,9 @@ enum Command {
     Audit(audit::AuditArgs),
     Guard(guard::GuardArgs),
     Support(support::SupportArgs),
+    Doctor(doctor::DoctorArgs),
+    #[command(subcommand)]
+    Network(network::NetworkCommand),
     Setup(setup::SetupArgs),
     Init(init::InitArgs),
     Trust(trust::TrustArgs),
@@ -137,6 +142,8 @@ impl Command {
             Self::Audit(args) => audit::run(&args, context),
             Self::Guard(args) => guard::run(&args, context),
             Self::Support(args) => support::run(&args, context),
+            Self::Doctor(args) => doctor::run(&args, context),
+            Self::Network(command) => network::run(command, context),
             Self::Setup(args) => setup::run(args, context),
             Self::Init(args) => init::run(&args, context),
             Self::Trust(args) => trust::run(args, context),

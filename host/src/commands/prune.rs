@@ -5,11 +5,11 @@ use serde_json::json;
 use super::Context;
 use super::scope::ScopeArgs;
 use super::sessions::parse_age;
-use crate::agent;
 use crate::config::Provider;
 use crate::error::Result;
 use crate::output::{self, Report};
 use crate::sandbox::{self, Engine, Garbage, Image, User};
+use crate::{agent, environment};
 
 /// Remove what ended sandboxes left behind, and outdated images; conversations stay
 #[derive(Args)]
@@ -17,6 +17,9 @@ pub struct PruneArgs {
     /// How old an outdated image must be
     #[arg(long, value_name = "AGE", default_value = "30d", value_parser = parse_age)]
     older_than: SignedDuration,
+    /// Also remove this workspace's package caches and private directories
+    #[arg(long)]
+    caches: bool,
     /// List what would be removed
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -30,13 +33,19 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
     let User { uid, gid } = User::current();
     let agents =
         Provider::ALL.map(|provider| vec![agent::of(provider).profile().layer(config.agent_version(provider))]);
-    let sandboxes = agents.into_iter().chain([Vec::new()]).map(|layers| Image::sandbox(&layers, uid, gid));
-    let current: Vec<Image> = sandboxes.chain([Image::proxy()]).collect();
+    let mut sources = environment::image_sources(&config.environment);
 
     sandbox::block_on(async {
         let engine = Engine::connect().await?;
+        sources.pin_if_present(&engine).await?;
+        let stacks = agents.iter().map(Vec::as_slice).chain([&[][..]]);
+        let sandboxes =
+            stacks.flat_map(|it| [Image::sandbox(it, uid, gid), Image::sandbox_from(&sources, it, uid, gid)]);
+        let current: Vec<Image> = sandboxes.chain([Image::proxy_from(&sources)]).collect();
+        let mut volumes = sandbox::kept_volumes(&engine, &context.paths).await?;
+        volumes.retain(|it| !it.workspace.exists() || (args.caches && it.workspace == config.workspace));
         let garbage = Garbage::find(&engine).await;
-        let leftovers = garbage.names();
+        let leftovers = [garbage.names(), volumes.iter().map(|it| it.name.clone()).collect()].concat();
         let mut images = sandbox::outdated_images(&engine, &current, args.older_than).await?;
         let list =
             |images: &[String]| leftovers.iter().chain(images).map(|name| format!("\n  {name}")).collect::<String>();
@@ -48,6 +57,11 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
         } else {
             context.prompter.agree(args.yes, &format!("Remove these?{}\n", list(&images)))?;
             garbage.remove(&engine).await;
+            for volume in &volumes {
+                if !sandbox::remove_volume(&engine, &volume.name).await? {
+                    output::note(format!("`{}` is in use, and stays", volume.name));
+                }
+            }
             for tag in std::mem::take(&mut images) {
                 match sandbox::remove_image(&engine, &tag).await? {
                     true => images.push(tag),

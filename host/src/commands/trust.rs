@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::output::{self, Report};
 use crate::workspace::Workspace;
 
-/// Review and approve the exact content of a project's .scc.yaml and shared exceptions
+/// Review and approve the exact content of a project's .scc.yaml, Dockerfile and shared exceptions
 #[derive(Args)]
 pub struct TrustArgs {
     /// The project [default: the one around the current directory]

@@ -44,12 +44,15 @@ impl<'a> Proposal<'a> {
 
         // Content that was launched under was never reviewed, so it is no base for hiding lines.
         let base = record.approved.config.as_deref().or(record.configs().next().filter(|_| files.config.is_none()));
-        let diff = diff(PROJECT_FILE, base, files.config.as_deref())?
+        let mut changes = diff(PROJECT_FILE, base, files.config.as_deref())?
             + &diff(EXCEPTIONS_FILE, record.approved.exceptions.as_deref(), files.exceptions.as_deref())?;
+        for (name, text) in &files.build {
+            changes += &plain_diff(name, record.approved.build.get(name).map_or("", String::as_str), text)?;
+        }
         Ok(Self {
             workspace,
             pending: files != record.approved || record.configs().any(|text| Some(text) != files.config.as_deref()),
-            diff,
+            diff: changes,
             gained: only_in(&will_hold, &holds),
             lost: only_in(&holds, &will_hold),
             still_refused: after.findings.refusals().collect(),
@@ -62,6 +65,7 @@ impl<'a> Proposal<'a> {
         let event = Event::new("trust.approved", Severity::Info, "approved the project's files")
             .about(self.workspace.display().to_string())
             .with("config_sha256", fingerprint(&self.files.config))
+            .with("build_sha256", store::digest(serde_json::json!(self.files.build).to_string()))
             .with("exceptions_sha256", fingerprint(&self.files.exceptions));
         AuditLog::new(paths).append(event)?;
         trust::replace(paths, self.workspace, Record::approving(self.files.clone()))
@@ -73,18 +77,27 @@ fn diff(name: &str, old: Option<&str>, new: Option<&str>) -> Result<String> {
     if old == new {
         return Ok(String::new());
     }
+    let title = format!("{name}{}", if new.is_none() { " (deleted)" } else { "" });
+    let [old, new] = [old, new].map(|text| without_secrets(text.unwrap_or_default()));
+    Ok(format!("{title}\n{}", hunks(&old, &new)?))
+}
+
+/// A unified diff that hides nothing, for what a build runs.
+fn plain_diff(name: &str, old: &str, new: &str) -> Result<String> {
+    Ok(if old == new { String::new() } else { format!("{name}\n{}", hunks(old, new)?) })
+}
+
+fn hunks(old: &str, new: &str) -> Result<String> {
     let directory = tempfile::tempdir().describe("cannot create a temporary directory")?;
     for (file, text) in [("old", old), ("new", new)] {
         let path = directory.path().join(file);
-        std::fs::write(&path, without_secrets(text.unwrap_or_default())).cannot("write", &path)?;
+        std::fs::write(&path, text).cannot("write", &path)?;
     }
     let mut git = Git::private(directory.path()).command();
     git.args(["diff", "--no-index", "--no-color", "--no-ext-diff", "--no-textconv", "--text", "old", "new"]);
     let output = git.output().describe("cannot run git")?;
     let text = String::from_utf8_lossy(&output.stdout);
-    let hunks: String =
-        text.lines().skip_while(|line| !line.starts_with("@@")).map(|line| format!("{line}\n")).collect();
-    Ok(format!("{name}{}\n{hunks}", if new.is_none() { " (deleted)" } else { "" }))
+    Ok(text.lines().skip_while(|line| !line.starts_with("@@")).map(|line| format!("{line}\n")).collect())
 }
 
 /// A file could name any of its own text as a secret so as to hide it here. That is why the

@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::blocks::Blocks;
 use super::findings::{Denied, Findings, Ignored, Sourced, Target};
 use super::format::{
-    DevAction, DevActionKind, Exception, Hours, McpServer, Name, Organization, PluginId, Provider, ProviderChoice,
-    RemoteAccess, Source, TeamTrust, Version, nearest,
+    DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Name, Organization, PackageName,
+    PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess, Source, TeamTrust, VariableName,
+    Version, WorkspacePath, nearest,
 };
 use crate::error::{Error, Kind, Result};
 
@@ -33,6 +34,7 @@ pub struct EffectiveConfig {
     pub dev_actions: Vec<Sourced<DevAction>>,
     pub session: Session,
     pub sandbox: SandboxLimits,
+    pub environment: Environment,
     pub checkpoints: Checkpoints,
     pub remotes: Remotes,
     pub carry_in: CarryIn,
@@ -97,6 +99,30 @@ pub struct SandboxLimits {
 impl SandboxLimits {
     pub const DEFAULT_MEMORY_MB: u32 = 8192;
     pub const DEFAULT_MAX_PROCESSES: u32 = 4096;
+}
+
+/// Who set each value is among the findings.
+#[derive(Clone, Debug, Serialize)]
+pub struct Environment {
+    pub foundation: Option<Foundation>,
+    /// The approved text of the Dockerfile and of what it may copy, by plain path.
+    #[serde(skip)]
+    pub build_files: BTreeMap<String, String>,
+    pub prebuilt: BTreeMap<&'static str, PinnedImage>,
+    pub packages: Vec<PackageName>,
+    pub variables: Vec<VariableName>,
+    pub masked_paths: Vec<WorkspacePath>,
+    pub private_directories: Vec<WorkspacePath>,
+    pub ports: Vec<PublishedPort>,
+    pub package_caches: Sourced<bool>,
+}
+
+/// What stands in for scc's base image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Foundation {
+    Image(ImageReference),
+    Dockerfile(WorkspacePath),
 }
 
 #[derive(Clone, Debug)]

@@ -174,6 +174,7 @@ fn effective(config: &EffectiveConfig) -> Value {
         "dev_environment_commands": actions(DevActionKind::Command),
         "dev_environment_logs": actions(DevActionKind::Log),
         "dev_environment_health_checks": actions(DevActionKind::HealthCheck),
+        "environment": config.environment,
         "network_policy": config.network.value,
         "allowed_hosts": policy.network.allowed_hosts,
         "blocked_hosts": policy.network.blocked_hosts,

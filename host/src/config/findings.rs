@@ -61,6 +61,8 @@ pub enum Target {
     Host,
     Marketplace,
     DevAction(DevActionKind),
+    /// Under this key of `environment`.
+    Environment(&'static str),
 }
 
 impl Target {
@@ -71,6 +73,7 @@ impl Target {
             Self::McpServer => "mcp_servers".into(),
             Self::Host => "allowed_hosts".into(),
             Self::Marketplace => "marketplaces".into(),
+            Self::Environment(key) => format!("environment.{key}"),
             Self::DevAction(kind) => format!("dev_environment.{}s", kind.id()),
         }
     }
@@ -83,6 +86,7 @@ impl fmt::Display for Target {
             Self::McpServer => "mcp_server",
             Self::Host => "host",
             Self::Marketplace => "marketplace",
+            Self::Environment(_) => return f.write_str(&self.field()),
             Self::DevAction(kind) => return write!(f, "dev_environment_{}", kind.id()),
         })
     }
@@ -210,6 +214,7 @@ pub enum Denial {
     AlreadySet(Layer),
     AmbiguousPlugin,
     HiddenMarketplace,
+    OnlyForProjects,
 }
 
 impl Denial {
@@ -227,6 +232,7 @@ impl fmt::Display for Denial {
             Self::Looser(layer) => write!(f, "it cannot loosen the {layer} setting"),
             Self::AlreadySet(layer) => write!(f, "{layer} has already set it"),
             Self::AmbiguousPlugin => f.write_str("there are several marketplaces, so write `name@marketplace`"),
+            Self::OnlyForProjects => f.write_str("only a project's `.scc.yaml` can name one"),
             Self::HiddenMarketplace => f.write_str("`trust.inherit_org_marketplaces` hides its marketplace"),
         }
     }

@@ -1,18 +1,19 @@
 //! Gathers the files that bear on a workspace, and hands them to the resolver.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use scc_guard::policy::NetworkMode;
+use scc_guard::policy::{HostPattern, NetworkMode};
 
 use super::authority::{Authority, MachinePin};
-use super::effective::{EffectiveConfig, Team, TeamSource};
+use super::effective::{EffectiveConfig, Foundation, Team, TeamSource};
 use super::exceptions::{self, Store};
 use super::fetch::{self, Refresh};
 use super::findings::Layer;
 use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, UserFile, nearest};
 use super::resolve::{Inputs, TeamInput, resolve};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
-use super::user;
+use super::{user, workspace_hosts};
 use crate::audit::AuditLog;
 use crate::error::{Error, Kind, Result};
 use crate::output;
@@ -24,6 +25,8 @@ pub struct LoadOptions {
     pub standalone: bool,
     pub offline: bool,
     pub network: Option<NetworkMode>,
+    /// Hosts to judge as if the developer had allowed them.
+    pub extra_hosts: Vec<HostPattern>,
     /// A sandbox is about to start: say what is left out, and remember what it starts under.
     pub launching: bool,
     pub pin: MachinePin,
@@ -39,6 +42,11 @@ pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<Ef
         output::warn(format!(
             "`{PROJECT_FILE}` has changed or gone, and its earlier restrictions still hold; review that with `scc trust`"
         ));
+    }
+    if !config.environment.build_files.is_empty() && files.build != record.approved.build {
+        output::warn(
+            "the Dockerfile or its files have changed, so the approved image is used; review them with `scc trust`",
+        );
     }
     if options.launching {
         config.findings.refusals().for_each(output::warn);
@@ -63,7 +71,9 @@ pub fn load_with(
     files: &ProjectFiles,
     record: &Record,
 ) -> Result<EffectiveConfig> {
-    let user = user::read(paths)?;
+    let mut user = user::read(paths)?;
+    user.defaults.allowed_hosts.extend(workspace_hosts::read(paths, workspace)?);
+    user.defaults.allowed_hosts.extend(options.extra_hosts.iter().cloned());
     let refresh = Refresh::unless(options.offline);
     let authority = Authority::find(paths, &user, &options.pin)?;
     let standalone = options.standalone || (user.standalone && !authority.is_pinned());
@@ -80,7 +90,7 @@ pub fn load_with(
     let earlier =
         earlier.collect::<Result<Vec<_>>>().map_err(|error| error.hint("approve the present one with `scc trust`"))?;
 
-    let config = resolve(&Inputs {
+    let mut config = resolve(&Inputs {
         workspace,
         org: org.as_ref(),
         team: team.as_ref().map(|(team, profile)| TeamInput { team, profile, file: team_file.as_ref() }),
@@ -92,12 +102,26 @@ pub fn load_with(
         network: options.network,
     })?;
     require_network(&config, options.network)?;
+    config.environment.build_files = approved_build(&config, &record.approved)?;
     if let Some(team) = config.team_name().filter(|_| options.launching)
         && user.workspace_team_map.get(workspace).is_none_or(|last| last != team)
     {
         user::remember_team(paths, workspace, team)?;
     }
     Ok(config)
+}
+
+/// A build gets the text that was approved, and never what is on disk.
+fn approved_build(config: &EffectiveConfig, approved: &ProjectFiles) -> Result<BTreeMap<String, String>> {
+    match &config.environment.foundation {
+        Some(Foundation::Dockerfile(path)) if !approved.build.contains_key(&path.plain()) => {
+            Err(Error::new(Kind::Config, format!("cannot use the Dockerfile `{path}`"))
+                .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
+                .hint("correct `environment.dockerfile`, then run `scc trust`"))
+        }
+        Some(Foundation::Dockerfile(_)) => Ok(approved.build.clone()),
+        _ => Ok(BTreeMap::new()),
+    }
 }
 
 fn project_file(workspace: &Path, text: &str) -> Result<ProjectFile> {

@@ -22,11 +22,12 @@ pub mod templates;
 pub mod trust;
 pub mod user;
 pub mod validate;
+pub mod workspace_hosts;
 
 pub use blocks::Blocks;
 pub use effective::{
-    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, MarketplaceSource, Remotes, SandboxLimits, Session, Team,
-    TeamSource,
+    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, MarketplaceSource, Remotes,
+    SandboxLimits, Session, Team, TeamSource,
 };
 pub use findings::{Layer, Sourced};
 pub use format::{

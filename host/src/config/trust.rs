@@ -3,6 +3,7 @@
 //! The agent can write these files. So what they add counts only while their content is exactly
 //! what was approved, and what they once restricted stays restricted until the change is approved.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use nix::fcntl::OFlag;
 use serde::{Deserialize, Serialize};
 
-use super::format::{PROJECT_FILE, decode};
+use super::format::{PROJECT_FILE, ProjectFile, decode};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Paths, Stored};
 
@@ -24,15 +25,29 @@ const MAX_PROJECT_FILE_BYTES: u64 = 1 << 20;
 pub struct ProjectFiles {
     pub config: Option<String>,
     pub exceptions: Option<String>,
+    /// The Dockerfile that the config names and the files that it may copy, by plain path.
+    #[serde(default)]
+    pub build: BTreeMap<String, String>,
 }
 
 impl ProjectFiles {
     pub fn read(workspace: &Path) -> Result<Self> {
+        let config = read_untrusted(workspace, PROJECT_FILE)?;
         Ok(Self {
-            config: read_untrusted(workspace, PROJECT_FILE)?,
+            build: config.as_deref().map(|config| read_build(workspace, config)).unwrap_or_default(),
+            config,
             exceptions: read_untrusted(workspace, EXCEPTIONS_FILE)?,
         })
     }
+}
+
+/// What cannot be read is left out. It matters only once approved, and a build then misses it.
+fn read_build(workspace: &Path, config: &str) -> BTreeMap<String, String> {
+    // Most files name none, and are spared a second parse.
+    let parsed = config.contains("dockerfile").then(|| ProjectFile::parse(PROJECT_FILE, config.as_bytes()));
+    let Some(Ok((ProjectFile { environment, .. }, _))) = parsed else { return BTreeMap::new() };
+    let names = environment.dockerfile.iter().chain(&environment.build_files).map(|path| path.plain());
+    names.filter_map(|name| read_untrusted(workspace, &name).ok()?.map(|text| (name, text))).collect()
 }
 
 /// Reads a file that an agent may have made a pipe, a huge file or a link to one of the host's.

@@ -12,10 +12,10 @@ use crate::config::format::Version;
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::{Error, Kind, Result};
 use crate::login::{Login, LoginState};
-use crate::output;
-use crate::sandbox::{self, Container, Execution, HOME, Janitor, LaunchPlan, Sandbox, Streams};
+use crate::sandbox::{self, Container, Execution, HOME, Janitor, LaunchPlan, Mount, Sandbox, Streams, User};
 use crate::store::Paths;
 use crate::workspace::Workspace;
+use crate::{environment, output};
 
 /// Runs the agent's own login, and keeps what it leaves. The host's own login is never read.
 pub fn log_in(
@@ -32,6 +32,7 @@ pub fn log_in(
     }
     let profile = agent::of(provider).profile();
     let mut plan = empty_plan(paths, config.guard_policy(), "login")?;
+    plan.image_sources.prebuilt = environment::image_sources(&config.environment).prebuilt;
     plan.layers.push(profile.layer(config.agent_version(provider)));
     for host in profile.sign_in.hosts()? {
         plan.allow_host(host);
@@ -79,6 +80,17 @@ pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Resu
     plan.layers.push(agent::of(provider).profile().layer(Some(version.as_str())));
     let answer = run(paths, plan, async |container| container.output(&[provider.id(), "--version"], &[]).await)?;
     Ok(String::from_utf8_lossy(&answer).trim().to_owned())
+}
+
+/// Runs a command of scc's own under the configuration's policy and image. It may read the workspace.
+pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveConfig, argv: &[&str]) -> Result<Vec<u8>> {
+    let mut plan = empty_plan(paths, config.guard_policy(), "doctor")?;
+    plan.image_sources = environment::image_sources(&config.environment);
+    if let Some(workspace) = workspace {
+        plan.user = User::for_workspace(workspace.root())?;
+        plan.mounts.push(Mount::read_only(workspace.root()));
+    }
+    run(paths, plan, async |container| container.output(argv, &[]).await)
 }
 
 fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> {

@@ -9,10 +9,11 @@ mod protection;
 mod session;
 mod shell;
 mod supervised;
+mod surroundings;
 mod timeout;
 
 pub use agent::AgentTask;
-pub use errand::{ensure_access, latest_version, log_in, try_version};
+pub use errand::{ensure_access, latest_version, log_in, probe, try_version};
 pub use interrupts::{Interrupt, Interrupts};
 pub use prepare::{Launch, Request, Task};
 pub use session::Outcome;

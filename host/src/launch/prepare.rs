@@ -9,6 +9,7 @@ use super::agent::{self, AgentTask};
 use super::host_side;
 use crate::checkpoint;
 use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
+use crate::environment::{self, Masks};
 use crate::error::Result;
 use crate::git::Git;
 use crate::git_config;
@@ -44,6 +45,8 @@ pub struct Launch {
     pub config: EffectiveConfig,
     pub provider: Provider,
     pub plan: LaunchPlan,
+    pub(super) options: LoadOptions,
+    pub(super) masks: Masks,
 }
 
 /// What `--dry-run` shows. The fields outside `plan` are those that scc-cli's scripts read.
@@ -105,10 +108,14 @@ impl Launch {
         if plan.policy.network.mode != NetworkMode::LockedDownWeb {
             sandbox::share_host_certificates(&mut plan);
         }
+        let masks = environment::add_to(&mut plan, paths, &config)?;
         plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
-        plan.files.push(SandboxFile::new("gitconfig", git_settings(&workspace)?));
+        plan.files.push(SandboxFile::new(
+            "gitconfig",
+            git_settings(&workspace)? + &git_config::render(environment::git_setting(&plan)),
+        ));
         host_side::plan_git(&mut plan);
-        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan })
+        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, options, masks })
     }
 
     pub fn preview(&self) -> Preview<'_> {

@@ -16,6 +16,7 @@ use super::supervised;
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
 use crate::checkpoint;
+use crate::environment::MountPoints;
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::sandbox::{self, Container, Engine, Execution, Janitor, Sandbox, Streams};
@@ -45,6 +46,7 @@ impl Launch {
             let engine = supervised::ready_engine(&mut self.plan, &mut interrupts).await?;
 
             let _janitor = Janitor::spawn(&engine)?;
+            let _mount_points = MountPoints::create(&self.paths, &self.plan)?;
             let host_side = HostSide::begin(&self.paths, &self.config, self.provider, &mut self.plan)?;
             let outcome = self.run_session(&engine, &host_side, &mut interrupts, streams).await;
             // After a failure or a signal, nothing is left by the time that scc exits.
@@ -78,7 +80,8 @@ impl Launch {
         interrupts.or_cancel(checkpoints.ready()).await?;
         trail.record(self.event("launch.started", "the sandbox started"));
         let clock = timeout::enforce(&self.config, &trail, interrupts.sender.clone());
-        let exit_code = self.run_command(&container, &supervisor, &checkpoints, interrupts, streams).await;
+        let command = self.run_command(&container, &supervisor, &checkpoints, interrupts, streams);
+        let exit_code = self.surround(&sandbox, &supervisor, &trail, command).await;
         drop(clock);
 
         checkpoints.wake().await;

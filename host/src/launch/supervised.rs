@@ -13,6 +13,7 @@ pub(super) async fn ready_engine(plan: &mut LaunchPlan, interrupts: &mut Interru
     if engine.is_rootless().await? {
         plan.user = User::ROOT;
     }
+    interrupts.or_cancel(plan.image_sources.pin(&engine)).await?;
     interrupts.or_cancel(Sandbox::build_images(&engine, plan)).await?;
     Ok(engine)
 }

@@ -16,7 +16,8 @@ use super::lease::Leases;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::short_digest;
 
-const DEFAULT_ENDPOINT: &str = "unix:///var/run/docker.sock";
+const DOCKER_SOCKET: &str = "/var/run/docker.sock";
+const PODMAN_SOCKET: &str = "podman/podman.sock";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
@@ -27,10 +28,20 @@ pub struct Engine {
     directory: PathBuf,
 }
 
+/// What an engine says about itself.
+pub struct About {
+    pub product: String,
+    pub version: String,
+    pub system: String,
+    pub kernel: String,
+    pub runtime: String,
+    pub is_rootless: bool,
+}
+
 impl Engine {
-    /// Follows `DOCKER_HOST`, then the current Docker context, then the default socket.
+    /// Follows `DOCKER_HOST`, then the current Docker context, then Docker's socket, then Podman's.
     pub async fn connect() -> Result<Self> {
-        let endpoint = bollard::context::resolve_host(DEFAULT_ENDPOINT)
+        let endpoint = bollard::context::resolve_host(&default_endpoint())
             .describe_as(Kind::Prerequisite, || "cannot read the current Docker context".into())?;
         let unreachable = |cause: &(dyn std::error::Error + 'static)| unreachable(&endpoint, cause);
         if !endpoint.starts_with("unix://") && std::env::var_os("DOCKER_TLS_VERIFY").is_some() {
@@ -80,6 +91,20 @@ impl Engine {
         }
     }
 
+    pub async fn about(&self) -> Result<About> {
+        const FAILURE: &str = "cannot ask the container engine about itself";
+        let (version, info) = tokio::try_join!(self.api.version(), self.api.info()).describe(FAILURE)?;
+        let is_podman = version.components.iter().flatten().any(|component| component.name.contains("Podman"));
+        Ok(About {
+            product: if is_podman { "Podman" } else { "Docker" }.to_owned(),
+            version: version.version.unwrap_or_default(),
+            system: version.os.unwrap_or_default(),
+            kernel: version.kernel_version.unwrap_or_default(),
+            runtime: info.default_runtime.unwrap_or_default(),
+            is_rootless: self.is_rootless().await?,
+        })
+    }
+
     /// Whether uid 0 in a container is the unprivileged user who runs `scc`.
     pub async fn is_rootless(&self) -> Result<bool> {
         if geteuid().is_root() {
@@ -88,6 +113,14 @@ impl Engine {
         let info = self.api.info().await.describe("cannot ask the container engine about itself")?;
         Ok(info.security_options.iter().flatten().any(|option| option == "name=rootless"))
     }
+}
+
+/// The first of the usual sockets that exists.
+fn default_endpoint() -> String {
+    let of_user = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+    let podman = of_user.into_iter().chain(["/run".into()]).map(|directory| directory.join(PODMAN_SOCKET));
+    let socket = [DOCKER_SOCKET.into()].into_iter().chain(podman).find(|socket: &PathBuf| socket.exists());
+    format!("unix://{}", socket.unwrap_or_else(|| DOCKER_SOCKET.into()).display())
 }
 
 /// Runs the engine's asynchronous calls from synchronous code.

@@ -16,9 +16,9 @@ use super::plan::LaunchPlan;
 use crate::error::{Describe, Result};
 use crate::store::{Paths, short_digest};
 
-/// Only a sandbox has this label. Its value stands for the user's state directory.
-const USER_LABEL: &str = "scc.user";
-const WORKSPACE_LABEL: &str = "scc.workspace";
+/// Of containers, only a sandbox has this label. Its value stands for the user's state directory.
+pub(super) const USER_LABEL: &str = "scc.user";
+pub(super) const WORKSPACE_LABEL: &str = "scc.workspace";
 const TITLE_LABEL: &str = "scc.title";
 const NETWORK_LABEL: &str = "scc.network-policy";
 
@@ -77,6 +77,6 @@ pub(super) fn labels(plan: &LaunchPlan) -> Labels {
     labels.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-fn user(state_directory: &Path) -> String {
+pub(super) fn user(state_directory: &Path) -> String {
     short_digest(state_directory.as_os_str().as_bytes())
 }

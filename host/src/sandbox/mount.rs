@@ -17,6 +17,10 @@ pub enum Mount {
     Bind { path: PathBuf, read_only: bool },
     /// A named volume that outlasts the sandbox. It takes its owner from `target` in the image.
     Volume { name: String, target: PathBuf },
+    /// A volume that belongs to the workspace and the user, and outlasts the sandbox.
+    Kept { target: PathBuf },
+    /// Nothing, over a path that exists.
+    Mask { path: PathBuf, directory: bool },
 }
 
 impl Mount {
@@ -31,8 +35,8 @@ impl Mount {
     /// The path inside the sandbox.
     pub fn target(&self) -> &Path {
         match self {
-            Self::Bind { path, .. } => path,
-            Self::Volume { target, .. } => target,
+            Self::Bind { path, .. } | Self::Mask { path, .. } => path,
+            Self::Volume { target, .. } | Self::Kept { target } => target,
         }
     }
 }

@@ -31,6 +31,11 @@ impl PathMap {
         }
     }
 
+    /// What to try when the engine does not find the workspace.
+    pub fn hint(workspace: &Path) -> String {
+        format!("if scc runs in a container, set `{}={}:PATH_ON_HOST`", Self::VARIABLE, workspace.display())
+    }
+
     /// `None` for a path that the map does not cover.
     pub fn on_host(&self, path: &Path) -> Option<PathBuf> {
         path.strip_prefix(&self.visible).ok().map(|rest| self.host.components().chain(rest.components()).collect())

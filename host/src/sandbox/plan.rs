@@ -9,11 +9,12 @@ use nix::unistd::{getegid, geteuid};
 use scc_guard::policy::{HostPattern, NetworkMode, Policy};
 use serde::Serialize;
 
-use super::egress;
-use super::image::{Image, Layer};
+use super::egress::{self, Upstream};
+use super::image::{Image, ImageSources, Layer};
 use super::mount::{HOME, Mount, SandboxFile};
 use super::path_map::PathMap;
 use crate::config::SandboxLimits;
+use crate::config::format::PublishedPort;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::Paths;
@@ -30,6 +31,8 @@ pub struct LaunchPlan {
     pub command: Vec<String>,
     pub user: User,
     pub limits: Limits,
+    #[serde(skip)]
+    pub image_sources: ImageSources,
     /// What goes between the base image and the guard, lowest first.
     #[serde(skip)]
     pub layers: Vec<Layer>,
@@ -45,6 +48,11 @@ pub struct LaunchPlan {
     pub policy: Policy,
     /// The engine's network that leads out.
     pub uplink: String,
+    /// The company's proxy, which the sidecar goes through.
+    #[serde(skip)]
+    pub upstream: Option<Upstream>,
+    /// On the host's loopback.
+    pub published_ports: Vec<PublishedPort>,
     /// What `scc list` shows as running here: a provider's id, or a program.
     #[serde(skip)]
     pub title: String,
@@ -81,8 +89,17 @@ impl LaunchPlan {
             [("HOME", HOME), ("LANG", "C.UTF-8"), ("SHELL", "/bin/bash")]
                 .map(|(name, value)| (name.into(), value.into())),
         );
-        if policy.network.mode == NetworkMode::WebEgressEnforced {
-            environment.extend(egress::proxy_variables());
+        let upstream = (policy.network.mode != NetworkMode::LockedDownWeb).then(Upstream::from_environment);
+        let upstream = upstream.and_then(|found| {
+            found.unwrap_or_else(|error| {
+                output::warn(format!("{error}; {}", error.hints.join("; ")));
+                None
+            })
+        });
+        match (policy.network.mode, &upstream) {
+            (NetworkMode::WebEgressEnforced, _) => environment.extend(egress::proxy_variables()),
+            (_, Some(upstream)) => environment.extend(egress::in_both_cases(upstream.variables())),
+            (_, None) => {}
         }
         let path_map = PathMap::from_environment().unwrap_or_else(|error| {
             output::warn(format!("{error}; it is ignored"));
@@ -98,7 +115,10 @@ impl LaunchPlan {
                 memory_mb: SandboxLimits::DEFAULT_MEMORY_MB,
                 processes: SandboxLimits::DEFAULT_MAX_PROCESSES,
             },
+            image_sources: ImageSources::default(),
             layers: Vec::new(),
+            upstream,
+            published_ports: Vec::new(),
             mounts: vec![Mount::writable(workspace.root())],
             files: Vec::new(),
             environment,
@@ -119,7 +139,11 @@ impl LaunchPlan {
     }
 
     pub fn image(&self) -> Image {
-        Image::sandbox(&self.layers, self.user.uid, self.user.gid)
+        Image::sandbox_from(&self.image_sources, &self.layers, self.user.uid, self.user.gid)
+    }
+
+    pub fn proxy_image(&self) -> Image {
+        Image::proxy_from(&self.image_sources)
     }
 
     /// Where the engine finds a path that `scc` sees.
@@ -147,7 +171,7 @@ impl User {
 
     /// The user who runs `scc`. Root without capabilities could not write to another user's
     /// workspace, so it acts as that user.
-    fn for_workspace(root: &Path) -> Result<Self> {
+    pub fn for_workspace(root: &Path) -> Result<Self> {
         let user = Self::current();
         let metadata = fs::metadata(root).cannot("inspect", root)?;
         Ok(if user.uid == 0 && metadata.uid() != 0 { Self { uid: metadata.uid(), gid: metadata.gid() } } else { user })

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType};
 
-use super::guard_binary;
 use super::lease::Labels;
 use super::mount::{HOME, Mount};
 use super::plan::{LaunchPlan, Limits};
+use super::{guard_binary, kept};
 
 const MEGABYTE: i64 = 1 << 20;
 
@@ -96,6 +96,12 @@ fn mounts(plan: &LaunchPlan, files: models::Mount) -> Vec<models::Mount> {
                 models::Mount { read_only: Some(*read_only), ..mount(MountType::BIND, Some(source), target) }
             }
             Mount::Volume { name, .. } => mount(MountType::VOLUME, Some(name.clone()), target),
+            Mount::Kept { target } => kept::mount(plan, target),
+            Mount::Mask { directory, .. } => {
+                let (typ, source) =
+                    if *directory { (MountType::TMPFS, None) } else { (MountType::BIND, Some("/dev/null".into())) };
+                models::Mount { read_only: Some(true), ..mount(typ, source, target) }
+            }
         }
     });
     let all = scratch.into_iter().chain(planned).chain([files]);

@@ -2,18 +2,18 @@
 
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
-use scc_guard::policy::NetworkMode;
+use scc_guard::policy::{NetworkMode, NetworkPolicy};
 
 use super::container::{Container, Process};
 use super::egress::{Denial, Egress, Proxy};
 use super::engine::Engine;
 use super::files::FilesVolume;
-use super::image::Image;
-use super::inventory;
 use super::lease::Lease;
 use super::mount::Mount;
+use super::path_map::PathMap;
 use super::plan::LaunchPlan;
 use super::specification::{self, Attachment};
+use super::{inventory, kept};
 use crate::error::Result;
 
 /// What one session holds in the engine. Dropping it makes all of that garbage.
@@ -39,7 +39,7 @@ impl Sandbox {
 
     /// Builds the images that the plan needs and the engine lacks. It is safe to cancel.
     pub async fn build_images(engine: &Engine, plan: &LaunchPlan) -> Result<()> {
-        let (sandbox, proxy) = (plan.image(), Image::proxy());
+        let (sandbox, proxy) = (plan.image(), plan.proxy_image());
         let proxy = async { if needs_proxy(plan) { proxy.ensure(engine).await } else { Ok(()) } };
         tokio::try_join!(sandbox.ensure(engine), proxy).map(drop)
     }
@@ -56,7 +56,7 @@ impl Sandbox {
             }
         }
         let files = FilesVolume::claim(engine, plan).await?;
-        let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine))).await.transpose()?;
+        let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine, plan))).await.transpose()?;
         let attachment = match (&egress, plan.policy.network.mode) {
             (Some(egress), _) => Attachment::Internal(egress.network()),
             (None, NetworkMode::Open) => Attachment::Open(&plan.uplink),
@@ -72,9 +72,14 @@ impl Sandbox {
             OptionFuture::from(start).await.transpose()
         };
         let create = async {
+            kept::create_missing(engine, plan, &self.lease.labels()).await?;
             network.clone().await?;
             let labels = self.lease.labels().into_iter().chain(inventory::labels(plan)).collect();
-            self.container.create(specification::sandbox(plan, attachment, files.mount(), labels)).await?;
+            let created = self.container.create(specification::sandbox(plan, attachment, files.mount(), labels)).await;
+            created.map_err(|error| match error.to_string().contains("source path does not exist") {
+                true => error.hint(PathMap::hint(plan.mounts.first().map_or(&plan.workspace_root, Mount::target))),
+                false => error,
+            })?;
             self.container.attach().await
         };
         let supervisor = async {
@@ -89,6 +94,11 @@ impl Sandbox {
         self.files = Some(files);
         self.egress = egress.zip(proxy);
         Ok(supervisor)
+    }
+
+    /// Returns once the proxy, if there is one, follows the new rules. Open tunnels stay.
+    pub async fn reconfigure_proxy(&self, policy: &NetworkPolicy) -> Result<()> {
+        OptionFuture::from(self.egress.as_ref().map(|(_, proxy)| proxy.reconfigure(policy))).await.unwrap_or(Ok(()))
     }
 
     /// Ends the proxy after its last denial is reported. With `keep_warm`, what holds nothing of

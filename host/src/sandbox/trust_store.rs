@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use super::mount::{FILES_DIRECTORY, SandboxFile};
 use super::plan::LaunchPlan;
 
+/// Relative to [`FILES_DIRECTORY`].
+pub const CERTIFICATES_FILE: &str = "ca-certificates.crt";
+
 const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
@@ -34,11 +37,11 @@ pub(super) fn host_certificates() -> String {
 
 /// Makes the sandbox trust what the host trusts. No image holds them, so none goes stale.
 pub fn share_host_certificates(plan: &mut LaunchPlan) {
-    const FILE: &str = "ca-certificates.crt";
     let certificates = host_certificates();
     if !certificates.is_empty() {
-        plan.files.push(SandboxFile::new(FILE, certificates));
-        plan.environment.extend(BUNDLE_VARIABLES.map(|name| (name.to_owned(), format!("{FILES_DIRECTORY}/{FILE}"))));
+        plan.files.push(SandboxFile::new(CERTIFICATES_FILE, certificates));
+        plan.environment
+            .extend(BUNDLE_VARIABLES.map(|name| (name.to_owned(), format!("{FILES_DIRECTORY}/{CERTIFICATES_FILE}"))));
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use nix::errno::Errno;
@@ -10,10 +11,11 @@ use nix::unistd::geteuid;
 
 use super::internal::is_gits_own;
 use super::ledger::is_network_tool;
+use super::locked::locked;
 use super::pool::STACK_SIZE;
 use crate::event::{Judged, Layer};
 use crate::gate::inspect::{Argv, Caller, Contents, Exec, Kind, Obstacle};
-use crate::policy::{Loaded, Rule};
+use crate::policy::{HostPattern, Loaded, Rule};
 use crate::rules::{self, Context, Subject};
 use crate::sys::{self, ExecCall};
 use crate::tools::find_real;
@@ -34,7 +36,7 @@ impl Case {
 }
 
 pub struct Examiner {
-    pub loaded: Loaded,
+    loaded: Mutex<Arc<Loaded>>,
     pub contents: Contents,
     /// Chosen at the start, so that a git which is planted later never answers for a repository.
     git: Option<PathBuf>,
@@ -45,12 +47,21 @@ impl Examiner {
     pub fn new(loaded: Loaded) -> io::Result<Self> {
         let started = SystemTime::now();
         let contents = Contents::new(|name| Exec::watches(&loaded.policy, name))?;
-        Ok(Self { git: find_real("git", loaded.in_sandbox), loaded, contents, started })
+        Ok(Self { git: find_real("git", loaded.in_sandbox), loaded: Mutex::new(Arc::new(loaded)), contents, started })
+    }
+
+    pub fn loaded(&self) -> Arc<Loaded> {
+        locked(&self.loaded).clone()
+    }
+
+    pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
+        Arc::make_mut(&mut locked(&self.loaded)).policy.network.allowed_hosts = hosts;
     }
 
     /// `None` for an exec that may proceed without a word.
     pub fn examine(&self, caller: Caller, call: ExecCall) -> Result<Option<Case>, Obstacle> {
-        let policy = &self.loaded.policy;
+        let loaded = self.loaded();
+        let policy = &loaded.policy;
         let mut exec = Exec::open(caller, call, &self.contents, policy)?;
         let mut commands = exec.guarded_commands()?;
         commands.retain(|command| !is_gits_own(command, caller, &self.contents));
@@ -64,9 +75,9 @@ impl Examiner {
         let context = Context {
             gate_in_force: true,
             gate_started: Some(self.started),
-            in_sandbox: self.loaded.in_sandbox,
+            in_sandbox: loaded.in_sandbox,
             git: self.git.as_deref(),
-            policy_path: self.loaded.path.as_deref(),
+            policy_path: loaded.path.as_deref(),
             ..Context::new(&directory, &environment)
         };
         let verdicts = with_rights_of(caller, || {
@@ -87,7 +98,7 @@ impl Examiner {
     /// The case against an exec that the gate cannot see into.
     pub fn blind_case(&self, argv: Argv, reason: &str, alternative: &str) -> Case {
         let finding = Finding::new(Rule::GateUnreadable, reason, alternative);
-        Case::new(argv, Vec::new(), None, Verdict::new(self.loaded.policy.action_for(&finding.rule), finding))
+        Case::new(argv, Vec::new(), None, Verdict::new(self.loaded().policy.action_for(&finding.rule), finding))
     }
 }
 

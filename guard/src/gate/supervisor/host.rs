@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::locked::locked;
 use crate::channel::{self, Answer, ToHost, ToSupervisor};
+use crate::policy::HostPattern;
 
 pub struct Host {
     input: File,
@@ -41,7 +42,7 @@ impl Host {
     }
 
     /// Handles the host's messages until it says to stop or goes away.
-    pub fn listen(&self, on_signal: impl Fn(Signal)) {
+    pub fn listen(&self, on_signal: impl Fn(Signal), on_hosts: impl Fn(Vec<HostPattern>)) {
         let mut input = BufReader::new(&self.input);
         while let Ok(Some(message)) = channel::receive(&mut input) {
             match message {
@@ -51,6 +52,7 @@ impl Host {
                     }
                 }
                 ToSupervisor::Signal { name } => name.parse().into_iter().for_each(&on_signal),
+                ToSupervisor::AllowedHosts(hosts) => on_hosts(hosts),
                 ToSupervisor::Stop => break,
             }
         }

@@ -20,7 +20,7 @@ use crate::channel::{self, ALLOW_ONCE, Answer};
 use crate::event::{Judged, Layer};
 use crate::gate::client::{Question, Receipt};
 use crate::gate::inspect::{Caller, Kind, Obstacle, Process};
-use crate::policy::Loaded;
+use crate::policy::{HostPattern, Loaded};
 use crate::sys::{Call, ExecCall, Listener, Notification};
 use crate::verdict::{Finding, Verdict};
 
@@ -54,6 +54,10 @@ impl Keeper {
     pub fn watch(self: &Arc<Self>, listener: Listener, tree: Tree) -> io::Result<()> {
         let keeper = self.clone();
         pool::serve(listener, move |notification| keeper.attend(notification, &tree))
+    }
+
+    pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
+        self.examiner.allow_hosts(hosts);
     }
 
     fn attend(&self, notification: Notification, tree: &Tree) {
@@ -149,7 +153,7 @@ impl Keeper {
     }
 
     fn answer(&self, question: Question, caller: Caller) -> Answer {
-        let Loaded { policy, path, .. } = &self.examiner.loaded;
+        let Loaded { policy, path, .. } = &*self.examiner.loaded();
         match question {
             Question::Policy => Ok(json!([policy, path])),
             Question::Report(judged) => Ok(json!(self.take_report(&judged))),

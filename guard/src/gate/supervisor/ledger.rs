@@ -46,6 +46,9 @@ impl Ledger {
 
         let mut event =
             Event::new(SAFETY_CHECK, severity, &finding.reason).with("verdict", verdict).with("rule", &finding.rule);
+        if let Some(host) = finding.host_to_allow() {
+            event = event.with("host", host);
+        }
         let mut postscript = String::new();
         if let Some(Release { id, fingerprint, .. }) = release {
             postscript = format!("If it has to run, ask the developer to run this on the host: scc allow-once {id}\n");

@@ -53,7 +53,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
     drop(starter);
     if let Some(host) = host.clone() {
         std::thread::spawn(move || {
-            host.listen(|signal| _ = kill(child, signal));
+            host.listen(|signal| _ = kill(child, signal), drop);
             let _ = kill(child, Signal::SIGTERM);
             host.exit(FAILED)
         });

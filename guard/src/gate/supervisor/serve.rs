@@ -95,7 +95,7 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
     std::thread::scope(|scope| {
         scope.spawn(|| sandbox.receive_visitors(&door));
         scope.spawn(|| {
-            host.listen(|signal| sandbox.signal_first(signal));
+            host.listen(|signal| sandbox.signal_first(signal), |hosts| sandbox.keeper.allow_hosts(hosts));
             shut_down(&host)
         });
         sandbox.supervise(&family);

@@ -11,6 +11,7 @@ use super::case::Case;
 use super::words;
 use crate::policy::{NetworkMode, Rule};
 use crate::shell::{Input, Invocation, Word};
+use crate::verdict::Finding;
 
 const INTERPRETERS: [&str; 7] = ["python", "perl", "ruby", "node", "php", "lua", "pwsh"];
 
@@ -88,7 +89,7 @@ fn check_connection(case: &mut Case, tool: &str, rule: Rule, Connection { destin
     } else {
         let bracketed = if host.contains(':') { format!("[{host}]") } else { host.clone() };
         let pattern = if matches!(port, 80 | 443) { bracketed } else { format!("{bracketed}:{port}") };
-        let alternative = format!("ask the developer to allow it, with `scc network allow {pattern}`");
+        let alternative = format!("ask the developer to allow it, with `{} {pattern}`", Finding::ALLOW_HOST);
         case.report(rule, reason("which is not an allowed host"), alternative);
     }
 }

@@ -1,6 +1,7 @@
 //! What the config files may hold. Each value is checked once, as it is parsed.
 
 mod dev;
+mod environment;
 mod exception;
 mod map;
 mod mcp;
@@ -19,6 +20,10 @@ mod user;
 mod wording;
 
 pub use dev::{DevAction, DevActionKind};
+pub use environment::{
+    EnvironmentLimits, EnvironmentSettings, ImageReference, PackageName, PinnedImage, PublishedPort, VariableName,
+    WorkspacePath,
+};
 pub use exception::{Exception, ExceptionsFile, Scope, Targets};
 pub use mcp::{Endpoint, McpServer, Transport};
 pub use org::{

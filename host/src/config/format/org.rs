@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::environment::{EnvironmentLimits, PrebuiltImages};
 use super::exception::Exception;
 use super::map::Map;
 use super::parse::{Document, Syntax, or_default};
@@ -216,6 +217,8 @@ pub struct Security {
     pub allow_standalone: Option<bool>,
     /// Set to false to disregard developers' own exceptions.
     pub allow_local_exceptions: Option<bool>,
+    pub environment: EnvironmentLimits,
+    pub prebuilt_images: PrebuiltImages,
     #[serde(deserialize_with = "or_default")]
     pub safety_net: SafetyNet,
 }
@@ -265,6 +268,8 @@ pub struct TeamDelegation {
     pub allow_additional_mcp_servers: Vec<Pattern>,
     pub allow_additional_hosts: Vec<Pattern>,
     pub allow_dev_environment_commands: Vec<Pattern>,
+    /// An image, packages, variables, private directories and ports.
+    pub allow_environment: Vec<Pattern>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

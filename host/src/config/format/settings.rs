@@ -30,6 +30,7 @@ macro_rules! with_settings {
             session: super::settings::SessionSettings,
             dev_environment: super::dev::DevEnvironment,
             sandbox: super::settings::SandboxSettings,
+            environment: super::environment::EnvironmentSettings,
             checkpoints: super::settings::CheckpointSettings,
             remotes: super::settings::RemoteSettings,
             carry_in: super::settings::CarryInSettings,

@@ -20,19 +20,19 @@ pub(super) struct Additions<'a> {
     pub findings: &'a mut Findings,
 }
 
-enum Refusal {
+pub(super) enum Refusal {
     Block(Sourced<String>),
     Deny(Denial),
 }
 
 /// An item's fate: let in, perhaps by an exception, or refused.
-type Outcome<'a> = Result<Option<&'a Exception>, Refusal>;
+pub(super) type Outcome<'a> = Result<Option<&'a Exception>, Refusal>;
 
-fn unless_blocked(rule: Option<Sourced<String>>) -> Result<(), Refusal> {
+pub(super) fn unless_blocked(rule: Option<Sourced<String>>) -> Result<(), Refusal> {
     rule.map_or(Ok(()), |rule| Err(Refusal::Block(rule)))
 }
 
-fn unless_denied(denial: Option<Denial>) -> Result<(), Refusal> {
+pub(super) fn unless_denied(denial: Option<Denial>) -> Result<(), Refusal> {
     denial.map_or(Ok(()), |denial| Err(Refusal::Deny(denial)))
 }
 
@@ -221,7 +221,7 @@ impl<'a> Additions<'a> {
         accepted
     }
 
-    fn heard(&self) -> impl Iterator<Item = &'a Voice<'a>> + use<'a> {
+    pub(super) fn heard(&self) -> impl Iterator<Item = &'a Voice<'a>> + use<'a> {
         self.voices.iter().filter(|voice| voice.standing != Standing::Earlier)
     }
 
@@ -231,7 +231,7 @@ impl<'a> Additions<'a> {
     }
 
     /// Notes the outcome, and returns the value if it is let in.
-    fn record<T>(
+    pub(super) fn record<T>(
         &mut self,
         voice: &Voice<'_>,
         target_type: Target,

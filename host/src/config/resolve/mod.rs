@@ -1,6 +1,7 @@
 //! The one resolver: files in, `EffectiveConfig` out. It reads and writes nothing.
 
 mod additions;
+mod environment;
 mod safety_net;
 mod stack;
 mod values;
@@ -82,6 +83,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     };
     let (plugins, mcp_servers, dev_actions) = (additions.plugins(), additions.mcp_servers(), additions.dev_actions());
     let allowed_hosts = additions.hosts(&mcp_servers);
+    let environment = environment::resolve(&mut additions);
     let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
     note_futile_user_settings(inputs, &mut findings);
 
@@ -102,6 +104,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         dev_actions,
         session,
         sandbox,
+        environment,
         checkpoints,
         remotes,
         carry_in,
@@ -219,6 +222,10 @@ fn inert_keys(inputs: &Inputs<'_>) -> Vec<String> {
         (
             "`additional_plugins` of a federated team",
             profile.is_some_and(|profile| profile.config_source.is_some() && !profile.additional_plugins.is_empty()),
+        ),
+        (
+            "your own `security.prebuilt_images`",
+            inputs.user.security.prebuilt_images.by_name().iter().any(|(_, it)| it.is_some()),
         ),
         ("your own `delegation`", inputs.user.delegation.is_some()),
         ("your own `defaults.allowed_plugins`", own.allowed_plugins.is_some()),

@@ -162,6 +162,7 @@ pub fn delegated_teams(teams: &TeamDelegation, target: Target) -> (&'static str,
             ("delegation.teams.allow_additional_plugins", &teams.allow_additional_plugins)
         }
         Target::McpServer => ("delegation.teams.allow_additional_mcp_servers", &teams.allow_additional_mcp_servers),
+        Target::Environment(_) => ("delegation.teams.allow_environment", &teams.allow_environment),
         Target::Host => ("delegation.teams.allow_additional_hosts", &teams.allow_additional_hosts),
         Target::DevAction(_) => {
             ("delegation.teams.allow_dev_environment_commands", &teams.allow_dev_environment_commands)

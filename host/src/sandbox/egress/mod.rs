@@ -5,6 +5,7 @@
 
 mod proxy;
 mod rules;
+mod upstream;
 
 use std::collections::HashMap;
 
@@ -14,10 +15,10 @@ use bollard::models::{
 };
 
 pub use proxy::{Denial, Proxy};
+pub use upstream::Upstream;
 
 use super::container::Container;
 use super::engine::Engine;
-use super::image::Image;
 use super::lease::Lease;
 use super::plan::{LaunchPlan, Limits};
 use super::specification::{confined, strings};
@@ -29,9 +30,16 @@ const SIDECAR_LIMITS: Limits = Limits { memory_mb: 512, processes: 64 };
 /// What points a sandbox's tools at the proxy, and keeps them on loopback for its own servers.
 pub fn proxy_variables() -> impl Iterator<Item = (String, String)> {
     let url = format!("http://{PROXY_HOST}:{}", rules::PORT);
-    [("HTTP_PROXY", url.clone()), ("HTTPS_PROXY", url), ("NO_PROXY", "localhost,127.0.0.1,::1".to_owned())]
-        .into_iter()
-        .flat_map(|(name, value)| [(name.to_owned(), value.clone()), (name.to_lowercase(), value)])
+    in_both_cases([
+        ("HTTP_PROXY", url.clone()),
+        ("HTTPS_PROXY", url),
+        ("NO_PROXY", "localhost,127.0.0.1,::1".to_owned()),
+    ])
+}
+
+/// Tools disagree on how the proxy's variables are spelled.
+pub fn in_both_cases(variables: [(&'static str, String); 3]) -> impl Iterator<Item = (String, String)> {
+    variables.into_iter().flat_map(|(name, value)| [(name.to_owned(), value.clone()), (name.to_lowercase(), value)])
 }
 
 /// The network and the sidecar both have the lease's name.
@@ -43,8 +51,8 @@ pub struct Egress {
 }
 
 impl Egress {
-    pub async fn claim(engine: &Engine) -> Result<Self> {
-        let kind = format!("egress-{}", Image::proxy().digest());
+    pub async fn claim(engine: &Engine, plan: &LaunchPlan) -> Result<Self> {
+        let kind = format!("egress-{}", plan.proxy_image().digest());
         while let Some(lease) = engine.leases.take_warm(&kind) {
             let egress = Self { engine: engine.clone(), lease, is_warm: true };
             if egress.members().await.is_ok_and(|members| members.contains_key(egress.network())) {
@@ -86,7 +94,7 @@ impl Egress {
     ) -> Result<Proxy> {
         let sidecar = Container::named(&self.engine, self.network());
         if !self.is_warm {
-            sidecar.create(self.sidecar_specification()).await?;
+            sidecar.create(self.sidecar_specification(plan)).await?;
             sidecar.start().await?;
         }
         let squid = async {
@@ -100,6 +108,11 @@ impl Egress {
             }
             Proxy::start(&sidecar, &address, plan, on_denial).await
         };
+        // Squid looks up a company's proxy as it starts, and gives up on one that it cannot find.
+        if plan.upstream.is_some() {
+            self.connect(&plan.uplink).await?;
+            return squid.await;
+        }
         let (connected, proxy) = tokio::join!(self.connect(&plan.uplink), squid);
         connected.and(proxy)
     }
@@ -131,14 +144,14 @@ impl Egress {
         Ok(members.into_values().filter_map(|member| member.name.zip(member.ipv4_address)).collect())
     }
 
-    fn sidecar_specification(&self) -> ContainerCreateBody {
+    fn sidecar_specification(&self, plan: &LaunchPlan) -> ContainerCreateBody {
         let endpoint = EndpointSettings { aliases: strings([PROXY_HOST]), ..Default::default() };
         let endpoints = HashMap::from([(self.network().to_owned(), endpoint)]);
         let mut host_config = confined(self.network(), SIDECAR_LIMITS);
         // The sidecar has a leg on both networks, and must not route between them.
         host_config.sysctls = Some(HashMap::from([("net.ipv4.ip_forward".to_owned(), "0".to_owned())]));
         ContainerCreateBody {
-            image: Some(Image::proxy().tag().to_owned()),
+            image: Some(plan.proxy_image().tag().to_owned()),
             cmd: strings(["bash", "/usr/local/lib/scc/idle.sh"]),
             user: Some("proxy".into()),
             labels: Some(self.lease.labels()),

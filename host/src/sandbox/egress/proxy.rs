@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use bollard::container::LogOutput;
 use futures_util::StreamExt;
+use scc_guard::policy::NetworkPolicy;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::oneshot;
+use tokio::sync::{Mutex, oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::rules;
+use super::upstream::Upstream;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::sandbox::container::{Container, Execution, Frames, Input};
@@ -29,7 +31,12 @@ pub struct Denial {
 
 /// Squid is killed when its input closes, so it cannot outlast `scc`.
 pub struct Proxy {
-    input: Input,
+    input: Mutex<Input>,
+    address: String,
+    /// How Squid reaches the hosts that it allows.
+    route: String,
+    /// Changes whenever Squid has read a new configuration.
+    reloads: watch::Receiver<()>,
     uplink: String,
     /// Closed before an orderly stop, so that the end of Squid is no surprise.
     expected_to_run: oneshot::Receiver<()>,
@@ -47,20 +54,40 @@ impl Proxy {
         const FAILURE: &str = "the egress proxy did not start";
         let config = rules::squid_config(address, &plan.policy.network)?;
         plan.policy.network.allowed_hosts.iter().filter_map(rules::futility).for_each(output::warn);
+        let route = plan.upstream.as_ref().map(Upstream::squid_lines).unwrap_or_default();
         let script = Execution::of(&["bash", "/usr/local/lib/scc/session.sh"]);
         let (_, mut input, mut frames) = sidecar.exec(script, false).await?;
-        input.write_all(format!("{config}\0").as_bytes()).await.describe(FAILURE)?;
+        input.write_all(format!("{config}{route}\0").as_bytes()).await.describe(FAILURE)?;
         let ready = timeout(START_TIMEOUT, await_ready(&mut frames)).await.describe(FAILURE)?;
         ready.map_err(|messages| Error::new(Kind::General, FAILURE).cause(messages))?;
 
         let (running, expected_to_run) = oneshot::channel();
+        let (reloaded, reloads) = watch::channel(());
         let following = tokio::spawn(async move {
-            report_denials(frames, on_denial).await;
+            follow(frames, on_denial, reloaded).await;
             if !running.is_closed() {
                 output::warn("the egress proxy has ended, so this sandbox has no network; start it again to get one");
             }
         });
-        Ok(Self { input, uplink: plan.uplink.clone(), expected_to_run, following })
+        Ok(Self {
+            input: Mutex::new(input),
+            address: address.to_owned(),
+            route,
+            reloads,
+            uplink: plan.uplink.clone(),
+            expected_to_run,
+            following,
+        })
+    }
+
+    /// Returns once Squid follows the new rules.
+    pub async fn reconfigure(&self, policy: &NetworkPolicy) -> Result<()> {
+        const FAILURE: &str = "the egress proxy did not take its new rules";
+        let config = format!("{}{}\0", rules::squid_config(&self.address, policy)?, self.route);
+        let (mut input, mut reloads) = (self.input.lock().await, self.reloads.clone());
+        reloads.mark_unchanged();
+        input.write_all(config.as_bytes()).await.describe(FAILURE)?;
+        timeout(START_TIMEOUT, reloads.changed()).await.describe(FAILURE)?.describe(FAILURE)
     }
 
     pub(super) fn uplink(&self) -> &str {
@@ -71,7 +98,9 @@ impl Proxy {
     pub(super) async fn stop(mut self) -> bool {
         let was_running = !self.following.is_finished();
         self.expected_to_run.close();
-        was_running && self.input.shutdown().await.is_ok() && timeout(STOP_TIMEOUT, self.following).await.is_ok()
+        was_running
+            && self.input.get_mut().shutdown().await.is_ok()
+            && timeout(STOP_TIMEOUT, self.following).await.is_ok()
     }
 }
 
@@ -88,13 +117,19 @@ async fn await_ready(frames: &mut Frames) -> std::result::Result<(), String> {
     Err(lines[lines.len().saturating_sub(8)..].join("\n"))
 }
 
-async fn report_denials(mut frames: Frames, on_denial: impl Fn(Denial)) {
-    let mut pending = String::new();
+/// Refusals come on stdout, and Squid's own messages on stderr.
+async fn follow(mut frames: Frames, on_denial: impl Fn(Denial), reloaded: watch::Sender<()>) {
+    let (mut refusals, mut messages) = (String::new(), String::new());
     while let Some(Ok(frame)) = frames.next().await {
-        if matches!(frame, LogOutput::StdOut { .. }) {
-            pending.push_str(&frame.to_string());
-            let complete = pending.rfind('\n').map_or(0, |last| last + 1);
-            pending.drain(..complete).as_str().lines().filter_map(parse_denial).for_each(&on_denial);
+        let is_refusal = matches!(frame, LogOutput::StdOut { .. });
+        let pending = if is_refusal { &mut refusals } else { &mut messages };
+        pending.push_str(&frame.to_string());
+        let complete = pending.rfind('\n').map_or(0, |last| last + 1);
+        let lines = pending.drain(..complete);
+        if is_refusal {
+            lines.as_str().lines().filter_map(parse_denial).for_each(&on_denial);
+        } else if lines.as_str().contains(READY_MESSAGE) {
+            reloaded.send_replace(());
         }
     }
 }

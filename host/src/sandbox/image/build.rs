@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::company;
 use super::progress::Progress;
 use super::recipe::{FETCH_DEBIAN, Image};
+use super::sources::{ImageSources, OwnImage};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::archive::Archive;
 use crate::sandbox::engine::{Engine, status};
@@ -26,12 +27,41 @@ const PUBLISHED_DEBIAN: &str = "debian:bookworm-slim";
 /// How long a registry may stay silent.
 const REGISTRY_TIMEOUT: Duration = Duration::from_secs(30);
 
+impl ImageSources {
+    /// Replaces the name of the project's image with the image that it stands for now, so that what
+    /// is built on it follows a `docker pull`.
+    pub async fn pin(&mut self, engine: &Engine) -> Result<()> {
+        if let Some(OwnImage::Named(reference)) = &self.own {
+            fetch(engine, reference).await?;
+        }
+        self.pin_if_present(engine).await
+    }
+
+    /// Like [`Self::pin`], and pulls nothing.
+    pub async fn pin_if_present(&mut self, engine: &Engine) -> Result<()> {
+        if let Some(OwnImage::Named(reference)) = &mut self.own
+            && let Some(id) = image_id(engine, reference).await?
+        {
+            *reference = id;
+        }
+        Ok(())
+    }
+}
+
 impl Image {
+    pub async fn is_present(&self, engine: &Engine) -> Result<bool> {
+        is_present(engine, self.tag()).await
+    }
+
     /// Builds this image, and those below it, unless the engine has it. Other launches wait for the
     /// one that is building.
     pub async fn ensure(&self, engine: &Engine) -> Result<()> {
         if is_present(engine, self.tag()).await? {
             return Ok(());
+        }
+        if let Some(reference) = &self.recipe.published {
+            fetch(engine, reference).await?;
+            return self.adopt(engine, reference).await;
         }
         for (_, parent) in &self.recipe.parents {
             Box::pin(parent.ensure(engine)).await?;
@@ -62,10 +92,14 @@ impl Image {
         }
     }
 
+    async fn adopt(&self, engine: &Engine, reference: &str) -> Result<()> {
+        let name = TagImageOptions { repo: Some(self.repository().into()), tag: Some(self.digest().into()) };
+        engine.api.tag_image(reference, Some(name)).await.describe(&format!("cannot tag `{reference}`"))
+    }
+
     async fn obtain_debian(&self, engine: &Engine, progress: &mut Progress) -> Result<()> {
         if pull(engine, PUBLISHED_DEBIAN, progress).await || is_present(engine, PUBLISHED_DEBIAN).await? {
-            let name = TagImageOptions { repo: Some(self.repository().into()), tag: Some(self.digest().into()) };
-            return engine.api.tag_image(PUBLISHED_DEBIAN, Some(name)).await.describe("cannot tag it");
+            return self.adopt(engine, PUBLISHED_DEBIAN).await;
         }
         Progress::note("no registry answers, so Debian is put together from its own packages");
         let scratch = tempfile::tempdir().describe("cannot create a temporary directory")?;
@@ -79,8 +113,8 @@ impl Image {
         let recipe = &self.recipe;
         let certificates = host_certificates();
         let always = [("Dockerfile", recipe.dockerfile.as_str()), ("build-ca.pem", &certificates)];
-        for (name, content) in always.into_iter().chain(recipe.files.iter().copied()) {
-            context.add(name.as_ref(), content.as_bytes(), false)?;
+        for (name, content) in recipe.files.iter().map(|(name, content)| (&**name, &**content)).chain(always) {
+            context.add(name.as_ref(), content.as_bytes(), content.starts_with("#!") && recipe.is_projects)?;
         }
         if recipe.has_guard {
             context.add("scc-guard".as_ref(), guard_binary::CONTENT, true)?;
@@ -123,10 +157,27 @@ impl Image {
 }
 
 async fn is_present(engine: &Engine, tag: &str) -> Result<bool> {
-    match engine.api.inspect_image(tag, None::<InspectImageOptions>).await {
-        Err(error) if status(&error) == Some(404) => Ok(false),
-        result => result.map(|_| true).describe("cannot ask the container engine for its images"),
+    Ok(image_id(engine, tag).await?.is_some())
+}
+
+async fn image_id(engine: &Engine, reference: &str) -> Result<Option<String>> {
+    match engine.api.inspect_image(reference, None::<InspectImageOptions>).await {
+        Err(error) if status(&error) == Some(404) => Ok(None),
+        result => result.map(|image| image.id).describe("cannot ask the container engine for its images"),
     }
+}
+
+/// Pulls an image that the engine lacks.
+async fn fetch(engine: &Engine, reference: &str) -> Result<()> {
+    // With no tag, the engine would pull them all.
+    let has_tag = reference.rsplit('/').next().is_some_and(|name| name.contains(':'));
+    let tagged = if has_tag { reference.to_owned() } else { format!("{reference}:latest") };
+    if is_present(engine, reference).await? || pull(engine, &tagged, &mut Progress::start(reference)).await {
+        return Ok(());
+    }
+    Err(Error::new(Kind::Prerequisite, format!("cannot get the image `{reference}`"))
+        .cause("the engine lacks it, and no registry delivers it without a login")
+        .hint(format!("run `docker pull {reference}`, which uses your logins")))
 }
 
 /// Says whether a registry delivered the image.

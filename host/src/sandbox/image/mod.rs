@@ -10,7 +10,9 @@ mod company;
 mod outdated;
 mod progress;
 mod recipe;
+mod sources;
 
 pub use company::{build_arguments, build_network};
 pub use outdated::outdated_images;
 pub use recipe::{Image, Layer};
+pub use sources::{ImageSources, OwnImage};

@@ -1,9 +1,11 @@
 //! What each image is made of.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use scc_guard::rules::SHIMMED_TOOLS;
 
+use super::sources::{ImageSources, OwnImage};
 use crate::sandbox::guard_binary;
 use crate::store::short_digest;
 
@@ -35,22 +37,34 @@ pub struct Image {
 pub(super) struct Recipe {
     pub dockerfile: String,
     /// The files beside the Dockerfile.
-    pub files: Vec<(&'static str, &'static str)>,
+    pub files: Vec<(Cow<'static, str>, Cow<'static, str>)>,
     pub has_guard: bool,
+    /// The Dockerfile and the files are a project's.
+    pub is_projects: bool,
+    /// The image that a registry or the engine has, in place of all else here.
+    pub published: Option<String>,
     pub arguments: BTreeMap<String, String>,
-    /// The images that it is built from, by the argument that names each. Only Debian has none.
+    /// The images that it is built from, by the argument that names each. Debian has none.
     pub parents: Vec<(&'static str, Image)>,
 }
 
 impl Image {
     /// What a sandbox runs, as the user with these ids.
     pub fn sandbox(layers: &[Layer], uid: u32, gid: u32) -> Self {
-        let tools = Self::base();
-        let stack = layers.iter().fold(tools.clone(), |below, layer| {
+        Self::sandbox_from(&ImageSources::default(), layers, uid, gid)
+    }
+
+    pub fn sandbox_from(sources: &ImageSources, layers: &[Layer], uid: u32, gid: u32) -> Self {
+        let tools = Self::prebuilt(sources, "base").unwrap_or_else(Self::base);
+        let stack = layers.iter().fold(Self::project(sources, &tools), |below, layer| {
+            let (dockerfile, origin) = match Self::prebuilt(sources, &layer.name) {
+                Some(prebuilt) => (embedded!("agent/prebuilt.Dockerfile"), ("PREBUILT", prebuilt)),
+                None => (layer.dockerfile.as_str(), ("TOOLS", tools.clone())),
+            };
             let recipe = Recipe {
-                dockerfile: layer.dockerfile.clone(),
+                dockerfile: dockerfile.to_owned(),
                 arguments: layer.build_args.clone(),
-                parents: vec![("BASE", below), ("TOOLS", tools.clone())],
+                parents: vec![("BASE", below), origin],
                 ..Recipe::default()
             };
             Self::new(&layer.name, recipe)
@@ -62,10 +76,11 @@ impl Image {
         ];
         let recipe = Recipe {
             dockerfile: embedded!("sandbox/Dockerfile").into(),
-            files: vec![("prepare.sh", embedded!("sandbox/prepare.sh"))],
+            files: borrowed([("prepare.sh", embedded!("sandbox/prepare.sh"))]),
             has_guard: true,
             arguments: arguments.map(|(name, value)| (name.to_owned(), value)).into(),
             parents: vec![("BASE", stack)],
+            ..Recipe::default()
         };
         Self::new("sandbox", recipe)
     }
@@ -82,6 +97,10 @@ impl Image {
             ("session.sh", embedded!("proxy/session.sh")),
         ];
         Self::on_debian("proxy", embedded!("proxy/Dockerfile"), files)
+    }
+
+    pub fn proxy_from(sources: &ImageSources) -> Self {
+        Self::prebuilt(sources, "proxy").unwrap_or_else(Self::proxy)
     }
 
     /// `scc-NAME:DIGEST`
@@ -108,24 +127,66 @@ impl Image {
         self.tag.rsplit(':').next().unwrap_or_default()
     }
 
+    /// What the agent and the guard go on top of.
+    fn project(sources: &ImageSources, base: &Self) -> Self {
+        let own = match &sources.own {
+            None if sources.packages.is_empty() => return base.clone(),
+            None => base.clone(),
+            Some(OwnImage::Named(reference)) => Self::published("own", reference),
+            Some(OwnImage::Built { dockerfile, files }) => {
+                let recipe = Recipe {
+                    dockerfile: dockerfile.clone(),
+                    files: files.iter().map(|(name, text)| (name.clone().into(), text.clone().into())).collect(),
+                    is_projects: true,
+                    parents: vec![("BASE", base.clone())],
+                    ..Recipe::default()
+                };
+                Self::new("own", recipe)
+            }
+        };
+        let recipe = Recipe {
+            dockerfile: embedded!("project/Dockerfile").into(),
+            files: borrowed([INSTALL_PACKAGES]),
+            arguments: [("PACKAGES".to_owned(), sources.packages.join(" "))].into(),
+            parents: vec![("BASE", own)],
+            ..Recipe::default()
+        };
+        Self::new("project", recipe)
+    }
+
+    fn prebuilt(sources: &ImageSources, name: &str) -> Option<Self> {
+        sources.prebuilt.get(name).map(|reference| Self::published("prebuilt", reference))
+    }
+
+    fn published(name: &str, reference: &str) -> Self {
+        Self::new(name, Recipe { published: Some(reference.to_owned()), ..Recipe::default() })
+    }
+
     fn on_debian(name: &str, dockerfile: &str, files: Vec<(&'static str, &'static str)>) -> Self {
         let debian = Recipe {
             dockerfile: embedded!("debian/Dockerfile").into(),
-            files: vec![("fetch.sh", FETCH_DEBIAN)],
+            files: borrowed([("fetch.sh", FETCH_DEBIAN)]),
             ..Recipe::default()
         };
         let parents = vec![("BASE", Self::new("debian", debian))];
-        Self::new(name, Recipe { dockerfile: dockerfile.into(), files, parents, ..Recipe::default() })
+        Self::new(name, Recipe { dockerfile: dockerfile.into(), files: borrowed(files), parents, ..Recipe::default() })
     }
 
     fn new(name: &str, recipe: Recipe) -> Self {
         let mut inputs = vec![recipe.dockerfile.as_str()];
         inputs.extend(recipe.has_guard.then_some(guard_binary::DIGEST));
-        inputs.extend(recipe.files.iter().flat_map(|(name, content)| [*name, *content]));
+        inputs.extend(recipe.files.iter().flat_map(|(name, content)| [&**name, &**content]));
+        inputs.extend(recipe.published.as_deref());
         inputs.extend(recipe.arguments.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]));
         inputs.extend(recipe.parents.iter().flat_map(|(name, parent)| [*name, parent.tag()]));
         Self { tag: format!("scc-{}:{}", name.trim_start_matches("scc-"), short_digest(inputs.join("\0"))), recipe }
     }
+}
+
+fn borrowed(
+    files: impl IntoIterator<Item = (&'static str, &'static str)>,
+) -> Vec<(Cow<'static, str>, Cow<'static, str>)> {
+    files.into_iter().map(|(name, content)| (name.into(), content.into())).collect()
 }
 
 #[cfg(test)]

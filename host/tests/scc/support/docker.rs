@@ -96,7 +96,7 @@ impl Uplink {
 
     /// Makes `scc` use this uplink.
     pub fn serve_as_uplink<'a>(&self, scc: &'a mut Command) -> &'a mut Command {
-        scc.env("SCC_UPLINK_NETWORK", &self.name)
+        scc.env("SCC_UPLINK_NETWORK", &self.name).env("SCC_UPSTREAM_PROXY", "none")
     }
 
     /// Runs `argv` in the base image under each of `hosts`, and waits until it listens on `port`.

@@ -1,0 +1,35 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Context;
+use crate::config::Provider;
+use crate::doctor::{self, Probe};
+use crate::error::{Error, Kind, Result};
+use crate::launch;
+use crate::output::{Report, count};
+use crate::workspace::Workspace;
+
+/// Check what a launch needs, and prove a refusal in a real sandbox
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// The project [default: the one around the current directory]
+    workspace: Option<PathBuf>,
+    /// Build and start nothing
+    #[arg(short, long)]
+    quick: bool,
+    /// The agent whose image and login to check [default: the usual one here]
+    #[arg(long)]
+    provider: Option<Provider>,
+}
+
+pub fn run(args: &DoctorArgs, context: &Context) -> Result<Report> {
+    let workspace = Workspace::locate(&context.paths, args.workspace.as_deref())?;
+    let probe = (!args.quick).then_some(launch::probe as Probe);
+    let diagnosis = doctor::examine(&context.paths, &workspace, args.provider, probe)?;
+    let report = Report::new("DoctorReport", &diagnosis, diagnosis.text())?;
+    Ok(match diagnosis.summary.errors {
+        0 => report,
+        errors => report.failed(Error::new(Kind::Config, format!("{} failed", count(errors, "check")))),
+    })
+}

@@ -1,0 +1,112 @@
+//! What the layers add to a sandbox's image and surroundings, and what keeps each out.
+
+use std::fmt::Display;
+
+use super::additions::{Additions, Refusal, unless_blocked, unless_denied};
+use super::stack::{Standing, Voice};
+use super::values::{Values, unless_believed};
+use crate::config::effective::{Environment, Foundation};
+use crate::config::findings::{Denial, Layer, Sourced, Target};
+use crate::config::format::{EnvironmentLimits, EnvironmentSettings, ImageReference, Pattern};
+
+/// The setting that keeps an item out, if one does.
+type Limit<T> = fn(&EnvironmentLimits, &T) -> Option<&'static str>;
+
+pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
+    let mut values = Values { voices: additions.voices, findings: additions.findings };
+    let masked_paths = values.gather("environment.masked_paths", |s| &s.environment.masked_paths);
+    let package_caches =
+        values.tighten("environment.package_caches", true, PartialOrd::le, |s| s.environment.package_caches);
+    let authority = &additions.blocks.authority;
+    let prebuilt = authority.value.prebuilt_images.by_name().into_iter().filter_map(|(name, image)| {
+        let image = Sourced { value: image.clone()?, source: authority.source.clone() };
+        values.decide(&format!("prebuilt_images.{name}"), &image);
+        Some((name, image.value))
+    });
+
+    Environment {
+        prebuilt: prebuilt.collect(),
+        masked_paths: masked_paths.into_iter().map(|path| path.value).collect(),
+        package_caches,
+        foundation: additions.foundation(),
+        packages: additions.listed(
+            "packages",
+            |it| &it.packages,
+            |limits, package| unlisted(&limits.allowed_packages, package.as_str()).then_some("allowed_packages"),
+        ),
+        variables: additions.listed(
+            "variables",
+            |it| &it.variables,
+            |limits, name| match limits.blocked_variables.iter().any(|it| it.matches(name.as_str())) {
+                true => Some("blocked_variables"),
+                false => unlisted(&limits.allowed_variables, name.as_str()).then_some("allowed_variables"),
+            },
+        ),
+        private_directories: additions.listed("private_directories", |it| &it.private_directories, |_, _| None),
+        ports: additions.listed(
+            "ports",
+            |it| &it.ports,
+            |limits, _| (limits.allow_ports == Some(false)).then_some("allow_ports"),
+        ),
+        build_files: Default::default(),
+    }
+}
+
+fn unlisted(list: &Option<Vec<Pattern>>, item: &str) -> bool {
+    list.as_ref().is_some_and(|list| !list.iter().any(|pattern| pattern.matches(item)))
+}
+
+impl Additions<'_> {
+    fn listed<T: Clone + Display + PartialEq>(
+        &mut self,
+        key: &'static str,
+        read: fn(&EnvironmentSettings) -> &[T],
+        limit: Limit<T>,
+    ) -> Vec<T> {
+        let mut accepted = Vec::new();
+        for voice in self.heard() {
+            for item in read(&voice.settings.environment) {
+                if !accepted.contains(item) {
+                    accepted.extend(self.admit(voice, key, item, limit, None));
+                }
+            }
+        }
+        accepted
+    }
+
+    /// The lowest layer knows the project best, so it is asked first.
+    fn foundation(&mut self) -> Option<Foundation> {
+        let voices: Vec<_> = self.heard().collect();
+        voices.into_iter().rev().find_map(|voice| {
+            let EnvironmentSettings { image, dockerfile, .. } = &voice.settings.environment;
+            let misplaced = (voice.layer != Layer::Project).then_some(Denial::OnlyForProjects);
+            let limit: Limit<_> = |limits, _| {
+                let has_lists = limits.allowed_images.is_some() || limits.allowed_packages.is_some();
+                (!limits.allow_dockerfile.unwrap_or(!has_lists)).then_some("allow_dockerfile")
+            };
+            let dockerfile = dockerfile.as_ref().and_then(|it| self.admit(voice, "dockerfile", it, limit, misplaced));
+            let outranked = dockerfile.as_ref().map(|_| Denial::AlreadySet(voice.layer.clone()));
+            let limit: Limit<_> = |limits, image: &ImageReference| {
+                unlisted(&limits.allowed_images, image.as_str()).then_some("allowed_images")
+            };
+            let image = image.as_ref().and_then(|it| self.admit(voice, "image", it, limit, outranked));
+            dockerfile.map(Foundation::Dockerfile).or(image.map(Foundation::Image))
+        })
+    }
+
+    fn admit<T: Clone + Display>(
+        &mut self,
+        voice: &Voice<'_>,
+        key: &'static str,
+        item: &T,
+        limit: Limit<T>,
+        objection: Option<Denial>,
+    ) -> Option<T> {
+        let target = Target::Environment(key);
+        let block = self.blocks.first(|security| Some(format!("environment.{}", limit(&security.environment, item)?)));
+        let denial = objection.or_else(|| self.inputs.undelegated(voice, target)).or_else(|| unless_believed(voice));
+        let outcome: Result<(), Refusal> =
+            unless_blocked(block.filter(|_| voice.standing != Standing::Authority)).and(unless_denied(denial));
+        self.record(voice, target, item.to_string(), item.clone(), outcome.map(|()| None)).map(|it| it.value)
+    }
+}

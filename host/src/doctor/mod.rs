@@ -1,0 +1,85 @@
+//! Checks what a launch needs, and says how to fix each thing that is missing.
+
+mod check;
+mod dev_container;
+mod host;
+mod rehearsal;
+mod runtime;
+
+use serde::Serialize;
+
+pub use check::Check;
+use check::Severity;
+
+use crate::config::{self, EffectiveConfig, LoadOptions, Provider};
+use crate::error::Result;
+use crate::output::{count, one_line};
+use crate::store::Paths;
+use crate::workspace::Workspace;
+use crate::{sandbox, session};
+
+/// Runs a command in a sandbox that sees the workspace, if there is one, and returns its stdout.
+pub type Probe = fn(&Paths, Option<&Workspace>, &EffectiveConfig, &[&str]) -> Result<Vec<u8>>;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub checks: Vec<Check>,
+    pub summary: Summary,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub total: usize,
+    pub passed: usize,
+    pub errors: usize,
+    pub warnings: usize,
+    pub all_ok: bool,
+}
+
+/// With no `probe`, nothing is built or started.
+pub fn examine(
+    paths: &Paths,
+    workspace: &Workspace,
+    provider: Option<Provider>,
+    probe: Option<Probe>,
+) -> Result<Diagnosis> {
+    let config = config::load(paths, workspace.root(), &LoadOptions::default());
+    let provider = provider.or_else(|| session::usual_provider(paths, config.as_ref().ok()?).ok());
+    let provider = provider.unwrap_or(Provider::Claude);
+    let runtime = sandbox::block_on(async { Ok(runtime::examine(config.as_ref().ok(), provider).await) })?;
+    let usable = workspace.require_safe(paths, false);
+
+    let mut checks = vec![host::git()];
+    checks.extend(runtime.checks);
+    checks.extend([host::directories(paths), host::user_config(paths), host::configuration(&config)]);
+    checks.extend(config.iter().map(host::safety_policy));
+    checks.extend([host::login(paths, provider), host::company_proxy(), host::workspace(workspace, &usable)]);
+    checks.extend(host::worktrees(workspace));
+    checks.push(dev_container::path_map(workspace));
+    checks.extend(dev_container::bridge(workspace, runtime.endpoint.as_deref()));
+    if let (Some(probe), Some(_), Ok(config)) = (probe, &runtime.endpoint, &config) {
+        checks.extend(rehearsal::run(paths, usable.is_ok().then_some(workspace), config, probe));
+    }
+
+    let failed = |severity| checks.iter().filter(|check| !check.passed && check.severity == severity).count();
+    let (total, errors, warnings) = (checks.len(), failed(Severity::Error), failed(Severity::Warning));
+    let summary = Summary { total, passed: total - errors - warnings, errors, warnings, all_ok: errors == 0 };
+    Ok(Diagnosis { checks, summary })
+}
+
+impl Diagnosis {
+    pub fn text(&self) -> String {
+        let mut lines = Vec::new();
+        for check in &self.checks {
+            let mark = match check.severity {
+                Severity::Info => "ok",
+                Severity::Warning => "warn",
+                Severity::Error => "FAIL",
+            };
+            lines.push(format!("{mark:6}{:24}{}", check.name, one_line(&check.message)));
+            lines.extend(check.fix_hint.iter().map(|fix| format!("{:30}fix: {}", "", one_line(fix))));
+        }
+        let Summary { passed, errors, warnings, .. } = self.summary;
+        format!("{}\n\n{passed} passed, {}, {}.", lines.join("\n"), count(warnings, "warning"), count(errors, "error"))
+    }
+}

@@ -1,0 +1,66 @@
+//! Fits a sandbox to its project: the image, what is hidden or kept, and the ports that lead in.
+
+mod java_trust;
+mod masks;
+mod mount_points;
+mod ports;
+pub mod registries;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+pub use masks::Masks;
+pub use mount_points::MountPoints;
+pub use ports::Ports;
+
+use crate::config::{EffectiveConfig, Environment, Foundation};
+use crate::error::Result;
+use crate::sandbox::{FILES_DIRECTORY, ImageSources, LaunchPlan, Mount, OwnImage, SandboxFile};
+use crate::store::Paths;
+
+const IGNORE_FILE: &str = "gitignore";
+
+/// Adds the `environment` settings to a plan. Call it once the plan has the host's certificates.
+pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig) -> Result<Masks> {
+    let environment = &config.environment;
+    plan.image_sources = image_sources(environment);
+    plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
+    plan.published_ports.clone_from(&environment.ports);
+    tools::configure(plan, environment);
+
+    let private = mount_points::private_directories(config)?;
+    let masks = Masks::find(paths, config, &private)?;
+    let covered: Vec<&Path> = private.iter().map(PathBuf::as_path).chain(masks.paths()).collect();
+    if !covered.is_empty() {
+        plan.files.push(SandboxFile::new(IGNORE_FILE, ignore_list(&config.workspace, &covered)));
+    }
+    plan.mounts.extend(masks.mounts());
+    plan.mounts.extend(private.into_iter().map(|target| Mount::Kept { target }));
+    Ok(masks)
+}
+
+/// Keeps `git add` in the sandbox away from the paths that are not what the host has.
+pub fn git_setting(plan: &LaunchPlan) -> Option<(&'static str, String)> {
+    let has_list = plan.files.iter().any(|file| file.path.as_os_str() == IGNORE_FILE);
+    has_list.then(|| ("core.excludesfile", format!("{FILES_DIRECTORY}/{IGNORE_FILE}")))
+}
+
+pub fn image_sources(environment: &Environment) -> ImageSources {
+    let own = environment.foundation.as_ref().map(|foundation| match foundation {
+        Foundation::Image(reference) => OwnImage::Named(reference.to_string()),
+        Foundation::Dockerfile(path) => {
+            let mut files = environment.build_files.clone();
+            OwnImage::Built { dockerfile: files.remove(&path.plain()).unwrap_or_default(), files }
+        }
+    });
+    let mut packages: Vec<String> = environment.packages.iter().map(ToString::to_string).collect();
+    packages.sort();
+    let prebuilt = environment.prebuilt.iter().map(|(name, image)| (*name, image.to_string())).collect();
+    ImageSources { prebuilt, own, packages }
+}
+
+fn ignore_list(workspace: &Path, paths: &[&Path]) -> String {
+    let literal = |c: char| if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+    let relative = paths.iter().filter_map(|path| path.strip_prefix(workspace).ok());
+    relative.map(|path| format!("/{}\n", path.to_string_lossy().chars().map(literal).collect::<String>())).collect()
+}

@@ -1,0 +1,95 @@
+//! The directories of the workspace on which a sandbox's private ones are mounted.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::lchown;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::EffectiveConfig;
+use crate::error::{Describe, Error, Kind, Result};
+use crate::sandbox::{LaunchPlan, Mount};
+use crate::store::{self, Lock, Paths, Stored};
+use crate::workspace::resolved;
+
+/// The engine follows links, so an agent could aim one at the guard's own files.
+pub(super) fn private_directories(config: &EffectiveConfig) -> Result<Vec<PathBuf>> {
+    let mut directories = BTreeSet::new();
+    for entry in &config.environment.private_directories {
+        let path = config.workspace.join(entry.plain());
+        let mut existing = path.ancestors().filter_map(|it| it.symlink_metadata().ok());
+        if existing.any(|it| !it.is_dir()) || resolved(&path) != path {
+            return Err(Error::new(Kind::Validation, format!("cannot make `{entry}` private to the sandbox"))
+                .cause("it, or a directory above it, is a link or a file")
+                .hint("remove that, or take it out of `environment.private_directories`"));
+        }
+        directories.insert(path);
+    }
+    let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| directories.contains(above));
+    Ok(directories.iter().filter(is_outermost).cloned().collect())
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Created(BTreeSet<PathBuf>);
+
+impl Stored for Created {
+    const VERSION: u32 = 1;
+}
+
+/// Empty directories that exist for as long as a sandbox needs them. Left to itself, the engine
+/// would create them as root, for good.
+pub struct MountPoints {
+    record: PathBuf,
+    in_use: Option<Lock>,
+}
+
+impl MountPoints {
+    pub fn create(paths: &Paths, plan: &LaunchPlan) -> Result<Self> {
+        let root = &plan.workspace_root;
+        let mut points = Self { record: paths.workspace_state(root).join("mount-points.json"), in_use: None };
+        let kept = plan.mounts.iter().filter(|mount| matches!(mount, Mount::Kept { .. })).map(Mount::target);
+        let needed: BTreeSet<&Path> =
+            kept.flat_map(|it| it.ancestors().take_while(|it| it.starts_with(root))).collect();
+        if needed.is_empty() {
+            return Ok(points);
+        }
+        points.in_use = Some(Lock::shared(&points.lock_path())?);
+        store::update(&points.record, |Created(created): &mut Created| {
+            for path in needed.into_iter().filter(|path| !path.exists()) {
+                fs::create_dir(path).cannot("create", path)?;
+                if nix::unistd::geteuid().is_root() {
+                    lchown(path, Some(plan.user.uid), Some(plan.user.gid)).cannot("hand over", path)?;
+                }
+                created.insert(path.to_owned());
+            }
+            Ok(())
+        })?;
+        Ok(points)
+    }
+
+    fn lock_path(&self) -> PathBuf {
+        self.record.with_extension("in-use")
+    }
+
+    /// Removing one would take the mount away from another sandbox, so the last to end does it.
+    fn remove(&self) -> Result<()> {
+        let Some(_alone) = Lock::try_exclusive(&self.lock_path())? else { return Ok(()) };
+        store::update(&self.record, |Created(created): &mut Created| {
+            for path in std::mem::take(created).iter().rev().filter(|path| resolved(path) == **path) {
+                // One that the developer has filled meanwhile stays.
+                let _ = fs::remove_dir(path);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Drop for MountPoints {
+    fn drop(&mut self) {
+        if self.in_use.take().is_some() {
+            // What is left is empty, and on record for the next session.
+            let _ = self.remove();
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Tells package managers where the proxy is, whom to trust, and where they may write.
+//!
+//! pip, npm, cargo, Go and git read the usual proxy variables. Yarn and the JVM do not.
+
+use url::Url;
+
+use super::{java_trust, registries};
+use crate::config::{Environment, Layer};
+use crate::sandbox::{CERTIFICATES_FILE, FILES_DIRECTORY, HOME, LaunchPlan, Mount, SandboxFile};
+
+/// Where tools that do not use `~/.cache` by themselves are sent, below it. An image's own choice,
+/// such as `/usr/local/cargo`, would be read-only.
+const CACHE_VARIABLES: [(&str, &str); 6] = [
+    ("CARGO_HOME", "cargo"),
+    ("GOPATH", "go"),
+    ("GRADLE_USER_HOME", "gradle"),
+    ("YARN_GLOBAL_FOLDER", "yarn-global"),
+    ("BUN_INSTALL_CACHE_DIR", "bun"),
+    ("npm_config_cache", "npm"),
+];
+
+const TRUST_STORE: &str = "ca-certificates.jks";
+
+pub(super) fn configure(plan: &mut LaunchPlan, environment: &Environment) {
+    let cache = format!("{HOME}/.cache");
+    let caches = &environment.package_caches;
+    if caches.value && (caches.source != Layer::BuiltIn || registries::has_manifest(&plan.workspace_root)) {
+        plan.mounts.push(Mount::Kept { target: cache.clone().into() });
+    }
+    let mut variables = Vec::from(CACHE_VARIABLES.map(|(name, directory)| (name, format!("{cache}/{directory}"))));
+    // Debian's pip would refuse to install into the home, which is the sandbox's own.
+    variables.push(("PIP_BREAK_SYSTEM_PACKAGES", "1".to_owned()));
+
+    let mut java = Vec::new();
+    if let Some(proxy) = plan.environment.get("HTTPS_PROXY") {
+        variables.extend(["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"].map(|name| (name, proxy.clone())));
+        java.extend(java_proxy(proxy, plan.environment.get("NO_PROXY").map_or("", String::as_str)));
+    }
+    // scc's own image has no JVM, so a plain launch is spared the work.
+    let may_have_java = environment.foundation.is_some() || !environment.packages.is_empty();
+    if let Some(pem) = plan.files.iter().find(|file| may_have_java && file.path.as_os_str() == CERTIFICATES_FILE) {
+        let store = java_trust::key_store(&String::from_utf8_lossy(&pem.content));
+        plan.files.push(SandboxFile::new(TRUST_STORE, store));
+        java.push(format!("-Djavax.net.ssl.trustStore={FILES_DIRECTORY}/{TRUST_STORE}"));
+    }
+    let java = java.join(" ");
+    // Since 3.9, Maven reads the JVM's proxy only when told to.
+    let maven = format!("-Dmaven.repo.local={cache}/maven -Daether.connector.http.useSystemProperties=true {java}");
+    variables.extend([("MAVEN_OPTS", maven), ("GRADLE_OPTS", java)]);
+    plan.environment.extend(variables.into_iter().map(|(name, value)| (name.to_owned(), value)));
+}
+
+/// The JVM leaves loopback alone by itself, as long as it is given no list.
+fn java_proxy(proxy: &str, bypassed: &str) -> Vec<String> {
+    let Ok(url) = Url::parse(proxy) else { return Vec::new() };
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port().unwrap_or(80));
+    let mut options = Vec::from(["http", "https"].map(|it| format!("-D{it}.proxyHost={host} -D{it}.proxyPort={port}")));
+    let names = bypassed.split(',').map(|name| name.trim().trim_start_matches(['*', '.']));
+    let names: Vec<&str> = names.filter(|name| !name.is_empty() && !name.contains([':', '/', ' '])).collect();
+    if names.iter().any(|name| !matches!(*name, "localhost" | "127.0.0.1")) {
+        let patterns: Vec<String> = names.iter().map(|name| format!("{name}|*.{name}")).collect();
+        options.push(format!("-Dhttp.nonProxyHosts={}", patterns.join("|")));
+    }
+    options
+}

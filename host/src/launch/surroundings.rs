@@ -1,0 +1,49 @@
+//! What goes on around a running command: published ports, masks to watch and hosts to allow.
+
+use scc_guard::policy::NetworkPolicy;
+
+use super::prepare::Launch;
+use crate::audit::{Event, Severity, Supervisor, Trail};
+use crate::environment::Ports;
+use crate::error::Result;
+use crate::network::Updates;
+use crate::output;
+use crate::sandbox::Sandbox;
+
+impl Launch {
+    /// Abandons `command`, or never starts it, if a masked path has lost its mask.
+    pub(super) async fn surround<T>(
+        &self,
+        sandbox: &Sandbox,
+        supervisor: &Supervisor,
+        trail: &Trail,
+        command: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let mut masks = self.masks.clone();
+        masks.remember(&self.paths)?;
+        masks.verify()?;
+        let _ports = Ports::publish(&self.plan.published_ports, sandbox.container()).await;
+        tokio::select! {
+            outcome = command => outcome,
+            never = self.follow_hosts(sandbox, supervisor) => match never {},
+            exposure = masks.watch() => {
+                trail.record(Event::new("mask.lost", Severity::Error, &exposure.message));
+                Err(exposure)
+            }
+        }
+    }
+
+    async fn follow_hosts(&self, sandbox: &Sandbox, supervisor: &Supervisor) -> std::convert::Infallible {
+        let (network, name) = (&self.plan.policy.network, sandbox.container().name());
+        let updates = Updates::new(&self.paths, &self.config, &self.options, &network.allowed_hosts, name);
+        loop {
+            let followed = updates.follow(async |allowed_hosts| {
+                supervisor.allow_hosts(allowed_hosts.clone());
+                sandbox.reconfigure_proxy(&NetworkPolicy { allowed_hosts, ..network.clone() }).await
+            });
+            if let Err(error) = followed.await {
+                output::warn(error.within("cannot change this sandbox's hosts").to_string());
+            }
+        }
+    }
+}

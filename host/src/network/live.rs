@@ -1,0 +1,112 @@
+//! Brings a change of the developer's hosts to the sandboxes that are running.
+//!
+//! The command leaves a file named after the sandbox. Its session resolves the configuration
+//! again, under the team and flags that it started with, and then removes the file.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use scc_guard::policy::HostPattern;
+use tokio::time::sleep;
+
+use crate::config::trust::{ProjectFiles, Record};
+use crate::config::{self, EffectiveConfig, Layer, LoadOptions};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::sandbox::{self, Engine};
+use crate::store::{self, Paths};
+
+const POLL: Duration = Duration::from_millis(100);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Returns the names of the sandboxes of the workspace, or of all, once each has followed.
+pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<String>> {
+    // With no engine, nothing runs.
+    let Ok(engine) = Engine::connect().await else { return Ok(Vec::new()) };
+    let running = async || -> Result<Vec<String>> {
+        let all = sandbox::running(&engine, paths).await?.into_iter();
+        // A session with no workspace, such as a login, has the sandbox's home in its place.
+        let sessions = all.filter(|it| it.workspace != Path::new(sandbox::HOME));
+        Ok(sessions.filter(|it| workspace.is_none_or(|only| it.workspace == only)).map(|it| it.name).collect())
+    };
+    let told = running().await?;
+    let request = format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
+    let requests: Vec<(&String, PathBuf)> = told.iter().map(|it| (it, inbox(paths, it).join(&request))).collect();
+    requests.iter().try_for_each(|(_, path)| store::write_atomically(path, b""))?;
+
+    let deadline = Instant::now() + PATIENCE;
+    for (sandbox, request) in requests {
+        while request.exists() && running().await?.contains(sandbox) {
+            if Instant::now() > deadline {
+                return Err(Error::new(
+                    Kind::General,
+                    format!("the change is saved, but `{sandbox}` has not followed"),
+                )
+                .hint("see what its terminal says, or start it again"));
+            }
+            sleep(POLL).await;
+        }
+    }
+    Ok(told)
+}
+
+fn inbox(paths: &Paths, sandbox: &str) -> PathBuf {
+    paths.state.join("network-updates").join(sandbox)
+}
+
+/// A session's end of [`announce`].
+pub struct Updates {
+    paths: Paths,
+    workspace: PathBuf,
+    options: LoadOptions,
+    /// The hosts of the provider and of the layers above the developer, as they were at the launch.
+    fixed: Vec<HostPattern>,
+    inbox: PathBuf,
+}
+
+impl Updates {
+    /// `hosts` are all that the sandbox starts with.
+    pub fn new(
+        paths: &Paths,
+        config: &EffectiveConfig,
+        options: &LoadOptions,
+        hosts: &[HostPattern],
+        sandbox: &str,
+    ) -> Self {
+        let own: Vec<_> = developers_hosts(config).collect();
+        let team = config.team_name().map(String::from);
+        Self {
+            paths: paths.clone(),
+            workspace: config.workspace.clone(),
+            options: LoadOptions { team, offline: true, launching: false, network: None, ..options.clone() },
+            fixed: hosts.iter().filter(|host| !own.contains(host)).cloned().collect(),
+            inbox: inbox(paths, sandbox),
+        }
+    }
+
+    /// Waits for a change, and has `apply` put the new list of hosts in force.
+    pub async fn follow(&self, apply: impl AsyncFnOnce(Vec<HostPattern>) -> Result<()>) -> Result<()> {
+        let mut requests = Vec::new();
+        while requests.is_empty() {
+            sleep(POLL).await;
+            let entries = std::fs::read_dir(&self.inbox).into_iter().flatten().flatten();
+            requests
+                .extend(entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b".")).map(|it| it.path()));
+        }
+        // The agent may have changed the project's file, so that is left as it was at the launch.
+        let (files, record) = (ProjectFiles::default(), Record::default());
+        let config = config::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
+        apply(self.fixed.iter().cloned().chain(developers_hosts(&config)).collect()).await?;
+        requests.iter().try_for_each(|path| std::fs::remove_file(path).cannot("remove", path))
+    }
+}
+
+impl Drop for Updates {
+    fn drop(&mut self) {
+        // Most sessions never get one.
+        let _ = std::fs::remove_dir_all(&self.inbox);
+    }
+}
+
+fn developers_hosts(config: &EffectiveConfig) -> impl Iterator<Item = HostPattern> {
+    config.allowed_hosts.iter().filter(|host| host.source == Layer::User).map(|host| host.value.clone())
+}

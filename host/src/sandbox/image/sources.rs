@@ -1,0 +1,22 @@
+//! What the configuration puts in place of scc's own images.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default)]
+pub struct ImageSources {
+    /// References by digest, under `base`, `proxy` or a layer's name.
+    pub prebuilt: BTreeMap<&'static str, String>,
+    /// Replaces the base image.
+    pub own: Option<OwnImage>,
+    pub packages: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum OwnImage {
+    Named(String),
+    /// The files are its whole context. Its `BASE` argument is scc's base image.
+    Built {
+        dockerfile: String,
+        files: BTreeMap<String, String>,
+    },
+}

@@ -1,0 +1,76 @@
+//! The volumes that a workspace keeps between sessions: package caches and private directories.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use bollard::models::{self, ContainerCreateBody, HostConfig, MountType, MountVolumeOptions};
+use bollard::query_parameters::ListVolumesOptions;
+
+use super::engine::Engine;
+use super::guard_binary;
+use super::inventory::{self, USER_LABEL, WORKSPACE_LABEL};
+use super::lease::Labels;
+use super::mount::{HOME, Mount};
+use super::plan::LaunchPlan;
+use super::specification::strings;
+use crate::error::{Describe, Result};
+use crate::store::{Paths, short_digest};
+
+const PREFIX: &str = "scc-kept-";
+
+#[derive(Clone, Debug)]
+pub struct KeptVolume {
+    pub name: String,
+    pub workspace: PathBuf,
+}
+
+/// No two workspaces, users or targets share a volume.
+pub(super) fn mount(plan: &LaunchPlan, target: &Path) -> models::Mount {
+    let identity = (&plan.state_directory, &plan.workspace_root, target, plan.user.uid);
+    let options =
+        MountVolumeOptions { no_copy: Some(true), labels: Some(inventory::labels(plan)), ..Default::default() };
+    models::Mount {
+        typ: Some(MountType::VOLUME),
+        source: Some(format!("{PREFIX}{}", short_digest(serde_json::json!(identity).to_string()))),
+        target: Some(target.display().to_string()),
+        volume_options: Some(options),
+        ..Default::default()
+    }
+}
+
+/// A new volume belongs to root, unless the engine fills it from a directory of the image. So each
+/// is first mounted at an empty one of the user's, in a container that is never started and gets `labels`.
+pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, labels: &Labels) -> Result<()> {
+    for planned in &plan.mounts {
+        let Mount::Kept { target } = planned else { continue };
+        let mut volume = mount(plan, target);
+        if engine.api.inspect_volume(volume.source.as_deref().unwrap_or_default()).await.is_ok() {
+            continue;
+        }
+        volume.target = Some(format!("{HOME}/.cache"));
+        volume.volume_options.iter_mut().for_each(|options| options.no_copy = None);
+        let host_config =
+            HostConfig { mounts: Some(vec![volume]), network_mode: Some("none".into()), ..Default::default() };
+        let creator = ContainerCreateBody {
+            image: Some(plan.image().tag().to_owned()),
+            cmd: strings([guard_binary::IN_SANDBOX]),
+            labels: Some(labels.clone()),
+            host_config: Some(host_config),
+            ..Default::default()
+        };
+        engine.api.create_container(None, creator).await.describe("cannot create a volume for the workspace")?;
+    }
+    Ok(())
+}
+
+/// This user's, for all workspaces.
+pub async fn kept_volumes(engine: &Engine, paths: &Paths) -> Result<Vec<KeptVolume>> {
+    let own = format!("{USER_LABEL}={}", inventory::user(&paths.state));
+    let filters = Some(HashMap::from([("label".to_owned(), vec![own])]));
+    let listing = engine.api.list_volumes(Some(ListVolumesOptions { filters })).await;
+    let volumes = listing.describe("cannot list the volumes")?.volumes.into_iter().flatten();
+    let kept = volumes.filter(|volume| volume.name.starts_with(PREFIX)).filter_map(|mut volume| {
+        Some(KeptVolume { workspace: volume.labels.remove(WORKSPACE_LABEL)?.into(), name: volume.name })
+    });
+    Ok(kept.collect())
+}
