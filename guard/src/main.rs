@@ -9,8 +9,11 @@ use std::ffi::{OsString, c_int};
 use std::io::Write;
 use std::path::Path;
 
-use scc_guard::verdict::Verdict;
+use scc_guard::verdict::refusing_on_panic;
 use scc_guard::{cli, entry, session, shim};
+
+#[cfg(panic = "abort")]
+compile_error!("the guard must unwind, since a panic has to end as a refusal");
 
 // SAFETY: `no_main` leaves this symbol to the program, and nothing else defines it.
 #[expect(unsafe_code)]
@@ -18,7 +21,7 @@ use scc_guard::{cli, entry, session, shim};
 extern "C" fn main() -> c_int {
     // Agents run a command if its hook crashes, so a panic must end as a refusal like any other.
     std::panic::set_hook(Box::new(|_| {}));
-    let code = std::panic::catch_unwind(run).unwrap_or_else(|panic| entry::announce(&Verdict::after_panic(&panic), ""));
+    let code = refusing_on_panic(run).unwrap_or_else(|refusal| entry::announce(&refusal, ""));
     let _ = std::io::stdout().flush();
     code.into()
 }

@@ -1,7 +1,7 @@
 //! What the guard decides, and how it says so.
 
-use std::any::Any;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
@@ -55,11 +55,6 @@ impl Verdict {
         Self::Block(Finding { rule: "guard.failure".to_owned(), reason: reason.into(), alternative })
     }
 
-    pub fn after_panic(panic: &Box<dyn Any + Send>) -> Self {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self::failure(format!("the guard failed, and so cannot let the command run: {}", message.unwrap_or("a panic")))
-    }
-
     pub fn action(&self) -> Action {
         match self {
             Self::Allow => Action::Allow,
@@ -74,6 +69,17 @@ impl Verdict {
             Self::Warn(finding) | Self::Block(finding) => Some(finding),
         }
     }
+}
+
+/// Turns a panic in `run` into a refusal.
+pub fn refusing_on_panic<T>(run: impl FnOnce() -> T) -> Result<T, Verdict> {
+    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Verdict::failure(format!(
+            "the guard failed, and so cannot let the command run: {}",
+            message.unwrap_or("a panic")
+        ))
+    })
 }
 
 /// The text for stderr, in whole lines. It is empty for `Allow`.

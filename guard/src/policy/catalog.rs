@@ -49,6 +49,7 @@ rules! {
     RestoreWorktree "git.restore_worktree" "A restore of paths that have uncommitted changes",
     RmForce "git.rm_force" "A forced removal of, or move onto, uncommitted changes",
     PlumbingOverwrite "git.plumbing_overwrite" "Plumbing that writes over uncommitted changes",
+    OverwriteIgnored "git.overwrite_ignored" "A switch or merge that replaces an ignored file with a tracked one",
     WorktreeRemove "git.worktree_remove" "Removing a worktree that holds unsaved work",
     SubmoduleForce "git.submodule_force" "A forced update or deinit of a submodule that holds unsaved work",
     ReflogExpire "git.reflog_expire" "Erasing reflog entries that alone hold a commit",
@@ -113,7 +114,7 @@ static SETS: [RuleSet; 8] = [
         "prisma drizzle-kit rails rake alembic liquibase sequelize sequelize-cli typeorm diesel sqlx dbmate \
          supabase mix dotnet django-admin manage.py artisan flyway",
     ),
-    RuleSet::new(include_str!("sets/scripts.json"), "python python3 php"),
+    RuleSet::new(include_str!("sets/scripts.json"), "python python3 php pnpm yarn bun"),
 ];
 
 pub fn shipped_rules() -> impl Iterator<Item = &'static CustomRule> {

@@ -1,7 +1,7 @@
 //! The state of one judgement, through which every rule reports.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -23,12 +23,14 @@ pub enum Stage {
 
 /// What the earlier steps of the same text will have done, which no repository shows yet.
 ///
-/// Steps may be skipped or fail, so this never shows that work has been saved.
+/// Steps may be skipped or fail, so only `saved` ever shows that work is safe.
 #[derive(Default)]
 pub struct Earlier {
     pub may_have_changed_anything: bool,
     pub created_repository: bool,
     pub staged: bool,
+    /// Whether `git add -N` has put empty entries in the index.
+    pub staged_empty: bool,
     pub stashed: bool,
     pub unstashed: bool,
     pub rewrote_config: bool,
@@ -42,6 +44,32 @@ pub struct Earlier {
     pub grown_branches: Vec<Option<String>>,
     /// Refs that no longer hold what they hold now.
     pub released_refs: Vec<String>,
+    /// Where files and directories came from, and where they went.
+    pub moves: Vec<(PathBuf, PathBuf)>,
+    /// What a git command in this directory has saved. It lasts only while each further step needs
+    /// the one before it to have succeeded, and changes nothing.
+    pub saved: Option<(PathBuf, Saved)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Saved {
+    /// The index has every edit to a tracked file.
+    InIndex,
+    /// A commit or a stash has them.
+    InHistory,
+    /// The working tree has the newest stash.
+    NewestStash,
+}
+
+impl Earlier {
+    pub fn note_any_change(&mut self) {
+        self.may_have_changed_anything = true;
+        self.saved = None;
+    }
+
+    pub fn saved_in(&self, directory: &Path) -> Option<Saved> {
+        self.saved.as_ref().filter(|(place, _)| place == directory).map(|&(_, saved)| saved)
+    }
 }
 
 /// Shell text that a program runs, such as a git alias.

@@ -2,19 +2,16 @@
 
 use std::cell::LazyCell;
 
+use super::case::Case;
 use crate::policy::{CustomRule, Glob};
 use crate::shell::{Input, Invocation, Word};
+use crate::verdict::Finding;
 
 pub fn names_program(rule: &CustomRule, program: &str) -> bool {
     rule.program.names().iter().any(|name| name == program)
 }
 
-/// The rules that fire on an invocation of `program`.
-pub fn matching<'a>(
-    rules: impl Iterator<Item = &'a CustomRule>,
-    invocation: &Invocation,
-    program: &str,
-) -> Vec<&'a CustomRule> {
+pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
     let args = LazyCell::new(|| invocation.args().iter().map(Word::to_string).collect::<Vec<_>>());
     let statements = LazyCell::new(|| statements(invocation));
     let matches_an_argument = |glob: &Glob| args.iter().any(|arg| glob.matches(arg));
@@ -28,7 +25,9 @@ pub fn matching<'a>(
             && !rule.unless.iter().any(matches_an_argument)
             && (rule.statements.is_empty() || statements.iter().any(counts))
     };
-    rules.filter(fires).collect()
+    for CustomRule { id, reason, alternative, .. } in case.policy.custom_rules_for(program).filter(fires) {
+        case.record(Finding { rule: id.clone(), reason: reason.clone(), alternative: alternative.clone() });
+    }
 }
 
 /// Whether the subcommand's words are the first operands. No grammar says which options take a

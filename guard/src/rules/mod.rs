@@ -15,20 +15,17 @@ mod unsaved;
 mod words;
 mod writes;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 pub use case::Examined;
 use case::{Case, Facts, Stage};
 pub use context::{Context, Subject};
 pub use git::subcommand as git_subcommand;
 pub use places::workspace_around;
-
 pub use writes::patched_files;
 
 use crate::policy::Policy;
 use crate::shell;
 pub use crate::tools::SHIMMED_TOOLS;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, refusing_on_panic};
 
 /// Whether any rule can fire on an exec of the program with this file name.
 pub fn is_guarded(policy: &Policy, program: &str) -> bool {
@@ -61,28 +58,56 @@ impl<'a> Judge<'a> {
     }
 
     pub fn judge(&self, subject: Subject) -> Verdict {
-        self.examine(subject, None).0
+        self.examine(subject, None, check).0
     }
 
     pub fn explain(&self, subject: Subject) -> (Verdict, Vec<Examined>) {
-        self.examine(subject, Some(Vec::new()))
+        self.examine(subject, Some(Vec::new()), check)
     }
 
-    fn examine(&self, subject: Subject, log: Option<Vec<Examined>>) -> (Verdict, Vec<Examined>) {
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+    fn examine(
+        &self,
+        subject: Subject,
+        log: Option<Vec<Examined>>,
+        check: impl FnOnce(&mut Case, Subject),
+    ) -> (Verdict, Vec<Examined>) {
+        let outcome = refusing_on_panic(|| {
             let stage = if matches!(subject, Subject::Exec(_)) { Stage::Exec } else { Stage::Text };
             let mut case = Case::new(self.policy, stage, &self.facts);
             case.examined = log;
-            match subject {
-                Subject::Text(text) => steps::check_text(&mut case, text),
-                Subject::Exec(argv) => steps::check_exec(&mut case, argv),
-                Subject::Edit(path) => {
-                    let path = case.context.directory.join(path);
-                    writes::check_edit(&mut case, &path);
-                }
-            }
+            check(&mut case, subject);
             (case.verdict, case.examined.unwrap_or_default())
-        }));
-        outcome.unwrap_or_else(|panic| (Verdict::after_panic(&panic), Vec::new()))
+        });
+        outcome.unwrap_or_else(|refusal| (refusal, Vec::new()))
+    }
+}
+
+fn check(case: &mut Case, subject: Subject) {
+    match subject {
+        Subject::Text(text) => steps::check_text(case, text),
+        Subject::Exec(argv) => steps::check_exec(case, argv),
+        Subject::Edit(path) => writes::check_edit(case, &case.context.directory.join(path)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::policy::Action;
+
+    #[test]
+    fn a_panic_in_a_rule_is_a_refusal_under_any_policy() {
+        let policy = Policy { action: Action::Allow, ..Policy::default() };
+        let context = Context::new(Path::new("/"), &[]);
+        let judge = Judge::new(&policy, &context);
+
+        let (verdict, _) = judge.examine(Subject::Text("ls"), None, |_, _| panic!("a rule broke"));
+        let Verdict::Block(finding) = verdict else { panic!("{verdict:?}") };
+        assert_eq!(finding.rule, "guard.failure");
+        assert!(finding.reason.ends_with("a rule broke"), "{finding:?}");
+        // The rest of a batch is still judged.
+        assert_eq!(judge.judge(Subject::Text("ls")), Verdict::Allow);
     }
 }

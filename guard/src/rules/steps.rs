@@ -8,7 +8,6 @@ use super::case::{Case, Nested, Stage};
 use super::{custom, files, git, network, writes};
 use crate::policy::Rule;
 use crate::shell::{self, HiddenCode, Invocation, Start, Step, Unreadable, Word};
-use crate::verdict::Finding;
 
 /// How many aliases and other scripts that git runs one command may lead to.
 const MOST_NESTED_SCRIPTS: usize = shell::MAX_DEPTH;
@@ -92,21 +91,17 @@ fn check_steps(case: &mut Case, steps: Vec<Step>, inherited: &BTreeMap<String, W
 fn check_hidden_code(case: &mut Case, code: &HiddenCode) {
     network::check_code_producers(case, code.producers.iter().map(AsRef::as_ref));
     let reason = format!("the text does not show the code that `{}` would run", code.runner);
-    case.report_unseen(Rule::HiddenCode, reason, "print the generated command first, then run it as plain text");
-    case.earlier.may_have_changed_anything = true;
+    let alternative = "write the command out as plain text; to load variables, use `set -a; . ./FILE; set +a`";
+    case.report_unseen(Rule::HiddenCode, reason, alternative);
+    case.earlier.note_any_change();
 }
 
 fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut usize) {
-    let Some(program) = invocation.program() else { return };
-    let policy = case.policy;
-    for rule in custom::matching(policy.custom_rules_for(program), invocation, program) {
-        case.record(Finding {
-            rule: rule.id.clone(),
-            reason: rule.reason.clone(),
-            alternative: rule.alternative.clone(),
-        });
+    if !invocation.follows_success {
+        case.earlier.saved = None;
     }
-
+    let Some(program) = invocation.program() else { return };
+    custom::check(case, invocation, program);
     if git::is_git(program) {
         git::check(case, invocation);
         for nested in std::mem::take(&mut case.nested) {
@@ -117,6 +112,10 @@ fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut
     if let Some(rule) = network::rule_for(program) {
         network::check(case, invocation, program, rule);
     }
+    // No exec of a plain file tool is judged, so the hook alone sees what it writes.
+    if case.stage == Stage::Text {
+        writes::check_program(case, invocation, program);
+    }
     match program {
         "rsync" => network::emptied_by_rsync(invocation.args())
             .iter()
@@ -125,7 +124,9 @@ fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut
         _ if files::PROGRAMS.contains(&program) => files::check(case, invocation, program),
         _ => network::check_interpreter(case, invocation, program),
     }
-    case.earlier.may_have_changed_anything |= !CHANGE_NOTHING.contains(&program);
+    if !CHANGE_NOTHING.contains(&program) {
+        case.earlier.note_any_change();
+    }
 }
 
 fn check_nested(case: &mut Case, parent: &Invocation, nested: Nested, scripts_left: &mut usize) {
@@ -143,5 +144,6 @@ fn check_nested(case: &mut Case, parent: &Invocation, nested: Nested, scripts_le
     let stage = std::mem::replace(&mut case.stage, Stage::Text);
     check_steps(case, steps, &inherited, scripts_left);
     case.stage = stage;
+    case.earlier.saved = None;
     case.earlier.settings.drain(inherited_settings);
 }

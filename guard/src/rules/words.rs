@@ -10,6 +10,8 @@ pub enum Printed {
     Paths,
     /// The paths that a merge left unresolved.
     Conflicts,
+    /// The tracked files that are gone from the working tree.
+    Deleted,
 }
 
 const LINE_FILTERS: [&str; 10] = ["grep", "egrep", "head", "tail", "sort", "uniq", "cut", "tr", "sed", "awk"];
@@ -26,14 +28,20 @@ pub fn printed_by_git(word: &Word) -> Option<Printed> {
         return None;
     }
     let args: Vec<&str> = command.args().iter().map(Word::prefix).collect();
+    let is_whole = word.pieces().concat().is_empty();
     match args[..] {
         ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]
-            if !filtered && word.pieces().concat().is_empty() =>
+            if !filtered && is_whole =>
         {
             Some(Printed::CurrentBranch)
         }
-        ["diff", ..] if args.contains(&"--diff-filter=U") && word.pieces().concat().is_empty() => {
-            Some(Printed::Conflicts)
+        ["diff", ..] if args.contains(&"--diff-filter=U") && is_whole => Some(Printed::Conflicts),
+        ["ls-files", "-d" | "--deleted"]
+        | ["ls-files", "-d" | "--deleted", "-z"]
+        | ["ls-files", "-z", "-d" | "--deleted"]
+            if !filtered && is_whole =>
+        {
+            Some(Printed::Deleted)
         }
         ["ls-files" | "ls-tree" | "status" | "diff" | "diff-tree" | "diff-files" | "show" | "grep", ..] => {
             Some(Printed::Paths)

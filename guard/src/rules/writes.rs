@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::case::Case;
+use super::files::transfers;
+use super::options::Grammar;
 use super::places::{holds_history, resolve};
+use super::words;
 use crate::policy::{Rule, SANDBOX_DIRECTORY};
-use crate::shell::{Access, Input, Invocation, Redirection};
+use crate::shell::{Access, Input, Invocation, Redirection, Word};
 
 const SYSTEM_CONFIGURATION: [&str; 4] = ["/etc/scc", "/etc/claude-code", "/etc/codex", SANDBOX_DIRECTORY];
 /// Outside a sandbox, these are where the hook is installed and where it can be switched off.
@@ -40,20 +43,58 @@ pub fn check_patch_command(case: &mut Case, invocation: &Invocation) {
     }
 }
 
-/// Unlike an edit tool, a shell may write hooks and `info/exclude`, and add to the configuration.
 pub fn check_redirection(case: &mut Case, redirection: &Redirection) {
     let Redirection { access, path, directory } = redirection;
-    if *access == Access::Read || path.known().is_some_and(|path| path.starts_with("/dev/")) {
+    check_write(case, *access, path, directory.as_deref());
+}
+
+/// The files that the usual tools write, which count as if a redirection wrote them.
+pub fn check_program(case: &mut Case, invocation: &Invocation, program: &str) {
+    let directory = invocation.directory.as_deref();
+    let mut check = |access, path: &Word| check_write(case, access, path, directory);
+    match program {
+        "tee" => {
+            let args = Grammar("a|append").parse(invocation.args());
+            let access = if args.has("append") { Access::Append } else { Access::Truncate };
+            args.operands.iter().for_each(|path| check(access, path));
+        }
+        "truncate" => {
+            let args = Grammar("s|size= r|reference=").parse(invocation.args());
+            args.operands.iter().for_each(|path| check(Access::Truncate, path));
+        }
+        "dd" => {
+            let outputs = invocation.args().iter().filter(|arg| arg.prefix().starts_with("of="));
+            outputs.for_each(|output| check(Access::Truncate, &words::without_start(output, "of=".len())));
+        }
+        "sed" => {
+            let args = Grammar("i|in-place? e|expression= f|file=").parse(invocation.args());
+            let script = usize::from(!args.has_any(&["expression", "file"]));
+            let edited = args.operands.iter().skip(script).filter(|_| args.has("in-place"));
+            edited.for_each(|path| check(Access::Truncate, path));
+        }
+        "cp" | "mv" | "ln" => {
+            for (_, destination) in transfers(invocation) {
+                check(Access::Truncate, &Word::Known(destination.to_string_lossy().into_owned()));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Unlike an edit tool, a shell may write hooks and `info/exclude`, and add to the configuration.
+fn check_write(case: &mut Case, access: Access, path: &Word, directory: Option<&Path>) {
+    let is_device = |path: &str| matches!(path.rsplit_once('/'), Some(("/dev" | "/dev/fd", _)));
+    if access == Access::Read || path.known().is_some_and(is_device) {
         return;
     }
-    case.earlier.may_have_changed_anything = true;
+    case.earlier.note_any_change();
     case.earlier.rewrote_config |= ["gitconfig", "git/config"].iter().any(|name| path.suffix().ends_with(name));
 
     let Some(path) = path.known() else { return };
-    let written = directory.as_deref().unwrap_or(case.context.directory).join(path);
+    let written = directory.unwrap_or(case.context.directory).join(path);
     let path = resolve(&written);
     let relative = case.places().git_directory.as_ref().and_then(|own| path.strip_prefix(own).ok());
-    if *access == Access::Truncate && relative.is_some_and(holds_history) {
+    if access == Access::Truncate && relative.is_some_and(holds_history) {
         report_git_data(case, &path);
     }
     check_configuration(case, &written, &path);

@@ -8,6 +8,10 @@ pub const MAX_TEXT: usize = 4 << 20;
 /// The deepest nesting of compound commands, substitutions, wrappers and `eval`.
 pub const MAX_DEPTH: usize = 64;
 
+/// The most commands and parts of words. A megabyte of `echo a;` fits, and text that is too deep only
+/// at its very end is still refused quickly.
+const MAX_NODES: usize = 460_000;
+
 /// Why text has no list of steps. Each is a reason to refuse it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unreadable {
@@ -34,16 +38,17 @@ impl std::error::Error for Unreadable {}
 pub struct Budget {
     spent: Cell<usize>,
     limit: usize,
+    nodes: Cell<usize>,
 }
 
 impl Budget {
     /// The cost of a word, a directory entry or any other small allocation.
     pub const ITEM: usize = 48;
     /// The cost of a command or of a part of a word in the syntax tree.
-    pub const NODE: usize = 128;
+    const NODE: usize = 128;
 
     pub fn for_text(length: usize) -> Self {
-        Self { spent: Cell::new(0), limit: (16 << 20) + length.min(1 << 20) * 96 }
+        Self { spent: Cell::new(0), limit: (16 << 20) + length.min(1 << 20) * 96, nodes: Cell::new(0) }
     }
 
     /// Records work that is bounded by work already paid for. The next `spend` enforces the limit.
@@ -54,6 +59,11 @@ impl Budget {
     pub fn spend(&self, units: usize) -> Result<(), Unreadable> {
         self.note(units);
         if self.spent.get() > self.limit { Err(Unreadable::TooComplex) } else { Ok(()) }
+    }
+
+    pub fn spend_on_nodes(&self, nodes: usize) -> Result<(), Unreadable> {
+        self.nodes.update(|earlier| earlier + nodes);
+        if self.nodes.get() > MAX_NODES { Err(Unreadable::TooComplex) } else { self.spend(nodes * Self::NODE) }
     }
 
     /// Whether there is room for precision. After that, loops and globs give unknown values, so

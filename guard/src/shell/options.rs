@@ -1,4 +1,7 @@
 //! The leading options of a builtin or wrapper, read as `getopt_long` reads them.
+//!
+//! These programs stop at their first operand, which starts a command. `rules::options` reads the
+//! other kind, whose options may stand anywhere and may be negated.
 
 /// Options in the order given, each under its full name with its dashes.
 #[derive(Default)]

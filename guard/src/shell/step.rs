@@ -27,6 +27,8 @@ pub struct Invocation {
     /// The variables that the text exports to it, on top of the inherited environment.
     pub env: BTreeMap<String, Word>,
     pub stdin: Input,
+    /// Whether it runs only if the command listed before it has succeeded, as after `&&`.
+    pub follows_success: bool,
 }
 
 impl Invocation {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::generated::is_generated_directory;
 use crate::policy::{LARGEST_UNIGNORED_FILE, Rule};
-use crate::rules::case::{Case, Stage};
+use crate::rules::case::{Case, Saved, Stage};
 use crate::rules::places::{holds_history, is_git_directory};
 use crate::rules::repository::{CannotTell, Location, Repository};
 use crate::rules::unsaved;
@@ -15,6 +15,9 @@ use crate::rules::words::name_some;
 
 /// Dependency directories in which people also keep, and edit, repositories of their own.
 const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
+
+/// Keeps the work linear in a text that has thousands of moves and deletions.
+const MOST_MOVES_FOLLOWED: usize = 256;
 
 const TRANSIENT_FOR: Duration = Duration::from_secs(60);
 
@@ -27,11 +30,26 @@ pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
     }
     check_sweep(case, targets);
     check_files(case, targets);
-    let directories: Vec<&Path> = targets.iter().map(PathBuf::as_path).filter(|target| is_directory(target)).collect();
-    for directory in &directories {
+
+    let moved_in = moved_into(case, targets);
+    let existing: Vec<&Path> =
+        targets.iter().chain(&moved_in).map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok()).collect();
+    for directory in existing.iter().filter(|path| is_directory(path)) {
         check_contents(case, directory);
     }
-    check_edits(case, &directories);
+    check_edits(case, &existing);
+}
+
+/// Where those things are now that earlier steps move into `targets`.
+fn moved_into(case: &Case, targets: &[PathBuf]) -> Vec<PathBuf> {
+    let mut doomed: BTreeSet<&Path> = targets.iter().map(PathBuf::as_path).collect();
+    let mut origins = Vec::new();
+    for (from, to) in case.earlier.moves.iter().rev().take(MOST_MOVES_FOLLOWED) {
+        if to.ancestors().any(|ancestor| doomed.contains(ancestor)) && doomed.insert(from) {
+            origins.push(from.clone());
+        }
+    }
+    origins
 }
 
 /// Judges the deletion of these entries alone.
@@ -200,7 +218,7 @@ pub fn check_working_tree(case: &mut Case, top: &Path) {
     }
 }
 
-fn check_git_directory(case: &mut Case, path: &Path) {
+pub fn check_git_directory(case: &mut Case, path: &Path) {
     if !is_throwaway(case, path) {
         let (asker, own, shown) = (case.asker, own_repository(case), case.places().show(path));
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
@@ -215,6 +233,9 @@ pub fn check_edits(case: &mut Case, targets: &[&Path]) {
     let is_source = |path: &&Path| places.in_workspace(path).is_some() && !places.is_generated(path);
     let targets: BTreeSet<&Path> = targets.iter().copied().filter(is_source).collect();
     if targets.is_empty() || case.policy.largest_kept_file.is_some() || places.git_directory.is_none() {
+        return;
+    }
+    if places.workspace.as_ref().and_then(|workspace| case.earlier.saved_in(workspace)) == Some(Saved::InHistory) {
         return;
     }
     let repository = case.asker.repository(Location { directory: places.workspace.clone(), ..Location::default() });

@@ -8,6 +8,7 @@ mod find_predicates;
 use std::path::{Path, PathBuf};
 
 use deletion::NAME_WHAT_GOES;
+pub use deletion::check_git_directory;
 use find_expression::Selecting;
 
 use super::case::{Case, Stage};
@@ -21,28 +22,29 @@ use crate::shell::{Invocation, Word};
 
 pub const PROGRAMS: [&str; 6] = ["rm", "unlink", "shred", "rimraf", "mv", "find"];
 
-const RM: Grammar = Grammar("r|recursive R version");
-const SHRED: Grammar = Grammar("n|iterations= s|size= random-source= version");
-const MV: Grammar = Grammar("t|target-directory= S|suffix= version");
+// `--help` excuses nothing here, since a BSD or POSIX `rm` takes it for one more file.
+const RM: Grammar = Grammar("r|recursive R");
+const SHRED: Grammar = Grammar("n|iterations= s|size= random-source=");
+const TRANSFER: Grammar = Grammar("t|target-directory= S|suffix=");
 
 pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
     match program {
         "find" => check_find(case, invocation),
         "mv" => check_move(case, invocation),
-        _ => {
-            let args = if program == "shred" { SHRED } else { RM }.parse(invocation.args());
-            if !args.has_any(&["help", "version"]) {
-                let recursive = program == "rimraf" || args.has_any(&["recursive", "R"]);
-                // With two or more operands, a hidden one may be the `-r` for the others.
-                let may_recurse = args.hides_options && args.operands.len() > 1 && !case.gate_follows();
-                let targets = resolve_targets(case, invocation, &args.operands, recursive);
-                if recursive || may_recurse {
-                    deletion::check_trees(case, &targets);
-                } else {
-                    deletion::check_files(case, &targets);
-                }
-            }
-        }
+        _ => check_removal(case, invocation, program),
+    }
+}
+
+fn check_removal(case: &mut Case, invocation: &Invocation, program: &str) {
+    let args = if program == "shred" { SHRED } else { RM }.parse(invocation.args());
+    let recursive = program == "rimraf" || args.has_any(&["recursive", "R"]);
+    // With two or more operands, a hidden one may be the `-r` for the others.
+    let may_recurse = args.hides_options && args.operands.len() > 1 && !case.gate_follows();
+    let targets = resolve_targets(case, invocation, &args.operands, recursive);
+    if recursive || may_recurse {
+        deletion::check_trees(case, &targets);
+    } else {
+        deletion::check_files(case, &targets);
     }
 }
 
@@ -73,17 +75,39 @@ pub fn check_emptied(case: &mut Case, invocation: &Invocation, directory: &Word)
 
 /// Moving the workspace or its git directory away is as good as deleting it.
 fn check_move(case: &mut Case, invocation: &Invocation) {
-    let args = MV.parse(invocation.args());
-    let source_count = args.operands.len().saturating_sub(usize::from(!args.has("target-directory")));
-    for source in args.operands[..source_count].iter().filter(|_| !args.has_any(&["help", "version"])) {
-        if let Some((directory, source)) = base(invocation, source).zip(source.known()) {
-            let source = resolve_entry(directory, source);
-            deletion::check_root(case, &source);
-            if case.places().git_directory.as_ref().is_some_and(|own| source.starts_with(own)) {
-                deletion::check_git_data(case, &source);
-            }
+    let (sources, _) = sources_and_destination(invocation);
+    for source in sources.iter().filter_map(|source| known_entry(invocation, source)) {
+        deletion::check_root(case, &source);
+        if case.places().git_directory.as_ref().is_some_and(|own| source.starts_with(own)) {
+            deletion::check_git_data(case, &source);
         }
     }
+    if case.stage == Stage::Text {
+        case.earlier.moves.extend(transfers(invocation));
+    }
+}
+
+/// Each source of a `cp`, `mv` or `ln` with the path that it gets, where the text shows both.
+pub fn transfers(invocation: &Invocation) -> Vec<(PathBuf, PathBuf)> {
+    let (sources, destination) = sources_and_destination(invocation);
+    let Some(destination) = destination.and_then(|word| known_entry(invocation, &word)) else { return Vec::new() };
+    let is_directory = destination.is_dir();
+    let sources = sources.iter().filter_map(|source| known_entry(invocation, source));
+    let with_new_path = |source: PathBuf| {
+        let inside = source.file_name().filter(|_| is_directory).map(|name| destination.join(name));
+        (source, inside.unwrap_or_else(|| destination.clone()))
+    };
+    sources.map(with_new_path).collect()
+}
+
+fn sources_and_destination(invocation: &Invocation) -> (Vec<&Word>, Option<Word>) {
+    let mut args = TRANSFER.parse(invocation.args());
+    let destination = args.value("target-directory").cloned().or_else(|| args.operands.pop().cloned());
+    (args.operands, destination)
+}
+
+fn known_entry(invocation: &Invocation, operand: &Word) -> Option<PathBuf> {
+    Some(resolve_entry(base(invocation, operand)?, operand.known()?))
 }
 
 /// Results that are only printed may be filtered on their way, so the gate knows better what they are.

@@ -1,7 +1,7 @@
 //! One git subcommand, as its rule sees it.
 
 use crate::policy::Rule;
-use crate::rules::case::{Case, Earlier};
+use crate::rules::case::{Case, Earlier, Saved};
 use crate::rules::repository::{Answer, CannotTell, Config, Repository};
 use crate::rules::words::{self, Printed};
 use crate::shell::{Input, Word};
@@ -36,6 +36,11 @@ impl<'a> Call<'a> {
             case.report_unseen(Rule::GitUnresolved, reason, "see what `git config --list` says, and mend that first");
         };
         config.map_err(report).ok()
+    }
+
+    /// What the command just before this one is sure to have saved in the same repository.
+    pub fn saved(self, earlier: &Earlier) -> Option<Saved> {
+        earlier.saved_in(self.repository.location.plain_directory()?)
     }
 
     /// The branch that will be checked out when the command runs.

@@ -2,6 +2,7 @@
 
 use super::call::Call;
 use super::discard::{STASH_FIRST, check_submodules, describe, loss, loss_to_revision, pathspecs};
+use super::ignored::{self, Arrival};
 use super::refs::{self, Target};
 use crate::policy::Rule;
 use crate::rules::case::Case;
@@ -16,7 +17,8 @@ const CHECKOUT: Grammar = Grammar(
      pathspec-from-file= U|unified= inter-hunk-context=",
 );
 const SWITCH: Grammar = Grammar(
-    "f|force discard-changes c|create= C|force-create= d|detach t|track? orphan= conflict= recurse-submodules?",
+    "f|force discard-changes c|create= C|force-create= d|detach t|track? overwrite-ignore orphan= conflict= \
+     recurse-submodules?",
 );
 const RESTORE: Grammar = Grammar(
     "W|worktree S|staged s|source= overlay conflict= recurse-submodules? pathspec-from-file= U|unified= \
@@ -46,8 +48,12 @@ pub fn reset(case: &mut Case, call: Call) {
             Ok(describe(call, &call.repository.lost_by_merge_reset(earlier.staged)?))
         });
     }
-    // The other modes leave the content of dropped commits in the working tree.
-    if let (Some("merge" | "keep"), Some(revision)) = (mode, args.operand(0)) {
+    // The other modes leave the content of dropped commits in the working tree, if there is one.
+    let Some(revision) = args.operand(0) else { return };
+    if matches!(mode, Some("merge" | "keep")) {
+        refs::check_move(case, call, Target::CurrentBranch, Some(revision));
+        ignored::check_arrival(case, call, Arrival::Switch, revision);
+    } else if mode == Some("soft") && call.repository.is_bare() == Ok(true) {
         refs::check_move(case, call, Target::CurrentBranch, Some(revision));
     }
 }
@@ -56,7 +62,7 @@ pub fn restore(case: &mut Case, call: Call) {
     let args = RESTORE.parse(call.args);
     let writes_files = args.setting("worktree").unwrap_or(!args.has("staged"));
     // A hidden word after `--staged` is a path: unstaging always passes.
-    if args.has("help") || !writes_files || are_conflicts(&args.operands) {
+    if args.has("help") || !writes_files || hold_no_work(&args.operands) {
         return;
     }
     let pathspecs = &pathspecs(&args, &args.operands);
@@ -100,7 +106,7 @@ pub fn checkout(case: &mut Case, call: Call) {
         let forced = args.has("force") || may_hide_force(&args);
         return check_switch(case, call, &args, forced, args.value("b"), args.value("B"));
     }
-    if are_conflicts(paths) {
+    if hold_no_work(paths) {
         return;
     }
     let pathspecs = &pathspecs(&args, paths);
@@ -118,9 +124,10 @@ fn may_hide_force(args: &Arguments) -> bool {
     args.hides_options && (args.operands.len() > 1 || args.operands.iter().any(|word| words::splits(word)))
 }
 
-/// Taking one side of each conflict is how a merge gets finished.
-fn are_conflicts(paths: &[&Word]) -> bool {
-    !paths.is_empty() && paths.iter().all(|path| words::printed_by_git(path) == Some(Printed::Conflicts))
+/// Taking one side of each conflict is how a merge gets finished, and a deleted file has no content.
+fn hold_no_work(paths: &[&Word]) -> bool {
+    !paths.is_empty()
+        && paths.iter().all(|path| matches!(words::printed_by_git(path), Some(Printed::Conflicts | Printed::Deleted)))
 }
 
 fn names_revisions(word: &Word) -> bool {
@@ -153,6 +160,8 @@ fn check_switch(
             loss_to_revision(call, earlier, start, Discard::everything(Source::Nothing))
         });
         check_submodules(case, call, args, &[]);
+    } else if *start != head && args.setting("overwrite-ignore") != Some(false) {
+        ignored::check_arrival(case, call, Arrival::Switch, start);
     }
     if let Some(branch) = reset {
         refs::check_move(case, call, Target::Branch(branch), Some(start));

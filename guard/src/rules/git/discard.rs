@@ -1,20 +1,21 @@
 //! Commands that overwrite or delete working-tree files, and the question that they share.
 
 use super::call::Call;
+use super::ignored;
 use crate::policy::Rule;
-use crate::rules::case::{Case, Earlier};
+use crate::rules::case::{Case, Earlier, Saved};
 use crate::rules::options::{Arguments, Grammar};
-use crate::rules::places::resolve_entry;
+use crate::rules::places::{resolve, resolve_entry};
 use crate::rules::repository::{Answer, CannotTell, Discard, Source};
 use crate::rules::unsaved;
 use crate::rules::words::{self, name_some};
 use crate::shell::Word;
 
-const CLEAN: Grammar = Grammar("f|force i|interactive n|dry-run e|exclude=");
+const CLEAN: Grammar = Grammar("f|force i|interactive n|dry-run e|exclude= x X");
 const RM: Grammar = Grammar("f|force n|dry-run cached pathspec-from-file=");
 const MV: Grammar = Grammar("f|force n|dry-run");
 const READ_TREE: Grammar =
-    Grammar("reset u n|dry-run recurse-submodules? prefix= index-output= exclude-per-directory= super-prefix=");
+    Grammar("reset m u n|dry-run recurse-submodules? prefix= index-output= exclude-per-directory= super-prefix=");
 const CHECKOUT_INDEX: Grammar = Grammar("f|force a|all stdin temp prefix= stage=");
 
 pub const STASH_FIRST: &str = "set the changes aside where they can be found again: `git stash push -u -- PATH`";
@@ -30,7 +31,13 @@ pub fn pathspecs(args: &Arguments, operands: &[&Word]) -> Vec<String> {
 
 /// Says which changes would be lost, if any.
 pub fn loss(call: Call, earlier: &Earlier, discard: Discard) -> Answer<Option<String>> {
-    let mut discard = Discard { all_staged: earlier.staged && discard.staged_too, ..discard };
+    let all_staged = earlier.staged && discard.staged_too || earlier.staged_empty;
+    let edits_saved = match call.saved(earlier) {
+        Some(Saved::InHistory) => true,
+        Some(Saved::InIndex) => !discard.staged_too && discard.source == Source::Index,
+        _ => false,
+    };
+    let mut discard = Discard { all_staged, edits_saved, ..discard };
     if call.repository.directory_is_missing() {
         if earlier.created_repository {
             return Ok(None);
@@ -107,6 +114,9 @@ pub fn clean(case: &mut Case, call: Call) {
             "`git clean` deletes untracked files, of which git has no copy",
             "list them with `git clean -nd` and delete your own by name, or set them aside with `git stash push -u`",
         );
+        if args.has_any(&["x", "X"]) {
+            ignored::check_bare_repositories(case, call, &pathspecs(&args, &args.operands));
+        }
     } else if args.hides_options || case.earlier.rewrote_config {
         call.report_hidden_argument(case);
     }
@@ -149,10 +159,19 @@ pub fn mv(case: &mut Case, call: Call) {
     });
 }
 
-/// Without `-u` only the index changes, and with `-m` git itself protects changed files.
+/// Without `-u` only the index changes. With `-m` git itself protects unstaged changes, and staged
+/// ones too if it has more than one tree to compare.
 pub fn read_tree(case: &mut Case, call: Call) {
     let args = READ_TREE.parse(call.args);
-    if !args.is_rehearsal() && (args.has("reset") && args.has("u") || args.hides_options) {
+    if args.is_rehearsal() {
+        return;
+    }
+    if args.has("m") && args.has("u") && args.operands.len() == 1 {
+        case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |earlier| {
+            Ok(describe(call, &call.repository.lost_by_merge_reset(earlier.staged)?))
+        });
+    }
+    if args.has("reset") && args.has("u") || args.hides_options {
         let head = Word::from("HEAD");
         let tree = args.operands.last().copied().unwrap_or(&head);
         case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |earlier| {
@@ -164,7 +183,11 @@ pub fn read_tree(case: &mut Case, call: Call) {
 
 pub fn checkout_index(case: &mut Case, call: Call) {
     let args = CHECKOUT_INDEX.parse(call.args);
-    let exports = args.value("prefix").is_some_and(|prefix| !matches!(prefix.known(), Some("" | "./")));
+    // A prefix sends the files elsewhere, unless it leads back to the top of a working tree.
+    let exports = args.value("prefix").is_some_and(|prefix| {
+        let leads_back = |prefix: &str| resolve(&call.repository.directory().join(prefix)).join(".git").exists();
+        !prefix.known().is_some_and(|prefix| matches!(prefix, "" | "./") || leads_back(prefix))
+    });
     if args.has_any(&["help", "temp"]) || exports || !(args.has("force") || args.hides_options) {
         return;
     }

@@ -1,6 +1,9 @@
 //! Notes what a git command will have done by the time that later steps of the same text run.
 
+use std::path::Path;
+
 use super::call::Call;
+use super::saving::saved_by;
 use crate::rules::case::Earlier;
 use crate::rules::options::Grammar;
 use crate::rules::repository::normalise_key;
@@ -26,9 +29,17 @@ const READ_ONLY: [&str; 12] = [
 ];
 
 pub fn note(earlier: &mut Earlier, call: Call) {
-    earlier.may_have_changed_anything |= !READ_ONLY.contains(&call.name);
+    if READ_ONLY.contains(&call.name) {
+        return;
+    }
+    let directory = call.repository.location.plain_directory().map(Path::to_owned);
+    earlier.saved = directory.zip(saved_by(call, earlier));
+    earlier.may_have_changed_anything = true;
     match call.name {
-        "add" | "stage" => earlier.staged = true,
+        "add" | "stage" => {
+            earlier.staged = true;
+            earlier.staged_empty |= Grammar("N|intent-to-add").parse(call.args).has("intent-to-add");
+        }
         "clone" | "init" => earlier.created_repository = true,
         "commit" | "am" => {
             earlier.staged = false;

@@ -5,7 +5,7 @@ use super::stash;
 use crate::policy::Rule;
 use crate::rules::case::Case;
 use crate::rules::options::Grammar;
-use crate::rules::repository::Answer;
+use crate::rules::repository::{Answer, CannotTell};
 use crate::shell::Word;
 
 const REFLOG: Grammar = Grammar("n|dry-run all expire= expire-unreachable=");
@@ -26,7 +26,10 @@ fn is_immediate(call: Call, date: &Word) -> bool {
     match date.known() {
         _ if is_never(date) => false,
         None | Some("now" | "all") => true,
-        Some(date) => call.repository.age_of(date).is_ok_and(|age| age < GRACE_SECONDS),
+        Some(date) => match call.repository.age_of(date) {
+            Ok(age) => age < GRACE_SECONDS,
+            Err(cause) => cause != CannotTell::NoRepository,
+        },
     }
 }
 

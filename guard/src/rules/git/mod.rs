@@ -6,9 +6,11 @@ mod command_line;
 mod discard;
 mod effects;
 mod expiry;
+mod ignored;
 mod nested;
 mod push;
 mod refs;
+mod saving;
 mod stash;
 mod worktree;
 
@@ -17,6 +19,7 @@ use command_line::{is_gits_own, read_global_options};
 pub use nested::COMMAND_VARIABLES;
 
 use super::case::Case;
+use super::custom;
 use super::repository::Location;
 use crate::policy::Rule;
 use crate::shell::{Invocation, Word};
@@ -40,13 +43,26 @@ pub fn check(case: &mut Case, invocation: &Invocation) {
     match invocation.program().and_then(|program| program.strip_prefix("git-")) {
         Some(dashed) => {
             let words = [&[Word::from(dashed)], invocation.args()].concat();
-            check_words(case, invocation, location, &words, &mut expansions_left);
+            check_respelled(case, invocation, location, &words, &mut expansions_left);
         }
         None => check_words(case, invocation, location, invocation.args(), &mut expansions_left),
     }
 }
 
-/// Judges the words after `git`, which an alias may have put there.
+/// Judges what an alias or a dashed name stands for, which the policy's own rules have yet to see.
+fn check_respelled(
+    case: &mut Case,
+    invocation: &Invocation,
+    location: Location,
+    words: &[Word],
+    expansions_left: &mut usize,
+) {
+    let spelled_out = Invocation { argv: [&["git".into()], words].concat(), ..Invocation::default() };
+    custom::check(case, &spelled_out, "git");
+    check_words(case, invocation, location, words, expansions_left);
+}
+
+/// Judges the words after `git`.
 fn check_words(
     case: &mut Case,
     invocation: &Invocation,
@@ -89,8 +105,10 @@ fn check_words(
             nested::collect_alias(case, call, script);
         } else if let Some(expansion) = split_alias(alias) {
             let words = [&expansion[..], args].concat();
-            check_words(case, invocation, repository.location.clone(), &words, expansions_left);
+            check_respelled(case, invocation, repository.location.clone(), &words, expansions_left);
         }
+        // The alias may not be the one in force.
+        case.earlier.saved = None;
     }
 }
 
@@ -106,13 +124,19 @@ fn check_subcommand(case: &mut Case, call: Call) {
         "branch" => refs::branch(case, call),
         "checkout" => checkout::checkout(case, call),
         "checkout-index" => discard::checkout_index(case, call),
+        "cherry-pick" => ignored::cherry_pick(case, call),
         "clean" => discard::clean(case, call),
         "fast-import" => refs::fast_import(case, call),
-        "fetch" | "pull" => refs::fetch(case, call),
+        "fetch" => refs::fetch(case, call),
         "filter-branch" | "filter-repo" => refs::filter_history(case, call),
         "gc" | "maintenance" => expiry::gc(case, call),
+        "merge" => ignored::merge(case, call),
         "mv" => discard::mv(case, call),
         "prune" => expiry::prune(case, call),
+        "pull" => {
+            refs::fetch(case, call);
+            ignored::merge(case, call);
+        }
         "push" | "send-pack" | "http-push" => push::push(case, call),
         "read-tree" => discard::read_tree(case, call),
         "rebase" => refs::rebase(case, call),

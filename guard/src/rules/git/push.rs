@@ -165,7 +165,7 @@ impl<'a> Push<'a> {
         let reason = "`--force-with-lease` overwrites remote commits once they have been fetched, and the policy does \
                       not allow it for this branch";
         let allowed = &case.policy.lease_branches;
-        let is_allowed = |branch: &String| allowed.iter().any(|pattern| pattern.matches(branch));
+        let is_allowed = |branch: &String| is_among(allowed, branch);
         let moves_tags =
             args.has("tags") || self.refspecs.iter().any(|it| branch_part(&it.destination).starts_with("refs/"));
         if allowed.is_empty() || moves_tags {
@@ -184,7 +184,7 @@ impl<'a> Push<'a> {
         let alternative = "push to a new branch and open a pull request: `git push origin HEAD:NEW-BRANCH`";
         case.ask(Rule::ProtectedBranch, alternative, |earlier| {
             let mut branches = self.branches(earlier)?.into_iter();
-            let hit = branches.find(|branch| protected.iter().any(|pattern| pattern.matches(branch)));
+            let hit = branches.find(|branch| is_among(protected, branch));
             Ok(hit.map(|branch| format!("{branch} is a protected branch, which takes no direct push")))
         });
     }
@@ -206,6 +206,11 @@ impl<'a> Push<'a> {
         };
         Ok((!is_merged).then_some(loss))
     }
+}
+
+/// A policy may name a branch with or without `refs/heads/`.
+fn is_among(patterns: &[Glob], branch: &str) -> bool {
+    patterns.iter().any(|pattern| Glob::pattern_matches(branch_part(pattern.as_str()), branch))
 }
 
 fn branch_part(name: &str) -> &str {

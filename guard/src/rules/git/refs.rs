@@ -1,6 +1,7 @@
 //! Commands that move or delete local branches and tags.
 
 use super::call::Call;
+use super::ignored::{self, Arrival};
 use super::stash;
 use crate::policy::{Glob, Rule};
 use crate::rules::case::{Case, Earlier};
@@ -65,8 +66,8 @@ fn orphaned(call: Call, earlier: &Earlier, name: &str, new: Option<&Word>) -> An
     if call.repository.directory_is_missing() && earlier.created_repository {
         return Ok(None);
     }
-    let stays_put = new.and_then(Word::known) == Some("HEAD");
-    for grown in earlier.grown_branches.iter().filter(|_| !stays_put) {
+    let stays_put = |grown: &Option<String>| new.and_then(Word::known) == Some("HEAD") && *grown == earlier.branch;
+    for grown in earlier.grown_branches.iter().filter(|grown| !stays_put(grown)) {
         let grown = match grown {
             Some(branch) => Some(format!("refs/heads/{branch}")),
             None => call.repository.symbolic_target("HEAD")?,
@@ -167,6 +168,10 @@ pub fn update_ref(case: &mut Case, call: Call) {
     if args.has("help") {
         return;
     }
+    if args.has("d") && args.setting("deref") == Some(false) && args.operand(0).and_then(Word::known) == Some("HEAD") {
+        let reason = "without its HEAD file, git no longer recognises the repository";
+        return case.report(Rule::DeleteGit, reason, "to leave the branch, use `git switch --detach`");
+    }
     if !args.has("stdin") {
         let new = args.operand(1).filter(|_| !args.has("d"));
         return args.operand(0).into_iter().for_each(|name| check_ref_update(case, call, name, new));
@@ -215,16 +220,23 @@ pub fn symbolic_ref(case: &mut Case, call: Call) {
     }
 }
 
-/// With nothing to replay, `--onto` only moves the branch.
 pub fn rebase(case: &mut Case, call: Call) {
     let args = REBASE.parse(call.args);
-    let Some((onto, upstream)) = args.value("onto").zip(args.operand(0)) else { return };
-    let head = Word::from("HEAD");
+    let Some(upstream) = args.operand(0).filter(|_| !args.has("help")) else { return };
+    let (head, onto) = (Word::from("HEAD"), args.value("onto"));
+    let branch = args.operand(1).unwrap_or(&head);
+    let new_base = onto.unwrap_or(upstream);
+    ignored::check_arrival(case, call, Arrival::Switch, new_base);
+
+    // With nothing to replay, or a strategy that empties each commit, a rebase only moves the branch.
     let resolve = |revision| call.resolve(&case.earlier, revision).ok().flatten();
-    let Some((tip, upstream)) = resolve(args.operand(1).unwrap_or(&head)).zip(resolve(upstream)) else { return };
-    if call.repository.newest_commit(&[&tip, "--not", &upstream]) == Ok(None) {
-        let target = args.operand(1).filter(|branch| **branch != head).map_or(Target::CurrentBranch, Target::Branch);
-        check_move(case, call, target, Some(onto));
+    let replays_nothing = || {
+        let ends = resolve(branch).zip(resolve(upstream));
+        ends.is_some_and(|(tip, upstream)| call.repository.newest_commit(&[&tip, "--not", &upstream]) == Ok(None))
+    };
+    if args.value("strategy").and_then(Word::known) == Some("ours") || onto.is_some() && replays_nothing() {
+        let target = if *branch == head { Target::CurrentBranch } else { Target::Branch(branch) };
+        check_move(case, call, target, Some(new_base));
     }
 }
 
@@ -255,8 +267,12 @@ pub fn fetch(case: &mut Case, call: Call) {
             None if ["refs/", "tags/", "remotes/"].iter().any(|other| destination.starts_with(other)) => continue,
             None => destination,
         };
-        // Package managers keep bare mirrors, whose branches are copies.
-        let is_mirror = || source.trim_start_matches('+') == destination && call.repository.is_bare() == Ok(true);
+        // Package managers keep bare clones, whose branches are copies.
+        let is_mirror = || {
+            source.trim_start_matches('+') == destination
+                && config.text("remote.origin.url").is_some()
+                && call.repository.is_bare() == Ok(true)
+        };
         if overwrites && !branch.is_empty() && !is_mirror() {
             let local_source =
                 Some(Word::from(source.trim_start_matches('+'))).filter(|_| remote.as_deref() == Some("."));

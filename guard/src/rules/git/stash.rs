@@ -1,8 +1,9 @@
 //! Commands that drop stashes, or take one that belongs to another worktree.
 
 use super::call::Call;
+use super::saving::names_newest_stash;
 use crate::policy::Rule;
-use crate::rules::case::{Case, Earlier};
+use crate::rules::case::{Case, Earlier, Saved};
 use crate::rules::options::Grammar;
 use crate::rules::repository::{Answer, CannotTell};
 use crate::shell::Word;
@@ -19,6 +20,10 @@ pub fn stash(case: &mut Case, call: Call) {
     let args = Grammar("m|message=").parse(rest);
     match action {
         _ if args.has("help") => {}
+        // Together with the `apply` before it, this is a `pop`.
+        Some("drop") if call.saved(&case.earlier) == Some(Saved::NewestStash) && names_newest_stash(&args.operands) => {
+            case.earlier.unstashed = true;
+        }
         Some("drop") => check_drop(case, call, args.operand(0)),
         Some("clear") => check_clear(case, call),
         Some("pop" | "apply") => {

@@ -1,14 +1,16 @@
 //! Commands that delete other working trees: linked worktrees and submodules.
 
+use std::path::Path;
+
 use super::call::Call;
 use super::discard::{check_submodule_removal, check_submodules, pathspecs};
 use super::refs::{self, Target};
-use crate::policy::Rule;
-use crate::rules::case::Case;
+use crate::policy::{Glob, Rule};
+use crate::rules::case::{Case, Earlier, Stage};
 use crate::rules::options::{Arguments, Grammar};
 use crate::rules::places::resolve;
 use crate::rules::repository::{Answer, Worktree};
-use crate::rules::unsaved;
+use crate::rules::{unsaved, words};
 use crate::shell::Word;
 
 const WORKTREE: Grammar = Grammar("f|force n|dry-run b= B= reason= expire=");
@@ -29,9 +31,18 @@ pub fn worktree(case: &mut Case, call: Call) {
             check_remove(case, call, &args);
             check_unregister(case, call, args.operand(0));
         }
+        Some("move") => note_move(case, call, &args),
         Some("prune") => check_unregister(case, call, None),
         Some(_) => {}
         None => call.report_hidden_argument(case),
+    }
+}
+
+fn note_move(case: &mut Case, call: Call, args: &Arguments) {
+    let Some(destination) = args.operand(1).and_then(Word::known).filter(|_| case.stage == Stage::Text) else { return };
+    let destination = resolve(&call.repository.directory().join(destination));
+    for worktree in named_worktrees(call, &case.earlier, args.operand(0)).unwrap_or_default() {
+        case.earlier.moves.push((worktree.path, destination.clone()));
     }
 }
 
@@ -45,7 +56,8 @@ fn check_remove(case: &mut Case, call: Call, args: &Arguments) {
             || args.hides_options && args.operands.len() > 1
             || call.repository.config(&earlier.settings)?.may_be("status.showuntrackedfiles", false);
         for name in args.operands.iter().filter(|_| forced) {
-            for worktree in named_worktrees(call, Some(name))?.iter().filter(|worktree| worktree.path.is_dir()) {
+            for worktree in named_worktrees(call, earlier, Some(name))?.iter().filter(|worktree| worktree.path.is_dir())
+            {
                 if let Some(work) = unsaved::in_working_tree(asker, &worktree.path, None)? {
                     return Ok(Some(format!("removing the worktree {} would lose {work}", worktree.path.display())));
                 }
@@ -61,22 +73,31 @@ fn check_unregister(case: &mut Case, call: Call, name: Option<&Word>) {
         return;
     }
     let places = case.places();
-    case.ask(Rule::WorktreeRemove, "name the worktree that you deleted: `git worktree remove WORKTREE`", |_| {
+    case.ask(Rule::WorktreeRemove, "name the worktree that you deleted: `git worktree remove WORKTREE`", |earlier| {
         let is_hidden = |Worktree { path, .. }: &Worktree| {
             !path.exists() && places.in_workspace(path).is_none() && !places.is_temporary(path)
         };
-        let hidden = named_worktrees(call, name)?.into_iter().find(is_hidden);
+        let hidden = named_worktrees(call, earlier, name)?.into_iter().find(is_hidden);
         Ok(hidden
             .map(|it| format!("the worktree {} lies outside the sandbox, and only looks deleted", it.path.display())))
     });
 }
 
 /// The linked worktrees that a word may mean. Git accepts the end of a path as well.
-fn named_worktrees(call: Call, name: Option<&Word>) -> Answer<Vec<Worktree>> {
-    let is_meant = |worktree: &Worktree| {
-        name.and_then(Word::known).is_none_or(|name| {
-            worktree.path.ends_with(name) || resolve(&call.repository.directory().join(name)) == resolve(&worktree.path)
-        })
+fn named_worktrees(call: Call, earlier: &Earlier, name: Option<&Word>) -> Answer<Vec<Worktree>> {
+    let is_named = |path: &Path| match name {
+        Some(Word::Known(name)) => {
+            path.ends_with(name) || resolve(&call.repository.directory().join(name)) == resolve(path)
+        }
+        // A number, as in `/tmp/w$$`, leaves the rest of the last name as it is written.
+        Some(word @ Word::Partial(partial)) if partial.numeric => Path::new(&words::as_glob(word))
+            .file_name()
+            .zip(path.file_name())
+            .is_none_or(|(pattern, name)| Glob::pattern_matches(&pattern.to_string_lossy(), &name.to_string_lossy())),
+        _ => true,
+    };
+    let is_meant = |Worktree { path, .. }: &Worktree| {
+        is_named(path) || earlier.moves.iter().any(|(from, to)| from == path && is_named(to))
     };
     Ok(call.repository.worktrees()?.into_iter().skip(1).filter(is_meant).collect())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::query::{Answer, Repository};
 use crate::generated::is_generated_directory;
+use crate::rules::places::is_git_directory;
 
 /// With more changed files than this, no search is made for copies of them.
 const MOST_FILES_SOUGHT: usize = 200;
@@ -30,12 +31,21 @@ pub struct Discard<'a> {
     pub overlay: bool,
     /// Whether to count on every file having been staged by then.
     pub all_staged: bool,
+    /// Whether to count on every edit to a tracked file having been saved by then.
+    pub edits_saved: bool,
 }
 
 impl<'a> Discard<'a> {
     /// Makes the index and the working tree match the source.
     pub fn everything(source: Source<'a>) -> Self {
-        Self { pathspecs: &[], source, staged_too: source != Source::Index, overlay: false, all_staged: false }
+        Self {
+            pathspecs: &[],
+            source,
+            staged_too: source != Source::Index,
+            overlay: false,
+            all_staged: false,
+            edits_saved: false,
+        }
     }
 }
 
@@ -44,6 +54,10 @@ impl<'a> Discard<'a> {
 struct Change {
     staged_blob: Option<String>,
     in_working_tree: bool,
+}
+
+impl Change {
+    const IN_WORKING_TREE: Self = Self { staged_blob: None, in_working_tree: true };
 }
 
 #[derive(Default)]
@@ -60,6 +74,9 @@ impl Repository<'_> {
         let pathspecs: Vec<&str> = discard.pathspecs.iter().map(String::as_str).collect();
         let Status { mut changes, untracked, has_conflicts } = self.status(&pathspecs, discard.all_staged)?;
         let mut in_working_tree = untracked;
+        if discard.edits_saved {
+            changes.clear();
+        }
 
         if let Source::Tree(tree) = discard.source {
             let args = [&["diff-index", "--cached", "--name-status", "--no-renames", "-z", tree, "--"], &pathspecs[..]];
@@ -110,20 +127,47 @@ impl Repository<'_> {
     /// Changed and untracked paths: what deleting the working tree would lose.
     pub fn unsaved_files(&self) -> Answer<Vec<String>> {
         let Status { changes, mut untracked, .. } = self.status(&[], true)?;
-        untracked
-            .retain(|path| !Path::new(path).parent().is_some_and(|parent| parent.iter().any(is_generated_directory)));
+        untracked.retain(|path| !lies_in_generated_directory(path));
         Ok([self.without_copies(changes)?, untracked].concat())
     }
 
     /// Whether git could not bring this file back.
     pub fn is_unsaved(&self, file: &Path) -> Answer<bool> {
         let Ok(relative) = file.strip_prefix(self.top()?) else { return Ok(true) };
-        let change = Change { staged_blob: None, in_working_tree: true };
-        Ok(!self.without_copies([(relative.to_string_lossy().into_owned(), change)].into())?.is_empty())
+        Ok(!self
+            .without_copies([(relative.to_string_lossy().into_owned(), Change::IN_WORKING_TREE)].into())?
+            .is_empty())
     }
 
     pub fn is_ignored(&self, file: &Path) -> Answer<bool> {
         Ok(self.look_up(&["check-ignore", "--", &file.to_string_lossy()])?.is_some())
+    }
+
+    /// The ignored files, with content of their own, that lie where `tip` adds a file to `base`.
+    pub fn ignored_files_added(&self, base: &str, tip: &str) -> Answer<Vec<String>> {
+        let added =
+            self.read(self.git()?, &["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, tip, "--"])?;
+        if added.is_empty() {
+            return Ok(Vec::new());
+        }
+        let top = self.top()?;
+        let is_in_the_way = |path: &&str| !lies_in_generated_directory(path) && top.join(path).is_file();
+        let in_the_way: Vec<&str> = added.split_terminator('\0').filter(is_in_the_way).collect();
+
+        let mut ignored = BTreeMap::new();
+        for paths in in_the_way.chunks(MOST_FILES_SOUGHT) {
+            let listing = self.read_about(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"], paths)?;
+            ignored.extend(listing.split_terminator('\0').map(|path| (path.to_owned(), Change::IN_WORKING_TREE)));
+        }
+        self.without_copies(ignored)
+    }
+
+    /// The bare repositories among `pathspecs`, whether they are ignored or merely untracked.
+    pub fn untracked_bare_repositories(&self, pathspecs: &[String]) -> Answer<Vec<PathBuf>> {
+        let top = self.top()?;
+        let listing = self.list_files("--others", &pathspecs.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let with_head = listing.split('\0').filter_map(|path| path.strip_suffix("/HEAD"));
+        Ok(with_head.map(|path| top.join(path)).filter(|path| is_git_directory(path)).collect())
     }
 
     /// The paths among `pathspecs` that the newest stash changes.
@@ -141,7 +185,7 @@ impl Repository<'_> {
         if !top.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
-        let listing = self.list_index("--stage", &pathspecs.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let listing = self.list_files("--stage", &pathspecs.iter().map(String::as_str).collect::<Vec<_>>())?;
         let links =
             listing.split('\0').filter(|entry| entry.starts_with("160000 ")).filter_map(|it| it.split_once('\t'));
         Ok(links.map(|(_, path)| top.join(path)).filter(|path| path.join(".git").exists()).collect())
@@ -170,14 +214,21 @@ impl Repository<'_> {
 
     /// Files marked assume-unchanged, whose edits `status` does not report.
     fn unwatched_files(&self, pathspecs: &[&str]) -> Answer<BTreeMap<String, Change>> {
-        let listing = self.list_index("-v", pathspecs)?;
+        let listing = self.list_files("-v", pathspecs)?;
         let paths = listing.split('\0').filter_map(|entry| entry.strip_prefix("h "));
-        Ok(paths.map(|path| (path.to_owned(), Change { staged_blob: None, in_working_tree: true })).collect())
+        Ok(paths.map(|path| (path.to_owned(), Change::IN_WORKING_TREE)).collect())
     }
 
-    fn list_index(&self, format: &str, pathspecs: &[&str]) -> Answer<String> {
+    fn list_files(&self, option: &str, pathspecs: &[&str]) -> Answer<String> {
         let git = if pathspecs.is_empty() { self.at_top(self.git()?)? } else { self.git()? };
-        self.read(git, &[&["ls-files", "--full-name", "-z", format, "--"], pathspecs].concat())
+        self.read(git, &[&["ls-files", "--full-name", "-z", option, "--"], pathspecs].concat())
+    }
+
+    /// Runs a command on exactly these paths, which start at the top of the working tree.
+    fn read_about(&self, args: &[&str], paths: &[&str]) -> Answer<String> {
+        let mut git = self.at_top(self.git()?)?;
+        git.env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_ICASE_PATHSPECS");
+        self.read(git, &[args, &["--"], paths].concat())
     }
 
     /// Leaves out the changes whose content a recent commit or the newest stash has at that path.
@@ -194,19 +245,14 @@ impl Repository<'_> {
             return Ok(changes.into_keys().collect());
         }
 
-        let from_top = |args: &[&str], paths: &[&str]| {
-            let mut git = self.at_top(self.git()?)?;
-            git.env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_ICASE_PATHSPECS");
-            self.read(git, &[args, &["--"], paths].concat())
-        };
         let paths: Vec<&str> = changes.keys().map(String::as_str).collect();
         let recent =
-            from_top(&["rev-list", "--objects", "--all", "--full-history", "--sparse", RECENT_COMMITS], &paths)?;
+            self.read_about(&["rev-list", "--objects", "--all", "--full-history", "--sparse", RECENT_COMMITS], &paths)?;
         let saved: BTreeSet<&str> = recent.lines().filter_map(|line| line.split(' ').next()).collect();
 
         let is_regular = |path: &&str| top.join(path).symlink_metadata().is_ok_and(|file| file.is_file());
         let files: Vec<&str> = paths.iter().copied().filter(is_regular).collect();
-        let hashes = from_top(&["hash-object", "--no-filters"], &files)?;
+        let hashes = self.read_about(&["hash-object", "--no-filters"], &files)?;
         let blobs: BTreeMap<&str, &str> = files.into_iter().zip(hashes.lines()).collect();
 
         let has_copy = |path: &str, change: &Change| {
@@ -215,4 +261,8 @@ impl Repository<'_> {
         };
         Ok(changes.iter().filter(|(path, change)| !has_copy(path, change)).map(|(path, _)| path.clone()).collect())
     }
+}
+
+fn lies_in_generated_directory(path: &str) -> bool {
+    Path::new(path).parent().is_some_and(|parent| parent.iter().any(is_generated_directory))
 }

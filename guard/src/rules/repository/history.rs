@@ -28,6 +28,11 @@ impl Repository<'_> {
         self.look_up(&["rev-parse", "--quiet", "--verify", "--abbrev-ref", "--end-of-options", revision])
     }
 
+    /// The commit at which `HEAD` and `tip` part, unless they are unrelated.
+    pub fn merge_base(&self, tip: &str) -> Answer<Option<String>> {
+        self.look_up(&["merge-base", "HEAD", tip])
+    }
+
     pub fn is_bare(&self) -> Answer<bool> {
         Ok(self.look_up(&["rev-parse", "--is-bare-repository"])?.as_deref() == Some("true"))
     }
@@ -75,8 +80,8 @@ impl Repository<'_> {
 
     /// Seconds from a date in any of git's spellings until now.
     pub fn age_of(&self, date: &str) -> Answer<i64> {
-        let times = self.lines(&["rev-parse", "--until=now", &format!("--until={date}")])?;
-        let seconds = |index: usize| times.get(index)?.strip_prefix("--min-age=")?.parse::<i64>().ok();
+        let times = self.read(self.git_nearby()?, &["rev-parse", "--until=now", &format!("--until={date}")])?;
+        let seconds = |index: usize| times.lines().nth(index)?.strip_prefix("--min-age=")?.parse::<i64>().ok();
         let age = seconds(0).zip(seconds(1)).map(|(now, then)| now.saturating_sub(then));
         age.ok_or_else(|| CannotTell::because(format!("`{date}` is not a date")))
     }

@@ -78,6 +78,17 @@ pub struct Location {
     pub is_partial: bool,
 }
 
+impl Location {
+    /// The directory, if nothing else has a say in which repository is meant or how git treats it.
+    pub fn plain_directory(&self) -> Option<&Path> {
+        let is_plain = self.options.is_empty()
+            && self.settings.is_empty()
+            && !self.is_partial
+            && !self.variables.keys().any(|name| name.starts_with("GIT_"));
+        self.directory.as_deref().filter(|_| is_plain)
+    }
+}
+
 /// Runs queries, and remembers their answers.
 pub struct Asker<'a> {
     context: &'a Context<'a>,

@@ -201,7 +201,7 @@ impl<'a> Parser<'a> {
     }
 
     fn count_nodes(&self, nodes: usize) -> Parsed<()> {
-        self.budget.spend(nodes * Budget::NODE)
+        self.budget.spend_on_nodes(nodes)
     }
 
     /// Tries one reading of ambiguous text, and steps back if it does not fit. Text that is read

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::output::prints_plain_words;
 use super::{States, Walked, Walker};
 use crate::shell::gap::{self, NUMBER, SPLITS};
 use crate::shell::limits::Unreadable;
@@ -14,7 +15,8 @@ impl Walker<'_> {
     /// and whatever can be seen of it is followed as well.
     pub(super) fn run_code(&mut self, runner: &[String], code: &str, dialect: Dialect, state: State) -> Walked<States> {
         let code = code.replace(['\0', SPLITS], "");
-        let is_code = |gap: char| gap != NUMBER && !self.placeholders.contains(&gap);
+        let is_plain_words = |gap: char| self.origins.source(gap).is_some_and(|source| prints_plain_words(source));
+        let is_code = |gap: char| gap != NUMBER && !self.placeholders.contains(&gap) && !is_plain_words(gap);
         let is_opaque = gap::only_gap(code.trim()).is_some();
         let has_gap = is_opaque || gap::gaps(&code).any(is_code);
         if has_gap {

@@ -6,10 +6,19 @@ use std::rc::Rc;
 use super::{Outcomes, States, Walked, Walker};
 use crate::shell::limits::Budget;
 use crate::shell::state::{Flow, State, Status, Stream, Table};
+use crate::shell::step::Step;
 use crate::shell::syntax::{CaseArm, Command, Connector, Word, bare};
 
 /// How many different states are followed before they are merged into fewer, with gaps.
 const MAX_STATES: usize = 8;
+
+/// What is known part of the way through an and-or list.
+struct Chain {
+    /// Whether there has been no `||`.
+    is_unbroken: bool,
+    /// Whether the status of the latest command is that of the latest step.
+    latest_decides: bool,
+}
 
 impl Walker<'_> {
     /// Runs `command` in each of `states`, which are all running.
@@ -125,11 +134,13 @@ impl Walker<'_> {
     }
 
     fn and_or(&mut self, first: &Command, rest: &[(Connector, Command)], states: States) -> Walked<States> {
-        let mut outcomes = self.as_condition(|walker| walker.run(first, states))?;
+        let mut chain = Chain { is_unbroken: true, latest_decides: false };
+        let mut outcomes = self.as_condition(|walker| walker.link(first, states, None, &mut chain))?;
         for (index, (connector, command)) in rest.iter().enumerate() {
             let taken =
                 mem::take(if *connector == Connector::And { &mut outcomes.succeeded } else { &mut outcomes.failed });
-            let run = |walker: &mut Self| walker.branch(command, taken, outcomes.any());
+            chain.is_unbroken &= *connector == Connector::And;
+            let run = |walker: &mut Self| walker.link(command, taken, outcomes.any(), &mut chain);
             if index + 1 == rest.len() {
                 let last = run(self)?;
                 return Ok(outcomes.into_states().chain(last).collect());
@@ -145,6 +156,34 @@ impl Walker<'_> {
             }
         }
         Ok(outcomes.into_states().collect())
+    }
+
+    /// Runs one command of an and-or list, and marks its first step if that depends on the step before.
+    fn link(
+        &mut self,
+        command: &Command,
+        states: States,
+        nearest: Option<&State>,
+        chain: &mut Chain,
+    ) -> Walked<States> {
+        let program = match (command, &states[..]) {
+            (Command::Simple(simple), [state]) => simple
+                .words
+                .first()
+                .and_then(|word| bare(word))
+                .filter(|name| !state.functions.contains_key(*name) && !self.aliases.contains_key(*name)),
+            _ => None,
+        };
+        let first_step = self.steps.len();
+        let states = self.branch(command, states, nearest)?;
+
+        let steps = &mut self.steps[first_step..];
+        if let Some(Step::Run(first)) = steps.iter_mut().find(|step| !matches!(step, Step::Redirect(_))) {
+            first.follows_success = chain.is_unbroken && chain.latest_decides;
+        }
+        chain.latest_decides = program.is_some()
+            && matches!(steps.last(), Some(Step::Run(last)) if last.argv.first().and_then(|it| it.known()) == program);
+        Ok(states)
     }
 
     fn negation(&mut self, command: &Command, states: States) -> Walked<States> {

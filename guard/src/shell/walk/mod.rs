@@ -185,7 +185,7 @@ impl<'a> Walker<'a> {
             _ => Input::Inherited,
         };
         let argv = argv.iter().map(|arg| self.word(arg)).collect::<Walked<_>>()?;
-        Ok(Invocation { argv, directory: self.known_directory(state), env, stdin })
+        Ok(Invocation { argv, directory: self.known_directory(state), env, stdin, follows_success: false })
     }
 
     fn word(&self, text: &str) -> Walked<Word> {

@@ -1,6 +1,6 @@
 //! What programs print, for the few whose output scripts build paths and commands from.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Walked, Walker};
@@ -9,7 +9,7 @@ use crate::shell::limits::Budget;
 use crate::shell::options::{Options, after_dashes};
 use crate::shell::printf;
 use crate::shell::state::{State, Status};
-use crate::shell::step::{Input, Invocation};
+use crate::shell::step::{Input, Invocation, Word};
 
 const SILENT: &[&str] = &[":", "true", "false", "test", "[", "sleep", "wait"];
 
@@ -63,7 +63,8 @@ impl Walker<'_> {
         let words = argv.iter().map(|arg| gap::untraced_word(arg)).collect();
         let stdin =
             self.stdin_text(state).map_or(Input::Inherited, |text| Input::Text(self.origins.chained_word(text)));
-        let command = Invocation { argv: words, directory: self.known_directory(state), stdin, env: BTreeMap::new() };
+        let command =
+            Invocation { argv: words, directory: self.known_directory(state), stdin, ..Invocation::default() };
         self.origins.output_of(command, inputs)
     }
 
@@ -144,6 +145,20 @@ impl Walker<'_> {
         let mut directories = given.into_iter().chain([self.scalar("TMPDIR", state)]);
         let directory = directories.find(|directory| !directory.is_empty() && !gap::has_gap(directory));
         format!("{}/{name}", directory.as_deref().unwrap_or("/tmp").trim_end_matches('/'))
+    }
+}
+
+/// Whether the command prints one line in which a shell finds words, and no syntax.
+pub(super) fn prints_plain_words(command: &Invocation) -> bool {
+    let argv: Option<Vec<&str>> = command.argv.iter().map(Word::known).collect();
+    // A format could print a newline with `%n`.
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() && byte != b'n' || b"%+-_:. ".contains(&byte);
+    let is_format = |arg: &str| arg.starts_with('+') && arg.bytes().all(is_plain);
+    match argv.as_deref().unwrap_or_default() {
+        ["date", args @ ..] => args.iter().all(|arg| matches!(*arg, "-u" | "-I" | "-Iseconds") || is_format(arg)),
+        ["whoami" | "uname"] | ["id", "-u" | "-g" | "-un"] | ["uname", "-s" | "-m" | "-r"] => true,
+        ["git", "rev-parse", "HEAD"] | ["git", "rev-parse", "--short", "HEAD"] => true,
+        _ => false,
     }
 }
 

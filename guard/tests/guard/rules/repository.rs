@@ -80,10 +80,20 @@ fn only_a_gate_takes_over_what_an_earlier_command_may_change() {
     let scratch = Scratch::new();
     let gated = Context { gate_in_force: true, ..scratch.context() };
     let ask = |text, context: &Context| outcome(&Policy::default(), text, context);
-    assert_eq!(ask("git stash && git restore .", &scratch.context()), "git.restore_worktree");
-    assert_eq!(ask("git stash && git restore .", &gated), "allow");
+    assert_eq!(ask("git stash; git restore .", &scratch.context()), "git.restore_worktree");
+    assert_eq!(ask("git stash; git restore .", &gated), "allow");
     assert_eq!(ask("cd src && git status && git restore .", &gated), "git.restore_worktree");
     assert_eq!(ask("git stash && git reset --hard", &gated), "git.reset_hard");
+}
+
+#[test]
+fn a_policy_that_allows_clean_still_keeps_a_bare_repository() {
+    let scratch = Scratch::new();
+    let policy: Policy = serde_json::from_value(json!({"rules": {"git.clean_force": "allow"}})).unwrap();
+    let ask = |text| outcome(&policy, text, &scratch.context());
+    assert_eq!(ask("git clean -fdx"), "files.delete_repository");
+    assert_eq!(ask("git clean -fdx build"), "allow");
+    assert_eq!(ask("git clean -fd"), "allow");
 }
 
 #[test]

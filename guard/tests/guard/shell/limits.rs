@@ -64,6 +64,8 @@ fn no_kind_of_nesting_overflows_the_stack() {
 fn text_past_the_size_limit_is_refused() {
     assert_eq!(read(&"#".repeat(MAX_TEXT)), Ok(Vec::new()));
     assert_eq!(read(&"#".repeat(MAX_TEXT + 1)), Err(Unreadable::TooLong));
+    // A function that is never called costs nothing but its syntax tree.
+    assert_eq!(read(&format!("f() {{ {} }}", "echo a;".repeat(160_000))), Err(Unreadable::TooComplex));
 }
 
 #[test]
