@@ -1,5 +1,6 @@
 """Checkpoints against `git status` and `git clone`, and what an idle session costs."""
 
+import contextlib
 import itertools
 import os
 import subprocess
@@ -27,18 +28,32 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def idle_share(world):
+@contextlib.contextmanager
+def session(world):
     argv = [measure.scc(), "exec", "--network", "locked-down-web", "--", "sh", "-c", "echo ready; read -r line"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(argv, cwd=world.workspace, env=world.env, **pipes) as scc:
         if not scc.stdout.readline():
             raise RuntimeError("the sandbox did not start")
         time.sleep(4)  # One last round follows the start.
-        before = cpu_seconds(scc.pid)
-        time.sleep(IDLE_SECONDS)
-        used = cpu_seconds(scc.pid) - before
+        yield scc
         scc.communicate(b"\n")
-    return used / IDLE_SECONDS
+
+
+def idle_share(scc):
+    before = cpu_seconds(scc.pid)
+    time.sleep(IDLE_SECONDS)
+    return (cpu_seconds(scc.pid) - before) / IDLE_SECONDS
+
+
+def seconds_until_kept(world, state):
+    """From a change until the store has a checkpoint more."""
+    (refs,) = state.glob("workspaces/*/checkpoints.git/refs/checkpoints/*")
+    before, start = set(refs.glob("[0-9]*")), time.perf_counter()
+    (world.workspace / "draft.txt").write_text(f"{start}\n")
+    while set(refs.glob("[0-9]*")) <= before and time.perf_counter() - start < 60:
+        time.sleep(0.02)
+    return time.perf_counter() - start
 
 
 def run():
@@ -65,4 +80,7 @@ def run():
             measure.ratio(f"Checkpoint after a small edit / git status, {size}", times["scc"], times["git"], at_most=2)
             growth = (disk_bytes(state) - stored) / runs
             measure.figure(f"Store growth for each edit, {size}", growth / 1000, " kB")
-            measure.figure(f"Idle session, {size}", idle_share(world) * 100, "% of a core", at_most=1)
+            with session(world) as scc:
+                measure.figure(f"Idle session, {size}", idle_share(scc) * 100, "% of a core", at_most=1)
+                slowest = max(seconds_until_kept(world, state) for _ in range(3))
+                measure.figure(f"From a change to its checkpoint, slowest of 3, {size}", slowest, " s", at_most=5)

@@ -44,8 +44,12 @@ pub struct Diff {
     pub to: Option<u64>,
     #[serde(flatten)]
     pub changes: Changes,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub patch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_text")]
+    pub patch: Option<Vec<u8>>,
+}
+
+fn as_text<S: serde::Serializer>(patch: &Option<Vec<u8>>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    patch.as_deref().map(String::from_utf8_lossy).serialize(serializer)
 }
 
 impl Timeline {

@@ -7,7 +7,6 @@
 
 mod cache;
 mod changes;
-mod config_file;
 mod folder;
 mod format;
 mod git_index;

@@ -15,7 +15,7 @@ use crate::output::one_line;
 type Leaf = (Vec<OsString>, Node);
 
 /// `steps` lead back in time, in path order; the patch leads forward.
-pub fn render(steps: &[&Change], layout: &Layout, objects: &Objects) -> Result<String> {
+pub fn render(steps: &[&Change], layout: &Layout, objects: &Objects) -> Result<Vec<u8>> {
     let is_large = |side| matches!(side, Some(Entry::File { content: Content::Pieces(_), .. } | Entry::Skipped(_)));
     let (large, small): (Vec<&Change>, Vec<&Change>) =
         steps.iter().partition(|step| is_large(step.before) || is_large(step.after));
@@ -35,11 +35,12 @@ pub fn render(steps: &[&Change], layout: &Layout, objects: &Objects) -> Result<S
     let writer = objects.writer(&format!("patch{}", std::process::id()))?;
     let trees = build(&old, 0, &writer).and_then(|old| Ok([old, build(&new, 0, &writer)?].map(|d| d.tree.to_string())));
     let [old, new] = trees.and_then(|trees| writer.finish().map(|()| trees)).cannot("write to", objects.directory())?;
-    let patch =
+    let mut patch =
         objects.git().run(&["diff-tree", "-p", "--find-renames", "--no-ext-diff", "--no-textconv", &old, &new])?;
 
-    let mut patch = String::from_utf8_lossy(&patch).into_owned();
-    patch.extend(large.iter().map(|step| format!("Large file {} differs\n", one_line(&layout.display(&step.path)))));
+    for step in large {
+        patch.extend(format!("Large file {} differs\n", one_line(&layout.display(&step.path))).bytes());
+    }
     Ok(patch)
 }
 

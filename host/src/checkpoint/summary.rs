@@ -23,6 +23,9 @@ const RUN_BY_HOST_TOOLS: &str = "
     .github/workflows .github/actions .gitlab-ci.yml .circleci .buildkite .forgejo .gitea .woodpecker .woodpecker.yml
     .drone.yml .travis.yml Jenkinsfile azure-pipelines.yml bitbucket-pipelines.yml";
 
+/// `git rebase --continue` runs its `exec` lines.
+const REBASE_SCRIPT: &str = "rebase-merge/git-rebase-todo";
+
 #[derive(Debug, Serialize)]
 pub struct Summary {
     /// The checkpoint that the session began from.
@@ -41,12 +44,14 @@ impl Summary {
         hooks: &[PathBuf],
         quarantined: Vec<Quarantined>,
     ) -> Self {
-        let present =
-            plan.steps.iter().filter(|step| step.git_dir.is_none() && step.involves_file() && step.before.is_some());
+        let present = plan.steps.iter().filter(|step| step.involves_file() && step.before.is_some());
+        let (in_git, in_project): (Vec<_>, Vec<_>) = present.partition(|step| step.git_dir.is_some());
         let is_run =
             |path: &&PathBuf| is_under(path, hooks) || path.strip_prefix(&layout.workspace).is_ok_and(is_run_unasked);
-        let run_by_host_tools =
-            present.map(|step| &step.path).filter(is_run).map(|path| layout.display(path)).collect();
+        let not_kept = plan.left.iter().map(|(path, _)| path);
+        let in_project = in_project.into_iter().map(|step| &step.path).chain(not_kept).filter(is_run);
+        let in_git = in_git.into_iter().map(|step| &step.path).filter(|path| path.ends_with(REBASE_SCRIPT));
+        let run_by_host_tools = in_project.chain(in_git).map(|path| layout.display(path)).collect();
         Self { start, changes: Changes::new(plan, layout, Direction::Forward), run_by_host_tools, quarantined }
     }
 
@@ -56,8 +61,13 @@ impl Summary {
             let lines = self.changes.lines(FILES_SHOWN).join("\n  ");
             output::note(format!("the session changed {}\n  {lines}", self.changes.headline()));
             output::note(format!("review with `scc diff`; go back with `scc undo` (checkpoint {})", self.start));
-        } else if let Some(lost) = listing(self.changes.lost.iter().map(ToString::to_string).collect(), FILES_SHOWN) {
-            output::warn(format!("gone or replaced, and in no checkpoint: {lost}"));
+        } else {
+            for (what, unkept) in [("gone or replaced", &self.changes.lost), ("new", &self.changes.not_kept)] {
+                let work = unkept.iter().filter(|unkept| unkept.reason.may_be_work()).map(ToString::to_string);
+                if let Some(work) = listing(work.collect(), FILES_SHOWN) {
+                    output::warn(format!("{what}, and in no checkpoint: {work}"));
+                }
+            }
         }
         let files = self.run_by_host_tools.iter().map(|path| one_line(path).into_owned()).collect();
         if let Some(files) = listing(files, usize::MAX) {

@@ -63,7 +63,7 @@ pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
         return nothing(&format!("all is as in checkpoint {id}"));
     }
     let event = Event::new("checkpoint.undone", Severity::Info, "the workspace was returned to a checkpoint");
-    let event = event.with("workspace", timeline.workspace().display()).with("checkpoint", id);
+    let event = event.with("workspace_path", timeline.workspace().display()).with("checkpoint", id);
     if let Err(error) = AuditLog::new(&context.paths).append(event.with("saved_as", undone.saved_as)) {
         output::warn(error.to_string());
     }

@@ -1,13 +1,15 @@
 //! A command's answer, and its rendering as text or as one JSON envelope.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{labelled, printable, warnings};
+use super::{labelled, printable, warn, warnings};
 use crate::error::{Describe, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +24,8 @@ pub struct Report {
     kind: &'static str,
     data: Value,
     text: String,
+    /// What `text` stands for, if every byte counts.
+    content: Option<Vec<u8>>,
     failure: Option<Error>,
     exit_code: u8,
 }
@@ -30,7 +34,13 @@ impl Report {
     /// `kind` and `data` fill the envelope; `text` is the same answer for a person.
     pub fn new(kind: &'static str, data: impl Serialize, text: impl Into<String>) -> Result<Self> {
         let data = serde_json::to_value(data).describe("cannot express the answer as JSON")?;
-        Ok(Self { kind, data, text: text.into(), failure: None, exit_code: 0 })
+        Ok(Self { kind, data, text: text.into(), content: None, failure: None, exit_code: 0 })
+    }
+
+    /// An answer that holds parts of files, such as a patch, and so is written exactly where that is safe.
+    pub fn with_content(kind: &'static str, data: impl Serialize, content: Vec<u8>) -> Result<Self> {
+        let report = Self::new(kind, data, String::from_utf8_lossy(&content))?;
+        Ok(Self { content: Some(content), ..report })
     }
 
     /// An answer that is also a failure, such as a list of checks of which one did not pass.
@@ -51,7 +61,13 @@ impl Report {
             Format::Json => self.envelope().to_string(),
             Format::PrettyJson => format!("{:#}", self.envelope()),
         };
-        let written = if answer.is_empty() { Ok(()) } else { writeln!(io::stdout(), "{answer}") };
+        let written = match &self.content {
+            Some(content) if format == Format::Text && stdout_takes_exactly(&self.text) => {
+                io::stdout().write_all(content).and_then(|()| io::stdout().flush())
+            }
+            _ if answer.is_empty() => Ok(()),
+            _ => writeln!(io::stdout(), "{answer}"),
+        };
         if let (Format::Text, Some(error)) = (format, &self.failure) {
             error_lines(error).for_each(|(label, style, text)| labelled(label, style, text));
         }
@@ -96,8 +112,30 @@ impl From<Error> for Report {
         if !error.hints.is_empty() {
             data["suggested_action"] = error.hints.join("; ").into();
         }
-        Self { kind: "Error", data, text: String::new(), exit_code: error.kind as u8, failure: Some(error) }
+        Self {
+            kind: "Error",
+            data,
+            text: String::new(),
+            content: None,
+            exit_code: error.kind as u8,
+            failure: Some(error),
+        }
     }
+}
+
+/// A file takes anything. A pipe may end in a terminal, so it takes nothing that could drive one.
+fn stdout_takes_exactly(text: &str) -> bool {
+    let stdout = io::stdout();
+    if stdout.is_terminal() {
+        return false;
+    }
+    let is_file =
+        stdout.as_fd().try_clone_to_owned().and_then(|fd| File::from(fd).metadata()).is_ok_and(|it| it.is_file());
+    let is_safe = is_file || text.lines().all(|line| printable(line) == line);
+    if !is_safe {
+        warn("control characters are shown as escapes; redirect the output to a file to get them as they are");
+    }
+    is_safe
 }
 
 fn error_lines(error: &Error) -> impl Iterator<Item = (&'static str, Style, &String)> {

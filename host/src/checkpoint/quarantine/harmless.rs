@@ -1,6 +1,6 @@
 //! The configuration that an agent may change: keys that name no program and no other file.
 
-use crate::checkpoint::config_file::{Setting, split_key};
+use crate::git_config::{Setting, split_key};
 
 /// `section.name`, or `section.*.name` for any subsection. A last `*` stands for any name.
 const HARMLESS: &str = "

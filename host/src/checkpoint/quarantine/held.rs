@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::sites::Content;
-use crate::checkpoint::config_file::{ConfigFile, Key};
+use super::sites::{Content, Role, Survey};
 use crate::checkpoint::raw::Raw;
 use crate::error::Result;
+use crate::git_config::{ConfigFile, Key};
 use crate::output::one_line;
 use crate::store::Stored;
 
@@ -33,6 +33,13 @@ impl Stored for Held {
 impl Held {
     fn keys(&self) -> BTreeSet<Key> {
         self.keys.iter().map(|key| key.0.clone()).collect()
+    }
+
+    /// Whether the file still holds what was judged.
+    pub fn is_on_disk(&self) -> bool {
+        let (mut survey, path) = (Survey::new(&self.roots), self.path.path());
+        survey.add_file(path, Role::Config).is_ok()
+            && survey.found.get(path).is_some_and(|(_, content)| *content == self.content)
     }
 
     pub fn describe(&self, whereabouts: Whereabouts) -> Quarantined {

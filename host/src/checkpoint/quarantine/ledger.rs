@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::sites::{Content, Role, Site, Survey};
-use crate::checkpoint::config_file::{ConfigFile, split_key};
 use crate::checkpoint::layout::{is_under, resolve};
 use crate::checkpoint::raw::Raw;
 use crate::error::Result;
+use crate::git_config::{ConfigFile, split_key};
 use crate::store::Stored;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

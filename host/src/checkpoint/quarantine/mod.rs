@@ -30,6 +30,9 @@ use ledger::{Enrolment, Ledger, TrustedFiles};
 use review::{Correction, Review};
 use sites::{Content, Role, Site, Survey};
 
+/// How often a sweep gives way to a program that is still changing a file, before it overwrites it.
+const PATIENT_PASSES: usize = 20;
+
 #[derive(Clone, Debug)]
 pub struct Quarantine {
     directory: PathBuf,
@@ -37,6 +40,9 @@ pub struct Quarantine {
 
 /// Is told of each change as it is taken out.
 pub type Witness<'a> = &'a mut dyn FnMut(Quarantined);
+
+/// Is asked right before a change is taken out, and can leave it in place.
+type LastCheck<'a> = &'a mut dyn FnMut(&Held) -> bool;
 
 impl Quarantine {
     pub fn new(paths: &Paths) -> Self {
@@ -158,8 +164,33 @@ impl Quarantine {
         Ok(all)
     }
 
-    /// One file that cannot be read or corrected does not spare the others.
+    /// Git may write a file again while it is being judged, and a correction of the older content
+    /// would wipe that out. Such a file is judged anew.
     fn sweep(&self, ledger: &mut Ledger, roots: &[PathBuf], sites: &BTreeSet<Site>, tell: Witness<'_>) -> Result<()> {
+        for _ in 0..PATIENT_PASSES {
+            let mut was_overtaken = false;
+            let mut may_correct = |held: &Held| {
+                let is_current = held.is_on_disk();
+                was_overtaken |= !is_current;
+                is_current
+            };
+            let outcome = self.pass(ledger, roots, sites, &mut may_correct, tell);
+            if !was_overtaken {
+                return outcome;
+            }
+        }
+        self.pass(ledger, roots, sites, &mut |_| true, tell)
+    }
+
+    /// One file that cannot be read or corrected does not spare the others.
+    fn pass(
+        &self,
+        ledger: &mut Ledger,
+        roots: &[PathBuf],
+        sites: &BTreeSet<Site>,
+        may_correct: LastCheck<'_>,
+        tell: Witness<'_>,
+    ) -> Result<()> {
         let mut survey = Survey::new(roots);
         let mut outcomes: Vec<_> = sites.iter().map(|site| survey.add_site(site)).collect();
         outcomes.extend(ledger.trusted.included.iter().map(|path| survey.add_file(path.path(), Role::Config)));
@@ -180,8 +211,9 @@ impl Quarantine {
             };
             let keys = keys.into_iter().map(Raw).collect();
             let held = Held { time: Timestamp::now(), roots: roots.to_vec(), path: key, keys, content: found };
-            match self.take_out(&held, replacement.as_ref()) {
-                Ok(whereabouts) => tell(held.describe(whereabouts)),
+            match self.take_out(&held, replacement.as_ref(), may_correct) {
+                Ok(Some(whereabouts)) => tell(held.describe(whereabouts)),
+                Ok(None) => {}
                 Err(error) if is_gone(&error) => {}
                 Err(error) => outcomes.push(Err(error).cannot("quarantine", &path)),
             }
@@ -189,13 +221,25 @@ impl Quarantine {
         outcomes.into_iter().collect()
     }
 
-    fn take_out(&self, held: &Held, replacement: Option<&Content>) -> std::io::Result<Whereabouts> {
+    fn take_out(
+        &self,
+        held: &Held,
+        replacement: Option<&Content>,
+        may_correct: LastCheck<'_>,
+    ) -> std::io::Result<Option<Whereabouts>> {
         // The same change, made again, is held once.
         let id = store::digest(serde_json::to_vec(&(&held.path, &held.content))?)[..12].to_owned();
-        let is_copied =
-            !matches!(held.content, Content::Opaque { .. }) && store::save(&self.held_file(&id), held).is_ok();
+        let copy = self.held_file(&id);
+        let was_held = copy.exists();
+        let is_copied = !matches!(held.content, Content::Opaque { .. }) && store::save(&copy, held).is_ok();
+        if !may_correct(held) {
+            if is_copied && !was_held {
+                fs::remove_file(copy)?;
+            }
+            return Ok(None);
+        }
         let aside = replace(&held.roots, held.path.path(), replacement, !is_copied)?;
-        Ok(aside.map_or(Whereabouts::Id(id), Whereabouts::RenamedTo))
+        Ok(Some(aside.map_or(Whereabouts::Id(id), Whereabouts::RenamedTo)))
     }
 
     fn retire(&self, ledger: &mut Ledger, token: &str) -> Result<()> {

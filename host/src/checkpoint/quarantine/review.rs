@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::harmless::is_harmless;
 use super::sites::{Content, Role};
-use crate::checkpoint::config_file::{ConfigFile, Key};
 use crate::checkpoint::layout::{gitfile_target, is_under, resolve};
 use crate::checkpoint::raw::Raw;
+use crate::git_config::{ConfigFile, Key};
 
 pub struct Review<'a> {
     pub path: &'a Path,

@@ -56,8 +56,10 @@ impl Plan {
             }
             match (step.before, step.after) {
                 (None, None) => {}
-                (_, Some(Entry::Skipped(skip))) => {
-                    plan.lost.extend(skip.may_be_work().then_some((step.path, skip)));
+                (now, Some(Entry::Skipped(skip))) => {
+                    // Only its name says that an ignored `out` or `vendor` can be made again.
+                    let is_missed = skip.may_be_work() || (skip == Skip::Generated && now.is_none());
+                    plan.lost.extend(is_missed.then_some((step.path, skip)));
                 }
                 (Some(Entry::Skipped(skip)), None) if skip != Skip::Special => plan.left.push((step.path, skip)),
                 _ => plan.steps.push(step),

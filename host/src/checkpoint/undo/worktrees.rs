@@ -10,12 +10,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::ref_files::{branch_of, is_object_name, lines, message, packed_refs, reflog_entries, visited};
-use crate::checkpoint::config_file::{ConfigFile, split_key};
 use crate::checkpoint::format::read_file;
 use crate::checkpoint::git_index;
 use crate::checkpoint::layout::resolve;
 use crate::checkpoint::objects::Reader;
 use crate::checkpoint::snapshot::{Change, Node, Snapshot};
+use crate::git_config::{ConfigFile, split_key};
 
 /// What all worktrees share. The rest of the common directory is the main worktree's own.
 const SHARED: &str =

@@ -40,12 +40,8 @@ pub fn report_diff(
     options: &DiffOptions,
 ) -> Result<Report> {
     let diff = timeline.diff(from, to, &timeline.select(&options.paths)?, !options.name_status)?;
-    let text = match &diff.patch {
-        // `git apply` passes over these lines.
-        Some(patch) => {
-            diff.changes.remarks(usize::MAX).iter().map(|line| format!("# {line}\n")).collect::<String>() + patch
-        }
-        None => diff.changes.lines(usize::MAX).join("\n"),
-    };
-    Report::new("Diff", &diff, text)
+    let Some(patch) = &diff.patch else { return Report::new("Diff", &diff, diff.changes.lines(usize::MAX).join("\n")) };
+    // `git apply` passes over these lines.
+    let remarks: String = diff.changes.remarks(usize::MAX).iter().map(|line| format!("# {line}\n")).collect();
+    Report::with_content("Diff", &diff, [remarks.as_bytes(), patch].concat())
 }

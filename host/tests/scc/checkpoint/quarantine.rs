@@ -124,6 +124,30 @@ fn a_change_is_taken_out_at_once_and_its_author_can_have_it_back() {
 }
 
 #[test]
+fn a_sweep_keeps_what_git_writes_while_it_judges() {
+    let world = World::new();
+    world.sh("for name in a b c; do git init -q $name; done");
+    // The sweep waits in each notice, which comes after it has read every file.
+    let ((heard, notices), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel::<()>());
+    let tell = move |notice| drop(heard.send(notice).map(|()| may_go_on.recv()));
+    let protection = Protection::start(&paths(&world), &world.workspace, LIMITS, tell).unwrap();
+    protection.wait_until_ready().unwrap();
+    let session = Session { protection, notices };
+
+    world.sh("git -C a config core.pager x");
+    session.next_notice();
+    world.sh("git -C b config core.pager x; git -C c config core.pager x");
+    go_on.send(()).unwrap();
+    session.next_notice();
+    world.sh("git -C c remote add origin ../a; git -C c config core.editor y");
+    drop(go_on);
+
+    assert_eq!(session.end().quarantined[2].keys, ["core.editor", "core.pager"]);
+    assert_eq!(world.sh("git -C c config core.pager || git -C c config remote.origin.url"), "../a\n");
+    assert_eq!(world.scc(&["checkpoint", "quarantine"]).exits(0).stdout.matches("/c/.git/config").count(), 1);
+}
+
+#[test]
 fn a_second_session_does_not_adopt_what_the_first_planted() {
     let world = World::new();
     world.sh("git worktree add -q ../side");
@@ -163,4 +187,15 @@ fn hooks_that_live_among_the_projects_files_are_named_in_the_summary() {
     let summary =
         session(&world, "mkdir own .vscode; touch own/pre-commit .vscode/tasks.json plain; echo x > tools/check");
     assert_eq!(summary.run_by_host_tools, [".vscode/tasks.json", "own/pre-commit", "tools/check"]);
+}
+
+#[test]
+fn an_unfinished_rebase_and_a_script_too_large_to_keep_are_named_in_the_summary() {
+    let world = World::new();
+    let summary = session(
+        &world,
+        "git commit -q --allow-empty -m second; git rebase -q --exec false --exec 'touch marker' HEAD~ || true
+        echo .envrc >> .git/info/exclude; head -c 100000 /dev/zero > ../large; mv ../large .envrc",
+    );
+    assert_eq!(summary.run_by_host_tools, [".envrc", ".git/rebase-merge/git-rebase-todo"]);
 }

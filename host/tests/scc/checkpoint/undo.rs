@@ -111,6 +111,30 @@ fn the_diff_is_a_patch_of_all_that_the_session_did() {
 }
 
 #[test]
+fn a_patch_applies_byte_for_byte_yet_cannot_drive_a_terminal() {
+    let world = World::new();
+    world.sh(r"printf 'a\r\n' > dos; printf 'caf\xe9\n' > latin");
+    session(&world, r"printf 'b\r\n' >> dos; printf '\xe5\n' >> latin; printf '\033[2J\rx\n' > controls");
+    let (after, scc) = (Picture::of(&world.workspace), env!("CARGO_BIN_EXE_scc"));
+
+    let piped = world.scc(&["diff"]).exits(0).says("redirect the output");
+    assert!(!piped.stdout.contains(['\x1b', '\r']), "{piped}");
+    world.sh(&format!("'{scc}' diff > ../whole; '{scc}' diff -- dos latin | cat > ../piped"));
+    undo(&world);
+    world.sh("git apply ../piped; git apply --include=controls ../whole");
+    after.assert_holds();
+}
+
+#[test]
+fn an_undo_names_a_build_directory_that_it_cannot_bring_back_and_is_audited() {
+    let world = world_with_work();
+    world.write("build/results.csv", "1\n");
+    session(&world, "rm -r build notes.txt");
+    world.scc(&["undo", "--yes"]).exits(0).says("cannot be restored: build");
+    world.scc(&["audit", "log", "--workspace", "."]).exits(0).says("checkpoint.undone");
+}
+
+#[test]
 fn what_is_not_kept_is_shown_and_never_deleted() {
     let world = world_with_work();
     world.sh("mkdir -p build node_modules/x .git/refs/heads/build; echo o > build/out; echo j > node_modules/x/j
@@ -121,7 +145,7 @@ fn what_is_not_kept_is_shown_and_never_deleted() {
         "rm -r build ignored.bin untracked.dat; head -c 100000 /dev/zero > new.bin
         rm notes.txt; mkdir -p notes.txt/node_modules; echo unsaved > notes.txt/node_modules/x",
     );
-    assert_eq!(summary.changes.lost[0].path, "ignored.bin");
+    assert_eq!(summary.changes.lost.iter().map(|lost| &lost.path).collect::<Vec<_>>(), ["build/out", "ignored.bin"]);
     let shown = world.scc(&["checkpoint", "show", "1"]).exits(0).says("64.00 KiB").says("ignored.bin (too large)");
     shown.says("build/out (build output").says("node_modules (build output");
 
@@ -224,4 +248,20 @@ fn a_change_is_kept_while_the_session_runs_and_undo_waits_for_its_end() {
     session.end();
     world.scc(&["undo", &id.to_string(), "--yes"]).exits(0);
     assert_eq!(world.read("a/b/draft"), "draft\n");
+}
+
+#[test]
+fn changes_that_never_pause_do_not_put_checkpoints_off() {
+    let world = World::new();
+    let session = Session::begin(&world);
+    std::thread::scope(|scope| {
+        let counting = scope.spawn(|| {
+            eventually("there are three more checkpoints", || (checkpoint_ids(&world).len() > 3).then_some(()));
+        });
+        for edit in (0u64..).take_while(|_| !counting.is_finished()) {
+            world.write("busy", edit.to_string());
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    });
+    session.end();
 }

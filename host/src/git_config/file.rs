@@ -70,22 +70,30 @@ impl ConfigFile {
                 && base.by_key().iter().all(|(key, settings)| wanted_keys.get(key) == Some(settings))
         };
         let base = [source, self].into_iter().find(is_part).unwrap_or(&nothing);
-        let (present, mut text) = (base.by_key(), base.text.clone());
-        let mut open_section = None;
-        for setting in wanted.settings.iter().filter(|setting| !present.contains_key(&setting.key[..])) {
-            let (section, subsection, name) = split_key(&setting.key);
-            if !text.is_empty() && !text.ends_with(b"\n") {
-                text.push(b'\n');
-            }
-            if open_section.replace((section, subsection)) != Some((section, subsection)) {
-                let subsection = subsection.map(|name| [b" ", &quoted(name)[..]].concat()).unwrap_or_default();
-                text.extend([b"[", section, &subsection, b"]\n"].concat());
-            }
-            let value = setting.value.as_deref().map(|value| [b" = ", &quoted(value)[..]].concat());
-            text.extend([b"\t", name, &value.unwrap_or_default(), b"\n"].concat());
-        }
-        text
+        let present = base.by_key();
+        with_appended(
+            base.text.clone(),
+            wanted.settings.iter().filter(|setting| !present.contains_key(&setting.key[..])),
+        )
     }
+}
+
+/// The text of a file that sets these too.
+pub(super) fn with_appended<'a>(mut text: Vec<u8>, settings: impl IntoIterator<Item = &'a Setting>) -> Vec<u8> {
+    let mut open_section = None;
+    for setting in settings {
+        let (section, subsection, name) = split_key(&setting.key);
+        if !text.is_empty() && !text.ends_with(b"\n") {
+            text.push(b'\n');
+        }
+        if open_section.replace((section, subsection)) != Some((section, subsection)) {
+            let subsection = subsection.map(|name| [b" ", &quoted(name)[..]].concat()).unwrap_or_default();
+            text.extend([b"[", section, &subsection, b"]\n"].concat());
+        }
+        let value = setting.value.as_deref().map(|value| [b" = ", &quoted(value)[..]].concat());
+        text.extend([b"\t", name, &value.unwrap_or_default(), b"\n"].concat());
+    }
+    text
 }
 
 fn quoted(text: &[u8]) -> Vec<u8> {

@@ -1,0 +1,55 @@
+//! Git's configuration as data: its keys, its listings and its file format.
+
+mod file;
+
+use crate::error::Result;
+use crate::git::Git;
+pub use file::{ConfigFile, Key, Setting, split_key};
+
+/// [`split_key`] for a key that is text.
+pub fn parts(key: &str) -> (&str, Option<&str>, &str) {
+    let (section, subsection, name) = split_key(key.as_bytes());
+    let text = |part| str::from_utf8(part).unwrap_or_default();
+    (text(section), subsection.map(text), text(name))
+}
+
+/// One entry of `git config -z`. A key with no value is true.
+pub fn split_entry(entry: &str) -> (&str, &str) {
+    entry.split_once('\n').unwrap_or((entry, "true"))
+}
+
+/// What the user's and the system's files set where `git` runs, `includeIf` and all. The
+/// repository's own settings are left out: its includes could name any file on the host.
+pub fn users_own(git: &Git) -> Result<Vec<(String, String)>> {
+    let listing = git.text(&["config", "--list", "--show-scope", "-z"])?;
+    let fields: Vec<_> = listing.split_terminator('\0').collect();
+    let own = fields.chunks_exact(2).filter(|pair| matches!(pair[0], "system" | "global"));
+    Ok(own.map(|pair| split_entry(pair[1])).map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+}
+
+/// The text of a configuration file.
+pub fn render<K: AsRef<str>, V: AsRef<str>>(entries: impl IntoIterator<Item = (K, V)>) -> String {
+    let setting = |(key, value): (K, V)| Setting { key: key.as_ref().into(), value: Some(value.as_ref().into()) };
+    let settings: Vec<_> = entries.into_iter().map(setting).collect();
+    String::from_utf8_lossy(&file::with_appended(Vec::new(), &settings)).into_owned()
+}
+
+/// Variables that set `entries` above every file, after the `inherited` ones that are set that way.
+pub fn as_variables(entries: &[(String, String)], inherited: usize) -> Vec<(String, String)> {
+    let pairs = (inherited..).zip(entries).flat_map(|(index, (key, value))| {
+        [(format!("GIT_CONFIG_KEY_{index}"), key.clone()), (format!("GIT_CONFIG_VALUE_{index}"), value.clone())]
+    });
+    pairs.chain([("GIT_CONFIG_COUNT".to_owned(), (inherited + entries.len()).to_string())]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_reads_back_what_is_rendered() {
+        let written = [("url.https://a\"b\\c@x.y/.insteadof", "\"; #\\\n[core]"), ("http.extraheader", " spaced ")];
+        let read = ConfigFile::parse(render(written).into()).unwrap().settings;
+        assert_eq!(read, written.map(|(key, value)| Setting { key: key.into(), value: Some(value.into()) }));
+    }
+}
