@@ -14,9 +14,6 @@ cp -RT /etc/skel /home/agent
 chown -R "$AGENT_UID:$AGENT_GID" /home/agent
 # A workspace keeps its host path, which can lead through /root.
 chmod 755 /root
-# The root file system is read-only, and /tmp is not.
-rm -rf /var/tmp
-ln -s /tmp /var/tmp
 
 # Engines in a virtual machine show mounted files under another owner.
 cat >> /etc/gitconfig <<'END'

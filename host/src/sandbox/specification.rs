@@ -64,6 +64,8 @@ pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, 
         stdin_once: Some(true),
         host_config: Some(HostConfig {
             mounts: Some(mounts(plan, files)),
+            // Not a link to /tmp, through which a workspace below it would lose its host path.
+            tmpfs: Some([("/var/tmp".into(), "exec,mode=1777".into())].into()),
             shm_size: Some(1024 * MEGABYTE),
             ..host_config
         }),
