@@ -15,8 +15,9 @@ const SYSTEM_ROOTS: &str = "/ /Applications /Library /Users /Volumes /home /home
 const SYSTEM_TREES: &str = "/System /bin /boot /dev /etc /lib /lib64 /private/etc /proc /run /sbin /sys /usr/bin \
     /usr/lib /usr/lib64 /usr/libexec /usr/local/bin /usr/local/sbin /usr/sbin /var/lib/docker /var/lib/scc /var/run";
 
-/// Directories in the home that hold credentials or the engine's socket.
-const CREDENTIAL_DIRECTORIES: &[&str] = &[".aws", ".colima", ".docker", ".gnupg", ".kube", ".ssh"];
+/// Places in the home that hold credentials, such as the agents' own logins, or the engine's socket.
+const CREDENTIALS: &str = ".aws .azure .claude/.credentials.json .codex/auth.json .colima .config/gcloud .config/gh \
+    .docker .gnupg .kube .password-store .ssh";
 
 /// Directories in the home that are seldom one project.
 const PERSONAL_DIRECTORIES: &[&str] = &["Desktop", "Documents", "Downloads", "Library"];
@@ -121,7 +122,7 @@ fn refusal(paths: &Paths, directory: &Path) -> Option<&'static str> {
         Some("it holds your whole home directory")
     } else if paths.own_directories().into_iter().any(overlaps) {
         Some("it holds scc's own configuration or state")
-    } else if CREDENTIAL_DIRECTORIES.iter().any(|name| overlaps(&paths.home.join(name))) {
+    } else if CREDENTIALS.split_whitespace().any(|name| overlaps(&paths.home.join(name))) {
         Some("it holds your credentials")
     } else {
         None

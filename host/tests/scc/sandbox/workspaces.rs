@@ -45,16 +45,19 @@ fn a_repository_of_dotfiles_does_not_widen_a_project_to_the_home() {
 #[test]
 fn the_home_system_roots_and_sccs_own_directories_are_refused() {
     let world = World::new();
-    world.sh("mkdir -p ~/.config/scc/audit ~/.local/state ~/.ssh ~/Documents");
+    world.sh("mkdir -p ~/.config/scc/audit ~/.local/state ~/.ssh ~/.claude/skills ~/.codex ~/Documents");
     symlink(&world.home, world.root.join("link")).unwrap();
     let preview = |directory: &str, flags: &[&str]| {
         let directory = world.home.join(directory);
         world.scc(&[&["exec", directory.to_str().unwrap(), "--dry-run"], flags, &["--", "true"]].concat())
     };
     let own = [".config", ".config/scc/audit", ".local"];
-    for directory in [".", "..", "../link", ".ssh", "/", "/etc", "/tmp", "/usr/bin"].into_iter().chain(own) {
+    for directory in
+        [".", "..", "../link", ".ssh", ".claude", ".codex", "/", "/etc", "/tmp", "/usr/bin"].into_iter().chain(own)
+    {
         preview(directory, &["--allow-suspicious-workspace"]).exits(2).says("refusing to give an agent");
     }
+    preview(".claude/skills", &[]).exits(0);
     preview("Documents", &[]).exits(2).says("--allow-suspicious-workspace");
     preview("Documents", &["--allow-suspicious-workspace"]).exits(0);
     preview("missing", &[]).exits(4).says("missing");
