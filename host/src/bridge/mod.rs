@@ -5,6 +5,7 @@ mod agent;
 mod process;
 mod report;
 mod tail;
+mod watchdog;
 
 pub use actions::{Bridge, DEFAULT_OUTPUT_LIMIT};
 pub use agent::AgentBridge;

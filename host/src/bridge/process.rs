@@ -15,6 +15,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use super::tail::Tail;
+use super::watchdog::Watchdog;
 use crate::config::DevAction;
 
 /// How long to read on after the exit. A server that the action left running keeps the pipes open.
@@ -69,7 +70,7 @@ pub async fn execute(action: &DevAction, directory: &Path, output_limit: usize, 
     let started = Instant::now();
     let (mut stdout, mut stderr) = (Tail::new(output_limit), Tail::new(output_limit));
     let ending = match spawn(&action.argv, directory) {
-        Ok(mut child) => {
+        Ok((mut child, watchdog)) => {
             let pipes = (child.stdout.take(), child.stderr.take());
             let mut reading =
                 pin!(async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) }.shared());
@@ -78,6 +79,7 @@ pub async fn execute(action: &DevAction, directory: &Path, output_limit: usize, 
                 ending = waiting => ending,
                 never = reading.clone().then(|_| std::future::pending()) => never,
             };
+            watchdog.release();
             // Running out of time only means that nothing more is read.
             let _ = timeout(LINGER, &mut reading).await;
             ending
@@ -87,11 +89,16 @@ pub async fn execute(action: &DevAction, directory: &Path, output_limit: usize, 
     Execution { ending, duration: started.elapsed(), stdout, stderr }
 }
 
-fn spawn(argv: &[String], directory: &Path) -> io::Result<Child> {
+fn spawn(argv: &[String], directory: &Path) -> io::Result<(Child, Watchdog)> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut watchdog = Watchdog::spawn()?;
     let mut command = Command::new(program);
     command.args(arguments).current_dir(directory).env("PWD", directory).process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    if let Some(leader) = child.id() {
+        watchdog.watch(leader);
+    }
+    Ok((child, watchdog))
 }
 
 async fn wait(child: &mut Child, limit: Duration, interrupt: impl Future) -> Ending {

@@ -137,6 +137,15 @@ fn a_signal_to_scc_kills_the_whole_group() {
 }
 
 #[test]
+fn an_action_does_not_outlive_a_killed_scc() {
+    let world = with_commands(json!({ "slow": sh("sleep 600 & echo $! > draft; sleep 1; mv draft pid; wait") }));
+    let mut scc = world.scc_command(&["dev", "run", "slow"]).stdout(Stdio::null()).spawn().unwrap();
+    eventually("the action runs", || world.workspace.join("pid").exists().then_some(()));
+    scc.kill().and_then(|()| scc.wait()).unwrap();
+    wait_for_death(&world);
+}
+
+#[test]
 fn a_server_that_an_action_leaves_running_does_not_hold_it_up() {
     let world =
         with_commands(json!({ "up": sh("sleep 600 & echo $! > pid; echo up"), "typo": { "argv": ["nosuch"] } }));
