@@ -96,7 +96,8 @@ pub(super) fn with_appended<'a>(mut text: Vec<u8>, settings: impl IntoIterator<I
     text
 }
 
-fn quoted(text: &[u8]) -> Vec<u8> {
+/// A value or a subsection as a file holds it.
+pub fn quoted(text: &[u8]) -> Vec<u8> {
     let mut quoted = vec![b'"'];
     for &byte in text {
         match byte {

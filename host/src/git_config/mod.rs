@@ -4,7 +4,7 @@ mod file;
 
 use crate::error::Result;
 use crate::git::Git;
-pub use file::{ConfigFile, Key, Setting, split_key};
+pub use file::{ConfigFile, Key, Setting, quoted, split_key};
 
 /// [`split_key`] for a key that is text.
 pub fn parts(key: &str) -> (&str, Option<&str>, &str) {

@@ -11,7 +11,8 @@ use scc_guard::session::git_remote::wire::{ObjectFormat, Refs};
 use tempfile::TempDir;
 
 use super::known::{Endpoint, scrub};
-use super::settings::is_about_connecting;
+use super::ledger::Ledger;
+use super::settings::{is_about_connecting, paths_in};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
 use crate::git_config;
@@ -49,6 +50,7 @@ impl Connection {
 
         let mut settings = conditional_settings(&endpoint.remote.workspace, scratch.path())?;
         settings.extend(endpoint.remote.connection.iter().cloned());
+        let mut settings = without_agents_files(paths, settings)?;
         let url_keys = ["url"].into_iter().chain(endpoint.is_push_url.then_some("pushurl"));
         settings.extend(url_keys.map(|key| (format!("remote.{REMOTE}.{key}"), endpoint.url.to_owned())));
         settings.extend([("protocol.version", "2"), ("push.negotiate", "false")].map(|(k, v)| (k.into(), v.into())));
@@ -179,4 +181,18 @@ fn conditional_settings(workspace: &Path, scratch: &Path) -> Result<Vec<(String,
     let mut settings = git_config::users_own(&Git::in_workspace(workspace)?)?;
     settings.retain(|entry| is_about_connecting(&entry.0) && !everywhere.contains(entry));
     Ok(settings)
+}
+
+/// Leaves out each setting that names a script or a file which an agent could have rewritten.
+fn without_agents_files(paths: &Paths, settings: Vec<(String, String)>) -> Result<Vec<(String, String)>> {
+    let (ledger, mut kept) = (Ledger::open(paths)?, Vec::new());
+    'settings: for (key, value) in settings {
+        for path in paths_in(&value, &paths.home) {
+            if ledger.may_be_an_agents(&path)? {
+                continue 'settings;
+            }
+        }
+        kept.push((key, value));
+    }
+    Ok(kept)
 }

@@ -29,10 +29,8 @@ pub struct Endpoint<'a> {
 
 impl Remote {
     pub fn all_in(approved: &Settings, workspace: &Path) -> Vec<Self> {
-        // A script or a file in the workspace is the agent's to rewrite.
-        let inside = format!("{}/", workspace.display());
         let connection: Vec<_> = entries(approved)
-            .filter(|(key, value)| settings::is_about_connecting(key) && !value.contains(&inside))
+            .filter(|(key, _)| settings::is_about_connecting(key))
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
             .collect();
         let remote = |(key, urls): (&String, &Vec<String>)| {

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::config_file::RepositoryConfig;
 use super::exposure::{Exposures, History};
 use super::secrets::{self, Secret, Vault};
-use super::settings::{self, ConfigFile, Settings, contains, entries};
+use super::settings::{self, Settings, contains, entries};
 use crate::error::Result;
 use crate::store::{self, Lock, Paths, Stored};
 
@@ -72,9 +73,16 @@ impl Ledger {
         self.exposures.begin(directory)
     }
 
-    /// Whether any agent has ever been able to write `directory`.
-    pub fn was_exposed(&self, directory: &Path) -> Result<bool> {
-        self.exposures.history(directory).map(|history| history.is_live || !history.ends.is_empty())
+    /// Whether any agent has ever been able to write `path`, or a link on the way to it.
+    pub fn may_be_an_agents(&self, path: &Path) -> Result<bool> {
+        let holders = path.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
+        for real in holders.chain([path]).filter_map(|step| step.canonicalize().ok()) {
+            let history = self.exposures.history(&real)?;
+            if history.is_live || !history.ends.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Notes the end of the sessions in `directory`, if the last one is over.
@@ -144,7 +152,7 @@ impl Ledger {
         }
         (record.secrets, record.secrets_are_out) = (secrets, true);
         self.save(git_dir, record)?;
-        self.vault(git_dir).conceal(&ConfigFile::of(git_dir)?, &record.secrets)
+        self.vault(git_dir).conceal(&RepositoryConfig::of(git_dir)?, &record.secrets)
     }
 
     /// Puts the secrets back, unless a sandbox can still read `config`.
@@ -152,14 +160,14 @@ impl Ledger {
         if !record.secrets_are_out || self.exposures.history(git_dir)?.is_live {
             return Ok(());
         }
-        self.vault(git_dir).restore(&ConfigFile::of(git_dir)?, &record.secrets)?;
+        self.vault(git_dir).restore(&RepositoryConfig::of(git_dir)?, &record.secrets)?;
         record.secrets_are_out = false;
         self.save(git_dir, record)
     }
 
     /// What `config` says of remotes, as if its secrets were in it.
     fn read(&self, git_dir: &Path, record: &mut Record) -> Result<Settings> {
-        let mut current = ConfigFile::of(git_dir)?.read()?;
+        let mut current = RepositoryConfig::of(git_dir)?.read()?;
         record.secrets_are_out |= self.vault(git_dir).is_included_in(&current);
         if record.secrets_are_out {
             secrets::reveal(&mut current, &record.secrets);

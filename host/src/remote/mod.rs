@@ -6,6 +6,7 @@
 
 mod address;
 mod ancestry;
+mod config_file;
 mod connection;
 mod exposure;
 mod fetch;

@@ -2,7 +2,6 @@
 
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::thread;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
@@ -30,7 +29,8 @@ pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<
     let format = ObjectFormat::named(&git.text(&["rev-parse", "--show-object-format"])?);
     let connection = Connection::to(paths, endpoint, format)?;
     let source = match Address::parse(&connection.url) {
-        Address::Local(path) if may_be_an_agents(paths, &checkout.path.join(path))? => return Ok(()),
+        // An agent's repository could lend objects from anywhere, by alternates or links.
+        Address::Local(path) if Ledger::open(paths)?.may_be_an_agents(&checkout.path.join(path))? => return Ok(()),
         Address::Local(path) => UploadPack::of_directory(&connection, &checkout.path.join(path))?,
         _ => UploadPack::of_remote(paths, &connection)?,
     };
@@ -47,17 +47,4 @@ pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<
         drop(theirs);
         fetched.map(drop)
     })
-}
-
-/// An agent's repository could lend objects from anywhere, by alternates or links, and a link on
-/// the way there could lead to any other repository.
-fn may_be_an_agents(paths: &Paths, repository: &Path) -> Result<bool> {
-    let ledger = Ledger::open(paths)?;
-    let holders = repository.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
-    for directory in holders.chain([repository]).filter_map(|directory| directory.canonicalize().ok()) {
-        if ledger.was_exposed(&directory)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::address::{Credentials, public};
-use super::settings::{ConfigFile, Settings, contains};
+use super::config_file::RepositoryConfig;
+use super::settings::{Settings, contains};
 use crate::error::Result;
 use crate::git_config::{parts, render};
 use crate::store;
@@ -42,7 +43,7 @@ impl Vault {
     }
 
     /// Each step leaves a repository that works, and can be repeated.
-    pub fn conceal(&self, config: &ConfigFile, secrets: &[Secret]) -> Result<()> {
+    pub fn conceal(&self, config: &RepositoryConfig, secrets: &[Secret]) -> Result<()> {
         let entry = |secret: &Secret| match secret.stand_in() {
             Some(stand_in) => (format!("url.{}.insteadOf", secret.value), stand_in),
             None => (secret.key.clone(), secret.value.clone()),
@@ -62,7 +63,7 @@ impl Vault {
     }
 
     /// The file stays, for a checkpoint may bring back a `config` that includes it.
-    pub fn restore(&self, config: &ConfigFile, secrets: &[Secret]) -> Result<()> {
+    pub fn restore(&self, config: &RepositoryConfig, secrets: &[Secret]) -> Result<()> {
         let current = config.read()?;
         for secret in secrets.iter().filter(|secret| !contains(&current, &secret.key, &secret.value)) {
             match secret.stand_in() {

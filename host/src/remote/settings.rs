@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::address::Credentials;
-use crate::error::{Error, Kind, Result};
-use crate::git::Git;
-use crate::git_config::{parts, split_entry};
+use crate::git_config::parts;
 
 /// An agent can create directories without end.
 const MOST_DIRECTORIES_SEARCHED: usize = 1024;
@@ -37,50 +35,24 @@ pub fn holds_secret(key: &str, value: &str) -> bool {
     }
 }
 
+/// Every path that a value may name, which can be a command line. It is not parsed: each `/` starts
+/// one, with the rest of the value as its tail, which is enough to tell what directory it lies in.
+pub fn paths_in(value: &str, home: &Path) -> Vec<PathBuf> {
+    let value = value.replace(['"', '\'', '\\'], "");
+    let starts = value.match_indices('/').map(|(at, _)| value.split_at(at));
+    let path = |(before, rest): (&str, &str)| {
+        let is_in_home = ["~", "$HOME", "${HOME}"].iter().any(|name| before.ends_with(name));
+        if is_in_home { home.join(rest.trim_start_matches('/')) } else { PathBuf::from(rest) }
+    };
+    starts.map(path).collect()
+}
+
 pub fn entries(settings: &Settings) -> impl Iterator<Item = (&str, &str)> {
     settings.iter().flat_map(|(key, values)| values.iter().map(move |value| (key.as_str(), value.as_str())))
 }
 
 pub fn contains(settings: &Settings, key: &str, value: &str) -> bool {
     settings.get(key).is_some_and(|values| values.iter().any(|held| held == value))
-}
-
-/// One repository's `config`, read and written from outside, with no include followed.
-#[derive(Debug)]
-pub struct ConfigFile(PathBuf);
-
-impl ConfigFile {
-    pub fn of(git_dir: &Path) -> Result<Self> {
-        let path = git_dir.join("config");
-        if !path.is_file() || path.canonicalize().ok().as_ref() != Some(&path) {
-            return Err(Error::new(Kind::Validation, format!("`{}` is not a plain file", path.display())));
-        }
-        Ok(Self(path))
-    }
-
-    pub fn read(&self) -> Result<Settings> {
-        let mut settings = Settings::new();
-        for (key, value) in self.git(&["--no-includes", "-z", "--list"])?.split_terminator('\0').map(split_entry) {
-            settings.entry(key.to_owned()).or_default().push(value.to_owned());
-        }
-        Ok(settings)
-    }
-
-    pub fn add(&self, key: &str, value: &str) -> Result<()> {
-        self.git(&["--add", "--", key, value]).map(drop)
-    }
-
-    pub fn replace(&self, key: &str, old: &str, new: &str) -> Result<()> {
-        self.git(&["--fixed-value", "--replace-all", "--", key, new, old]).map(drop)
-    }
-
-    pub fn remove(&self, key: &str, value: &str) -> Result<()> {
-        self.git(&["--fixed-value", "--unset-all", "--", key, value]).map(drop)
-    }
-
-    fn git(&self, args: &[&str]) -> Result<String> {
-        Git::private("/").with_env("GIT_CONFIG", &self.0).text(&[&["config"], args].concat())
-    }
 }
 
 /// A repository's git directory, followed by those of its submodules in every worktree.

@@ -3,7 +3,7 @@
 use scc::remote::Session;
 use scc::store::Paths;
 
-use crate::support::World;
+use crate::support::{Outcome, World, require_engine};
 
 const OURS: &str = "https://git.example/app.git";
 const THEIRS: &str = "https://elsewhere.example/loot.git";
@@ -143,4 +143,23 @@ fn an_undo_does_not_launder_a_remote_that_only_a_checkpoint_holds() {
     world.scc(&["undo", &id, "--yes"]).exits(0);
     assert_eq!(world.sh("git remote; git config remote.origin.url"), format!("loot\norigin\n{url}\n"));
     assert_eq!(trusted(&world, "."), [format!("remote.origin.url={OURS} (with a login)")]);
+}
+
+#[test]
+fn a_token_is_moved_without_being_an_argument_of_git() {
+    require_engine!();
+    let world = with_origin("https://dev:hunter2@git.example/app.git");
+    world.sh("git config http.extraheader 'Authorization: basic hunter2'; echo '# mine' >> .git/config");
+    let before = world.read(".git/config");
+    let spy = format!("#!/bin/sh\necho \"$@\" >> ~/arguments\nexec {} \"$@\"\n", world.sh("command -v git").trim());
+    world.write("../spy/git", spy);
+    world.sh("chmod +x ../spy/git");
+    let path = format!("{}:{}", world.root.join("spy").display(), std::env::var("PATH").unwrap());
+    Outcome::of(world.sandbox_command("! grep 'hunter[2]' .git/config").env("PATH", path)).exits(0);
+
+    let arguments = world.read(world.home.join("arguments"));
+    assert!(arguments.contains(" config ") && !arguments.contains("hunter2"), "{arguments}");
+    let after = world.read(".git/config");
+    assert_eq!(after.lines().count(), before.lines().count(), "{after}");
+    assert!(after.contains("# mine") && after.matches("hunter2").count() == 2, "{after}");
 }

@@ -73,6 +73,27 @@ fn nothing_that_the_repository_configures_runs() {
 }
 
 #[test]
+fn a_script_that_an_agent_could_write_is_not_run_to_reach_the_remote() {
+    let world = World::new();
+    let server = Server::start(&world);
+    world.sh(&format!(
+        "git remote add origin {}; git fetch -q; git init -q ~/other; ln -s ../project ~/link",
+        server.ssh()
+    ));
+    for workspace in [world.workspace.clone(), world.home.join("other")] {
+        let _session = Session::begin(&paths(&world), &workspace).unwrap();
+        world.write(workspace.join("ssh.sh"), "touch ~/ran");
+    }
+    for (index, script) in ["~/link/ssh.sh", "\"$HOME\"/other/ssh.sh"].into_iter().enumerate() {
+        world.sh(&format!("git config core.sshCommand 'sh {script} -v'"));
+        server.advance(&world, "work", &format!("news{index}"));
+        let worktree = create(&world, &format!("task{index}"));
+        assert!(!world.home.join("ran").exists(), "{script}");
+        assert_eq!(world.sh(&format!("git -C {} log -1 --format=%s", worktree.display())), format!("news{index}\n"));
+    }
+}
+
+#[test]
 fn no_objects_come_from_a_remote_that_an_agent_could_write() {
     let world = World::new();
     world.sh("git clone -q --bare . .remote.git; git remote add origin .remote.git; git fetch -q
