@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::target::{path_report, pick};
 use crate::commands::Context;
 use crate::error::Result;
-use crate::output::{Report, table};
+use crate::output::{Format, Report, table};
 use crate::worktree::{self, Changes, Repository, Status, Worktree};
 
 /// List the repository's worktrees
@@ -35,7 +35,9 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
         return path_report(&pick(&repository, &[], context)?);
     }
     let worktrees = repository.worktrees()?;
-    let statuses = if args.verbose { worktree::statuses(&repository, &worktrees) } else { Vec::new() };
+    // The JSON always has `has_changes`, and a script may remove a worktree on its word.
+    let wants_status = args.verbose || context.format != Format::Text;
+    let statuses = if wants_status { worktree::statuses(&repository, &worktrees) } else { Vec::new() };
     let rows: Vec<_> = (worktrees.iter().enumerate())
         .map(|(index, worktree)| Row {
             worktree,
@@ -78,7 +80,12 @@ impl Row<'_> {
             "branch": self.worktree.branch.as_deref().unwrap_or_default(),
             "status": self.status_text(),
             "is_current": self.is_current,
-            "has_changes": !changes.is_clean(),
+            "has_changes": match self.status {
+                Some(Status::Known(changes)) => !changes.is_clean(),
+                Some(Status::Missing) => false,
+                // What git could not look at must not pass for clean.
+                _ => true,
+            },
             "staged_count": changes.staged,
             "modified_count": changes.modified,
             "untracked_count": changes.untracked,

@@ -89,3 +89,12 @@ fn a_status_that_hangs_is_given_up() {
     let stuck = &listing["data"]["worktrees"][1];
     assert_eq!((&stuck["status"], &stuck["status_timed_out"]), (&"…".into(), &true.into()));
 }
+
+#[test]
+fn the_json_list_never_calls_a_changed_worktree_clean() {
+    let world = World::new();
+    world.write(create(&world, "task").join("notes"), "unsaved");
+    let listed = world.scc(&["worktree", "list", "--json"]).exits(0).json()["data"]["worktrees"].take();
+    assert_eq!([&listed[0]["has_changes"], &listed[1]["has_changes"]], [false, true]);
+    assert_eq!(listed[1]["untracked_count"], 1);
+}

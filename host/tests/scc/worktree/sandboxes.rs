@@ -2,8 +2,11 @@
 
 use std::process::Stdio;
 
+use scc::config::Provider;
+use serde_json::json;
+
 use super::create;
-use crate::support::{Outcome, World, require_engine};
+use crate::support::{AgentWorld, Outcome, Screen, World, eventually, require_engine};
 
 #[test]
 fn eight_sandboxes_commit_at_once_and_share_only_the_repository() {
@@ -78,4 +81,20 @@ fn start_makes_the_named_worktree_or_reuses_it() {
     }
     let plan = world.scc(&["start", "-w", "task", "--dry-run", "--json"]).exits(0).json();
     assert_eq!(plan["data"]["workspace_root"], path.to_str().unwrap());
+}
+
+#[test]
+fn an_agent_starts_in_the_worktree_that_is_made_for_it() {
+    require_engine!();
+    let world = AgentWorld::new(Provider::Claude, json!([{ "shell": "git branch --show-current" }]));
+    Outcome::of(&mut world.headless(&["-w", "first"], "Which branch?")).exits(0);
+    assert!(world.tool_results()[0].contains("scc/first"));
+
+    world.scc(&["provider", "set", "claude"]).exits(0);
+    let screen = Screen::run(&world.connected(&["worktree", "create", ".", "second", "--start"]));
+    let runs_there = || world.scc(&["list", "--json"]).stdout.contains("project-worktrees/second");
+    eventually("a sandbox runs in the new worktree", || runs_there().then_some(()));
+    screen.shows("Claude Code");
+    world.scc(&["stop", "--all", "--yes"]).exits(0);
+    screen.shows("[exit ");
 }
