@@ -129,6 +129,13 @@ fn refusal(paths: &Paths, directory: &Path) -> Option<&'static str> {
     }
 }
 
+/// Whether an agent could have written `path` or a link on the way to it, in `current` or in any
+/// other workspace that `scc` knows.
+pub fn is_within_reach(paths: &Paths, current: Option<&Path>, path: &Path) -> bool {
+    let is_workspace = |directory: &Path| Some(directory) == current || paths.workspace_state(directory).exists();
+    path.ancestors().filter_map(|step| step.canonicalize().ok()).any(|real| real.ancestors().any(is_workspace))
+}
+
 /// The canonical form of a path whose last components may not exist yet.
 pub fn resolved(path: &Path) -> PathBuf {
     let from_existing = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?));

@@ -3,8 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::fetch::{Origin, Refresh};
-use super::format::{Document, MachineFile, OrgFile, OrgSource, Syntax, UserFile};
+use super::fetch::{Location, Origin, Refresh};
+use super::format::{Document, MachineFile, OrgFile, Syntax, UserFile};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Paths};
 
@@ -23,27 +23,34 @@ impl Default for MachinePin {
 }
 
 impl MachinePin {
-    pub fn read(&self) -> Result<Option<OrgSource>> {
+    pub fn read(&self) -> Result<Option<MachineFile>> {
         let Some(bytes) = store::read_if_present(&self.path)? else { return Ok(None) };
-        for path in self.path.ancestors().take(2) {
-            let metadata = path.metadata().cannot("read", path)?;
-            if metadata.uid() != self.owner || metadata.mode() & 0o022 != 0 {
-                return Err(Error::new(
-                    Kind::Config,
-                    format!("`{}` can be changed by users other than root", path.display()),
-                )
-                .hint("ask the machine's admin to give it to root, writable by no one else"));
-            }
-        }
+        self.require_protected(&self.path)?;
         let name = self.path.display().to_string();
         let document = Document::decode(&name, &bytes, Syntax::Json)?;
-        let source = document.parse::<MachineFile>()?.organization_source;
+        let file: MachineFile = document.parse()?;
         // Any other path would depend on the user's directory or home.
-        let url = source.url.trim().trim_start_matches("file://").trim_start_matches("file:");
+        let url = file.organization_source.url.trim().trim_start_matches("file://").trim_start_matches("file:");
         if !url.starts_with('/') && (url.starts_with(['.', '~']) || !url.contains(':')) {
             return Err(document.error_at(&["organization_source", "url"], "use an address or an absolute path"));
         }
-        Ok(Some(source))
+        Ok(Some(file))
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.path.exists()
+    }
+
+    fn require_protected(&self, file: &Path) -> Result<()> {
+        for path in file.ancestors().take(2) {
+            let metadata = path.metadata().describe_as(Kind::Config, || format!("cannot read `{}`", path.display()))?;
+            if metadata.uid() != self.owner || metadata.mode() & 0o022 != 0 {
+                let message = format!("`{}` can be changed by users other than root", path.display());
+                return Err(Error::new(Kind::Config, message)
+                    .hint("ask the machine's admin to give it to root, writable by no one else"));
+            }
+        }
+        Ok(())
     }
 
     pub fn refusal(&self, what: &str) -> Error {
@@ -57,16 +64,28 @@ impl MachinePin {
 pub struct Authority {
     pub origin: Option<Origin>,
     pin: Option<MachinePin>,
+    /// The cache is the user's to write, so under a pin it counts only if the admin says so.
+    believes_cache: bool,
 }
 
 impl Authority {
     pub fn find(paths: &Paths, user: &UserFile, pin: &MachinePin) -> Result<Self> {
-        let origin = |source: Option<OrgSource>| source.map(|source| Origin::new(paths, source)).transpose();
-        let own = origin(user.organization_source.clone());
-        let Some(pinned) = origin(pin.read()?)? else { return Ok(Self { origin: own?, pin: None }) };
+        let own = user.organization_source.clone().map(|source| Origin::new(paths, source)).transpose();
+        let Some(machine) = pin.read()? else { return Ok(Self { origin: own?, pin: None, believes_cache: true }) };
+        let pinned = Origin::new(paths, machine.organization_source)?;
+        if let Location::File(path) = &pinned.location {
+            pin.require_protected(path)?;
+        }
+        let believes_cache = machine.allow_cached_copy && matches!(pinned.location, Location::Https(_));
         // The user's token was given for the user's address, so it is used only if that is the pinned one.
         let own = own.ok().flatten().filter(|own| own.location == pinned.location && own.source.auth.is_some());
-        Ok(Self { origin: Some(own.unwrap_or(pinned)), pin: Some(pin.clone()) })
+        Ok(Self { origin: Some(own.unwrap_or(pinned)), pin: Some(pin.clone()), believes_cache })
+    }
+
+    /// For a command that grants nothing, and so loses nothing by a forged copy.
+    #[must_use]
+    pub fn believing_cache(self) -> Self {
+        Self { believes_cache: true, ..self }
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -86,7 +105,11 @@ impl Authority {
             return Err(pin.refusal("run standalone"));
         }
         // Even to run standalone, since only the file can say whether that is allowed.
-        let org = origin.obtain(paths, workspace, refresh).map_err(|error| match refresh {
+        let obtained = match &self.pin {
+            Some(pin) if !self.believes_cache => from_the_source(paths, origin, pin, refresh),
+            _ => origin.obtain(paths, workspace, refresh),
+        };
+        let org = obtained.map_err(|error| match refresh {
             Refresh::Now => error,
             _ => error.within("the organisation's policy is not available"),
         })?;
@@ -101,6 +124,21 @@ impl Authority {
         // An address that has stopped answering must not hold its users for ever.
         let org = self.origin.as_ref().and_then(|origin| origin.obtain(paths, None, Refresh::WhenExpired).ok());
         org.as_ref().map_or(Ok(()), require_standalone_allowed)
+    }
+}
+
+/// No ETag is sent either, since a 304 would vouch for whatever the cache holds.
+fn from_the_source(paths: &Paths, origin: &Origin, pin: &MachinePin, refresh: Refresh) -> Result<OrgFile> {
+    let no_copy =
+        |error: Error| error.hint(format!("no copy counts unless `{}` sets `allow_cached_copy`", pin.path.display()));
+    let adopt = || origin.adopt(paths, |_| Ok(())).map(|(org, ())| org);
+    match (&origin.location, refresh) {
+        (_, Refresh::Now) => adopt(),
+        (Location::File(_), _) => origin.current(),
+        (Location::Https(_), Refresh::WhenExpired) => adopt().map_err(no_copy),
+        (Location::Https(_), Refresh::Never) => {
+            Err(no_copy(Error::new(Kind::Config, "`--offline` forbids fetching it")))
+        }
     }
 }
 

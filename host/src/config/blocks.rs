@@ -6,6 +6,7 @@ use scc_guard::policy::HostPattern;
 
 use super::findings::Sourced;
 use super::format::{McpServer, PluginId, Security};
+use crate::workspace;
 
 /// In a sandbox these come from the image, so the host's symlinks there mean nothing.
 const IMAGE_DIRECTORIES: &[&str] = &["/bin", "/opt", "/sbin", "/usr"];
@@ -85,6 +86,5 @@ fn resolved(path: &Path) -> PathBuf {
     if IMAGE_DIRECTORIES.iter().any(|directory| path.starts_with(directory)) {
         return path.to_owned();
     }
-    let through = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?));
-    path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
+    workspace::resolved(path)
 }

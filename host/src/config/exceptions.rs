@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::expiry::LONGEST_LOCAL_LIFETIME;
 use super::format::{Document, Exception, ExceptionsFile, Syntax};
 use super::trust::{self, EXCEPTIONS_FILE};
 use crate::audit::{AuditLog, Event, Severity};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::{self, Lock, Paths};
+
+/// How far ahead the clock may be of whoever made a shared exception.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Store<'a> {
@@ -29,7 +33,19 @@ pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<Option<ExceptionsFile>> 
     if document.parse::<Header>()?.schema_version > ExceptionsFile::VERSION {
         return Ok(None);
     }
-    document.parse().map(Some)
+    let mut file: ExceptionsFile = document.parse()?;
+    file.exceptions.iter_mut().for_each(cap_lifetime);
+    Ok(Some(file))
+}
+
+/// The file may have been edited by hand, or written by scc-cli, which let `--expires-at` pass the limit.
+fn cap_lifetime(exception: &mut Exception) {
+    let latest = exception.created_at.checked_add(LONGEST_LOCAL_LIFETIME).unwrap_or(Timestamp::MAX);
+    exception.expires_at = exception.expires_at.min(latest);
+    // One that is dated ahead would otherwise last until then.
+    if exception.expires_at > Timestamp::now() + LONGEST_LOCAL_LIFETIME + CLOCK_SKEW {
+        exception.expires_at = Timestamp::UNIX_EPOCH;
+    }
 }
 
 /// An exception only ever lets more through, so a file that cannot be used safely counts as empty.

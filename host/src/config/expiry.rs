@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use crate::error::{Error, Kind, Result};
 
 const DEFAULT_LIFETIME: SignedDuration = SignedDuration::from_hours(8);
-const LONGEST_LOCAL_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
+pub(super) const LONGEST_LOCAL_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Args, Default)]
 #[group(multiple = false)]

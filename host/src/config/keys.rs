@@ -54,6 +54,10 @@ pub fn set(paths: &Paths, key: &str, text: &str) -> Result<()> {
                 .cause("its file must be checked first, and a token must not follow to another host")
                 .hint("run `scc setup --org URL`"));
         }
+        _ if matches!(key.split('.').next(), Some("cache" | "hooks" | "onboarding_seen")) => {
+            return Err(Error::new(Kind::Config, format!("`{key}` is a setting of scc-cli, and has no effect"))
+                .hint("`scc org schema user` lists the keys"));
+        }
         ("selected_profile", Value::String(team)) => {
             profile(&Membership::read(paths)?.require_org(paths, Refresh::WhenExpired)?, team)?;
         }

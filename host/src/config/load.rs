@@ -24,6 +24,8 @@ pub struct LoadOptions {
     pub team: Option<String>,
     pub standalone: bool,
     pub offline: bool,
+    /// Only the limits of checkpoints are wanted, so a cached copy will do under a pin too.
+    pub grants_nothing: bool,
     pub network: Option<NetworkMode>,
     /// Hosts to judge as if the developer had allowed them.
     pub extra_hosts: Vec<HostPattern>,
@@ -76,6 +78,7 @@ pub fn load_with(
     user.defaults.allowed_hosts.extend(options.extra_hosts.iter().cloned());
     let refresh = Refresh::unless(options.offline);
     let authority = Authority::find(paths, &user, &options.pin)?;
+    let authority = if options.grants_nothing { authority.believing_cache() } else { authority };
     let standalone = options.standalone || (user.standalone && !authority.is_pinned());
     let org = authority.org(paths, Some(workspace), standalone, refresh)?;
 

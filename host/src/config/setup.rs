@@ -66,7 +66,7 @@ pub fn connect(
         Ok((true, Some(current))) if current.location != origin.location => {
             return Err(pin.refusal("change the organisation"));
         }
-        Err(error) if pin.path.exists() => return Err(error),
+        Err(error) if pin.is_set() => return Err(error),
         _ => {}
     }
 

@@ -9,10 +9,12 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use nix::fcntl::OFlag;
 use serde::{Deserialize, Serialize};
 
 use super::format::{PROJECT_FILE, ProjectFile, decode};
+use crate::checkout::Checkout;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Paths, Stored};
 
@@ -92,19 +94,21 @@ impl Record {
         Self { approved: files, launched: Vec::new() }
     }
 
-    /// A workspace with no record is bound by that of one around it, or an agent could shed its
-    /// restrictions by making a subdirectory look like a repository.
+    /// A workspace with no record is bound by that of one around it, and a linked worktree by that
+    /// of its main checkout. Otherwise an agent could shed its restrictions by making a subdirectory
+    /// look like a repository, or by dropping them on a branch.
     pub fn read(paths: &Paths, workspace: &Path) -> Result<Self> {
-        for directory in workspace.ancestors() {
-            match store::load::<Self>(&record_path(paths, directory))? {
-                Some(record) if directory == workspace => return Ok(record),
-                Some(outer) => {
-                    return Ok(Self { launched: outer.configs().map(String::from).collect(), ..Self::default() });
-                }
-                None => {}
-            }
+        if let Some(own) = store::load(&record_path(paths, workspace))? {
+            return Ok(own);
         }
-        Ok(Self::default())
+        let repository = Checkout::at(workspace).filter(Checkout::is_linked).map(|checkout| checkout.common_dir);
+        let mut launched = IndexSet::new();
+        for directory in workspace.ancestors().skip(1).chain(repository.iter().flat_map(|git_dir| git_dir.ancestors()))
+        {
+            let outer: Self = store::load(&record_path(paths, directory))?.unwrap_or_default();
+            launched.extend(outer.configs().map(String::from));
+        }
+        Ok(Self { launched: launched.into_iter().collect(), ..Self::default() })
     }
 
     /// Each `.scc.yaml` whose restrictions hold, oldest first.

@@ -14,6 +14,7 @@ use crate::config::format::{Materialization, Name, OFFICIAL_MARKETPLACE, Source,
 use crate::config::{EffectiveConfig, MarketplaceSource, PluginId};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::Paths;
+use crate::workspace::is_within_reach;
 
 #[derive(Default)]
 pub(super) struct Gathered {
@@ -154,6 +155,12 @@ impl Visit<'_> {
             return Err(failure(
                 "it lives in another repository, and `materialization_mode` is `metadata_only`".into(),
             ));
+        } else if let Source::Directory { path } = &definition.source
+            && is_within_reach(self.paths, Some(&self.config.workspace), path)
+        {
+            // The host would clone any repository that an agent names, with the developer's credentials.
+            return Err(failure("it lives in another repository, and an agent can rewrite this marketplace".into())
+                .hint("move the marketplace out of the workspace, or fetch it from git"));
         } else if definition.trust.as_ref().is_some_and(|trust| !trust.permits(&source)) {
             return Err(failure(format!(
                 "`{}` matches none of the team's `marketplace_source_patterns`",

@@ -74,10 +74,12 @@ impl Updates {
     ) -> Self {
         let own: Vec<_> = developers_hosts(config).collect();
         let team = config.team_name().map(String::from);
+        // Under a pin, a cached copy of the policy may not count.
+        let offline = options.offline || !options.pin.is_set();
         Self {
             paths: paths.clone(),
             workspace: config.workspace.clone(),
-            options: LoadOptions { team, offline: true, launching: false, network: None, ..options.clone() },
+            options: LoadOptions { team, offline, launching: false, network: None, ..options.clone() },
             fixed: hosts.iter().filter(|host| !own.contains(host)).cloned().collect(),
             inbox: inbox(paths, sandbox),
         }

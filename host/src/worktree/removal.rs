@@ -165,7 +165,7 @@ impl Repository {
 }
 
 fn take_checkpoint(paths: &Paths, root: &Path, label: &str) -> Result<Created> {
-    let config = config::load(paths, root, &LoadOptions::default())?;
+    let config = config::load(paths, root, &LoadOptions { grants_nothing: true, ..LoadOptions::default() })?;
     checkpoint::create(paths, root, Limits::from(&config), Some(label))
 }
 

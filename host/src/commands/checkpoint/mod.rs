@@ -64,7 +64,7 @@ pub fn run(args: &CheckpointArgs, context: &Context) -> Result<Report> {
 
 /// Saving work never waits for the network.
 fn limits(context: &Context, workspace: &std::path::Path) -> Result<Limits> {
-    let options = LoadOptions { offline: true, ..LoadOptions::default() };
+    let options = LoadOptions { offline: true, grants_nothing: true, ..LoadOptions::default() };
     Ok(Limits::from(&config::load(&context.paths, workspace, &options)?))
 }
 

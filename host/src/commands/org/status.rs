@@ -10,7 +10,8 @@ use crate::output::{self, Report, one_line};
 
 /// Uses no network.
 pub fn run(context: &Context) -> Result<Report> {
-    let membership = Membership::read(&context.paths)?;
+    let Membership { user, authority } = Membership::read(&context.paths)?;
+    let membership = Membership { user, authority: authority.believing_cache() };
     let Some(origin) = &membership.authority.origin else {
         return Report::new(
             "OrgStatus",

@@ -16,6 +16,7 @@ use crate::config::format::{Auth, MAX_FILE_BYTES, OrgFile, OrgSource, shown_url}
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::Paths;
+use crate::workspace::is_within_reach;
 
 const AUTH_COMMAND_LIMIT: Duration = Duration::from_secs(10);
 
@@ -105,11 +106,8 @@ impl Origin {
         let (Location::File(path), Refresh::Never | Refresh::WhenExpired) = (&self.location, refresh) else {
             return cache.obtain(self, refresh);
         };
-        let given_to_agents =
-            |directory: &Path| Some(directory) == workspace || paths.workspace_state(directory).exists();
-        let mut real_paths = path.ancestors().filter_map(|part| part.canonicalize().ok());
-        if !real_paths.any(|real| real.ancestors().any(given_to_agents)) {
-            return self.parse(&self.content()?);
+        if !is_within_reach(paths, workspace, path) {
+            return self.current();
         }
         let stale = format!("`{}` is inside a workspace, where an agent can change it", path.display());
         let (_, copy) = cache
@@ -119,6 +117,11 @@ impl Origin {
             output::warn(format!("{stale}, and it has changed; the earlier policy holds until `scc org update`"));
         }
         self.parse(&copy)
+    }
+
+    /// The policy as it is now, bypassing the cache.
+    pub fn current(&self) -> Result<OrgFile> {
+        self.parse(&self.content()?)
     }
 
     /// The file as it is now, bypassing the cache.
@@ -169,7 +172,8 @@ fn token(auth: &Auth) -> std::result::Result<String, String> {
             let words =
                 shell_words::split(line).map_err(|error| format!("the auth command does not parse: {error}"))?;
             let (program, arguments) = words.split_first().ok_or("the auth command is empty")?;
-            let output = output_within(Command::new(program).args(arguments), AUTH_COMMAND_LIMIT)
+            // In the workspace, a program such as `python -m` would run what an agent left there.
+            let output = output_within(Command::new(program).args(arguments).current_dir("/"), AUTH_COMMAND_LIMIT)
                 .map_err(|error| format!("`{program}` failed: {error}"))?;
             if !output.status.success() {
                 return Err(format!("`{program}` failed: {}", output.status));

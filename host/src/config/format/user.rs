@@ -102,4 +102,7 @@ impl From<Auth> for String {
 #[serde(deny_unknown_fields, expecting = "an `organization_source`")]
 pub struct MachineFile {
     pub organization_source: OrgSource,
+    /// Whether a copy in the user's cache, which they can rewrite, may stand in for the address.
+    #[serde(default)]
+    pub allow_cached_copy: bool,
 }

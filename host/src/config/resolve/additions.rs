@@ -9,7 +9,7 @@ use super::stack::{Inputs, Standing, Voice};
 use super::values::unless_believed;
 use crate::config::blocks::Blocks;
 use crate::config::findings::{Blocked, Decision, Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
-use crate::config::format::{DevAction, Exception, McpServer, PluginId, PluginRef};
+use crate::config::format::{DevAction, Exception, McpServer, Pattern, PluginId, PluginRef};
 
 pub(super) struct Additions<'a> {
     pub inputs: &'a Inputs<'a>,
@@ -135,7 +135,7 @@ impl<'a> Additions<'a> {
             let denial = self.inputs.undelegated(voice, Target::McpServer);
             let denial =
                 denial.or((!self.is_listed(server)).then_some(Denial::NotListed("defaults.allowed_mcp_servers")));
-            exception = self.unless_excepted(denial, |it| server.first_match(&it.allow.mcp_servers).is_some())?;
+            exception = self.unless_excepted(denial, |it| self.is_excepted(server, it))?;
         }
         if let Some(host) = server.host() {
             unless_blocked(self.host_block(voice, host))?;
@@ -146,12 +146,22 @@ impl<'a> Additions<'a> {
         Ok(exception)
     }
 
-    /// A name counts only where the admin wrote it: in a profile of the organisation's own file.
     fn is_listed(&self, server: &McpServer) -> bool {
+        self.inputs.defaults().allowed_mcp_servers.as_ref().is_none_or(|list| self.admin_means(server, list))
+    }
+
+    /// A developer's own exception is about a server that they have just seen denied, by its name.
+    fn is_excepted(&self, server: &McpServer, exception: &Exception) -> bool {
+        let patterns = &exception.allow.mcp_servers;
+        let is_the_admins = self.inputs.org.is_some_and(|org| org.exceptions.iter().any(|it| it.id == exception.id));
+        if is_the_admins { self.admin_means(server, patterns) } else { server.first_match(patterns).is_some() }
+    }
+
+    /// A name counts only where the admin wrote it: in a profile of the organisation's own file.
+    fn admin_means(&self, server: &McpServer, patterns: &[Pattern]) -> bool {
         let in_org_file = self.inputs.team.is_some_and(|team| team.profile.additional_mcp_servers.contains(server));
         let name_counts = in_org_file && !server.name.contains('.');
-        let list = self.inputs.defaults().allowed_mcp_servers.as_ref();
-        list.is_none_or(|list| list.iter().any(|it| server.is_at(it) || (name_counts && it.matches(&server.name))))
+        patterns.iter().any(|it| server.is_at(it) || (name_counts && it.matches(&server.name)))
     }
 
     pub fn hosts(&mut self, servers: &[Sourced<McpServer>]) -> Vec<Sourced<HostPattern>> {

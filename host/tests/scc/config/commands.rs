@@ -98,7 +98,8 @@ fn settings_are_checked_before_they_are_written_and_unknown_ones_survive() {
 
     world.scc(&["config", "set", "defaults.network_policy", "opne"]).exits(3).says("did you mean `open`");
     world.scc(&["config", "set", "network_policy", "open"]).exits(3).says("`defaults.network_policy`");
-    world.scc(&["config", "set", "cache.enabled.deeper", "1"]).exits(3);
+    world.scc(&["config", "set", "cache.ttl_hours", "1"]).exits(3).says("has no effect");
+    world.scc(&["config", "set", "standalone.deeper", "1"]).exits(3);
     assert_eq!(world.read(&path), written);
 
     world.scc(&["config", "unset", "defaults.session.timeout_hours"]).exits(0);

@@ -100,3 +100,31 @@ fn an_organisation_can_reserve_exceptions_for_itself() {
     world.write("../org.json", file.to_string());
     assert_eq!(world.effective()["plugins"], json!(["tool@vendor"]));
 }
+
+#[test]
+fn a_stored_exception_cannot_outlast_the_limit() {
+    let world = world();
+    add(&world, "--allow-plugin tool@vendor").exits(0);
+    let path = world.home.join(".config/scc/exceptions.json");
+    let mut file: Value = serde_json::from_str(&world.read(&path)).unwrap();
+    file["exceptions"][0]["expires_at"] = json!("2999-01-02T00:00:00Z");
+    for (hours_ago, applies) in [(23, true), (25, false), (-1000, false)] {
+        let created = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours_ago);
+        file["exceptions"][0]["created_at"] = json!(created);
+        world.write(&path, file.to_string());
+        assert_eq!(world.effective()["plugins"] == json!(["tool@vendor"]), applies, "{hours_ago}");
+    }
+}
+
+#[test]
+fn a_policy_exception_is_not_met_by_choosing_a_servers_name() {
+    let exception = json!({
+        "id": "SEC-1", "scope": "policy", "reason": "r", "allow": { "mcp_servers": ["tickets", "*.wiki.test"] },
+        "created_at": "2020-01-01T00:00:00Z", "expires_at": "2999-01-01T00:00:00Z",
+    });
+    let world = World::in_org(json!({ "defaults": { "allowed_mcp_servers": [] }, "exceptions": [exception] }));
+    let servers = "[{name: tickets, url: 'https://anywhere.test/'}, {name: wiki, url: 'https://a.wiki.test/'}]";
+    world.write(".scc.yaml", format!("additional_mcp_servers: {servers}"));
+    world.approve();
+    assert_eq!(world.effective()["allowed_hosts"], json!(["a.wiki.test:443"]));
+}

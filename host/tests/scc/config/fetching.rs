@@ -178,12 +178,12 @@ fn a_machines_pin_overrides_the_users_choice() {
     let world = World::in_org(json!({ "defaults": { "network_policy": "open" } }));
     world.configure("standalone", "true");
     let pinned = org(json!({ "profiles": { "dev": { "network_policy": "locked-down-web" } } }));
-    world.write("../pinned.json", pinned.to_string());
+    world.write("../etc/pinned.json", pinned.to_string());
     world.write(
         "../etc/machine.json",
-        json!({ "organization_source": { "url": world.root.join("pinned.json") } }).to_string(),
+        json!({ "organization_source": { "url": world.root.join("etc/pinned.json") } }).to_string(),
     );
-    world.sh("chmod 755 ../etc; chmod 644 ../etc/machine.json");
+    world.sh("chmod 755 ../etc; chmod 644 ../etc/*");
 
     let path = world.root.join("etc/machine.json");
     let owner = path.metadata().unwrap().uid();
@@ -196,10 +196,54 @@ fn a_machines_pin_overrides_the_users_choice() {
     assert_eq!(attempt(owner, false), Ok("locked-down-web"));
     assert_eq!(attempt(owner, true), Err(Kind::Governance));
     assert_eq!(attempt(owner + 1, false), Err(Kind::Config));
+    world.sh("chmod 666 ../etc/pinned.json");
+    assert_eq!(attempt(owner, false), Err(Kind::Config));
+    world.sh("chmod 644 ../etc/pinned.json");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o666)).unwrap();
     assert_eq!(attempt(owner, false), Err(Kind::Config));
 
-    world.sh("chmod 644 ../etc/machine.json; cp ../pinned.json ~");
+    world.sh("chmod 644 ../etc/machine.json; cp ../etc/pinned.json ~");
     world.write(&path, r#"{"organization_source": {"url": "~/pinned.json"}}"#);
     assert_eq!(attempt(owner, false), Err(Kind::Config));
+}
+
+#[test]
+fn under_a_pin_the_users_cache_counts_only_if_the_admin_allows_it() {
+    let site = connected();
+    let world = &site.world;
+    let paths = crate::remote::ledger::paths(world);
+    let path = world.root.join("etc/machine.json");
+    let attempt = |url: &str, allow_cached_copy: bool, offline| {
+        let pin = json!({ "organization_source": { "url": url }, "allow_cached_copy": allow_cached_copy });
+        world.write(&path, pin.to_string());
+        world.sh("chmod 755 ../etc; chmod 644 ../etc/*");
+        let pin = MachinePin { path: path.clone(), owner: path.metadata().unwrap().uid() };
+        let config = load(&paths, &world.workspace, &LoadOptions { pin, offline, ..LoadOptions::default() });
+        config.map(|config| config.network.value.name()).map_err(|error| error.kind)
+    };
+    site.behave("org.json", "status 500");
+    for offline in [false, true] {
+        assert_eq!(attempt(&site.url("org.json"), true, offline), Ok("locked-down-web"));
+        assert_eq!(attempt(&site.url("org.json"), false, offline), Err(Kind::Config));
+    }
+    let pin = MachinePin { path: path.clone(), owner: path.metadata().unwrap().uid() };
+    let for_a_checkpoint = LoadOptions { pin, offline: true, grants_nothing: true, ..LoadOptions::default() };
+    load(&paths, &world.workspace, &for_a_checkpoint).unwrap();
+
+    // Without a pin, a copy stands in for a local file whose directory has been a workspace.
+    let file = world.root.join("etc/org.json").display().to_string();
+    world.write(&file, with_network("open").to_string());
+    world.scc(&["setup", "--org", &file]).exits(0);
+    std::fs::create_dir_all(paths.workspace_state(&world.root.join("etc"))).unwrap();
+    world.write(&file, with_network("locked-down-web").to_string());
+    assert_eq!(attempt(&file, true, true), Ok("locked-down-web"));
+}
+
+#[test]
+fn an_auth_command_does_not_run_in_the_workspace() {
+    let site = Site::start();
+    site.world.write("token_tool.py", "open('ran', 'w')");
+    let url = site.publish("org.json", with_network("open"));
+    site.scc(&["setup", "--org", &url, "--auth", "command:python3 -m token_tool"]).exits(0).says("without a token");
+    assert!(!site.world.workspace.join("ran").exists());
 }

@@ -79,6 +79,17 @@ fn the_audit_reads_marketplaces_from_git_and_then_from_the_cache() {
 }
 
 #[test]
+fn a_catalogue_in_the_workspace_cannot_have_the_host_clone_a_repository() {
+    let world = World::new();
+    let server = Server::start(&world);
+    let private = json!({ "source": "git", "url": server.https("", "app.git") });
+    write_marketplace(&world, &[json!({ "name": "private", "source": private })]);
+    world.sh("mv ../market .");
+    enable(&world, &json!({ "source": "directory", "path": world.workspace.join("market") }), &["good@m", "private@m"]);
+    world.scc(&["audit", "plugins"]).exits(0).says("./notify").says("an agent can rewrite this marketplace");
+}
+
+#[test]
 fn an_archive_with_a_link_or_a_climbing_path_is_refused() {
     let site = Site::start();
     let world = &site.world;

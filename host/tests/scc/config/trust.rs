@@ -76,6 +76,17 @@ fn a_subdirectory_made_into_a_repository_keeps_the_restrictions() {
 }
 
 #[test]
+fn a_worktree_that_plain_git_made_keeps_the_restrictions_and_not_the_approval() {
+    let world = World::new();
+    world.write(".scc.yaml", WIDENS_AND_TIGHTENS);
+    world.approve();
+    world.sh("git worktree add -q ../plain");
+    let explained = world.scc(&["config", "explain", "--workspace", "../plain", "--json"]).exits(0).json();
+    let effective = &explained["data"]["effective"];
+    assert_eq!((&effective["blocked_hosts"], &effective["allowed_hosts"]), (&json!(["paste.test"]), &json!([])));
+}
+
+#[test]
 fn a_project_file_that_is_a_trap_is_refused() {
     let world = World::new();
     for (trap, why) in [
