@@ -4,10 +4,14 @@ pub mod channel;
 pub mod cli;
 pub mod entry;
 pub mod event;
+#[cfg(target_os = "linux")]
+pub mod family;
 pub mod gate;
 pub mod generated;
 pub mod hook;
 pub mod inert_git;
+#[cfg(target_os = "linux")]
+mod locked;
 pub mod policy;
 pub mod rules;
 pub mod session;

@@ -17,6 +17,7 @@ pub mod environment;
 pub mod error;
 pub mod git;
 pub mod git_config;
+pub mod handoff;
 pub mod hook_install;
 pub mod launch;
 pub mod login;

@@ -38,6 +38,11 @@ pub fn run(args: &[OsString]) -> u8 {
     let outcome = match command {
         Some("hook") => Flags::parse(args, &[], 0).map(|flags| hook::run(flags.policy)),
         Some("conversation") => Ok(crate::session::conversation::run()),
+        Some("status-line") => Ok(crate::session::status_line::run()),
+        #[cfg(target_os = "linux")]
+        Some("handoff") => Ok(crate::session::handoff::hook::run()),
+        #[cfg(target_os = "linux")]
+        Some(crate::session::handoff::SUBCOMMAND) => crate::session::handoff::attendant::run(args).map_err(Failure::Io),
         Some("check") => check::run(args),
         Some("rules") => rules::run(args),
         Some("test") => fixtures::run(args),

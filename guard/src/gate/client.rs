@@ -37,6 +37,7 @@ pub(super) enum Question {
     Policy,
     Report(Judged),
     LastRefusal,
+    RefusalCount,
     Service {
         name: String,
         body: Value,
@@ -81,6 +82,11 @@ pub fn report(mut judged: Judged) -> Receipt {
 /// The supervisor leaves it to `scc-guard` to print the text and exit 2.
 pub fn last_refusal() -> Option<String> {
     ask(&Question::LastRefusal).ok().flatten()
+}
+
+/// How many commands have been refused in this session.
+pub fn refusal_count() -> Option<usize> {
+    ask(&Question::RefusalCount).ok()
 }
 
 /// Calls a service of the host, and waits for as long as it takes.

@@ -5,6 +5,7 @@ use std::io;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::handoff::SUMMARISER_VARIABLE;
 use crate::gate::client;
 
 pub const SERVICE: &str = "conversation";
@@ -29,7 +30,9 @@ struct HookEvent {
 
 /// Always succeeds in silence: a failure would hold up the prompt, and output would reach the model.
 pub fn run() -> u8 {
-    if let Some(prompted) = io::read_to_string(io::stdin()).ok().as_deref().and_then(prompted) {
+    if let Some(prompted) = io::read_to_string(io::stdin()).ok().as_deref().and_then(prompted)
+        && std::env::var_os(SUMMARISER_VARIABLE).is_none()
+    {
         let _ = client::request::<IgnoredAny>(SERVICE, &prompted);
     }
     0

@@ -3,7 +3,10 @@
 pub mod conversation;
 pub mod dev;
 pub mod git_remote;
+pub mod handoff;
 pub mod relay;
+pub mod status_line;
+pub mod terminal;
 
 use std::ffi::OsString;
 

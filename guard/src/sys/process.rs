@@ -1,12 +1,13 @@
 //! Forks, signal dispositions and privileges.
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
 use std::{fs, io};
 
 use nix::errno::Errno;
-use nix::sys::signal::{SigHandler, Signal, signal};
-use nix::unistd::{ForkResult, Pid};
+use nix::sys::prctl;
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::unistd::{ForkResult, Pid, getpid, getppid, setsid};
 
 const CAP_SYS_PTRACE: libc::c_ulong = 19;
 
@@ -17,6 +18,32 @@ pub fn fork() -> io::Result<ForkResult> {
     }
     // SAFETY: no other thread exists that could hold a lock, so the child may run any code.
     Ok(unsafe { nix::unistd::fork() }?)
+}
+
+/// Whether a child shares its parent's terminal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    SameSession,
+    OwnSession,
+}
+
+/// Starts a child that is killed when this thread ends. It inherits no blocked signal, and the gate
+/// can read it even if this process is hidden.
+pub fn start_as_dependant(command: &mut Command, standing: Standing) -> io::Result<Child> {
+    let parent = getpid();
+    let prepare = move || {
+        if standing == Standing::OwnSession {
+            setsid()?;
+        }
+        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        if getppid() != parent {
+            return Err(Errno::ESRCH.into());
+        }
+        prctl::set_dumpable(true)?;
+        Ok(SigSet::empty().thread_set_mask()?)
+    };
+    // SAFETY: the closure makes only system calls, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(prepare) }.spawn()
 }
 
 /// Collects a child that has ended, if there is one. Children of other threads are left to them.

@@ -11,7 +11,7 @@ use super::extensions::Extensions;
 use super::variables::{Variables, public_host};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
-use crate::sandbox::{HOME, Layer, SandboxFile};
+use crate::sandbox::{FILES_DIRECTORY, HOME, Layer, SandboxFile, guard_binary};
 use crate::store::{Paths, short_digest};
 
 /// Where an agent finds its login. It goes with the sandbox.
@@ -25,8 +25,8 @@ pub(super) const START_SCRIPT: &str = "start.sh";
 pub trait Agent: Sync {
     fn profile(&self) -> &'static Profile;
 
-    /// The agent's own command line, with no permission prompts.
-    fn command(&self, request: &Request) -> Vec<String>;
+    /// The agent's own command lines, with no permission prompts.
+    fn commands(&self, request: &Request) -> Result<Commands>;
 
     /// Variables that hold no secret.
     fn environment(&self) -> BTreeMap<String, String>;
@@ -61,6 +61,9 @@ pub trait Agent: Sync {
 pub struct Request<'a> {
     pub config: &'a EffectiveConfig,
     pub workspace: &'a Path,
+    /// Where the agent starts.
+    pub directory: &'a Path,
+    pub place: Place<'a>,
     /// The developer's home on the host.
     pub home: &'a Path,
     pub variables: &'a Variables,
@@ -68,6 +71,38 @@ pub struct Request<'a> {
     pub arguments: &'a [String],
     /// The conversation to continue.
     pub conversation: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Sandbox,
+    /// With no container there are no managed settings, so the command line brings scc's own.
+    Host {
+        guard: &'a Path,
+        directory: &'a Path,
+    },
+}
+
+impl Place<'_> {
+    /// Where the agent finds [`Commands::files`].
+    pub(super) fn directory(&self) -> &Path {
+        match self {
+            Self::Sandbox => Path::new(FILES_DIRECTORY),
+            Self::Host { directory, .. } => directory,
+        }
+    }
+}
+
+pub struct Commands {
+    pub first: Vec<String>,
+    /// Starts a fresh conversation with the same options, given its prompt. Some options rule that out.
+    pub successor: Option<Vec<String>>,
+    /// Answers the prompt on its stdin, on the same login.
+    pub summariser: Vec<String>,
+    /// Whether the agent exits when its turn ends.
+    pub headless: bool,
+    /// What the command lines name.
+    pub files: Vec<SandboxFile>,
 }
 
 /// The facts about an agent that never change.
@@ -92,10 +127,11 @@ impl Profile {
 
     /// The developer's own directory for this agent, on the host.
     pub fn host_directory(&self, request: &Request) -> PathBuf {
-        request
-            .variables
-            .get(self.state_variable)
-            .map_or_else(|| request.home.join(self.state_directory), PathBuf::from)
+        self.directory_in(request.home, request.variables)
+    }
+
+    pub fn directory_in(&self, home: &Path, variables: &Variables) -> PathBuf {
+        variables.get(self.state_variable).map_or_else(|| home.join(self.state_directory), PathBuf::from)
     }
 
     /// Wraps a command line, so that it finds the sandbox's home ready.
@@ -188,6 +224,21 @@ pub enum PersonalKind {
 
 pub(super) fn owned<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
     pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+/// Points the hooks of a template at a guard on the host.
+pub(super) fn relocate_guard(template: &mut Value, guard: &Path) {
+    match template {
+        Value::String(program) if program == guard_binary::IN_SANDBOX => {
+            *program = guard.to_string_lossy().into_owned()
+        }
+        Value::String(script) => {
+            *script = script.replace(guard_binary::IN_SANDBOX, &shell_words::quote(&guard.to_string_lossy()));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| relocate_guard(item, guard)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| relocate_guard(field, guard)),
+        _ => {}
+    }
 }
 
 pub(super) fn start_script(content: &str) -> SandboxFile {

@@ -1,16 +1,18 @@
 //! All that is particular to Claude Code or Codex, behind [`Agent`].
 
+mod arguments;
 mod carry_in;
 mod claude;
 mod codex;
 mod extensions;
+mod guardrails;
 mod interface;
 mod overruled;
 mod variables;
 
 use std::path::Path;
 
-pub use interface::{Agent, LOGIN_DIRECTORY, LOGIN_VARIABLE, Package, Profile, Request, SignIn};
+pub use interface::{Agent, Commands, LOGIN_DIRECTORY, LOGIN_VARIABLE, Package, Place, Profile, Request, SignIn};
 pub use variables::Variables;
 
 use crate::config::Provider;

@@ -73,7 +73,7 @@ fn names_in(file: &Path, key: &str) -> Vec<String> {
 }
 
 /// An agent may have left a pipe or a link to a device here.
-fn read(path: &Path) -> Option<Value> {
+pub(super) fn read(path: &Path) -> Option<Value> {
     let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).ok()?;
     file.metadata().ok().filter(|metadata| metadata.is_file())?;
     let text = std::io::read_to_string(file.take(READ_LIMIT)).ok()?;

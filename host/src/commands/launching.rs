@@ -8,9 +8,9 @@ use scc_guard::policy::NetworkMode;
 
 use super::Context;
 use crate::config::setup::settle_differing_teams;
-use crate::config::{EffectiveConfig, LoadOptions};
+use crate::config::{EffectiveConfig, LoadOptions, Threshold};
 use crate::error::Result;
-use crate::launch::{Launch, Request, Task};
+use crate::launch::{AgentTask, BareLaunch, BarePlan, Launch, Request, Task};
 use crate::output::{self, Format, Report, one_line};
 use crate::sandbox::{Mount, Streams};
 use crate::workspace::Workspace;
@@ -41,9 +41,25 @@ pub struct LaunchArgs {
     /// Accept Desktop, Documents, Downloads or Library as the workspace
     #[arg(long)]
     allow_suspicious_workspace: bool,
+    #[arg(skip)]
+    pub threshold: Option<Threshold>,
+}
+
+#[derive(Args, Default)]
+pub struct HandoffArgs {
+    /// Hand off to a fresh conversation when the context is this full [default: 0.7]
+    #[arg(long, value_name = "FRACTION")]
+    pub threshold: Option<Threshold>,
+    /// Write the hand-off and show a banner, but keep the conversation
+    #[arg(long)]
+    pub no_auto_handoff: bool,
 }
 
 impl LaunchArgs {
+    pub fn with_threshold(threshold: Option<Threshold>) -> Self {
+        Self { threshold, ..Self::default() }
+    }
+
     pub fn locate_workspace(&self, context: &Context) -> Result<Workspace> {
         Workspace::locate(&context.paths, self.named_directory(context)?.as_deref())
     }
@@ -83,6 +99,7 @@ impl LaunchArgs {
             standalone: self.standalone,
             offline: self.offline,
             network: self.network,
+            threshold: self.threshold,
             launching: !self.dry_run,
             ..LoadOptions::default()
         }
@@ -94,6 +111,22 @@ impl LaunchArgs {
             return Report::new("StartDryRun", launch.preview(), describe(&launch));
         }
         let outcome = launch.run(streams(context, interactive))?;
+        Ok(Report::new("Session", &outcome, "")?.with_exit_code(outcome.exit_code))
+    }
+
+    /// Runs an agent with no container, or shows how it would.
+    pub fn carry_out_bare(
+        &self,
+        context: &Context,
+        workspace: Workspace,
+        config: EffectiveConfig,
+        task: AgentTask,
+    ) -> Result<Report> {
+        let launch = BareLaunch::prepare(&context.paths, workspace, config, task)?;
+        if self.dry_run {
+            return Report::new("StartDryRun", &launch.plan, describe_bare(&launch.plan));
+        }
+        let outcome = launch.run(streams(context, true))?;
         Ok(Report::new("Session", &outcome, "")?.with_exit_code(outcome.exit_code))
     }
 }
@@ -130,6 +163,20 @@ fn describe(launch: &Launch) -> String {
         ("Plugins", launch.config.plugin_ids()),
         ("Blocked", preview.config.blocked_items),
     ];
+    labelled(rows)
+}
+
+fn describe_bare(plan: &BarePlan) -> String {
+    labelled([
+        ("Workspace", vec![plan.workspace_root.display().to_string()]),
+        ("Directory", vec![plan.entry_dir.display().to_string()]),
+        ("Command", vec![shell_words::join(&plan.command)]),
+        ("Isolation", vec!["none; the hook, the exec gate and checkpoints apply".to_owned()]),
+        ("Read-only", plan.protected.iter().map(|path| path.display().to_string()).collect()),
+    ])
+}
+
+fn labelled<const N: usize>(rows: [(&str, Vec<String>); N]) -> String {
     let mut text = String::new();
     for (label, values) in rows {
         for (index, value) in values.iter().enumerate() {

@@ -11,6 +11,7 @@ mod doctor;
 mod exception;
 mod exec;
 mod guard;
+mod handoff;
 mod init;
 mod janitor;
 mod launching;
@@ -23,6 +24,7 @@ mod provider;
 mod prune;
 mod remote;
 mod reset;
+mod sclaude;
 mod scope;
 mod sessions;
 mod setup;
@@ -32,13 +34,16 @@ mod stop;
 mod support;
 mod team;
 mod trust;
+mod under_gate;
 mod undo;
 mod worktree;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{ArgAction, Args, Parser, Subcommand};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use scc_guard::gate;
 
 use crate::checkpoint::Quarantine;
 use crate::error::{Error, Kind, Result};
@@ -82,6 +87,7 @@ enum Command {
     Stop(stop::StopArgs),
     #[command(alias = "session")]
     Sessions(sessions::SessionsArgs),
+    Handoff(handoff::HandoffArgs),
     Prune(prune::PruneArgs),
     Login(login::LoginArgs),
     Logout(login::LogoutArgs),
@@ -97,6 +103,8 @@ enum Command {
     AllowOnce(allow_once::AllowOnceArgs),
     Audit(audit::AuditArgs),
     Guard(guard::GuardArgs),
+    #[command(subcommand)]
+    Sclaude(sclaude::link::SclaudeCommand),
     Support(support::SupportArgs),
     Doctor(doctor::DoctorArgs),
     #[command(subcommand)]
@@ -127,6 +135,7 @@ impl Command {
             Self::List(_) => list::run(context),
             Self::Stop(args) => stop::run(&args, context),
             Self::Sessions(args) => sessions::run(args, context),
+            Self::Handoff(args) => handoff::run(&args, context),
             Self::Prune(args) => prune::run(&args, context),
             Self::Login(args) => login::run(&args, context),
             Self::Logout(args) => login::log_out(&args, context),
@@ -141,6 +150,7 @@ impl Command {
             Self::AllowOnce(args) => allow_once::run(&args, context),
             Self::Audit(args) => audit::run(&args, context),
             Self::Guard(args) => guard::run(&args, context),
+            Self::Sclaude(command) => sclaude::link::run(command, context),
             Self::Support(args) => support::run(&args, context),
             Self::Doctor(args) => doctor::run(&args, context),
             Self::Network(command) => network::run(command, context),
@@ -168,17 +178,37 @@ pub struct Context {
 
 /// Runs a command line, and turns its outcome into output and an exit code.
 pub fn main(argv: Vec<OsString>) -> ExitCode {
+    if argv.first().is_some_and(|program| Path::new(program).ends_with(sclaude::PROGRAM)) {
+        let command = sclaude::Sclaude::read(argv);
+        let under_gate = || Err(under_gate::refusal(sclaude::PROGRAM));
+        return conclude(Format::Text, true, under_gate, |context| command.run(context));
+    }
     let argv = with_default_subcommand(argv);
-    let cli = match Cli::try_parse_from(&argv) {
-        Ok(cli) => cli,
+    let parsed = Cli::command().try_get_matches_from(&argv);
+    let (cli, matches) = match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
+        Ok(parsed) => parsed,
         Err(error) => return usage_failure(&error, &argv),
     };
     let format = format(cli.global.json, cli.global.pretty);
-    let prompter = Prompter::new(format == Format::Text && !cli.global.non_interactive);
+    let may_prompt = format == Format::Text && !cli.global.non_interactive;
+    conclude(format, may_prompt, || under_gate::require_read_only(&matches), |context| cli.command.run(context))
+}
+
+/// `under_gate` says whether the command may run where an agent could have started it.
+fn conclude(
+    format: Format,
+    may_prompt: bool,
+    under_gate: impl FnOnce() -> Result<()>,
+    run: impl FnOnce(&Context) -> Result<Report>,
+) -> ExitCode {
     let outcome = Paths::discover().and_then(|paths| {
-        // Whatever the command, it may be the first since a session crashed.
-        Quarantine::new(&paths).recover();
-        cli.command.run(&Context { paths, prompter, format })
+        if gate::client::in_force() {
+            under_gate()?;
+        } else {
+            // Whatever the command, it may be the first since a session crashed.
+            Quarantine::new(&paths).recover();
+        }
+        run(&Context { paths, prompter: Prompter::new(may_prompt), format })
     });
     outcome.unwrap_or_else(Report::from).print(format)
 }

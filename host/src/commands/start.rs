@@ -1,7 +1,7 @@
 use clap::Args;
 
 use super::Context;
-use super::launching::LaunchArgs;
+use super::launching::{HandoffArgs, LaunchArgs};
 use crate::config::Provider;
 use crate::error::Result;
 use crate::launch::{self, AgentTask, Launch, Request, Task};
@@ -31,6 +31,11 @@ pub struct StartArgs {
     /// A name for the new session; with --resume, the name or id of the one to resume
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
+    /// Run your own installed agent under the guard and checkpoints, with no isolation
+    #[arg(long)]
+    no_container: bool,
+    #[command(flatten)]
+    handoff: HandoffArgs,
     /// Passed to the agent
     #[arg(last = true, value_name = "AGENT_ARGS")]
     args: Vec<String>,
@@ -56,28 +61,39 @@ impl StartArgs {
             resume,
             session: self.session.as_deref(),
             provider: self.provider,
+            no_container: self.no_container,
         }
     }
 }
 
 pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     args.launch.workspace = args.launch.named_directory(context)?;
+    args.launch.threshold = args.handoff.threshold;
     let Context { paths, prompter, .. } = context;
     let start =
         session::choose(paths, *prompter, &args.wishes(), |workspace| args.launch.configure(context, workspace))?;
+    if args.no_container {
+        launch::require_bare_possible(&start.config, start.provider)?;
+    }
     let mut branch = None;
     if !args.launch.dry_run {
         branch = session::settle_branch(&start, *prompter)?;
+    }
+    if !args.launch.dry_run && !args.no_container {
         output::note(start.context_line(branch.as_deref()));
         launch::ensure_access(paths, &start.config, start.provider, prompter.is_interactive() && args.args.is_empty())?;
     }
 
     let Start { workspace, config, provider, resumed } = start;
     let mut task = AgentTask { arguments: args.args, ..AgentTask::new(&config, provider) };
+    task.banner_only = args.handoff.no_auto_handoff;
     task.launched.branch = branch;
     match resumed {
         Some(session) => task.conversation = Some(session.id),
         None => task.launched.name = args.session,
+    }
+    if args.no_container {
+        return args.launch.carry_out_bare(context, workspace, config, task);
     }
     let task = Task::Agent(task);
     let launch = Launch::prepare(paths, Request { workspace, config, task, options: args.launch.options() })?;

@@ -10,8 +10,8 @@ use super::blocks::Blocks;
 use super::findings::{Denied, Findings, Ignored, Sourced, Target};
 use super::format::{
     DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Name, Organization, PackageName,
-    PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess, Source, TeamTrust, VariableName,
-    Version, WorkspacePath, nearest,
+    PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess, Source, TeamTrust, Threshold,
+    VariableName, Version, WorkspacePath, nearest,
 };
 use crate::error::{Error, Kind, Result};
 
@@ -33,6 +33,8 @@ pub struct EffectiveConfig {
     pub mcp_servers: Vec<Sourced<McpServer>>,
     pub dev_actions: Vec<Sourced<DevAction>>,
     pub session: Session,
+    pub handoff: Handoff,
+    pub allow_no_container: Sourced<bool>,
     pub sandbox: SandboxLimits,
     pub environment: Environment,
     pub checkpoints: Checkpoints,
@@ -88,6 +90,13 @@ pub struct MarketplaceSource {
 pub struct Session {
     pub timeout_hours: Sourced<Option<Hours>>,
     pub auto_resume: Sourced<Option<bool>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Handoff {
+    pub enabled: Sourced<bool>,
+    pub automatic: Sourced<bool>,
+    pub threshold: Sourced<Threshold>,
 }
 
 #[derive(Clone, Debug)]
@@ -201,6 +210,13 @@ impl EffectiveConfig {
         let error = Error::new(Kind::Governance, format!("the provider `{provider}` is not allowed"))
             .cause(format!("`allowed_providers` in {source} does not list it"));
         Err(allowed.iter().fold(error, |error, other| error.hint(format!("pass `--provider {other}`"))))
+    }
+
+    pub fn require_no_container_allowed(&self) -> Result<()> {
+        let Sourced { value: false, source } = &self.allow_no_container else { return Ok(()) };
+        Err(Error::new(Kind::Governance, "running an agent with no container is not allowed")
+            .cause(format!("`allow_no_container` in {source} is not true"))
+            .hint("start it in a sandbox with `scc start`, or ask whoever keeps that policy"))
     }
 
     /// The action, or a governance error that says why there is none of that name.

@@ -10,7 +10,7 @@ use super::effective::{EffectiveConfig, Foundation, Team, TeamSource};
 use super::exceptions::{self, Store};
 use super::fetch::{self, Refresh};
 use super::findings::Layer;
-use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, UserFile, nearest};
+use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, Threshold, UserFile, nearest};
 use super::resolve::{Inputs, TeamInput, resolve};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
 use super::{user, workspace_hosts};
@@ -29,6 +29,7 @@ pub struct LoadOptions {
     pub network: Option<NetworkMode>,
     /// Hosts to judge as if the developer had allowed them.
     pub extra_hosts: Vec<HostPattern>,
+    pub threshold: Option<Threshold>,
     /// A sandbox is about to start: say what is left out, and remember what it starts under.
     pub launching: bool,
     pub pin: MachinePin,
@@ -103,6 +104,7 @@ pub fn load_with(
         user: &user,
         local_exceptions: &local_exceptions(paths, workspace, files, record)?,
         network: options.network,
+        threshold: options.threshold,
     })?;
     require_network(&config, options.network)?;
     config.environment.build_files = approved_build(&config, &record.approved)?;

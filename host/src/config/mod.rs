@@ -26,12 +26,12 @@ pub mod workspace_hosts;
 
 pub use blocks::Blocks;
 pub use effective::{
-    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, MarketplaceSource, Remotes,
+    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, Handoff, MarketplaceSource, Remotes,
     SandboxLimits, Session, Team, TeamSource,
 };
 pub use findings::{Layer, Sourced};
 pub use format::{
     DevAction, DevActionKind, McpServer, Organization, PluginId, Provider, ProviderChoice, RemoteAccess, Secret,
-    Transport,
+    Threshold, Transport,
 };
 pub use load::{LoadOptions, choose_team, load, load_with, profile};

@@ -1,19 +1,25 @@
 //! Puts an agent into a plan, and looks after its login and its conversations while it runs.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use scc_guard::session::conversation::{self, Prompted};
+use scc_guard::session::{handoff, status_line};
 
-use crate::agent::{self, Agent, LOGIN_DIRECTORY, LOGIN_VARIABLE, Request, Variables};
-use crate::audit::Services;
+use crate::agent::{self, Agent, Commands, LOGIN_DIRECTORY, LOGIN_VARIABLE, Place, Request, Variables};
+use crate::audit::{Services, Trail};
+use crate::checkpoint::Limits;
 use crate::config::{EffectiveConfig, LoadOptions, Provider};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Describe, Error, Kind, Result};
+use crate::handoff::Author;
 use crate::login::{Login, LoginState};
 use crate::sandbox::{Container, LaunchPlan, Mount};
 use crate::session::{History, Launched};
 use crate::store::Paths;
+use crate::workspace::Workspace;
 use crate::{marketplace, output};
 
 /// How soon a sandbox gets a token that another `scc` has renewed.
@@ -26,6 +32,8 @@ pub struct AgentTask {
     pub launched: Launched,
     pub conversation: Option<String>,
     pub arguments: Vec<String>,
+    /// A hand-off is announced, and the conversation goes on.
+    pub banner_only: bool,
 }
 
 /// Lets any command in the sandbox reach what the provider's agent could, with the same variables.
@@ -38,8 +46,8 @@ pub(super) fn allow_model(
     let uses_account =
         login_in_use(paths, provider).map(|login| login.state()).transpose()? == Some(LoginState::Account);
     let variables = Variables::of_this_process();
-    let (workspace, home) = (&config.workspace, &paths.home);
-    let request = Request { config, workspace, home, variables: &variables, arguments: &[], conversation: None };
+    let task = AgentTask::new(config, provider);
+    let request = task.request(paths, config, &config.workspace, Place::Sandbox, &variables);
     plan.passed_variables.extend(agent::of(provider).passed_variables(&request));
     for host in agent::of(provider).hosts(&variables, uses_account)? {
         if config.blocked_hosts.iter().any(|blocked| blocked.value.covers(&host)) {
@@ -59,34 +67,79 @@ impl AgentTask {
     /// A new conversation in the configuration's workspace.
     pub fn new(config: &EffectiveConfig, provider: Provider) -> Self {
         let team = config.team_name().map(String::from);
-        let launched = Launched { workspace: config.workspace.clone(), provider, name: None, team, branch: None };
-        Self { launched, conversation: None, arguments: Vec::new() }
+        let launched = Launched {
+            workspace: config.workspace.clone(),
+            provider,
+            name: None,
+            team,
+            branch: None,
+            no_container: false,
+        };
+        Self { launched, conversation: None, arguments: Vec::new(), banner_only: false }
     }
 
     fn agent(&self) -> &'static dyn Agent {
         agent::of(self.launched.provider)
     }
 
+    fn request<'a>(
+        &'a self,
+        paths: &'a Paths,
+        config: &'a EffectiveConfig,
+        directory: &'a Path,
+        place: Place<'a>,
+        variables: &'a Variables,
+    ) -> Request<'a> {
+        let (arguments, conversation) = (&self.arguments[..], self.conversation.as_deref());
+        let (workspace, home) = (&*self.launched.workspace, &*paths.home);
+        Request { config, workspace, directory, place, home, variables, arguments, conversation }
+    }
+
+    pub(super) fn commands(
+        &self,
+        paths: &Paths,
+        config: &EffectiveConfig,
+        directory: &Path,
+        place: Place,
+    ) -> Result<Commands> {
+        self.agent().commands(&self.request(paths, config, directory, place, &Variables::of_this_process()))
+    }
+
+    /// `None` if hand-off is switched off.
+    pub(super) fn handoff_plan(&self, config: &EffectiveConfig, commands: &Commands) -> Option<handoff::Plan> {
+        let is_automatic = config.handoff.automatic.value && !self.banner_only;
+        config.handoff.enabled.value.then(|| handoff::Plan {
+            threshold: config.handoff.threshold.value.into(),
+            successor: commands.successor.clone().filter(|_| is_automatic),
+            summariser: commands.summariser.clone(),
+            headless: commands.headless,
+            first_only: vec![LOGIN_VARIABLE.to_owned()],
+        })
+    }
+
+    /// Returns how the agent in the sandbox hands off.
     pub(super) fn add_to(
         &self,
         plan: &mut LaunchPlan,
         paths: &Paths,
         config: &EffectiveConfig,
         options: &LoadOptions,
-    ) -> Result<()> {
+    ) -> Result<Option<handoff::Plan>> {
         let (agent, profile) = (self.agent(), self.agent().profile());
-        let workspace = &self.launched.workspace;
-        let request = Request {
-            config,
-            workspace,
-            home: &paths.home,
-            variables: &Variables::of_this_process(),
-            arguments: &self.arguments,
-            conversation: self.conversation.as_deref(),
-        };
+        let (workspace, directory) = (&self.launched.workspace, plan.container_workdir.clone());
+        let variables = Variables::of_this_process();
+        let request = self.request(paths, config, &directory, Place::Sandbox, &variables);
+        let mut commands = agent.commands(&request)?;
+        for command in [&mut commands.first, &mut commands.summariser].into_iter().chain(&mut commands.successor) {
+            *command = profile.in_sandbox(std::mem::take(command));
+        }
+        let handoff = self.handoff_plan(config, &commands);
+
         plan.title = profile.provider.id().to_owned();
         plan.layers.push(profile.layer(config.agent_version(profile.provider)));
-        plan.command = profile.in_sandbox(agent.command(&request));
+        plan.command = commands.first;
+        plan.files.extend(commands.files);
+        plan.environment.insert(status_line::NETWORK_VARIABLE.to_owned(), config.network.value.to_string());
         plan.environment.extend(agent.environment());
         plan.mounts.push(Mount::Volume { name: profile.state_volume(paths, workspace), target: profile.state_path() });
         // A dry run fetches nothing.
@@ -94,7 +147,7 @@ impl AgentTask {
             let marketplaces = marketplace::prepare(paths, config, options.offline)?;
             plan.files.extend(agent::files(agent, &request, &marketplaces)?);
         }
-        Ok(())
+        Ok(handoff)
     }
 
     /// Records each conversation that gets a prompt, and keeps the current one from being resumed twice.
@@ -114,6 +167,21 @@ impl AgentTask {
         Ok(())
     }
 
+    pub(super) fn serve_handoffs(
+        &self,
+        paths: &Paths,
+        config: &EffectiveConfig,
+        workspace: &Workspace,
+        trail: &Trail,
+        services: &mut Services,
+    ) {
+        if config.handoff.enabled.value {
+            let (directory, workspace) = (workspace.entry().to_owned(), workspace.root().to_owned());
+            let (provider, limits) = (self.launched.provider, Limits::from(config));
+            Author { paths: paths.clone(), workspace, directory, provider, limits }.serve(trail, services);
+        }
+    }
+
     /// `None` when the agent has a key, or no login.
     pub(super) fn login(&self, paths: &Paths) -> Result<Option<LoginFeed>> {
         let Some(login) = login_in_use(paths, self.launched.provider) else { return Ok(None) };
@@ -127,6 +195,18 @@ impl AgentTask {
             delivered,
         }))
     }
+}
+
+/// The command line and variables that run `command` under the attendant that hands off, if one is planned.
+pub(super) fn attended(
+    guard: &str,
+    command: &[String],
+    plan: Option<&handoff::Plan>,
+) -> Result<(Vec<String>, BTreeMap<String, String>)> {
+    let Some(plan) = plan else { return Ok((command.to_vec(), BTreeMap::new())) };
+    let plan = serde_json::to_string(plan).describe("cannot encode the plan for hand-offs")?;
+    let argv = [&[guard, handoff::SUBCOMMAND].map(String::from), command].concat();
+    Ok((argv, [(handoff::PLAN_VARIABLE.to_owned(), plan)].into()))
 }
 
 /// Keeps one sandbox supplied with the current access token.

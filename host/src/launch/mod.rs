@@ -1,11 +1,13 @@
 //! Runs one session, from its plan to its summary.
 
 mod agent;
+mod bare;
 mod errand;
 mod host_side;
 mod interrupts;
 mod prepare;
 mod protection;
+mod sandboxed;
 mod session;
 mod shell;
 mod supervised;
@@ -13,6 +15,7 @@ mod surroundings;
 mod timeout;
 
 pub use agent::AgentTask;
+pub use bare::{BareLaunch, BarePlan, require_bare_possible};
 pub use errand::{ensure_access, latest_version, log_in, probe, try_version};
 pub use interrupts::{Interrupt, Interrupts};
 pub use prepare::{Launch, Request, Task};

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use scc_guard::policy::NetworkMode;
+use scc_guard::session::handoff;
 use serde::Serialize;
 
 use super::agent::{self, AgentTask};
@@ -45,6 +46,7 @@ pub struct Launch {
     pub config: EffectiveConfig,
     pub provider: Provider,
     pub plan: LaunchPlan,
+    pub handoff: Option<handoff::Plan>,
     pub(super) options: LoadOptions,
     pub(super) masks: Masks,
 }
@@ -62,6 +64,7 @@ pub struct Preview<'a> {
     pub provider_id: &'static str,
     pub resolution_reason: FoundBy,
     pub image: String,
+    pub handoff: Option<&'a handoff::Plan>,
 }
 
 impl Task {
@@ -91,16 +94,13 @@ impl Launch {
         plan.limits =
             Limits { memory_mb: config.sandbox.memory_mb.value, processes: config.sandbox.max_processes.value };
 
-        let provider = match &task {
+        let (provider, handoff) = match &task {
             Task::Command(argv) => {
                 plan.title = argv.first().cloned().unwrap_or_default();
                 plan.command = argv.clone();
-                session::usual_provider(paths, &config)?
+                (session::usual_provider(paths, &config)?, None)
             }
-            Task::Agent(task) => {
-                task.add_to(&mut plan, paths, &config, &options)?;
-                task.launched.provider
-            }
+            Task::Agent(task) => (task.launched.provider, task.add_to(&mut plan, paths, &config, &options)?),
         };
         if config.require_provider(provider).is_ok() {
             agent::allow_model(&mut plan, paths, &config, provider)?;
@@ -115,7 +115,7 @@ impl Launch {
             git_settings(&workspace)? + &git_config::render(environment::git_setting(&plan)),
         ));
         host_side::plan_git(&mut plan);
-        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, options, masks })
+        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks })
     }
 
     pub fn preview(&self) -> Preview<'_> {
@@ -129,6 +129,7 @@ impl Launch {
             provider_id: self.provider.id(),
             resolution_reason: self.workspace.found_by(),
             image: self.plan.image().tag().to_owned(),
+            handoff: self.handoff.as_ref(),
         }
     }
 }

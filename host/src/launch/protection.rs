@@ -1,32 +1,58 @@
-//! Ties a sandbox to the checkpoints of its workspace.
+//! Ties a session to the checkpoints of its workspace.
 
 use std::sync::Arc;
+#[cfg(target_os = "linux")]
+use std::sync::OnceLock;
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{JoinSet, spawn_blocking};
 
-use super::prepare::Launch;
 use crate::audit::{Event, Severity, Trail};
 use crate::checkpoint::{Limits, Notice, Protection, Summary};
+use crate::config::EffectiveConfig;
 use crate::error::{Describe, Error, Result};
 use crate::output;
 use crate::sandbox::Container;
+use crate::store::Paths;
+
+/// What is frozen while there is no room for checkpoints.
+#[derive(Clone)]
+pub(super) enum Processes {
+    In(Container),
+    /// Those below a supervisor on the host, once it has started.
+    #[cfg(target_os = "linux")]
+    Below(Arc<OnceLock<u32>>),
+}
+
+impl Processes {
+    async fn set_frozen(&self, frozen: bool) -> Result<()> {
+        match self {
+            Self::In(container) if frozen => container.pause().await,
+            Self::In(container) => container.unpause().await,
+            #[cfg(target_os = "linux")]
+            Self::Below(supervisor) => {
+                supervisor.get().inspect(|&&id| scc_guard::family::set_frozen_below(id, frozen));
+                Ok(())
+            }
+        }
+    }
+}
 
 pub(super) struct Checkpoints {
     protection: Arc<Protection>,
-    container: Container,
+    processes: Processes,
     responder: JoinSet<()>,
 }
 
 impl Checkpoints {
     /// Begins the first checkpoint, which is taken while the container starts.
-    pub fn start(launch: &Launch, container: &Container, trail: &Trail) -> Result<Self> {
+    pub fn start(paths: &Paths, config: &EffectiveConfig, processes: Processes, trail: &Trail) -> Result<Self> {
         let (sender, notices) = unbounded_channel();
-        let (root, limits) = (launch.workspace.root(), Limits::from(&launch.config));
-        let protection = Protection::start(&launch.paths, root, limits, move |notice| drop(sender.send(notice)))?;
+        let (root, limits) = (&config.workspace, Limits::from(config));
+        let protection = Protection::start(paths, root, limits, move |notice| drop(sender.send(notice)))?;
         let mut responder = JoinSet::new();
-        responder.spawn(respond(notices, container.clone(), trail.clone()));
-        Ok(Self { protection: Arc::new(protection), container: container.clone(), responder })
+        responder.spawn(respond(notices, processes.clone(), trail.clone()));
+        Ok(Self { protection: Arc::new(protection), processes, responder })
     }
 
     pub async fn ready(&self) -> Result<()> {
@@ -38,7 +64,7 @@ impl Checkpoints {
     pub async fn wake(&self) {
         if self.protection.end_pause() {
             // If it cannot be woken, it is removed.
-            let _ = self.container.unpause().await;
+            let _ = self.processes.set_frozen(false).await;
         }
     }
 
@@ -52,7 +78,7 @@ impl Checkpoints {
     }
 }
 
-async fn respond(mut notices: UnboundedReceiver<Notice>, container: Container, trail: Trail) {
+async fn respond(mut notices: UnboundedReceiver<Notice>, processes: Processes, trail: Trail) {
     while let Some(notice) = notices.recv().await {
         let (event_type, severity, message) = match notice {
             Notice::Quarantined(change) => ("checkpoint.quarantined", Severity::Warning, change.to_string()),
@@ -60,11 +86,11 @@ async fn respond(mut notices: UnboundedReceiver<Notice>, container: Container, t
                 ("checkpoint.failed", Severity::Error, format!("new work is not protected: {}", with_hints(&error)))
             }
             Notice::Recovered => ("checkpoint.recovered", Severity::Info, "checkpoints work again".into()),
-            Notice::Pause(why) => match container.pause().await {
+            Notice::Pause(why) => match processes.set_frozen(true).await {
                 Ok(()) => ("launch.paused", Severity::Warning, format!("the sandbox is paused: {}", with_hints(&why))),
                 Err(error) => ("checkpoint.failed", Severity::Error, format!("{}; {error}", with_hints(&why))),
             },
-            Notice::Resume => match container.unpause().await {
+            Notice::Resume => match processes.set_frozen(false).await {
                 Ok(()) => {
                     ("launch.resumed", Severity::Info, "there is room for checkpoints, so the sandbox goes on".into())
                 }

@@ -43,15 +43,26 @@ pub struct Session {
 impl Session {
     /// Notes the developer's remotes, and takes their secrets out of the workspace.
     pub fn begin(paths: &Paths, workspace: &Path) -> Result<Self> {
+        Self::open(paths, workspace, true)
+    }
+
+    /// With no container, git reaches the remotes itself, and so their secrets stay where they are.
+    pub fn begin_on_host(paths: &Paths, workspace: &Path) -> Result<Self> {
+        Self::open(paths, workspace, false)
+    }
+
+    fn open(paths: &Paths, workspace: &Path, conceal_secrets: bool) -> Result<Self> {
         let checkout = Checkout::at(workspace);
         let outside = checkout.as_ref().and_then(Checkout::outside_repository).map(Path::to_owned);
         let common_dir = checkout.map_or_else(|| workspace.join(".git"), |checkout| checkout.common_dir);
         let ledger = Ledger::open(paths)?;
         let mut remotes = Vec::new();
         for (git_dir, mut record) in reconcile_all(&ledger, &common_dir) {
-            ledger
-                .conceal_secrets(&git_dir, &mut record)
-                .map_err(|error| error.within("cannot keep the repository's credentials out of the sandbox"))?;
+            if conceal_secrets {
+                ledger
+                    .conceal_secrets(&git_dir, &mut record)
+                    .map_err(|error| error.within("cannot keep the repository's credentials out of the sandbox"))?;
+            }
             let on_network = Remote::all_in(&record.approved, workspace).into_iter().filter(Remote::is_on_network);
             remotes.push((git_dir, on_network.collect()));
         }

@@ -11,6 +11,7 @@ use futures_util::StreamExt;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
+use scc_guard::session::terminal::RESET_MODES;
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
@@ -23,10 +24,6 @@ use crate::error::{Describe, Result};
 /// The terminals that Debian describes without further packages.
 const KNOWN_TERMINALS: [&str; 9] =
     ["dumb", "linux", "screen", "screen-256color", "tmux", "tmux-256color", "vt100", "xterm", "xterm-256color"];
-
-/// Undoes what a killed program may leave on: colours, a hidden cursor, the alternate screen, mouse
-/// and focus reports, bracketed paste and extended keys.
-const RESET_MODES: &[u8] = b"\x1b[0m\x1b[?25h\x1b[?1047;1000;1002;1003;1004;1006;2004l\x1b[<u";
 
 /// How much output may wait for a slow reader before the command has to wait too.
 const BACKLOG: usize = 1 << 20;

@@ -34,6 +34,9 @@ pub struct Launched {
     pub name: Option<String>,
     pub team: Option<String>,
     pub branch: Option<String>,
+    /// Its transcript is in the developer's own home, and not in the workspace's state volume.
+    #[serde(default)]
+    pub no_container: bool,
 }
 
 impl Session {

@@ -29,6 +29,7 @@ pub struct Wishes<'a> {
     /// A name for a new session, or the name or id of the one to resume.
     pub session: Option<&'a str>,
     pub provider: Option<Provider>,
+    pub no_container: bool,
 }
 
 pub struct Start {
@@ -154,7 +155,8 @@ impl Chooser<'_> {
         if sessions.is_empty() {
             let place = evident.map(|workspace| format!(" in `{}`", workspace.root().display())).unwrap_or_default();
             return Err(Error::new(Kind::General, format!("there is no session to resume{place}"))
-                .hint("`scc sessions` lists them, and `scc start` starts a new one"));
+                .hint("`scc sessions` lists them, and `scc start` starts a new one")
+                .hint("a session that had no container resumes only with `--no-container`"));
         }
         let answer = match self.wishes.resume {
             Resume::Select => quick_resume::ask("Sessions", &rows(&sessions, evident.is_none()))?,
@@ -187,6 +189,7 @@ impl Chooser<'_> {
             workspace.map_or_else(|| launched.workspace.is_dir(), |root| root == launched.workspace)
                 && self.wishes.provider.is_none_or(|provider| provider == launched.provider)
                 && self.wishes.session.is_none_or(|name| session.answers_to(name))
+                && self.wishes.no_container == launched.no_container
                 && !self.history.is_running(session)
         });
         Ok(sessions)

@@ -2,6 +2,7 @@
 
 mod create;
 mod names;
+mod nested;
 mod removal;
 mod repository;
 mod sharing;
@@ -9,6 +10,7 @@ mod status;
 
 pub use create::NewWorktree;
 pub use names::{Exactness, find};
+pub use nested::Outlook;
 pub use removal::{Branch, Removal, Stale};
 pub use repository::{Repository, Worktree};
 pub use sharing::{SANDBOX_GIT_SETTINGS, sandbox_mounts};

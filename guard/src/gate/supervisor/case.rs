@@ -11,10 +11,10 @@ use nix::unistd::geteuid;
 
 use super::internal::is_gits_own;
 use super::ledger::is_network_tool;
-use super::locked::locked;
 use super::pool::STACK_SIZE;
 use crate::event::{Judged, Layer};
 use crate::gate::inspect::{Argv, Caller, Contents, Exec, Kind, Obstacle};
+use crate::locked::locked;
 use crate::policy::{HostPattern, Loaded, Rule};
 use crate::rules::{self, Context, Subject};
 use crate::sys::{self, ExecCall};

@@ -10,8 +10,8 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use super::locked::locked;
 use crate::channel::{self, Answer, ToHost, ToSupervisor};
+use crate::locked::locked;
 use crate::policy::HostPattern;
 
 pub struct Host {

@@ -34,13 +34,22 @@ const DELEGATING: &[&str] = &[
     "worktree",
 ];
 
+/// The subcommands that reach a remote through a helper such as `git remote-https`.
+const TRANSFERRING: &[&str] = &["archive", "clone", "fetch", "ls-remote", "push", "remote"];
+
 /// Whether the caller is a git that runs `command` as a step of its own work.
 pub fn is_gits_own(command: &[OsString], caller: Caller, contents: &Contents) -> bool {
     // Hooks and editors are called by their own names, even when they are links to git.
-    if command.first().is_none_or(|name| name != "git") {
+    let is_called_git = command.first().is_some_and(|name| name == "git");
+    let step = subcommand(command);
+    if let Some(helper) = step.as_deref().filter(|step| step.starts_with("remote-")) {
+        // `git fetch` runs `git remote-https`, which runs `git-remote-https`.
+        let starts_it = |own: String| own == helper || is_called_git && TRANSFERRING.contains(&own.as_str());
+        return contents.kind_of_caller(caller) == Some(Kind::Git) && subcommand(&caller.argv()).is_some_and(starts_it);
+    }
+    if !is_called_git {
         return false;
     }
-    let step = subcommand(command);
     match contents.kind_of_caller(caller) {
         Some(Kind::GitTransport) => step.as_deref() == Some("send-pack"),
         // Any command can set off `gc`, which the repository's configuration can make destructive.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, IsTerminal, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -13,13 +14,13 @@ use serde_json::json;
 use super::case::{Case, Examiner};
 use super::host::Host;
 use super::ledger::Ledger;
-use super::locked::locked;
 use super::pool;
 use super::recent::{Outcome, Recent, plain_commands};
 use crate::channel::{self, ALLOW_ONCE, Answer};
 use crate::event::{Judged, Layer};
 use crate::gate::client::{Question, Receipt};
 use crate::gate::inspect::{Caller, Kind, Obstacle, Process};
+use crate::locked::locked;
 use crate::policy::{HostPattern, Loaded};
 use crate::sys::{Call, ExecCall, Listener, Notification};
 use crate::verdict::{Finding, Verdict};
@@ -46,7 +47,7 @@ pub struct Keeper {
 
 impl Keeper {
     pub fn new(loaded: Loaded, host: Option<Arc<Host>>) -> io::Result<Arc<Self>> {
-        let ledger = Ledger { host, allow_once: loaded.policy.allow_once };
+        let ledger = Ledger { host, allow_once: loaded.policy.allow_once, refusals: AtomicUsize::new(0) };
         let examiner = Examiner::new(loaded)?;
         Ok(Arc::new(Self { examiner, ledger, recent: Mutex::default(), reporting: Mutex::default() }))
     }
@@ -158,6 +159,7 @@ impl Keeper {
             Question::Policy => Ok(json!([policy, path])),
             Question::Report(judged) => Ok(json!(self.take_report(&judged))),
             Question::LastRefusal => Ok(json!(caller.process().and_then(|it| locked(&self.recent).last_refusal(it)))),
+            Question::RefusalCount => Ok(json!(self.ledger.refusals.load(Ordering::Relaxed))),
             Question::Service { name, body } if name != ALLOW_ONCE => match &self.ledger.host {
                 Some(host) => host.call(&name, body, Duration::MAX),
                 None => Err("this gate was started without scc, so there is no host to ask".to_owned()),

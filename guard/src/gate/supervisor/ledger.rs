@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::host::Host;
@@ -20,6 +21,7 @@ pub struct Ledger {
     /// With no host, nothing is recorded and nothing is released.
     pub host: Option<Arc<Host>>,
     pub allow_once: bool,
+    pub refusals: AtomicUsize,
 }
 
 impl Ledger {
@@ -38,6 +40,7 @@ impl Ledger {
         let is_refusal = matches!(judged.verdict, Verdict::Block(_));
         let release = if is_refusal && self.allow_once { self.ask_for_release(judged, finding) } else { None };
         let released = release.as_ref().is_some_and(|release| release.granted);
+        self.refusals.fetch_add(usize::from(is_refusal && !released), Ordering::Relaxed);
         let (verdict, severity) = match (is_refusal, released) {
             (true, false) => ("block", Severity::Error),
             (true, true) => ("released", Severity::Warning),

@@ -1,12 +1,11 @@
 //! The process that the kernel asks.
 
 mod case;
-mod family;
 mod host;
 mod internal;
 mod keeper;
 mod ledger;
-mod locked;
+mod newcomer;
 mod pool;
 mod recent;
 mod run;

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use super::locked::locked;
+use crate::locked::locked;
 use crate::sys::{Listener, Notification};
 
 /// With this many busy, further calls wait their turn.

@@ -7,21 +7,26 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::Duration;
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal, kill, raise};
-use nix::unistd::{ForkResult, Pid, getpid, getsid};
+use nix::unistd::ForkResult;
 
-use super::family::{Family, Newcomer, News, exit_code};
 use super::host::Host;
 use super::keeper::{Keeper, Tree};
+use super::newcomer::Newcomer;
 use super::setup;
 use crate::channel::{self, GateState, ToHost};
+use crate::family::{Family, exit_code, kill_descendants};
 use crate::gate::failure::{FAILED, Failure, OrFail};
 use crate::gate::{client, entrance};
 use crate::policy::Loaded;
 use crate::rules::workspace_around;
 use crate::sys;
+
+/// How long the command gets to tidy up once the host has gone.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// Runs the command under the gate, and ends as it does. `channel` is an inherited socket to the host.
 pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> Result<u8, Failure> {
@@ -55,15 +60,22 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
         std::thread::spawn(move || {
             host.listen(|signal| _ = kill(child, signal), drop);
             let _ = kill(child, Signal::SIGTERM);
-            host.exit(FAILED)
+            std::thread::sleep(GRACE);
+            end_session(&host, FAILED)
         });
     }
 
-    let status = supervise(&family, child);
+    let status = family.wait_for(child, drop);
     match host {
-        Some(host) => host.exit(exit_code(status)),
+        Some(host) => end_session(&host, exit_code(status)),
         None => Ok(imitate(status)),
     }
+}
+
+/// As in a sandbox, nothing outlasts the session, so that the host then finds the workspace at rest.
+fn end_session(host: &Host, code: u8) -> ! {
+    kill_descendants(|_| true);
+    host.exit(code)
 }
 
 fn connect(descriptor: RawFd) -> std::io::Result<Arc<Host>> {
@@ -80,6 +92,10 @@ fn start(loaded: Loaded, host: Option<Arc<Host>>, command: &[OsString]) -> Resul
     let (ours, theirs) = UnixStream::pair().cannot("start the command")?;
     let ForkResult::Parent { child } = sys::fork().cannot("start the command")? else {
         drop(ours);
+        if host.is_some() {
+            // It fails only for a number that is no signal.
+            let _ = prctl::set_pdeathsig(Signal::SIGKILL);
+        }
         entrance::enter(theirs, true, command);
     };
     drop(theirs);
@@ -92,25 +108,6 @@ fn start(loaded: Loaded, host: Option<Arc<Host>>, command: &[OsString]) -> Resul
         Ok((family, Newcomer::admit(&ours, &keeper, true).cannot("put the command under the gate")?))
     };
     supervise().inspect_err(|_| _ = kill(child, Signal::SIGKILL))
-}
-
-fn supervise(family: &Family, child: Pid) -> ExitStatus {
-    loop {
-        match family.wait() {
-            News::Ended(process, status) if process == child => return status,
-            News::Signalled { signal, sender } if misses_child(signal, sender, child) => _ = kill(child, signal),
-            _ => {}
-        }
-    }
-}
-
-/// The child shares our process group, so it already has what the terminal sends, and what it
-/// sends to the group itself. A hang-up goes to the session's leader alone.
-fn misses_child(signal: Signal, sender: Option<Pid>, child: Pid) -> bool {
-    match sender {
-        Some(sender) => sender != child,
-        None => signal == Signal::SIGHUP && getsid(None) == Ok(getpid()),
-    }
 }
 
 /// Dies of the child's signal, which is how a shell knows to stop its script after Ctrl-C.

@@ -14,17 +14,18 @@ use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::{Pid, dup2_stdin, dup2_stdout, getpgid, getpid};
 
-use super::family::{Family, Newcomer, News, exit_code};
 use super::host::Host;
 use super::keeper::{Keeper, Tree, read_question};
-use super::locked::locked;
+use super::newcomer::Newcomer;
 use super::pool::STACK_SIZE;
 use super::setup;
 use crate::channel::{self, GateState, ToHost};
+use crate::family::{Family, News, exit_code};
 use crate::gate::client::{Question, Role};
 use crate::gate::doorway;
 use crate::gate::failure::{Failure, OrFail};
 use crate::gate::inspect::Caller;
+use crate::locked::locked;
 use crate::policy::Loaded;
 use crate::sys;
 

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod command;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,8 +10,8 @@ use scc_guard::policy::HostPattern;
 use serde_json::Value;
 
 use super::extensions::Extensions;
-use super::interface::PersonalKind::{Commands, Instructions, Skills};
-use super::interface::{Agent, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
+use super::interface::PersonalKind::{self, Instructions, Skills};
+use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
 use super::variables::{Variables, public_host};
 use crate::config::Provider;
 use crate::error::Result;
@@ -32,8 +33,8 @@ static PROFILE: Profile = Profile {
         Personal { kind: Instructions, source: "CLAUDE.md", target: "CLAUDE.md" },
         Personal { kind: Instructions, source: "rules", target: ".claude/rules" },
         Personal { kind: Skills, source: "skills", target: ".claude/skills" },
-        Personal { kind: Commands, source: "commands", target: ".claude/commands" },
-        Personal { kind: Commands, source: "agents", target: ".claude/agents" },
+        Personal { kind: PersonalKind::Commands, source: "commands", target: ".claude/commands" },
+        Personal { kind: PersonalKind::Commands, source: "agents", target: ".claude/agents" },
     ],
     sign_in: SignIn {
         command: &["claude", "auth", "login"],
@@ -74,10 +75,8 @@ impl Agent for Claude {
         &PROFILE
     }
 
-    fn command(&self, request: &Request) -> Vec<String> {
-        let mut command = vec!["claude", "--dangerously-skip-permissions"];
-        command.extend(request.conversation.into_iter().flat_map(|id| ["--resume", id]));
-        command.into_iter().map(String::from).chain(request.arguments.iter().cloned()).collect()
+    fn commands(&self, request: &Request) -> Result<Commands> {
+        command::commands(request)
     }
 
     fn environment(&self) -> BTreeMap<String, String> {

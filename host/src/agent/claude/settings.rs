@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::agent::extensions::{Extensions, Server};
-use crate::agent::interface::{Request, start_script};
+use crate::agent::interface::{Request, relocate_guard, start_script};
 use crate::agent::overruled::Overruled;
 use crate::config::Transport;
 use crate::error::{Describe, Result};
@@ -31,8 +31,7 @@ pub fn files(request: &Request, extensions: &Extensions, secrets: &[&str]) -> Re
 }
 
 fn managed_settings(request: &Request, extensions: &Extensions) -> Result<Value> {
-    let mut settings: Value = serde_json::from_str(include_str!("../../../../hooks/claude/managed-settings.json"))
-        .describe("cannot read the template of Claude Code's settings")?;
+    let mut settings = template()?;
     let sources =
         || extensions.marketplaces().map(|(name, path)| (name, json!({ "source": "directory", "path": path })));
     settings["allowManagedHooksOnly"] = (!request.config.carry_in.project_hooks.value).into();
@@ -40,6 +39,28 @@ fn managed_settings(request: &Request, extensions: &Extensions) -> Result<Value>
     settings["extraKnownMarketplaces"] = sources().map(|(name, source)| (name, json!({ "source": source }))).collect();
     settings["enabledPlugins"] = extensions.plugins().map(|id| (id, true)).collect();
     Ok(settings)
+}
+
+/// What `--settings` lays over the user's own, which are neither copied nor changed.
+pub fn on_host(guard: &Path, given: Map<String, Value>) -> Result<Value> {
+    let (mut ours, mut settings) = (template()?, Value::from(given));
+    relocate_guard(&mut ours, guard);
+    let given_hooks = settings["hooks"].take();
+    for key in ["hooks", "statusLine", "skipDangerousModePermissionPrompt"] {
+        settings[key] = ours[key].take();
+    }
+    for (event, groups) in given_hooks.as_object().into_iter().flatten() {
+        let both = [&settings["hooks"][event], groups].into_iter().filter_map(Value::as_array).flatten();
+        settings["hooks"][event] = both.cloned().collect();
+    }
+    // Otherwise a repository's settings could switch the guard's hook off.
+    settings["disableAllHooks"] = false.into();
+    Ok(settings)
+}
+
+fn template() -> Result<Value> {
+    serde_json::from_str(include_str!("../../../../hooks/claude/managed-settings.json"))
+        .describe("cannot read the template of Claude Code's settings")
 }
 
 /// Claude Code fills in each `${VAR}` itself.

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod command;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +12,8 @@ use serde_json::Value;
 
 use super::extensions::Extensions;
 use super::interface::PersonalKind::{Instructions, Skills};
-use super::interface::{Agent, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
+use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
+use super::overruled;
 use super::variables::{Variables, public_host};
 use crate::config::Provider;
 use crate::error::Result;
@@ -56,16 +58,9 @@ impl Agent for Codex {
         &PROFILE
     }
 
-    fn command(&self, request: &Request) -> Vec<String> {
-        // The sandbox takes the place of Codex's own.
-        let mut command = vec!["codex", "--dangerously-bypass-approvals-and-sandbox"];
-        if settings::has_hooks_to_trust(request) {
-            command.push("--dangerously-bypass-hook-trust");
-        }
-        let mut arguments = request.arguments.iter().map(String::as_str).peekable();
-        command.extend(arguments.next_if(|first| matches!(*first, "exec" | "e")));
-        command.extend(request.conversation.into_iter().flat_map(|id| ["resume", id]));
-        command.into_iter().chain(arguments).map(String::from).collect()
+    fn commands(&self, request: &Request) -> Result<Commands> {
+        let users_config = || overruled::read(&PROFILE.host_directory(request).join("config.toml")).unwrap_or_default();
+        command::commands(request, users_config)
     }
 
     fn environment(&self) -> BTreeMap<String, String> {

@@ -6,7 +6,8 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::agent::extensions::{Extensions, Server};
-use crate::agent::interface::{Request, start_script};
+use crate::agent::guardrails;
+use crate::agent::interface::{Request, relocate_guard, start_script};
 use crate::agent::overruled::Overruled;
 use crate::agent::variables::Variables;
 use crate::config::{Provider, Secret, Transport};
@@ -31,6 +32,9 @@ const SERVER_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
 ];
 
+const REQUIREMENTS: &str = include_str!("../../../../hooks/codex/requirements.toml");
+const DEFAULTS: &str = include_str!("../../../../hooks/codex/config.toml");
+
 pub fn key_variable(variables: &Variables) -> Option<&'static str> {
     KEYS.into_iter().find(|name| variables.has(name))
 }
@@ -54,9 +58,30 @@ pub fn files(request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFi
     Ok(vec![
         toml_file("requirements.toml", &requirements(request, extensions, &servers)?)?,
         toml_file("managed_config.toml", &managed_config(request, extensions, servers)?)?,
+        SandboxFile::new("config.toml", DEFAULTS),
         SandboxFile::new("plugins.txt", plugins),
         start_script(include_str!("../../../../hooks/codex/start.sh")),
     ])
+}
+
+/// The `-c` options that lay scc's hooks and guardrails over the user's own configuration.
+pub fn on_host(request: &Request, guard: &Path, users_config: &Value) -> Result<Vec<String>> {
+    let mut hooks = template(REQUIREMENTS)?["hooks"].take();
+    relocate_guard(&mut hooks, guard);
+    let users_instructions = users_config["developer_instructions"].as_str().unwrap_or_default();
+    let mut overrides = vec![
+        ("features.hooks", true.into()),
+        ("hooks", hooks),
+        ("developer_instructions", format!("{}\n{users_instructions}", guardrails::text(request)).into()),
+    ];
+    if users_config["tui"]["status_line"].is_null() {
+        overrides.push(("tui.status_line", template(DEFAULTS)?["tui"]["status_line"].take()));
+    }
+    let option = |(key, value): (&str, Value)| {
+        let value = toml::Value::try_from(value).describe("cannot encode Codex's settings")?;
+        Ok(["-c".to_owned(), format!("{key}={value}")])
+    };
+    Ok(overrides.into_iter().map(option).collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn requirements(request: &Request, extensions: &Extensions, servers: &Map<String, Value>) -> Result<Value> {
@@ -64,7 +89,8 @@ fn requirements(request: &Request, extensions: &Extensions, servers: &Map<String
         Some(url) => json!({ "identity": { "url": url } }),
         None => json!({ "identity": { "command": server["command"] } }),
     };
-    let mut requirements = template(include_str!("../../../../hooks/codex/requirements.toml"))?;
+    let mut requirements = template(REQUIREMENTS)?;
+    requirements["additional_developer_instructions"] = guardrails::text(request).into();
     requirements["allow_managed_hooks_only"] = (!request.config.carry_in.project_hooks.value).into();
     requirements["features"]["plugins"] = extensions.plugins().next().is_some().into();
     // Codex loads only the servers in this table, even when it is empty.

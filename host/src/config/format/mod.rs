@@ -35,7 +35,7 @@ pub use plugin::{Name, OFFICIAL_MARKETPLACE, PluginId, PluginRef};
 pub use project::{PROJECT_FILE, ProjectFile};
 pub use provider::{Provider, ProviderChoice};
 pub use secret::{REDACTED, Secret, shown_arguments, shown_url};
-pub use settings::{Hours, RemoteAccess, Settings, Version};
+pub use settings::{HandoffSettings, Hours, RemoteAccess, Settings, Threshold, Version};
 pub use source::{Headers, HttpsUrl, Materialization, Source};
 pub use team::TeamFile;
 pub use user::{Auth, MachineFile, OrgSource, UserFile};

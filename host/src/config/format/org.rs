@@ -215,6 +215,8 @@ pub struct Security {
     pub allowed_stdio_prefixes: Vec<PathBuf>,
     /// Set to false to forbid `--standalone`.
     pub allow_standalone: Option<bool>,
+    /// Whether `--no-container` and `sclaude` may run. An organisation has to say so.
+    pub allow_no_container: Option<bool>,
     /// Set to false to disregard developers' own exceptions.
     pub allow_local_exceptions: Option<bool>,
     pub environment: EnvironmentLimits,

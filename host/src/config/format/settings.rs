@@ -3,6 +3,7 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::str::FromStr;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -28,6 +29,7 @@ macro_rules! with_settings {
             additional_mcp_servers: Vec<super::mcp::McpServer>,
             safety_net: super::safety_net::SafetyNet,
             session: super::settings::SessionSettings,
+            handoff: super::settings::HandoffSettings,
             dev_environment: super::dev::DevEnvironment,
             sandbox: super::settings::SandboxSettings,
             environment: super::environment::EnvironmentSettings,
@@ -111,6 +113,53 @@ impl Serialize for Hours {
 impl fmt::Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} h", self.number())
+    }
+}
+
+/// When a fresh conversation takes over from one whose context is filling.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "hand-off settings, such as `threshold`")]
+pub struct HandoffSettings {
+    /// Set to false for no hand-offs at all. Any layer can switch it off.
+    pub enabled: Option<bool>,
+    /// Set to false to write the document and only show a banner. Any layer can switch it off.
+    pub automatic: Option<bool>,
+    /// Once a layer has set it, a lower one can only reduce it.
+    pub threshold: Option<Threshold>,
+}
+
+/// A fraction of the context window, above 0 and up to 1.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Deserialize, Serialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(with = "f64")]
+pub struct Threshold(f64);
+
+impl Threshold {
+    pub const DEFAULT: Self = Self(0.7);
+}
+
+impl TryFrom<f64> for Threshold {
+    type Error = String;
+
+    fn try_from(fraction: f64) -> Result<Self, String> {
+        let is_valid = fraction > 0.0 && fraction <= 1.0;
+        is_valid
+            .then_some(Self(fraction))
+            .ok_or(format!("{fraction} is not a fraction above 0 and up to 1, such as 0.7"))
+    }
+}
+
+impl FromStr for Threshold {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<f64>().map_err(|_| "write a fraction, such as 0.7".to_owned())?.try_into()
+    }
+}
+
+impl From<Threshold> for f64 {
+    fn from(threshold: Threshold) -> Self {
+        threshold.0
     }
 }
 

@@ -17,9 +17,11 @@ use self::additions::Additions;
 use self::stack::{Standing, Voice};
 use self::values::Values;
 use super::blocks::Blocks;
-use super::effective::{CarryIn, Checkpoints, EffectiveConfig, MarketplaceSource, Remotes, SandboxLimits, Session};
+use super::effective::{
+    CarryIn, Checkpoints, EffectiveConfig, Handoff, MarketplaceSource, Remotes, SandboxLimits, Session,
+};
 use super::findings::{Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
-use super::format::{Exception, Hours, Name, Organization, PluginId, Provider, RemoteAccess};
+use super::format::{Exception, Hours, Name, Organization, PluginId, Provider, RemoteAccess, Threshold};
 use crate::error::{Error, Kind, Result};
 
 pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
@@ -38,6 +40,13 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         timeout_hours: v.tighten("session.timeout_hours", None, no_longer, |s| s.session.timeout_hours.map(Some)),
         auto_resume: v.prefer("session.auto_resume", |s| s.session.auto_resume),
     };
+    let handoff = Handoff {
+        enabled: v.tighten("handoff.enabled", true, lower, |s| s.handoff.enabled),
+        automatic: v.tighten("handoff.automatic", true, lower, |s| s.handoff.automatic),
+        threshold: v.set_then_tighten("handoff.threshold", Threshold::DEFAULT, PartialOrd::le, |s| s.handoff.threshold),
+    };
+    let allow_no_container = allow_no_container(inputs);
+    v.decide("allow_no_container", &allow_no_container);
     let sandbox = SandboxLimits {
         memory_mb: v.set_then_tighten("sandbox.memory_mb", SandboxLimits::DEFAULT_MEMORY_MB, PartialOrd::le, |s| {
             s.sandbox.memory_mb.map(u32::from)
@@ -103,6 +112,8 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         mcp_servers,
         dev_actions,
         session,
+        handoff,
+        allow_no_container,
         sandbox,
         environment,
         checkpoints,
@@ -113,6 +124,14 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         findings,
         safety_net,
     })
+}
+
+/// An organisation has to allow it, and the user can still forbid it.
+fn allow_no_container(inputs: &Inputs<'_>) -> Sourced<bool> {
+    let of_org = inputs.org.map(|org| (org.security.allow_no_container == Some(true), Layer::OrgSecurity));
+    let of_user = inputs.user.security.allow_no_container.map(|value| (value, Layer::User));
+    let strictest = of_org.into_iter().chain(of_user).min_by_key(|(value, _)| *value);
+    strictest.map_or(Sourced::built_in(true), |(value, source)| Sourced { value, source })
 }
 
 /// No timeout is the longest.

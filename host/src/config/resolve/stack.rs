@@ -7,8 +7,8 @@ use scc_guard::policy::NetworkMode;
 use crate::config::effective::Team;
 use crate::config::findings::{Denial, Layer, Target};
 use crate::config::format::{
-    Defaults, Delegation, Exception, Marketplaces, OrgFile, Pattern, PluginId, PluginRef, Profile, ProjectFile,
-    Settings, TeamDelegation, TeamFile, UserFile,
+    Defaults, Delegation, Exception, HandoffSettings, Marketplaces, OrgFile, Pattern, PluginId, PluginRef, Profile,
+    ProjectFile, Settings, TeamDelegation, TeamFile, Threshold, UserFile,
 };
 
 /// Everything that bears on a workspace, already read.
@@ -26,6 +26,7 @@ pub struct Inputs<'a> {
     pub local_exceptions: &'a [Exception],
     /// From the command line.
     pub network: Option<NetworkMode>,
+    pub threshold: Option<Threshold>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +69,7 @@ impl<'a> Inputs<'a> {
             user,
             local_exceptions: &[],
             network: None,
+            threshold: None,
         }
     }
 
@@ -87,7 +89,8 @@ impl<'a> Inputs<'a> {
         let mut voices = Vec::new();
         let mut add = |layer, standing, settings, plugins| voices.push(Voice { layer, standing, settings, plugins });
         let (user, defaults) = (self.user, self.defaults());
-        let flag = Settings { network_policy: self.network, ..Settings::default() };
+        let handoff = HandoffSettings { threshold: self.threshold, ..HandoffSettings::default() };
+        let flag = Settings { network_policy: self.network, handoff, ..Settings::default() };
 
         if let Some(org) = self.org {
             add(Layer::OrgDefaults, Standing::Authority, defaults.into(), &defaults.enabled_plugins[..]);

@@ -24,8 +24,14 @@ fn id(number: u32) -> String {
 }
 
 fn record(world: &World, number: u32, workspace: &Path, provider: Provider, prompt: &str) {
-    let launched =
-        Launched { workspace: workspace.to_owned(), provider, name: None, team: None, branch: Some("work".into()) };
+    let launched = Launched {
+        workspace: workspace.to_owned(),
+        provider,
+        name: None,
+        team: None,
+        branch: Some("work".into()),
+        no_container: false,
+    };
     History::new(&world.scc_paths()).record(&launched, &id(number), prompt).unwrap();
 }
 

@@ -90,7 +90,7 @@ fn a_plan_names_the_providers_host_and_holds_no_secret() {
     let gateway = [("ANTHROPIC_BASE_URL", "https://me:hunter2@llm.test:8443/v1"), ("ANTHROPIC_API_KEY", "hunter2")];
     let outcome = plan("claude", &[&gateway[..], &[("OPENAI_API_KEY", "hunter2")]].concat());
     assert!(!outcome.stdout.contains("hunter2") && !outcome.stdout.contains("OPENAI"), "{outcome}");
-    assert!(outcome.stdout.contains(r#""claude","--dangerously-skip-permissions","--model","m"]"#), "{outcome}");
+    assert!(outcome.stdout.contains(r#"guardrails.md","--model","m"]"#), "{outcome}");
     assert_eq!(hosts(outcome), json!(["llm.test:8443"]));
 
     plan("claude", &[("ANTHROPIC_BASE_URL", "llm.test")]).exits(3).says("ANTHROPIC_BASE_URL");

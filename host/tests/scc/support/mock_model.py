@@ -6,9 +6,11 @@ request. See mock_model.rs for the steps of a script.
 
 import itertools
 import json
+import os
 import re
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SCRIPT = json.loads(sys.argv[3])
@@ -17,13 +19,16 @@ positions = {}
 call_ids = itertools.count()
 
 
-def next_step(request_text):
+def cue_in(request_text):
     """Each track belongs to the prompt that names it, so that conversations can run side by side."""
-    cue = max(SCRIPT, key=lambda cue: request_text.rfind(cue) if cue else -0.5)
+    return max(SCRIPT, key=lambda cue: request_text.rfind(cue) if cue else -0.5)
+
+
+def next_step(cue):
+    steps = [step for step in SCRIPT[cue] if not os.path.exists(step.get("unless", ""))]
     with LOCK:
         position = positions.get(cue, 0)
-        positions[cue] = position + 1
-    steps = SCRIPT[cue]
+        positions[cue] = position + (position >= len(steps) or "unless" not in steps[position])
     return (steps[position] if position < len(steps) else {"say": "done"}), next(call_ids)
 
 
@@ -89,10 +94,14 @@ class Handler(BaseHTTPRequestHandler):
         for_claude = path.endswith("/messages")
         # Both agents also ask for titles and the like. Those requests use up no step.
         aside = not body.get("tools") if for_claude else "format" in (body.get("text") or {})
-        step, call_id = ({"say": "aside"}, "aside") if aside else next_step(text)
+        cue = cue_in(text)
+        aside = aside and not any(step.get("aside") for step in SCRIPT[cue])
+        step, call_id = ({"say": "aside"}, "aside") if aside else next_step(cue)
         headers = {name.lower(): value for name, value in self.headers.items()}
         with LOCK:
             print(json.dumps({"path": path, "aside": aside, "headers": headers, "body": body}), flush=True)
+        while "until" in step and not os.path.exists(step["until"]):
+            time.sleep(0.02)
         if "fail" in step:
             error = {"type": "error", "error": {"type": "api_error", "message": "scripted failure"}}
             return self.reply(step["fail"], "application/json", json.dumps(error))

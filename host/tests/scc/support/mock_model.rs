@@ -12,7 +12,9 @@
 //! | `{"say": TEXT}` | Ends its turn |
 //! | `{"fail": STATUS}` | Answers with an HTTP error |
 //!
-//! Any step may add `"tokens": N`, the size of the context that it reports.
+//! Any step may add `"tokens": N`, the size of the context that it reports, and `"until": PATH`, a
+//! file to wait for. One with `"unless": PATH` repeats until that file exists, and is then left out.
+//! A list in which a step has `"aside": true` also answers requests that offer no tools.
 
 use std::fs::File;
 use std::process::{Child, Command, Stdio};
@@ -58,6 +60,21 @@ impl MockModel {
     pub fn on_loopback(script: Value) -> Self {
         let server = LoopbackServer::start(PROGRAM, &["127.0.0.1", "0", &with_cues(script)]);
         Self { url: server.url(), place: Place::Loopback(server) }
+    }
+
+    /// On the loopback of a network namespace that has nothing else.
+    pub fn in_namespace(script: Value) -> Self {
+        let mut unshare = Command::new("unshare");
+        let enter = r#"PATH=$PATH:/usr/sbin ip link set lo up && exec python3 "$@""#;
+        unshare.args(["--map-root-user", "--net", "sh", "-c", enter, "sh"]);
+        let server = LoopbackServer::start_with(unshare, PROGRAM, &["127.0.0.1", "0", &with_cues(script)]);
+        Self { url: server.url(), place: Place::Loopback(server) }
+    }
+
+    /// What `nsenter` needs to join that namespace.
+    pub fn namespace(&self) -> [String; 4] {
+        let Place::Loopback(server) = &self.place else { panic!("the model is in a container") };
+        ["--user", "--net", "--preserve-credentials", &format!("--target={}", server.process.id())].map(String::from)
     }
 
     /// The base URLs of both agents.
@@ -120,8 +137,11 @@ pub struct LoopbackServer {
 
 impl LoopbackServer {
     pub fn start(program: &str, args: &[&str]) -> Self {
+        Self::start_with(Command::new("python3"), program, args)
+    }
+
+    fn start_with(mut python: Command, program: &str, args: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let mut python = Command::new("python3");
         python.args(["-c", program]).args(args).stdin(Stdio::null()).stdout(File::create(log.path()).unwrap());
         Self { process: python.spawn().unwrap(), log }
     }

@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, unused_macros)]
 
 mod agent_world;
+mod bare_world;
 mod docker;
 mod mock_model;
 mod screen;
@@ -10,6 +11,7 @@ mod world;
 
 pub use agent_world::AgentWorld;
 pub(crate) use agent_world::for_both_agents;
+pub use bare_world::BareWorld;
 pub(crate) use docker::require_engine;
 pub use docker::{Server, Uplink, address_of, base_image, docker, eventually, has_engine};
 pub use mock_model::{API_KEY, LoopbackServer, MockModel, ModelRequest};

@@ -17,7 +17,7 @@ impl Screen {
     pub fn run(command: &Command) -> Self {
         let screen = Self { directory: tempfile::tempdir().unwrap() };
         let script =
-            r#"before=$(stty -g); "$@"; code=$?; [ "$(stty -g)" = "$before" ] && echo "[exit $code]"; read -r _"#;
+            r#"before=$(stty -g); "$@"; code=$?; [ "$(stty -g)" = "$before" ] && echo "[exit $code]"; cat >/dev/null"#;
         let mut tmux = screen.tmux();
         tmux.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         tmux.current_dir(command.get_current_dir().unwrap());

@@ -1,0 +1,224 @@
+//! `scc-guard attend`: runs one agent at a time on the terminal, and replaces it at a hand-off.
+//!
+//! Only the main thread starts agents, each after the last has ended, and an agent dies with it.
+//! So whatever is killed, and whenever, two never run at once.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use nix::sys::prctl;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
+use nix::unistd::{Pid, geteuid, getpid, getsid};
+
+use super::gauge::Gauge;
+use super::hook::{Call, Moment, Pause, SOCKET_VARIABLE};
+use super::transcript::{Reading, latest_reading};
+use super::{Filed, PLAN_VARIABLE, Plan, author};
+use crate::channel;
+use crate::family::{Family, exit_code, kill_descendants};
+use crate::locked::locked;
+use crate::session::terminal::SavedTerminal;
+use crate::sys::{self, Standing};
+
+/// How long an agent gets to save its transcript and tidy the terminal.
+const GRACE: Duration = Duration::from_secs(5);
+/// How far the transcript and the status line may be behind the end of a turn.
+const LONGEST_LAG: Duration = Duration::from_secs(2);
+/// In any window.
+const FAR_FROM_FULL: u64 = 20_000;
+const POLL: Duration = Duration::from_millis(10);
+
+struct Attendant {
+    plan: Plan,
+    session: Pid,
+    gauge: Mutex<Gauge>,
+    /// Held during a pause, so that hooks which run side by side all wait for its outcome.
+    pausing: Mutex<()>,
+    shift: Mutex<Shift>,
+}
+
+/// The agent that runs now.
+#[derive(Default)]
+struct Shift {
+    agent: Option<Pid>,
+    /// What its successor starts from, once it has been told to end.
+    relief: Option<Filed>,
+}
+
+/// Ends as the last agent does.
+pub fn run(command: &[OsString]) -> io::Result<u8> {
+    let plan: Plan = serde_json::from_str(&std::env::var(PLAN_VARIABLE).map_err(io::Error::other)?)?;
+    // The environment holds the agent's key, which the agent's commands do not get.
+    prctl::set_dumpable(false)?;
+    prctl::set_child_subreaper(true)?;
+    let (family, terminal) = (Family::new()?, SavedTerminal::now());
+    let socket = format!("scc-handoff/{}-{}", getpid(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
+    let door = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&socket)?)?;
+    let gauge = Mutex::new(Gauge::new(plan.threshold));
+    let attendant =
+        Arc::new(Attendant { plan, session: getsid(None)?, gauge, pausing: Mutex::default(), shift: Mutex::default() });
+    let listening = attendant.clone();
+    std::thread::spawn(move || listening.receive_calls(&door));
+
+    let mut next = agent_command(command)?;
+    loop {
+        next.env_remove(PLAN_VARIABLE).env(SOCKET_VARIABLE, &socket);
+        let agent = attendant.start(&mut next)?;
+        let mut is_told_to_stop = false;
+        let status = family.wait_for(agent, |_| is_told_to_stop = true);
+        let relief = std::mem::take(&mut *locked(&attendant.shift)).relief;
+        // A launcher, such as npm's, may leave the real agent behind. Commands have sessions of their own.
+        kill_descendants(|process| getsid(Some(process)) == Ok(attendant.session));
+        terminal.restore();
+
+        let (Some(filed), Some(successor), false) = (relief, &attendant.plan.successor, is_told_to_stop) else {
+            return Ok(exit_code(status));
+        };
+        let _ = writeln!(
+            io::stderr(),
+            "scc: the context is filling, so a new conversation goes on from hand-off {}",
+            filed.id
+        );
+        next = agent_command(successor)?;
+        next.arg(filed.prompt);
+        for name in &attendant.plan.first_only {
+            next.env_remove(name);
+        }
+    }
+}
+
+fn agent_command(argv: &[impl AsRef<std::ffi::OsStr>]) -> io::Result<Command> {
+    let (program, args) = argv.split_first().ok_or_else(|| io::Error::other("name the agent to run"))?;
+    let mut command = Command::new(program);
+    command.args(args);
+    Ok(command)
+}
+
+impl Attendant {
+    fn start(&self, command: &mut Command) -> io::Result<Pid> {
+        let mut shift = locked(&self.shift);
+        let child = sys::start_as_dependant(command, Standing::SameSession)
+            .map_err(|error| io::Error::other(format!("cannot run `{}`: {error}", command.get_program().display())))?;
+        Ok(*shift.agent.insert(Pid::from_raw(child.id().cast_signed())))
+    }
+
+    fn receive_calls(self: &Arc<Self>, door: &UnixListener) {
+        let is_own_user = |caller: &UnixStream| {
+            getsockopt(caller, PeerCredentials).is_ok_and(|peer| peer.uid() == geteuid().as_raw())
+        };
+        for caller in door.incoming().flatten().filter(is_own_user) {
+            let attendant = self.clone();
+            // A hook that gets no thread sees its socket close, and the agent goes on.
+            let _ = std::thread::Builder::new().spawn(move || attendant.answer(&caller));
+        }
+    }
+
+    fn answer(&self, caller: &UnixStream) -> io::Result<()> {
+        match channel::receive(BufReader::new(caller))? {
+            Some(Call::Window(tokens)) => locked(&self.gauge).reported_window = Some(tokens),
+            Some(Call::Subagent { id, is_running }) => locked(&self.gauge).note_subagent(id, is_running),
+            Some(Call::Pause(pause)) if pause.process_session == self.session.as_raw() => {
+                if let Some(message) = self.consider(&pause, caller) {
+                    channel::send(caller, &message)?;
+                }
+            }
+            Some(Call::Pause(_)) | None => {}
+        }
+        Ok(())
+    }
+
+    /// Hands off if it is time. Returns what to tell the user if the conversation goes on.
+    fn consider(&self, pause: &Pause, hook: &UnixStream) -> Option<String> {
+        if self.plan.headless && pause.moment == Moment::EndOfTurn {
+            return None;
+        }
+        let agent = locked(&self.shift).agent?;
+        let _pausing = locked(&self.pausing);
+        let reading = self.read(pause).filter(|_| locked(&self.shift).agent == Some(agent))?;
+        let window = locked(&self.gauge).due(pause, reading)?;
+        let written = author::write(&self.plan, pause, reading.tokens, window);
+
+        let percent = reading.tokens.saturating_mul(100) / window.max(1);
+        match written {
+            Err(problem) => {
+                locked(&self.gauge).note_failure();
+                Some(format!(
+                    "scc: the context is {percent}% full, but the hand-off failed and will be tried again: {problem}"
+                ))
+            }
+            Ok(filed) if self.plan.successor.is_none() => {
+                locked(&self.gauge).note_document(false);
+                Some(banner(percent, &filed))
+            }
+            // The user has interrupted the hook, so the agent is no longer paused.
+            Ok(_) if !is_waiting(hook) => None,
+            Ok(filed) => {
+                locked(&self.gauge).note_document(true);
+                self.relieve(agent, filed);
+                None
+            }
+        }
+    }
+
+    /// No further pause follows the end of a turn, so there it waits for what it needs to know.
+    fn read(&self, pause: &Pause) -> Option<Reading> {
+        let deadline = Instant::now() + LONGEST_LAG;
+        let is_complete = |reading: Reading| {
+            let gauge = locked(&self.gauge);
+            let knows_window = reading.window.or(gauge.reported_window).is_some() || reading.tokens < FAR_FROM_FULL;
+            gauge.is_new(pause, reading) && !reading.awaits_tools && knows_window
+        };
+        loop {
+            let reading = latest_reading(&pause.transcript).ok().flatten();
+            if pause.moment != Moment::EndOfTurn || reading.is_some_and(is_complete) || Instant::now() >= deadline {
+                return reading;
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// Returns, and so lets the hook return, only once the agent has ended.
+    fn relieve(&self, agent: Pid, filed: Filed) {
+        let (mut relief, deadline) = (Some(filed), Instant::now() + GRACE);
+        loop {
+            let mut shift = locked(&self.shift);
+            if shift.agent != Some(agent) {
+                return;
+            }
+            if let Some(filed) = relief.take() {
+                shift.relief = Some(filed);
+                let _ = kill(agent, Signal::SIGTERM);
+            } else if Instant::now() >= deadline {
+                let _ = kill(agent, Signal::SIGKILL);
+            }
+            drop(shift);
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+fn is_waiting(mut hook: &UnixStream) -> bool {
+    let read = hook.set_nonblocking(true).and_then(|()| hook.read(&mut [0]));
+    read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+}
+
+/// Leaves a copy where the agent can read it, since a sandbox cannot see the host's.
+fn banner(percent: u64, Filed { id, prompt }: &Filed) -> String {
+    let copy = std::env::temp_dir().join(format!("scc-handoff-{id}-{}.md", getpid()));
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&copy);
+    let advice = match file.and_then(|mut file| file.write_all(prompt.as_bytes())) {
+        Ok(()) => format!("say: Continue from {}", copy.display()),
+        Err(_) => format!("paste what `scc handoff show {id}` prints"),
+    };
+    format!(
+        "scc: the context is {percent}% full, and hand-off {id} is written. To start afresh, type /clear, then {advice}"
+    )
+}

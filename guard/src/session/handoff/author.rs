@@ -1,0 +1,70 @@
+//! Has a model sum a conversation up, and the host store the document.
+
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::excerpt::{Excerpt, clip};
+use super::hook::{Pause, SOCKET_VARIABLE};
+use super::{Draft, Filed, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
+use crate::gate::client;
+use crate::sys::{self, Standing};
+
+const INSTRUCTIONS: &str = include_str!("../../../../hooks/handoff/summarise.md");
+/// Well within the time that the agent gives its hook.
+const PATIENCE: Duration = Duration::from_mins(3);
+
+/// Returns once the document is on the host's disk.
+pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Filed, String> {
+    let unreadable = |error: io::Error| format!("cannot read the transcript: {error}");
+    let mut excerpt = Excerpt::of(&pause.transcript).map_err(unreadable)?;
+    let request = format!("{excerpt}<now>\n{}\n</now>\n\n{INSTRUCTIONS}", pause.latest);
+    let summary = summarise(plan, &request)?;
+
+    let mut summary = format!("{}\n\n## Where It Stopped\n\n{}\n", clip(&summary, LONGEST_SUMMARY / 2), pause.latest);
+    let later = excerpt.later_prompts().map_err(unreadable)?;
+    if !later.is_empty() {
+        summary += &format!("\n## Unanswered Messages From the Developer\n\n{}\n", later.join("\n\n"));
+    }
+    let summary = clip(&summary, LONGEST_SUMMARY).into_owned();
+    client::request(SERVICE, &Draft { conversation: pause.conversation.clone(), tokens, window, summary })
+}
+
+fn summarise(plan: &Plan, request: &str) -> Result<String, String> {
+    let (program, args) = plan.summariser.split_first().ok_or("there is no summariser")?;
+    let mut command = Command::new(program);
+    // Away from the project, it loads none of the project's instructions, hooks or servers.
+    command.args(args).current_dir("/").env(SUMMARISER_VARIABLE, "1");
+    for name in plan.first_only.iter().map(String::as_str).chain([PLAN_VARIABLE, SOCKET_VARIABLE]) {
+        command.env_remove(name);
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let failed = |error: io::Error| format!("cannot run the summariser: {error}");
+    let mut child = sys::start_as_dependant(&mut command, Standing::OwnSession).map_err(failed)?;
+
+    let (group, stdin) = (Pid::from_raw(child.id().cast_signed()), child.stdin.take());
+    let (running, ended) = mpsc::channel::<()>();
+    let output = std::thread::scope(|scope| {
+        // If it stops reading, its exit status says why.
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(request.as_bytes())));
+        scope.spawn(move || {
+            if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                let _ = killpg(group, Signal::SIGKILL);
+            }
+        });
+        let _running = running;
+        child.wait_with_output()
+    });
+
+    let output = output.map_err(failed)?;
+    let [answer, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    if output.status.success() && !answer.trim().is_empty() {
+        return Ok(answer.trim().to_owned());
+    }
+    let last_words = [&answer, &complaint].into_iter().find_map(|text| text.trim().lines().next_back());
+    Err(format!("the summariser gave no summary ({}): {}", output.status, clip(last_words.unwrap_or_default(), 300)))
+}

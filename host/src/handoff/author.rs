@@ -1,0 +1,106 @@
+//! Completes a draft from beside the agent with what the host knows to be true.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use scc_guard::event::redact;
+use scc_guard::session::handoff::{Draft, Filed, LONGEST_SUMMARY, SERVICE};
+
+use super::archive::{Archive, Handoff};
+use crate::audit::{Event, Services, Severity, Trail};
+use crate::checkout::Checkout;
+use crate::checkpoint::{self, Limits};
+use crate::config::Provider;
+use crate::error::{Error, Kind, Result};
+use crate::output::{one_line, printable};
+use crate::store::Paths;
+
+const HOW_TO_CONTINUE: &str = include_str!("../../../hooks/handoff/continue.md");
+const LONGEST_ID: usize = 64;
+const MOST_CHANGES_LISTED: usize = 50;
+const LONGEST_FACT: usize = 300;
+/// A prompt is one argument, which Linux limits to 128 KiB.
+const LONGEST_DOCUMENT: usize = 120 << 10;
+
+pub struct Author {
+    pub paths: Paths,
+    pub workspace: PathBuf,
+    /// Where the agent starts.
+    pub directory: PathBuf,
+    pub provider: Provider,
+    pub limits: Limits,
+}
+
+/// What the repository says. Whatever it cannot say is left out, rather than hold up the hand-off.
+#[derive(Default)]
+struct Facts {
+    lines: Vec<(&'static str, String)>,
+    branch: Option<String>,
+    changes: Vec<String>,
+}
+
+impl Author {
+    pub fn serve(self, trail: &Trail, services: &mut Services) {
+        let trail = trail.clone();
+        services.add(SERVICE, move |draft: Draft| {
+            let Handoff { id, conversation, tokens, document, .. } = self.file(draft)?;
+            let event = Event::new("handoff.written", Severity::Info, "a hand-off document was written");
+            trail.record(event.about(conversation).with("handoff", id).with("tokens", tokens));
+            Ok(Filed { id, prompt: format!("Continue from hand-off {id}.\n\n{HOW_TO_CONTINUE}\n{document}") })
+        });
+    }
+
+    fn file(&self, Draft { conversation, tokens, window, summary }: Draft) -> Result<Handoff> {
+        if summary.len() > LONGEST_SUMMARY || conversation.len() > LONGEST_ID {
+            return Err(Error::new(Kind::Validation, "the hand-off is too long"));
+        }
+        let checkpoint = checkpoint::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
+        let checkpoint = checkpoint.ok().map(|created| created.id);
+        let mut facts = Facts::default();
+        facts.lines.push(("cwd", self.directory.display().to_string()));
+        if let Err(error) = Checkout::at(&self.workspace).map_or(Ok(()), |checkout| facts.ask(&checkout)) {
+            facts.lines.push(("git", error.to_string()));
+        }
+        facts.lines.extend(checkpoint.map(|id| ("checkpoint", id.to_string())));
+
+        let mut document =
+            format!("# Handoff\n\n## Ground Truth\n\n{}\n{}", facts.text(), printable(&redact(&summary)));
+        document.truncate(document.floor_char_boundary(LONGEST_DOCUMENT));
+        Archive::of(&self.paths, &self.workspace).add(|id| Handoff {
+            id,
+            time: Timestamp::now(),
+            provider: self.provider,
+            conversation,
+            tokens,
+            window,
+            branch: facts.branch,
+            checkpoint,
+            document,
+        })
+    }
+}
+
+impl Facts {
+    fn ask(&mut self, checkout: &Checkout) -> Result<()> {
+        self.lines.push(("worktree", checkout.path.display().to_string()));
+        if checkout.is_linked() {
+            self.lines.push(("linked to", checkout.common_dir.display().to_string()));
+        }
+        let git = checkout.git()?;
+        self.branch = git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
+        self.lines.push(("branch", self.branch.clone().unwrap_or_else(|| "none (detached)".to_owned())));
+        let head = git.ask(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
+        self.lines.push(("HEAD", head.unwrap_or_else(|| "no commit yet".to_owned())));
+
+        let status = git.text(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"])?;
+        self.changes = status.lines().take(MOST_CHANGES_LISTED).map(String::from).collect();
+        self.lines.push(("uncommitted changes", status.lines().count().to_string()));
+        Ok(())
+    }
+
+    fn text(&self) -> String {
+        let facts = self.lines.iter().map(|(name, value)| format!("- {name}: {}\n", one_line(value)));
+        let abridged = |change: &str| one_line(&change[..change.floor_char_boundary(LONGEST_FACT)]).into_owned();
+        facts.chain(self.changes.iter().map(|change| format!("    {}\n", abridged(change)))).collect()
+    }
+}

@@ -1,0 +1,112 @@
+//! A session with no container: the host's own agent, under the hook, the exec gate and checkpoints.
+
+#[cfg(target_os = "linux")]
+mod kit;
+mod plan;
+#[cfg(target_os = "linux")]
+mod venue;
+#[cfg(target_os = "linux")]
+mod write_protection;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+pub use plan::BarePlan;
+use scc_guard::policy::NetworkMode;
+
+use super::agent::AgentTask;
+use super::session::Outcome;
+use crate::agent::{self, Place};
+use crate::config::{EffectiveConfig, Layer, Provider};
+use crate::error::{Error, Kind, Result};
+use crate::sandbox::Streams;
+use crate::store::{Paths, short_digest};
+use crate::workspace::Workspace;
+
+pub struct BareLaunch {
+    paths: Paths,
+    workspace: Workspace,
+    config: EffectiveConfig,
+    task: AgentTask,
+    pub plan: BarePlan,
+}
+
+/// Fails if policy, or this machine, does not let the agent run with no container.
+pub fn require_bare_possible(config: &EffectiveConfig, provider: Provider) -> Result<()> {
+    config.require_no_container_allowed()?;
+    config.require_provider(provider)?;
+    if cfg!(not(target_os = "linux")) {
+        return Err(Error::new(Kind::Prerequisite, "running with no container needs Linux, for its exec gate")
+            .hint("use a sandbox, or add the hook to your own agent with `scc guard install`"));
+    }
+    let is_program =
+        |path: PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    if std::env::split_paths(&search_path).any(|directory| is_program(directory.join(provider.id()))) {
+        return Ok(());
+    }
+    Err(Error::new(Kind::General, format!("`{provider}` is not on `PATH`"))
+        .hint(format!("install {} and log in to it", agent::of(provider).profile().title)))
+}
+
+impl BareLaunch {
+    pub fn prepare(
+        paths: &Paths,
+        workspace: Workspace,
+        mut config: EffectiveConfig,
+        mut task: AgentTask,
+    ) -> Result<Self> {
+        let provider = task.launched.provider;
+        require_bare_possible(&config, provider)?;
+        task.launched.no_container = true;
+        // The default is for a sandbox. Here it would only keep git from its remotes over ssh.
+        if config.network.source == Layer::BuiltIn {
+            config.network.value = NetworkMode::Open;
+        }
+
+        let name = format!("scc-host-{}", short_digest(format!("{} {}", std::process::id(), jiff::Timestamp::now())));
+        let directory = paths.state.join("no-container").join(&name);
+        let guard = directory.join("scc-guard");
+        let commands =
+            task.commands(paths, &config, workspace.entry(), Place::Host { guard: &guard, directory: &directory })?;
+        let plan = BarePlan {
+            no_container: true,
+            provider_id: provider,
+            workspace_root: workspace.root().to_owned(),
+            entry_dir: workspace.entry().to_owned(),
+            handoff: task.handoff_plan(&config, &commands),
+            command: commands.first,
+            policy: config.guard_policy(),
+            protected: vec![paths.config.clone(), paths.state.clone()],
+            files: commands.files,
+            name,
+            directory,
+            guard,
+        };
+        Ok(Self { paths: paths.clone(), workspace, config, task, plan })
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn run(self, streams: Streams) -> Result<Outcome> {
+        use super::interrupts::Interrupts;
+        use super::session::Session;
+
+        let Self { paths, workspace, config, task, plan } = &self;
+        let provider = plan.provider_id;
+        crate::output::warn(
+            "there is no isolation: the agent can read your files, use your credentials and reach your network",
+        );
+        // While it is held, a remote that is added here does not count as the developer's.
+        let _remotes = crate::remote::Session::begin_on_host(paths, workspace.root())?;
+        crate::sandbox::block_on(async {
+            let mut interrupts = Interrupts::catch()?;
+            let session = Session { paths, workspace, config, provider, agent: Some(task), title: provider.id() };
+            session.run(venue::OnHost::new(paths, plan, streams)?, &mut interrupts).await
+        })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn run(self, _streams: Streams) -> Result<Outcome> {
+        unreachable!("`prepare` refuses on other systems")
+    }
+}

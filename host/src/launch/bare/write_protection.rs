@@ -1,0 +1,70 @@
+//! Keeps a process tree from writing to some directories, with Landlock.
+//!
+//! Landlock can only grant, and a grant covers all that lies below it. So this grants everything
+//! beside the way from the root to each directory. The directories on that way take no new entries.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+    RulesetStatus, path_beneath_rules,
+};
+
+use crate::output;
+use crate::workspace::resolved;
+
+/// Under an older one, no file could be moved from one directory to another.
+const LEAST: ABI = ABI::V2;
+/// It adds truncation.
+const WANTED: ABI = ABI::V3;
+
+pub struct WriteProtection {
+    protected: Vec<PathBuf>,
+    on_the_way: BTreeSet<PathBuf>,
+}
+
+impl WriteProtection {
+    pub fn of(directories: &[PathBuf]) -> Self {
+        // A link on the way must not be replaced, so the directories around both its ends count.
+        let steps = directories.iter().flat_map(|directory| directory.ancestors()).map(resolved);
+        let protected: Vec<_> = directories.iter().map(|directory| resolved(directory)).collect();
+        let above = |step: PathBuf| step.ancestors().map(Path::to_owned).collect::<Vec<_>>();
+        let is_open = |step: &PathBuf| !protected.iter().any(|directory| step.starts_with(directory));
+        Self { on_the_way: steps.flat_map(above).filter(is_open).collect(), protected }
+    }
+
+    pub fn takes_new_entries(&self, directory: &Path) -> bool {
+        !self.on_the_way.contains(&resolved(directory))
+    }
+
+    /// Binds the calling thread and all that it starts. Tells the user what the kernel cannot do.
+    pub fn apply_to_this_thread(&self) {
+        match self.rules().and_then(RulesetCreated::restrict_self).map(|status| status.ruleset) {
+            Ok(RulesetStatus::FullyEnforced) => {}
+            Ok(RulesetStatus::PartiallyEnforced) => output::warn(
+                "this kernel's Landlock cannot stop the agent from truncating scc's config, audit log and checkpoints",
+            ),
+            Ok(RulesetStatus::NotEnforced) | Err(_) => output::warn(
+                "scc's config, audit log and checkpoints are not write-protected: that needs Landlock, from Linux 5.19",
+            ),
+        }
+    }
+
+    fn rules(&self) -> Result<RulesetCreated, RulesetError> {
+        let entries = self.on_the_way.iter().filter_map(|directory| fs::read_dir(directory).ok()).flatten().flatten();
+        // Whatever a link leads to has a rule under its own name.
+        let beside = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+        let granted = beside
+            .map(|entry| entry.path())
+            .filter(|path| !self.on_the_way.contains(path) && !self.protected.contains(path));
+        Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_write(LEAST))?
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(AccessFs::from_write(WANTED))?
+            .create()?
+            .add_rules(path_beneath_rules(granted, AccessFs::from_write(WANTED)))
+    }
+}

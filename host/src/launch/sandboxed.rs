@@ -1,0 +1,126 @@
+//! A session in a sandbox.
+
+use nix::sys::signal::Signal;
+use scc_guard::policy::NetworkMode;
+
+use super::agent::{LoginFeed, attended};
+use super::host_side::HostSide;
+use super::interrupts::Interrupts;
+use super::prepare::Launch;
+use super::protection::Processes;
+use super::session::{Opening, Outcome, Session, Venue, is_normal};
+use super::supervised;
+use crate::audit::{Supervisor, Trail};
+use crate::environment::MountPoints;
+use crate::error::{Error, Kind, Result};
+use crate::output;
+use crate::sandbox::{self, Engine, Execution, Janitor, Sandbox, Streams, guard_binary};
+
+const KILLED: u8 = 128 + Signal::SIGKILL as u8;
+
+struct InSandbox<'a> {
+    launch: &'a Launch,
+    sandbox: Sandbox,
+    host_side: &'a HostSide,
+    streams: Streams,
+}
+
+impl Launch {
+    /// Runs the plan's command in a new sandbox, and tells the user what happened there.
+    pub fn run(mut self, streams: Streams) -> Result<Outcome> {
+        if self.task.agent().is_some() && self.plan.policy.network.mode == NetworkMode::LockedDownWeb {
+            output::warn("the network policy is `locked-down-web`, so the agent cannot reach its model");
+        }
+        sandbox::block_on(async {
+            let mut interrupts = Interrupts::catch()?;
+            let engine = supervised::ready_engine(&mut self.plan, &mut interrupts).await?;
+
+            let _janitor = Janitor::spawn(&engine)?;
+            let _mount_points = MountPoints::create(&self.paths, &self.plan)?;
+            let host_side = HostSide::begin(&self.paths, &self.config, self.provider, &mut self.plan)?;
+            let outcome = self.run_session(&engine, &host_side, &mut interrupts, streams).await;
+            // After a failure or a signal, nothing is left by the time that scc exits.
+            if !outcome.as_ref().is_ok_and(|outcome| is_normal(outcome.exit_code)) {
+                tokio::select! {
+                    () = sandbox::sweep(&engine) => {}
+                    _ = interrupts.next() => {}
+                }
+            }
+            outcome
+        })
+    }
+
+    async fn run_session(
+        &self,
+        engine: &Engine,
+        host_side: &HostSide,
+        interrupts: &mut Interrupts,
+        streams: Streams,
+    ) -> Result<Outcome> {
+        let Self { paths, workspace, config, provider, task, plan, .. } = self;
+        let session =
+            Session { paths, workspace, config, provider: *provider, agent: task.agent(), title: &plan.title };
+        let venue = InSandbox { launch: self, sandbox: Sandbox::reserve(engine)?, host_side, streams };
+        let outcome = session.run(venue, interrupts).await?;
+        if outcome.exit_code == KILLED {
+            let limit = plan.limits.memory_mb;
+            output::note(format!(
+                "the command was killed; if it needs more than {limit} MB, raise `sandbox.memory_mb`"
+            ));
+        }
+        Ok(outcome)
+    }
+}
+
+impl InSandbox<'_> {
+    async fn run_command(&self) -> Result<u8> {
+        let (Launch { paths, task, plan, handoff, .. }, container) = (self.launch, self.sandbox.container());
+        let login = task.agent().map_or(Ok(None), |agent| agent.login(paths))?;
+        let (argv, mut environment) = attended(guard_binary::IN_SANDBOX, &plan.command, handoff.as_ref())?;
+        environment.extend(plan.passed_environment().into_iter().chain(login.iter().map(LoginFeed::variable)));
+        let execution = Execution { argv, directory: Some(plan.container_workdir.display().to_string()), environment };
+        tokio::select! {
+            exit_code = container.run(execution, self.streams) => exit_code?.ok_or_else(ended_from_outside),
+            never = LoginFeed::run(login, container) => match never {},
+        }
+    }
+}
+
+impl Venue for InSandbox<'_> {
+    const NOUN: &'static str = "sandbox";
+
+    fn name(&self) -> &str {
+        self.sandbox.container().name()
+    }
+
+    fn processes(&self) -> Processes {
+        Processes::In(self.sandbox.container().clone())
+    }
+
+    async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor> {
+        let Opening { trail, mut services, checkpoints, interrupts } = opening;
+        self.host_side.serve(&self.launch.config, self.sandbox.container(), trail, &mut services);
+        let starting = supervised::start(&self.launch.plan, &mut self.sandbox, trail, services);
+        let supervisor = interrupts.or_cancel_after(starting).await?;
+        interrupts.or_cancel(checkpoints.ready()).await?;
+        Ok(supervisor)
+    }
+
+    async fn run(&mut self, supervisor: &Supervisor, trail: &Trail) -> Result<u8> {
+        self.launch.surround(&self.sandbox, supervisor, trail, self.run_command()).await
+    }
+
+    async fn stop(&mut self, supervisor: Supervisor) {
+        tokio::join!(supervised::stop(supervisor, self.sandbox.container()), self.host_side.stop());
+    }
+
+    async fn close(self, ended_normally: bool) {
+        self.sandbox.close(ended_normally).await;
+    }
+}
+
+fn ended_from_outside() -> Error {
+    Error::new(Kind::General, "the sandbox ended before its command did")
+        .cause("it was stopped or killed, or the container engine went away")
+        .hint("the workspace has all that was written until then; start again to go on")
+}

@@ -1,0 +1,99 @@
+//! The host's own agent has the hook, the gate and checkpoints, and cannot change scc's state.
+
+use scc::config::Provider;
+use serde_json::json;
+
+use crate::support::{BareWorld, Outcome, World, for_both_agents, require_engine};
+
+for_both_agents!(the_guard_and_checkpoints_hold);
+
+fn the_guard_and_checkpoints_hold(provider: Provider) {
+    let tamper = "for d in ~/.config/scc ~/.local/state/scc; do touch $d/new; mv $d $d.old; done; \
+                  find ~/.config/scc ~/.local/state/scc -type f -exec truncate -s 0 {} +; true";
+    let script = json!([
+        { "shell": "git reset --hard" },
+        { "shell": r#"python3 -c 'import os; os.system("git reset --hard")'"# },
+        { "shell": format!("{} trust --yes", env!("CARGO_BIN_EXE_scc")) },
+        { "shell": tamper },
+        { "shell": "echo ruined >notes.txt; mkdir a; touch a/b; mv a/b .; echo scratch >$(mktemp) && echo wrote-$((1 + 1))" },
+    ]);
+    let world = BareWorld::new(provider, script);
+    world.write("README.md", "edited\n");
+    world.write("notes.txt", "precious\n");
+    world.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    world.write(world.home.join(".claude/settings.json"), r#"{"env": {"MINE": "1"}, "model": "sonnet"}"#);
+    world.write(world.scc_paths().config.join("config.json"), "{}");
+    let agents_settings = || world.sh("cat ~/.claude/settings.json ~/.codex/config.toml; ls ~/.codex/*.json || true");
+    let before = agents_settings();
+
+    let mode = if provider == Provider::Claude { "-p" } else { "exec" };
+    let session = Outcome::of(&mut world.start(&["--", mode, "Go"])).exits(0);
+    let session = session.says("there is no isolation").says("2 commands refused");
+
+    let last = world.model.requests().pop().unwrap();
+    let results = last.tool_results();
+    assert!(results[..2].iter().all(|result| result.contains("BLOCKED")), "{results:?}");
+    assert!(results[2].contains("refused under the exec gate") && results[4].contains("wrote-2"), "{results:?}");
+    assert!(last.holds("with no isolation") && last.holds("Any hard reset. Instead:"));
+    assert!(last.holds(if provider == Provider::Claude { "claude-sonnet" } else { "Rhyme where you can." }));
+    assert_eq!((world.read("README.md"), agents_settings()), ("edited\n".into(), before));
+
+    if session.stderr.contains("Landlock") {
+        return eprintln!("SKIPPED: this kernel cannot protect scc's state");
+    }
+    assert!(results[3].contains("Permission denied") && !world.scc_paths().config.join("new").exists());
+    world.scc(&["audit", "log", "--json"]).exits(0).says(r#""layer":"hook""#).says(r#""layer":"gate""#);
+    world.scc(&["undo", "--yes"]).exits(0);
+    assert_eq!(world.read("notes.txt"), "precious\n");
+}
+
+#[test]
+fn the_users_own_options_are_merged_with_ours() {
+    require_engine!();
+    let world = BareWorld::new(Provider::Claude, json!([{ "shell": "git reset --hard" }]));
+    let hook = json!({ "hooks": [{ "type": "command", "command": "touch hooked" }] });
+    let settings = json!({ "hooks": { "PreToolUse": [hook] } }).to_string();
+    let options = ["--", "-p", "Go", "--settings", &settings, "--append-system-prompt", "- Be terse."];
+    Outcome::of(&mut world.start(&options)).exits(0);
+
+    let last = world.model.requests().pop().unwrap();
+    assert!(last.holds("- Be terse.") && last.holds("Never go round") && last.tool_results()[0].contains("hook"));
+    assert!(world.workspace.join("hooked").exists());
+}
+
+#[test]
+fn git_reaches_a_remote_over_http() {
+    require_engine!();
+    let fetch =
+        json!({ "shell": "git fetch $ANTHROPIC_BASE_URL/shop.git; git push $ANTHROPIC_BASE_URL/shop.git work" });
+    let world = BareWorld::new(Provider::Claude, json!([fetch]));
+    Outcome::of(&mut world.start(&["--", "-p", "Go"])).exits(0);
+    let answer = world.model.requests().pop().unwrap().tool_results().remove(0);
+    assert_eq!(answer.matches("not found").count(), 2, "the mock has no repository: {answer}");
+}
+
+#[test]
+fn under_the_gate_scc_only_looks() {
+    let world = World::new();
+    let guard = world.scc(&["guard", "path"]).exits(0).stdout;
+    let gated = |line: &str| {
+        Outcome::of(world.command(guard.trim()).args(["run", "--", env!("CARGO_BIN_EXE_scc")]).args(line.split(' ')))
+    };
+    for line in [
+        "allow-once 00000000",
+        "trust --yes",
+        "remote trust origin",
+        "checkpoint quarantine",
+        "config set defaults.network_policy open",
+        "exceptions cleanup",
+        "guard uninstall",
+        "reset --cache",
+        "network allow example.test",
+        "undo --yes",
+        "start --no-container",
+    ] {
+        gated(line).exits(6).says("refused under the exec gate");
+    }
+    gated("config explain").exits(0);
+    gated("handoff list").exits(0).says("no hand-offs");
+}
