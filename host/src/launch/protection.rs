@@ -18,7 +18,7 @@ use crate::store::Paths;
 /// What is frozen while there is no room for checkpoints.
 #[derive(Clone)]
 pub(super) enum Processes {
-    In(Container),
+    In(Box<Container>),
     /// Those below a supervisor on the host, once it has started.
     #[cfg(target_os = "linux")]
     Below(Arc<OnceLock<u32>>),

@@ -94,7 +94,7 @@ impl Venue for InSandbox<'_> {
     }
 
     fn processes(&self) -> Processes {
-        Processes::In(self.sandbox.container().clone())
+        Processes::In(self.sandbox.container().clone().into())
     }
 
     async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor> {
