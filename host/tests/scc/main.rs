@@ -6,6 +6,7 @@ mod checkpoint;
 mod command_line;
 mod config;
 mod dev;
+mod docs;
 mod hook_install;
 mod long_sessions;
 mod remote;

@@ -1,7 +1,5 @@
 //! What the tests share.
 
-#![allow(dead_code, unused_imports, unused_macros)]
-
 mod agent_world;
 mod bare_world;
 mod docker;
