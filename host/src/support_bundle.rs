@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::audit::{AuditLog, Filter, Reader};
 use crate::config::explain::Explanation;
 use crate::config::{self, LoadOptions};
+use crate::doctor;
 use crate::error::{Describe, Error, Result};
 use crate::git::Git;
 use crate::sandbox::{Archive, guard_binary};
@@ -34,6 +35,7 @@ impl Bundle {
         let events = Reader::open(AuditLog::new(paths), Filter::default(), AUDIT_EVENTS);
         let mut parts = vec![
             ("system.json", system()),
+            ("doctor.json", part(doctor::examine(paths, workspace, None, None))),
             ("config.json", part(config.clone().and_then(|config| Explanation::new(config, None)))),
             ("policy.json", part(config.map(|config| config.guard_policy()))),
             ("audit.json", part(events.map(|(entries, _)| entries))),

@@ -25,20 +25,28 @@ enum ProviderCommand {
     /// Show the agent that starts here, and each agent's version and login
     Show,
     /// Set the agent that starts, in every workspace
-    Set { choice: ProviderChoice },
+    Set {
+        /// An agent, or `ask` to be asked each time
+        choice: ProviderChoice,
+    },
     /// Install an agent's newest version, and pin it
     Update {
-        /// [default: the one that `scc start` would use here]
+        /// The agent [default: the one that `scc start` would use here]
         provider: Option<Provider>,
     },
     /// Install one version of an agent's wheel, and pin it
     Pin {
+        /// The agent
         provider: Provider,
+        /// The version of its wheel
         #[arg(value_parser = |text: &str| Version::try_from(text.to_owned()))]
         version: Version,
     },
     /// Go back to the version that scc is tested with
-    Unpin { provider: Provider },
+    Unpin {
+        /// The agent
+        provider: Provider,
+    },
 }
 
 #[derive(Serialize)]

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::output::Report;
 use crate::support_bundle::Bundle;
 
-/// Pack versions, settings and recent audit events for a bug report, with secrets redacted
+/// Pack versions, checks, settings and recent audit events for a bug report, with secrets redacted
 #[derive(Args)]
 pub struct BundleArgs {
     /// The archive to write [default: scc-support-TIME.tar.gz]

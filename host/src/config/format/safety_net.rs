@@ -31,7 +31,10 @@ macro_rules! safety_net {
             pub log_every_command: Option<bool>,
             /// Let the developer release a refused command with `scc allow-once`.
             pub allow_once: Option<bool>,
-            $($switch: Option<bool>,)*
+            $(
+                /// False switches off the git rule of that name, as in scc-cli.
+                $switch: Option<bool>,
+            )*
         }
 
         impl SafetyNet {

@@ -16,26 +16,35 @@ pub type Headers = Map<String, Secret>;
 #[serde(tag = "source", rename_all = "lowercase", deny_unknown_fields)]
 pub enum Source {
     Github {
+        /// The user or organisation on GitHub.
         owner: Name,
+        /// The repository's name.
         repo: Repository,
         /// The repository's default branch if left out.
         branch: Option<String>,
+        /// The marketplace's root, or the team's file, within the repository.
         #[serde(default)]
         path: String,
+        /// Sent with each request. A value may hold `${VAR}`.
         #[serde(default)]
         headers: Headers,
     },
     Git {
+        /// An HTTPS or SSH address.
         url: GitUrl,
         /// The repository's default branch if left out.
         branch: Option<String>,
+        /// The marketplace's root, or the team's file, within the repository.
         #[serde(default)]
         path: String,
     },
     Url {
+        /// A team's file, a `marketplace.json` or a tar archive, over HTTPS.
         url: HttpsUrl,
+        /// Sent with each request. A value may hold `${VAR}`.
         #[serde(default)]
         headers: Headers,
+        /// What to do about a plugin that cannot be fetched.
         #[serde(default)]
         materialization_mode: Materialization,
     },

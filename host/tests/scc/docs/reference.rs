@@ -33,12 +33,13 @@ fn the_command_reference_is_current() {
     let mut body = String::new();
     describe_command(&mut cli, &mut body);
     assert_current("commands.md", "Commands", &body);
+    assert!(!body.contains("|  |") && !body.contains("\n.\n"), "a command or an argument has no description");
 }
 
 fn describe_command(command: &mut Command, page: &mut String) {
     let name = command.get_bin_name().unwrap_or("scc").to_owned();
     let usage = command.render_usage().to_string().replace("Usage: ", "").replace("\n       ", "\n");
-    let about = command.get_about().unwrap_or_else(|| panic!("`{name}` has no description")).to_string();
+    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
     writeln!(page, "\n## {name}\n\n{}.\n\n```text\n{usage}\n```", about.trim_end_matches('.')).unwrap();
 
     let is_shown =
@@ -54,7 +55,7 @@ fn describe_command(command: &mut Command, page: &mut String) {
 
 fn describe_argument(arg: &Arg) -> String {
     let short = arg.get_short().filter(|_| arg.get_long().is_some()).map(|short| format!("-{short}, "));
-    let mut meaning = arg.get_help().unwrap_or_else(|| panic!("`{arg}` has no description")).to_string();
+    let mut meaning = arg.get_help().map(ToString::to_string).unwrap_or_default();
     if arg.get_action().takes_values() {
         let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
         if !choices.is_empty() {

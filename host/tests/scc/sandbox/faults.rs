@@ -78,7 +78,6 @@ fn a_dead_sidecar_leaves_no_way_out() {
 }
 
 #[test]
-#[ignore = "sits out 15 s of time-outs"]
 fn a_frozen_sandbox_is_gone_before_scc_exits() {
     require_engine!();
     let world = World::new();

@@ -11,7 +11,7 @@ pub use agent_world::AgentWorld;
 pub(crate) use agent_world::for_both_agents;
 pub use bare_world::BareWorld;
 pub(crate) use docker::require_engine;
-pub use docker::{Server, Uplink, address_of, base_image, docker, eventually, has_engine};
+pub use docker::{Server, Uplink, base_image, docker, eventually, has_engine};
 pub use mock_model::{API_KEY, LoopbackServer, MockModel, ModelRequest};
 pub use screen::Screen;
 pub use world::{Outcome, World};
