@@ -127,3 +127,45 @@ fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
     launch("0");
     endpoint.await_nothing_left();
 }
+
+#[test]
+fn with_any_one_state_file_cut_short_a_session_is_still_guarded_and_undone() {
+    require_engine!();
+    let world = World::new();
+    world.write(".scc.yaml", "network_policy: locked-down-web\n");
+    world.sh("git remote add origin https://git.example/app.git");
+    world.in_sandbox("echo uncommitted > README.md").exits(0);
+    let files = world.sh("cp -a ~ ../saved; find ~/.config ~/.local -type f -size +0");
+    assert!(files.lines().count() > 10, "{files}");
+
+    for file in files.lines() {
+        world
+            .sh(&format!("rm -r ~; cp -a ../saved ~; chmod u+w {file}; truncate -s $(($(wc -c < {file}) / 2)) {file}"));
+        let script = "ls /sys/class/net | grep -c eth; git reset --hard; echo damaged > README.md";
+        let session = world.scc(&["exec", "--", "sh", "-c", script]).exits(0).says("BLOCKED");
+        assert_eq!(session.stdout, "0\n", "{file}");
+        world.scc(&["undo", "--yes"]).exits(0);
+        assert_eq!(world.read("README.md"), "uncommitted\n", "{file}");
+    }
+}
+
+#[test]
+fn on_a_full_disk_nothing_starts_and_the_next_launch_works() {
+    require_engine!();
+    let world = World::new();
+    let endpoint = OwnEndpoint::new(&world);
+    // The small file system exists only for scc, which needs no more: the engine never reads its state.
+    let script = r#"
+        mkdir ../disk; mount -t tmpfs -o size=1m none ../disk; export XDG_STATE_HOME=$PWD/../disk
+        cat /dev/zero > ../disk/filler 2> /dev/null || true
+        if "$0" exec --network locked-down-web -- touch unprotected; then exit 1; fi
+        rm ../disk/filler; "$0" exec --network locked-down-web -- touch protected"#;
+    if !nix::unistd::geteuid().is_root() {
+        return eprintln!("SKIPPED: only root can mount a small file system");
+    }
+    let mut unshare = world.command("unshare");
+    unshare.args(["--mount", "bash", "-ec", script, env!("CARGO_BIN_EXE_scc")]);
+    Outcome::of(endpoint.route(&mut unshare)).exits(0).says("No space left");
+    assert!(!world.workspace.join("unprotected").exists() && world.workspace.join("protected").exists());
+    endpoint.await_nothing_left();
+}
