@@ -13,6 +13,7 @@ use super::glob::Glob;
 pub struct CustomRule {
     /// `family.name`, such as `acme.deploy`.
     pub id: String,
+    /// The programs that the rule is about.
     pub program: Programs,
     /// Subcommands, one of which must lead the arguments, as in `volume {rm,prune}`. Options
     /// before and between its words are skipped.
@@ -38,6 +39,7 @@ pub struct CustomRule {
     pub reason: String,
     /// What to do instead, with commands in backticks.
     pub alternative: String,
+    /// Commands that `scc-guard test` checks the rule against.
     #[serde(default)]
     pub examples: Examples,
 }
@@ -65,7 +67,9 @@ impl Programs {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Examples {
+    /// Commands that the rule fires on.
     pub must_match: Vec<String>,
+    /// Commands that it leaves alone.
     pub must_not_match: Vec<String>,
 }
 

@@ -29,6 +29,7 @@ mod scope;
 mod sessions;
 mod setup;
 mod shell;
+mod spelling;
 mod start;
 mod stop;
 mod support;
@@ -183,7 +184,7 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
         let under_gate = || Err(under_gate::refusal(sclaude::PROGRAM));
         return conclude(Format::Text, true, under_gate, |context| command.run(context));
     }
-    let argv = with_default_subcommand(argv);
+    let argv = spelling::canonical(argv);
     let parsed = Cli::command().try_get_matches_from(&argv);
     let (cli, matches) = match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
         Ok(parsed) => parsed,
@@ -211,16 +212,6 @@ fn conclude(
         run(&Context { paths, prompter: Prompter::new(may_prompt), format })
     });
     outcome.unwrap_or_else(Report::from).print(format)
-}
-
-/// `scc` with nothing but options is `scc start`.
-fn with_default_subcommand(mut argv: Vec<OsString>) -> Vec<OsString> {
-    let global = ["--json", "--pretty", "--non-interactive", "--no-interactive"];
-    let first = argv.iter().skip(1).map(|arg| arg.to_string_lossy()).find(|arg| !global.contains(&&**arg));
-    if first.is_none_or(|arg| arg.starts_with('-') && !["-h", "--help", "-v", "-V", "--version"].contains(&&*arg)) {
-        argv.insert(argv.len().min(1), "start".into());
-    }
-    argv
 }
 
 fn format(json: bool, pretty: bool) -> Format {

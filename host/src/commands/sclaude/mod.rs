@@ -41,6 +41,7 @@ enum Command {
     },
     /// Start Claude Code in a worktree, which is created if need be
     Worktree {
+        /// Names the worktree and its branch
         name: String,
         /// Where the worktree goes [default: .worktrees/NAME in the repository]
         #[arg(long)]

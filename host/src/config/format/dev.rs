@@ -13,10 +13,13 @@ const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "`commands`, `logs` or `health_checks`")]
 pub struct DevEnvironment {
+    /// Actions for `scc dev run`.
     #[serde(deserialize_with = "or_default")]
     commands: Map<String, DevEntry>,
+    /// Actions for `scc dev logs`.
     #[serde(deserialize_with = "or_default")]
     logs: Map<String, DevEntry>,
+    /// Actions for `scc dev health`.
     #[serde(deserialize_with = "or_default")]
     health_checks: Map<String, DevEntry>,
 }
@@ -41,10 +44,13 @@ impl DevEnvironment {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an action with an `argv` list")]
 struct DevEntry {
+    /// The program and its arguments. No shell reads them.
     argv: Argv,
     /// Relative to the workspace, and inside it.
     working_directory: Option<String>,
+    /// When the action's process group is killed.
     timeout_seconds: Option<Within<1, 3600>>,
+    /// Shown by `scc dev status`.
     description: Option<String>,
     /// Let the agent ask the host to run it.
     #[serde(default)]

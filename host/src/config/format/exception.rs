@@ -30,17 +30,25 @@ impl Default for ExceptionsFile {
 /// Lets through a plugin or MCP server that delegation or an allow list denies. It never lifts a block.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Exception {
+    /// Names it in the audit log and for `scc exception delete`.
     pub id: String,
+    /// Another name for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// An RFC 3339 time.
     #[schemars(with = "String")]
     pub created_at: Timestamp,
+    /// When it stops applying.
     #[schemars(with = "String")]
     pub expires_at: Timestamp,
+    /// Why it is needed.
     pub reason: String,
+    /// Where the request is tracked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticket: Option<String>,
+    /// Whether a developer or the organisation made it.
     pub scope: Scope,
+    /// What it lets through.
     pub allow: Targets,
     #[serde(flatten)]
     pub other: Map<String, Value>,
@@ -62,7 +70,9 @@ pub enum Scope {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Targets {
+    /// Plugin ids or patterns.
     pub plugins: Vec<Pattern>,
+    /// MCP server names or patterns.
     pub mcp_servers: Vec<Pattern>,
 }
 

@@ -173,16 +173,21 @@ impl Serialize for McpServer {
 #[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "an MCP server with a `name`, and a `url` or a `command`")]
 struct McpEntry {
+    /// Unique among the session's servers.
     name: Name,
     /// If left out: `stdio` for a command, `sse` for an address.
     r#type: Option<TransportKind>,
+    /// The address of an `http` or `sse` server.
     url: Option<Endpoint>,
+    /// Sent with each request. A value may hold `${VAR}`.
     #[serde(default)]
     headers: Headers,
     /// An absolute path inside the sandbox.
     command: Option<String>,
+    /// The arguments of a `stdio` server.
     #[serde(default)]
     args: Vec<String>,
+    /// The variables of a `stdio` server. A value may hold `${VAR}`.
     #[serde(default)]
     env: Map<String, Secret>,
 }

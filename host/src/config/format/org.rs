@@ -33,21 +33,27 @@ pub struct OrgFile {
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
     pub schema_version: Option<SchemaVersion>,
+    /// Who publishes the file.
     pub organization: Option<OrganizationHeader>,
     /// With `kind` and `metadata`, an alternative to `schema_version` and `organization`.
     #[serde(rename = "apiVersion")]
     pub api_version: Option<ApiVersion>,
     pub kind: Option<OrgKind>,
+    /// Who publishes the file, in the `apiVersion` form.
     pub metadata: Option<Metadata>,
     /// An older `scc` refuses the file.
     pub min_cli_version: Option<Version>,
+    /// Where plugins come from, by name.
     pub marketplaces: Marketplaces,
+    /// What holds for everyone, whatever a lower layer says.
     pub security: Security,
+    /// What every team starts from.
     pub defaults: Defaults,
     /// Who may add what. If left out, everyone may, within the allow and block lists.
     pub delegation: Option<Delegation>,
     /// The teams.
     pub profiles: Map<String, Profile>,
+    /// Denials that the organisation lifts for a time.
     pub exceptions: Vec<Exception>,
     /// Read, and without effect.
     pub governed_artifacts: Option<Map<String, Value>>,
@@ -171,7 +177,9 @@ pub enum OrgKind {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(expecting = "a `name` and an `id`")]
 pub struct OrganizationHeader {
+    /// Shown to developers.
     pub name: String,
+    /// Lower-case letters, digits and `-`.
     pub id: String,
     /// Whom developers should ask about the policy.
     pub contact: Option<String>,
@@ -182,6 +190,7 @@ pub struct OrganizationHeader {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(expecting = "a `name`")]
 pub struct Metadata {
+    /// The organisation's name.
     pub name: String,
 }
 
@@ -201,6 +210,7 @@ impl Organization {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "security settings, such as `blocked_plugins`")]
 pub struct Security {
+    /// Patterns for plugins that nobody may use.
     pub blocked_plugins: Vec<Pattern>,
     /// Matched against a server's name, address, host and command.
     pub blocked_mcp_servers: Vec<Pattern>,
@@ -210,6 +220,7 @@ pub struct Security {
     pub addable_hosts: Option<Vec<HostPattern>>,
     /// The agents that may run. If left out, all.
     pub allowed_providers: Option<Vec<Provider>>,
+    /// Whether MCP servers may be programs in the sandbox.
     pub allow_stdio_mcp: bool,
     /// Directories that a stdio command must lie in. If empty, any.
     pub allowed_stdio_prefixes: Vec<PathBuf>,
@@ -221,6 +232,7 @@ pub struct Security {
     pub allow_local_exceptions: Option<bool>,
     pub environment: EnvironmentLimits,
     pub prebuilt_images: PrebuiltImages,
+    /// The guard's policy for everyone.
     #[serde(deserialize_with = "or_default")]
     pub safety_net: SafetyNet,
 }
@@ -258,7 +270,9 @@ with_settings! {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "`teams` or `projects`")]
 pub struct Delegation {
+    /// Which teams may add each kind of thing.
     pub teams: TeamDelegation,
+    /// Whether projects and developers may add anything.
     pub projects: ProjectDelegation,
 }
 
@@ -266,9 +280,13 @@ pub struct Delegation {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "lists of team names")]
 pub struct TeamDelegation {
+    /// Teams that may add plugins.
     pub allow_additional_plugins: Vec<Pattern>,
+    /// Teams that may add MCP servers.
     pub allow_additional_mcp_servers: Vec<Pattern>,
+    /// Teams that may add hosts.
     pub allow_additional_hosts: Vec<Pattern>,
+    /// Teams that may add dev actions.
     pub allow_dev_environment_commands: Vec<Pattern>,
     /// An image, packages, variables, private directories and ports.
     pub allow_environment: Vec<Pattern>,
@@ -285,11 +303,15 @@ with_settings! {
     /// A team.
     #[serde(default, deny_unknown_fields, expecting = "a team's profile")]
     pub struct Profile {
+        /// Shown by `scc team list`.
         pub description: Option<String>,
+        /// Plugins that the team adds.
         pub additional_plugins: Vec<PluginRef>,
+        /// Whether the team's projects may add anything.
         pub delegation: ProfileDelegation,
         /// Where the team keeps its own file, whose plugins replace `additional_plugins`.
         pub config_source: Option<Source>,
+        /// Which marketplaces the team's own file may use.
         #[serde(deserialize_with = "or_default")]
         pub trust: TeamTrust,
         /// Read, and without effect.
@@ -316,6 +338,7 @@ pub struct ProfileDelegation {
 pub struct TeamTrust {
     /// Set to false to hide the organisation's marketplaces from the team.
     pub inherit_org_marketplaces: Option<bool>,
+    /// Whether the team's file may define marketplaces.
     pub allow_additional_marketplaces: bool,
     /// Where the team's marketplaces may live, as in `github.com/acme/**`.
     pub marketplace_source_patterns: Vec<Pattern>,

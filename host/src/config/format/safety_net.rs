@@ -18,6 +18,7 @@ macro_rules! safety_net {
             pub action: Option<Action>,
             /// Actions by rule id (`git.reset_hard`) or by family (`terraform.*`).
             rules: Map<String, RuleSetting>,
+            /// Rules of your own, as data.
             pub custom_rules: Vec<CustomRule>,
             /// Remote branches that take no direct push.
             pub protected_branches: Vec<Glob>,

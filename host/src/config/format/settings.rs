@@ -27,15 +27,25 @@ macro_rules! with_settings {
             allowed_providers: Option<Vec<super::provider::Provider>>,
             /// MCP servers to give the agent.
             additional_mcp_servers: Vec<super::mcp::McpServer>,
+            /// The guard's policy. A lower layer can only tighten it.
             safety_net: super::safety_net::SafetyNet,
+            /// How long a session lasts, and how it resumes.
             session: super::settings::SessionSettings,
+            /// When a conversation hands off to a fresh one.
             handoff: super::settings::HandoffSettings,
+            /// Actions that the host runs by name.
             dev_environment: super::dev::DevEnvironment,
+            /// Limits on memory and processes.
             sandbox: super::settings::SandboxSettings,
+            /// The project's image, variables, masks and ports.
             environment: super::environment::EnvironmentSettings,
+            /// What checkpoints keep, and for how long.
             checkpoints: super::settings::CheckpointSettings,
+            /// What the host fetches and pushes for the agent.
             remotes: super::settings::RemoteSettings,
+            /// Which of the developer's and the project's agent files apply.
             carry_in: super::settings::CarryInSettings,
+            /// The version of each agent to install.
             agent_versions: super::settings::AgentVersions,
         }
     };
@@ -167,6 +177,7 @@ impl From<Threshold> for f64 {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "sandbox limits, such as `memory_mb`")]
 pub struct SandboxSettings {
+    /// The memory of all its processes together.
     pub memory_mb: Option<NonZeroU32>,
     /// Threads count too.
     pub max_processes: Option<NonZeroU32>,
@@ -187,9 +198,13 @@ pub struct CheckpointSettings {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "remote settings, such as `access`")]
 pub struct RemoteSettings {
+    /// Whether the agent may fetch and push.
     pub access: Option<RemoteAccess>,
+    /// Allow updates that are not fast-forwards.
     pub allow_force_push: Option<bool>,
+    /// Allow deleting refs.
     pub allow_delete: Option<bool>,
+    /// Allow pushing tags.
     pub allow_tags: Option<bool>,
     /// Allow pushes to the default branch and to protected ones.
     pub allow_protected_branches: Option<bool>,
@@ -207,9 +222,13 @@ pub enum RemoteAccess {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "carry-in switches, such as `skills`")]
 pub struct CarryInSettings {
+    /// The developer's `CLAUDE.md`, rules or `AGENTS.md`.
     pub instructions: Option<bool>,
+    /// The developer's skills.
     pub skills: Option<bool>,
+    /// The developer's commands and subagents.
     pub commands: Option<bool>,
+    /// The agent hooks that the repository defines.
     pub project_hooks: Option<bool>,
 }
 
@@ -217,7 +236,9 @@ pub struct CarryInSettings {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a version for `claude` or `codex`")]
 pub struct AgentVersions {
+    /// A version of the `claude-agent-sdk` wheel.
     pub claude: Option<Version>,
+    /// A version of the `openai-codex-cli-bin` wheel.
     pub codex: Option<Version>,
 }
 

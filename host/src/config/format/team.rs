@@ -16,6 +16,7 @@ with_settings! {
         #[serde(rename = "$schema")]
         pub schema: Option<String>,
         pub schema_version: Option<SchemaVersion>,
+        /// Plugins that the team adds.
         pub enabled_plugins: Vec<PluginRef>,
         /// Removes entries from `enabled_plugins`. The organisation's own plugins stay.
         pub disabled_plugins: Vec<Pattern>,

@@ -21,16 +21,25 @@ pub struct UserFile {
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
     pub config_version: Option<SchemaVersion>,
+    /// Set by `scc setup`.
     pub organization_source: Option<OrgSource>,
+    /// The team, set by `scc team switch`.
     pub selected_profile: Option<String>,
+    /// The agent, set by `scc provider set`.
     pub selected_provider: Option<ProviderChoice>,
+    /// Leave the organisation out, if it allows that.
     pub standalone: bool,
     /// The team last launched in each workspace.
     pub workspace_team_map: BTreeMap<PathBuf, String>,
+    /// Preferences.
     pub overrides: Overrides,
+    /// As in an organisation's file.
     pub security: Security,
+    /// As in an organisation's file.
     pub defaults: Defaults,
+    /// As in an organisation's file.
     pub delegation: Option<Delegation>,
+    /// As in an organisation's file.
     pub marketplaces: Marketplaces,
     /// Written by scc-cli, and without effect.
     pub cache: Value,
@@ -60,6 +69,7 @@ pub struct Overrides {
 pub struct OrgSource {
     /// An HTTPS address, a GitHub or GitLab shorthand, or an absolute path.
     pub url: String,
+    /// Where the token comes from: `env:VARIABLE` or `command:PROGRAM`.
     pub auth: Option<Auth>,
     /// The header that carries the token, if not `Authorization`.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -9,7 +9,8 @@ use super::{pages, repository};
 use crate::support::{Outcome, Uplink, World, require_engine};
 
 /// Starts of lines that build, download or need an account. One that starts `scc` must still parse.
-const NOT_RUN: &[&str] = &["cargo ", "curl ", "fuzz/run", "bench/", "scripts/", "BENCH_", "PROPTEST_", "scc login"];
+const NOT_RUN: &[&str] =
+    &["cargo ", "pipx ", "curl ", "fuzz/run", "bench/", "scripts/", "BENCH_", "PROPTEST_", "scc login"];
 
 /// What every page may assume: `src/app.py` has an uncommitted edit.
 const PROJECT: &str = "mkdir src && echo old > src/app.py && git add . && git commit -qm app && echo new > src/app.py";
