@@ -8,9 +8,9 @@ use scc::commands::Cli;
 use super::{pages, repository};
 use crate::support::{Outcome, Uplink, World, require_engine};
 
-/// Starts of lines that build, download or need an account. One that starts `scc` must still parse.
+/// Parts of lines that build, download, or need an account or a model. Such an `scc` line must still parse.
 const NOT_RUN: &[&str] =
-    &["cargo ", "pipx ", "curl ", "fuzz/run", "bench/", "scripts/", "BENCH_", "PROPTEST_", "scc login"];
+    &["cargo ", "pipx ", "fuzz/run", "bench/run", "scc login", "scc handoff show", "sclaude run", "sclaude my-feature"];
 
 /// What every page may assume: `src/app.py` has an uncommitted edit.
 const PROJECT: &str = "mkdir src && echo old > src/app.py && git add . && git commit -qm app && echo new > src/app.py";
@@ -74,6 +74,8 @@ const STAGINGS: &[Staging] = &[
         edits: &[("scc trust", "scc trust --yes")],
         ..PLAIN
     },
+    Staging { page: "handoff.md", edits: &[("scc start", "scc start --dry-run")], ..PLAIN },
+    Staging { page: "no-container.md", before: "git branch main; PATH=~/.local/bin:$PATH", ..PLAIN },
     Staging {
         page: "remotes.md",
         before: "git remote add origin https://git.example/app.git",
@@ -121,7 +123,7 @@ fn examples(page: &str) -> Vec<Example> {
 fn script(staging: &Staging, examples: &[Example]) -> String {
     let mut lines = vec![PROJECT.to_owned(), staging.before.to_owned()];
     for Example { command, prints } in examples {
-        if NOT_RUN.iter().any(|start| command.starts_with(start)) {
+        if NOT_RUN.iter().any(|part| command.contains(part)) {
             if command.starts_with("scc ") {
                 Cli::try_parse_from(shell_words::split(command).unwrap()).map(drop).unwrap();
             }

@@ -57,11 +57,6 @@ impl MockModel {
         }
     }
 
-    pub fn on_loopback(script: Value) -> Self {
-        let server = LoopbackServer::start(PROGRAM, &["127.0.0.1", "0", &with_cues(script)]);
-        Self { url: server.url(), place: Place::Loopback(server) }
-    }
-
     /// On the loopback of a network namespace that has nothing else.
     pub fn in_namespace(script: Value) -> Self {
         let mut unshare = Command::new("unshare");
