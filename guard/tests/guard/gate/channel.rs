@@ -139,5 +139,5 @@ fn the_command_ends_when_the_host_goes_away() {
     let scratch = Scratch::new();
     let Host { socket, gate } = Host::start(&scratch, "{}", "exec sleep 1000");
     drop(socket);
-    assert_eq!(gate.wait_with_output().unwrap().status.code(), Some(125));
+    assert_eq!(gate.wait_with_output().unwrap().status.code(), Some(128 + libc::SIGTERM));
 }
