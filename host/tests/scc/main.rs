@@ -7,6 +7,7 @@ mod command_line;
 mod config;
 mod dev;
 mod docs;
+mod environment;
 mod hook_install;
 mod long_sessions;
 mod remote;

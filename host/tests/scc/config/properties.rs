@@ -75,6 +75,16 @@ fn layer(plugins_key: &'static str) -> BoxedStrategy<Value> {
                 ("allow_force_push", switch()),
             ]),
         ),
+        (
+            "environment",
+            some_of(vec![
+                ("image", one_of(json!(["acme/dev", "far/away"]))),
+                ("variables", several(&["TOKEN", "AWS_KEY"])),
+                ("masked_paths", several(&[".env", "keys"])),
+                ("ports", one_of(json!([[3000], ["80:8080"]]))),
+                ("package_caches", switch()),
+            ]),
+        ),
         ("carry_in", some_of(vec![("project_hooks", switch())])),
         ("dev_environment", one_of(json!([{ "commands": { plugins_key: { "argv": ["make"] } } }]))),
     ])
@@ -82,7 +92,7 @@ fn layer(plugins_key: &'static str) -> BoxedStrategy<Value> {
 
 fn org() -> impl Strategy<Value = OrgFile> {
     let everything = json!({
-        "teams": { "allow_additional_plugins": ["*"], "allow_additional_mcp_servers": ["*"], "allow_additional_hosts": ["*"] },
+        "teams": { "allow_additional_plugins": ["*"], "allow_additional_mcp_servers": ["*"], "allow_additional_hosts": ["*"], "allow_environment": ["*"] },
         "projects": { "inherit_team_delegation": true },
     });
     let delegation = one_of(json!([null, {}, everything]));
@@ -94,6 +104,7 @@ fn org() -> impl Strategy<Value = OrgFile> {
                 "blocked_mcp_servers": ["shunned", "*.evil.test"],
                 "blocked_hosts": ["*.bad.test"],
                 "addable_hosts": ["*.test"],
+                "environment": { "allowed_images": ["acme/*"], "blocked_variables": ["aws_*"], "allow_ports": false },
                 "safety_net": safety_net,
             });
             parsed(json!({ "security": security, "defaults": defaults, "delegation": delegation, "profiles": { "dev": profile } }))
@@ -115,6 +126,10 @@ fn assert_nothing_blocked(config: &EffectiveConfig) {
         assert!(!host.value.host().contains("bad"), "{host:?}");
         assert!(host.source == Layer::OrgDefaults || host.value.host().ends_with("test"), "{host:?}");
     }
+    let added = config.findings.decisions.iter().filter(|it| it.source != Layer::OrgDefaults);
+    for decision in added.filter(|it| it.field.starts_with("environment.")) {
+        assert!(decision.field != "environment.ports" && decision.value != "far/away" && decision.value != "AWS_KEY");
+    }
 }
 
 fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
@@ -126,6 +141,9 @@ fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
     assert!(config.remotes.access.value <= than.remotes.access.value);
     assert!(config.remotes.allow_force_push.value <= than.remotes.allow_force_push.value);
     assert!(config.carry_in.project_hooks.value <= than.carry_in.project_hooks.value);
+
+    assert!(than.environment.masked_paths.iter().all(|it| config.environment.masked_paths.contains(it)));
+    assert!(config.environment.package_caches.value <= than.environment.package_caches.value);
 
     let (policy, floor) = (config.guard_policy(), than.guard_policy());
     for id in Rule::ALL.iter().map(|rule| rule.id()) {
@@ -191,6 +209,8 @@ proptest! {
 
         assert_no_looser(&after, &before);
         assert!(after.network.value >= before.network.value);
+        let [own, now] = [&resolve(&base).unwrap(), &after].map(|it| it.environment.clone());
+        assert_eq!((own.foundation, own.variables, own.ports), (now.foundation, now.variables, now.ports));
         let hosts = after.allowed_hosts.iter().map(|it| &it.source);
         let servers = after.mcp_servers.iter().map(|it| &it.source);
         assert!(hosts.chain(servers).chain(after.dev_actions.iter().map(|it| &it.source)).all(|it| *it == Layer::User));

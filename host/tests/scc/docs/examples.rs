@@ -74,6 +74,15 @@ const STAGINGS: &[Staging] = &[
         edits: &[("scc trust", "scc trust --yes")],
         ..PLAIN
     },
+    Staging {
+        page: "environment.md",
+        edits: &[
+            ("scc trust", "scc trust --yes"),
+            ("scc exec", "scc exec --dry-run"),
+            ("scc start", "scc start --dry-run"),
+        ],
+        ..PLAIN
+    },
     Staging { page: "handoff.md", edits: &[("scc start", "scc start --dry-run")], ..PLAIN },
     Staging { page: "no-container.md", before: "git branch main; PATH=~/.local/bin:$PATH", ..PLAIN },
     Staging {

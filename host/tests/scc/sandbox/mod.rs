@@ -2,7 +2,7 @@
 
 mod confinement;
 mod faults;
-mod fixtures;
+pub mod fixtures;
 mod images;
 mod lifecycle;
 mod network;
