@@ -44,7 +44,9 @@ pub fn is_gits_own(command: &[OsString], caller: Caller, contents: &Contents) ->
     let step = subcommand(command);
     if let Some(helper) = step.as_deref().filter(|step| step.starts_with("remote-")) {
         // `git fetch` runs `git remote-https`, which runs `git-remote-https`.
-        let starts_it = |own: String| own == helper || is_called_git && TRANSFERRING.contains(&own.as_str());
+        // That is a link to `git-remote-http`, so the exec is judged under both names.
+        let is_itself = |own: &str| own == helper || (own, helper) == ("remote-https", "remote-http");
+        let starts_it = |own: String| is_itself(&own) || is_called_git && TRANSFERRING.contains(&own.as_str());
         return contents.kind_of_caller(caller) == Some(Kind::Git) && subcommand(&caller.argv()).is_some_and(starts_it);
     }
     if !is_called_git {
