@@ -42,6 +42,7 @@ pub struct EnvironmentLimits {
     pub allowed_packages: Option<Vec<Pattern>>,
     /// If left out, any variable that is not blocked.
     pub allowed_variables: Option<Vec<Pattern>>,
+    /// Patterns for variables that are never passed.
     pub blocked_variables: Vec<Pattern>,
     /// Set to false to forbid published ports.
     pub allow_ports: Option<bool>,
@@ -51,9 +52,13 @@ pub struct EnvironmentLimits {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "an image for `base`, `proxy`, `claude` or `codex`")]
 pub struct PrebuiltImages {
+    /// In place of `scc-base`.
     pub base: Option<PinnedImage>,
+    /// In place of `scc-proxy`.
     pub proxy: Option<PinnedImage>,
+    /// In place of `scc-claude`.
     pub claude: Option<PinnedImage>,
+    /// In place of `scc-codex`.
     pub codex: Option<PinnedImage>,
 }
 

@@ -230,7 +230,9 @@ pub struct Security {
     pub allow_no_container: Option<bool>,
     /// Set to false to disregard developers' own exceptions.
     pub allow_local_exceptions: Option<bool>,
+    /// What lower layers may put in `environment`.
     pub environment: EnvironmentLimits,
+    /// Images to use instead of building them, each by digest.
     pub prebuilt_images: PrebuiltImages,
     /// The guard's policy for everyone.
     #[serde(deserialize_with = "or_default")]

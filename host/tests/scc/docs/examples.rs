@@ -83,6 +83,16 @@ const STAGINGS: &[Staging] = &[
         ],
         ..PLAIN
     },
+    Staging {
+        page: "environment.md",
+        edits: &[
+            ("scc trust", "scc trust --yes"),
+            ("npm install", "true"),
+            ("/workspaces/app:/Users/name/app", "$PWD:$PWD"),
+            ("scc start", "scc start --dry-run"),
+        ],
+        ..PLAIN
+    },
     Staging { page: "handoff.md", edits: &[("scc start", "scc start --dry-run")], ..PLAIN },
     Staging { page: "no-container.md", before: "git branch main; PATH=~/.local/bin:$PATH", ..PLAIN },
     Staging {
