@@ -78,15 +78,6 @@ const STAGINGS: &[Staging] = &[
         page: "environment.md",
         edits: &[
             ("scc trust", "scc trust --yes"),
-            ("scc exec", "scc exec --dry-run"),
-            ("scc start", "scc start --dry-run"),
-        ],
-        ..PLAIN
-    },
-    Staging {
-        page: "environment.md",
-        edits: &[
-            ("scc trust", "scc trust --yes"),
             ("npm install", "true"),
             ("/workspaces/app:/Users/name/app", "$PWD:$PWD"),
             ("scc start", "scc start --dry-run"),

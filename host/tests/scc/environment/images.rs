@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::wants_slow_images;
 use crate::support::{Outcome, World, base_image, docker, require_engine};
 
 /// Builds an image of the test's own on scc's base, and returns its id.
@@ -50,11 +49,9 @@ fn a_prebuilt_base_is_built_on() {
 }
 
 #[test]
+#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
 fn a_named_image_is_followed_and_prebuilt_ones_replace_builds() {
     require_engine!();
-    if !wants_slow_images() {
-        return;
-    }
     let world = World::new();
     let tag = format!("test-own:{}", std::process::id());
     build(&world, &tag, "ENV FLAVOUR=first");

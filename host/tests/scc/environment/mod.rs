@@ -39,11 +39,6 @@ impl World {
     }
 }
 
-/// Whether to run the tests whose images take minutes to build.
-fn wants_slow_images() -> bool {
-    std::env::var_os("SCC_TEST_IMAGES").is_some()
-}
-
 /// A company's registry at `registry.test`, with a CA of its own, and its proxy at `proxy.test`.
 struct Company {
     server: Server,

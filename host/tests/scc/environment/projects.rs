@@ -1,6 +1,4 @@
 //! A new user's first hour, without privileges: install, test, commit and serve.
-//!
-//! Python needs no image of its own. `SCC_TEST_IMAGES=1` adds the others, whose image takes minutes.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -12,7 +10,7 @@ use nix::unistd::geteuid;
 use scc::sandbox::{Engine, block_on};
 use serde_json::json;
 
-use super::{Company, wants_slow_images};
+use super::Company;
 use crate::sandbox::fixtures::{OBEY, Session};
 use crate::support::{Outcome, World, base_image, eventually, require_engine};
 
@@ -113,6 +111,7 @@ fn python() {
 }
 
 #[test]
+#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
 fn node() {
     require_engine!();
     let project = Project {
@@ -133,10 +132,11 @@ fn node() {
         serve: "npm start",
         offline: "npm ci --offline; npm test",
     };
-    wants_slow_images().then(|| work_on(&project));
+    work_on(&project);
 }
 
 #[test]
+#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
 fn rust() {
     require_engine!();
     let main = r#"use std::io::*;
@@ -159,10 +159,11 @@ fn rust() {
         serve: "target/debug/app",
         offline: "RUSTC_BOOTSTRAP=1 cargo test --offline",
     };
-    wants_slow_images().then(|| work_on(&project));
+    work_on(&project);
 }
 
 #[test]
+#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
 fn maven_and_gradle() {
     require_engine!();
     let pom = "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><packaging>pom</packaging>\n\
@@ -179,7 +180,7 @@ fn maven_and_gradle() {
         serve: "python3 -m http.server 8000",
         offline: "mvn --offline validate; gradle --offline fetch",
     };
-    wants_slow_images().then(|| work_on(&project));
+    work_on(&project);
 }
 
 #[test]

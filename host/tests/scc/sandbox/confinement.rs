@@ -105,7 +105,7 @@ fn a_user_that_the_image_has_never_heard_of_gets_a_name_and_a_home() {
     require_engine!();
     // For anyone else, every other test shows this.
     if !geteuid().is_root() {
-        return;
+        return eprintln!("SKIPPED: only root can act as another user");
     }
     const UID: u32 = 4242;
     let world = World::new();

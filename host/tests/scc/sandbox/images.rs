@@ -13,7 +13,7 @@ fn launches_under_different_homes_share_one_build() {
     require_engine!();
     // A workspace of an unheard-of owner calls for an image that nobody has built.
     if !geteuid().is_root() {
-        return;
+        return eprintln!("SKIPPED: only root can give files away");
     }
     World::new().in_sandbox("true").exits(0);
     let owner = 1_000_000 + std::process::id();
