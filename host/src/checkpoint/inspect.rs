@@ -83,7 +83,7 @@ impl Timeline {
 
         let mut changes = None;
         if let Some(earlier) = self.list()?.into_iter().rfind(|earlier| earlier.id < checkpoint.id) {
-            let plan = Comparison { then: earlier.load(&mut reader)?.0, now, reader }.real_changes(&[])?;
+            let plan = Comparison::new(now, earlier.load(&mut reader)?.0, reader).real_changes(&[])?;
             changes = Some(Changes::new(&plan, &about.layout, Direction::Forward));
         }
         let (store, commit) = (self.objects.directory().to_owned(), checkpoint.commit()?.to_string());

@@ -194,7 +194,7 @@ impl Keeper {
                 .within("cannot take the last checkpoint")
                 .hint(format!("`scc undo {start}` still returns to the start"))
         })?;
-        let mut comparison = Comparison { now: now.snapshot, then, reader: timeline.objects.reader() };
+        let mut comparison = Comparison::new(now.snapshot, then, timeline.objects.reader());
         let plan = comparison.real_changes(&[])?;
         timeline.update_history(|history| {
             history.sessions.retain_mut(|session| {

@@ -1,5 +1,6 @@
 //! One workspace's checkpoints: finding them, and adding to them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -152,7 +153,20 @@ impl Timeline {
     }
 
     fn key(&self) -> String {
-        store::short_digest(self.workspace().as_os_str().as_bytes())
+        key_of(self.workspace())
+    }
+
+    /// The worktrees that share the store, and have had checkpoints of their own since `then`.
+    pub(super) fn worked_in_since(&self, then: &Checkpoint) -> Result<WorkedIn> {
+        let refs = self.objects.directory().join("refs/checkpoints");
+        let mut keys = BTreeSet::new();
+        for workspace in fs::read_dir(&refs).cannot("read", &refs)? {
+            let workspace = workspace.cannot("read", &refs)?;
+            if Checkpoint::list(&workspace.path())?.last().is_some_and(|newest| newest.time >= then.time) {
+                keys.insert(workspace.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(WorkedIn(keys))
     }
 
     fn refs(&self) -> PathBuf {
@@ -269,6 +283,19 @@ impl Timeline {
         let restoring = restoring.map(|snapshot| &snapshot.top);
         Scan { layout, limits, writer, progress, previous, restoring, reread_since }.run()
     }
+}
+
+#[derive(Default)]
+pub struct WorkedIn(BTreeSet<String>);
+
+impl WorkedIn {
+    pub fn contains(&self, workspace: &Path) -> bool {
+        self.0.contains(&key_of(workspace))
+    }
+}
+
+fn key_of(workspace: &Path) -> String {
+    store::short_digest(workspace.as_os_str().as_bytes())
 }
 
 fn no_checkpoints(place: &Path) -> Error {

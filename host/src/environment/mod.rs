@@ -21,7 +21,8 @@ use crate::store::Paths;
 const IGNORE_FILE: &str = "gitignore";
 
 /// Adds the `environment` settings to a plan. Call it once the plan has the host's certificates.
-pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig) -> Result<Masks> {
+/// `ignored` is the text of the user's global git ignore file.
+pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ignored: &[u8]) -> Result<Masks> {
     let environment = &config.environment;
     plan.image_sources = image_sources(environment);
     plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
@@ -31,15 +32,17 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig) ->
     let private = mount_points::private_directories(config)?;
     let masks = Masks::find(paths, config, &private)?;
     let covered: Vec<&Path> = private.iter().map(PathBuf::as_path).chain(masks.paths()).collect();
-    if !covered.is_empty() {
-        plan.files.push(SandboxFile::new(IGNORE_FILE, ignore_list(&config.workspace, &covered)));
+    if !covered.is_empty() || !ignored.is_empty() {
+        let list = [ignored, b"\n", ignore_list(&config.workspace, &covered).as_bytes()].concat();
+        plan.files.push(SandboxFile::new(IGNORE_FILE, list));
     }
     plan.mounts.extend(masks.mounts());
     plan.mounts.extend(private.into_iter().map(|target| Mount::Kept { target }));
     Ok(masks)
 }
 
-/// Keeps `git add` in the sandbox away from the paths that are not what the host has.
+/// Keeps `git add` in the sandbox away from what the user ignores, and from the paths that are not
+/// what the host has.
 pub fn git_setting(plan: &LaunchPlan) -> Option<(&'static str, String)> {
     let has_list = plan.files.iter().any(|file| file.path.as_os_str() == IGNORE_FILE);
     has_list.then(|| ("core.excludesfile", format!("{FILES_DIRECTORY}/{IGNORE_FILE}")))

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::EffectiveConfig;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::git::Git;
 use crate::sandbox::{LaunchPlan, Mount};
 use crate::store::{self, Lock, Paths, Stored};
 use crate::workspace::resolved;
@@ -19,15 +20,29 @@ pub(super) fn private_directories(config: &EffectiveConfig) -> Result<Vec<PathBu
     for entry in &config.environment.private_directories {
         let path = config.workspace.join(entry.plain());
         let mut existing = path.ancestors().filter_map(|it| it.symlink_metadata().ok());
-        if existing.any(|it| !it.is_dir()) || resolved(&path) != path {
+        let problem = if entry.as_str().contains(['*', '?']) {
+            Some("it is a pattern, and each directory has to be named")
+        } else if existing.any(|it| !it.is_dir()) || resolved(&path) != path {
+            Some("it, or a directory above it, is a link or a file")
+        } else {
+            has_tracked_files(&config.workspace, &path)
+                .then_some("git tracks files in it, and would see them as deleted")
+        };
+        if let Some(problem) = problem {
             return Err(Error::new(Kind::Validation, format!("cannot make `{entry}` private to the sandbox"))
-                .cause("it, or a directory above it, is a link or a file")
-                .hint("remove that, or take it out of `environment.private_directories`"));
+                .cause(problem)
+                .hint("correct that, or take it out of `environment.private_directories`"));
         }
         directories.insert(path);
     }
     let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| directories.contains(above));
     Ok(directories.iter().filter(is_outermost).cloned().collect())
+}
+
+/// Outside a repository, nothing is tracked.
+fn has_tracked_files(workspace: &Path, directory: &Path) -> bool {
+    let list = ["--literal-pathspecs".as_ref(), "ls-files".as_ref(), "--".as_ref(), directory.as_os_str()];
+    Git::in_workspace(workspace).and_then(|git| git.run(&list)).is_ok_and(|files| !files.is_empty())
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ use crate::git_config;
 use crate::sandbox::{self, LaunchPlan, Limits, SandboxFile};
 use crate::session;
 use crate::store::Paths;
-use crate::workspace::{FoundBy, Workspace};
+use crate::workspace::{FoundBy, Workspace, resolved};
 
 /// The user's git settings that a sandbox gets. None of them can hold a secret or name a program.
 const CARRIED_GIT_SETTINGS: [&str; 5] = ["user.name", "user.email", "init.defaultbranch", "core.autocrlf", "core.eol"];
@@ -108,12 +108,12 @@ impl Launch {
         if plan.policy.network.mode != NetworkMode::LockedDownWeb {
             sandbox::share_host_certificates(&mut plan);
         }
-        let masks = environment::add_to(&mut plan, paths, &config)?;
+        let git_settings = git_settings(&workspace)?;
+        let masks = environment::add_to(&mut plan, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
         plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
-        plan.files.push(SandboxFile::new(
-            "gitconfig",
-            git_settings(&workspace)? + &git_config::render(environment::git_setting(&plan)),
-        ));
+        let carried = git_settings.into_iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()));
+        let gitconfig = git_config::render(carried) + &git_config::render(environment::git_setting(&plan));
+        plan.files.push(SandboxFile::new("gitconfig", gitconfig));
         host_side::plan_git(&mut plan);
         Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks })
     }
@@ -135,9 +135,24 @@ impl Launch {
 }
 
 /// Asked in the workspace, so that an `includeIf` for it applies.
-fn git_settings(workspace: &Workspace) -> Result<String> {
+fn git_settings(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     // A damaged repository is no reason to refuse the sandbox that could repair it.
     let in_workspace = git_config::users_own(&Git::private(workspace.root()));
-    let settings = in_workspace.or_else(|_| git_config::users_own(&Git::private("/")))?;
-    Ok(git_config::render(settings.into_iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()))))
+    in_workspace.or_else(|_| git_config::users_own(&Git::private("/")))
+}
+
+/// Without these, `git add --all` in a sandbox would commit what it leaves alone on the host.
+fn global_ignores(paths: &Paths, workspace: &Workspace, git_settings: &[(String, String)]) -> Vec<u8> {
+    let file = match git_settings.iter().rfind(|(key, _)| key == "core.excludesfile") {
+        Some((_, path)) => path.strip_prefix("~/").map_or_else(|| path.into(), |path| paths.home.join(path)),
+        None => {
+            std::env::var_os("XDG_CONFIG_HOME").map_or(paths.home.join(".config"), PathBuf::from).join("git/ignore")
+        }
+    };
+    // In the workspace, an agent could make it a link to any file of the host's.
+    if file.is_relative() || file.ancestors().any(|step| resolved(step).starts_with(workspace.root())) {
+        return Vec::new();
+    }
+    // Git, too, takes a file that it cannot read as empty.
+    std::fs::read(file).unwrap_or_default()
 }

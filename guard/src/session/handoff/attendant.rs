@@ -154,7 +154,7 @@ impl Attendant {
                     "scc: the context is {percent}% full, but the hand-off failed and will be tried again: {problem}"
                 ))
             }
-            Ok(filed) if self.plan.successor.is_none() => {
+            Ok(filed) if self.plan.successor.is_none() || pause.is_supervised => {
                 locked(&self.gauge).note_document(false);
                 Some(banner(percent, &filed))
             }

@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::excerpt::{Excerpt, clip};
-use super::hook::{Pause, SOCKET_VARIABLE};
+use super::hook::{Moment, Pause, SOCKET_VARIABLE};
 use super::{Draft, Filed, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
 use crate::gate::client;
 use crate::sys::{self, Standing};
@@ -25,7 +25,13 @@ pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Fil
     let request = format!("{excerpt}<now>\n{}\n</now>\n\n{INSTRUCTIONS}", pause.latest);
     let summary = summarise(plan, &request)?;
 
-    let mut summary = format!("{}\n\n## Where It Stopped\n\n{}\n", clip(&summary, LONGEST_SUMMARY / 2), pause.latest);
+    // The document becomes an argument, which others can list, so no tool's input or output is copied into it.
+    let stopped = match pause.moment {
+        Moment::AfterCalls => "In the middle of a turn. Every call had returned, and the summary has their results.",
+        Moment::BeforeCall => "In the middle of a turn. The call that was next has not run.",
+        Moment::EndOfTurn => &pause.latest,
+    };
+    let mut summary = format!("{}\n\n## Where It Stopped\n\n{stopped}\n", clip(&summary, LONGEST_SUMMARY / 2));
     let later = excerpt.later_prompts().map_err(unreadable)?;
     if !later.is_empty() {
         summary += &format!("\n## Unanswered Messages From the Developer\n\n{}\n", later.join("\n\n"));

@@ -112,6 +112,7 @@ mod tests {
             moment,
             model_window: Some(1_000_000),
             latest: String::new(),
+            is_supervised: false,
             process_session: 1,
         };
         gauge.due(&pause, Reading { tokens, window: None, position: tokens, awaits_tools: false }).is_some()

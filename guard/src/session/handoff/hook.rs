@@ -40,6 +40,8 @@ pub(super) struct Pause {
     pub model_window: Option<u64>,
     /// What has just happened, which the transcript may not have yet.
     pub latest: String,
+    /// The developer has switched permission prompts or plan mode on. A successor would have neither.
+    pub is_supervised: bool,
     /// The process session of the agent. An agent that is run as a command has another.
     pub process_session: i32,
 }
@@ -108,6 +110,7 @@ fn call_for(event: &Value, process_session: i32) -> Option<Call> {
         moment,
         model_window: event["context_window"]["context_window_size"].as_u64(),
         latest: clip(&latest, LONGEST_LATEST).into_owned(),
+        is_supervised: event["permission_mode"].as_str().is_some_and(|mode| mode != "bypassPermissions"),
         process_session,
     }))
 }
@@ -123,6 +126,10 @@ mod tests {
         };
         assert!(matches!(call("background_tasks", json!([])), Some(Call::Pause(_))));
         assert_eq!(call("background_tasks", json!([{ "type": "shell" }])), None);
+        for (mode, is_supervised) in [("plan", true), ("default", true), ("bypassPermissions", false)] {
+            let pause = call("permission_mode", json!(mode));
+            assert!(matches!(pause, Some(Call::Pause(pause)) if pause.is_supervised == is_supervised), "{mode}");
+        }
         assert_eq!(call("transcript_path", Value::Null), None);
         assert_eq!(call("agent_id", json!("b")), Some(Call::Subagent { id: "b".into(), is_running: true }));
     }

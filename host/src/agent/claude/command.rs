@@ -8,7 +8,7 @@ use super::settings;
 use crate::agent::arguments::{Argument, Syntax, words, words_of};
 use crate::agent::guardrails;
 use crate::agent::interface::{Commands, Place, Request};
-use crate::error::{Describe, Kind, Result};
+use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::SandboxFile;
 
 const SYNTAX: Syntax = Syntax {
@@ -24,6 +24,8 @@ const SYNTAX: Syntax = Syntax {
 const OPENING: &str = "-c --continue -r --resume --fork-session --from-pr --session-id --teleport --file";
 /// With these, a second start would work in another place, or take its prompt from elsewhere.
 const UNREPEATABLE: &str = "-w --worktree --input-format --bg --background --cloud";
+/// These drop every hook that is not in managed settings.
+const WITHOUT_HOOKS: &str = "--bare --safe-mode";
 /// Claude Code heeds only one of each, so the user's are merged into ours.
 const APPEND_TEXT: &str = "--append-system-prompt";
 const APPEND_FILE: &str = "--append-system-prompt-file";
@@ -47,6 +49,13 @@ pub fn commands(request: &Request) -> Result<Commands> {
     }
     let mut files = vec![SandboxFile::new(PROMPT_FILE, prompt)];
     if let Place::Host { guard, .. } = request.place {
+        if arguments.iter().any(|it| it.is(WITHOUT_HOOKS)) {
+            return Err(Error::new(
+                Kind::Usage,
+                "with no container, `--bare` and `--safe-mode` would switch scc's hooks off",
+            )
+            .hint("leave that option out, or use a sandbox, where the hooks are managed"));
+        }
         let given = arguments.extract_if(.., |it| it.is(SETTINGS)).last().map(|it| given_settings(request, it));
         let settings = settings::on_host(guard, given.transpose()?.unwrap_or_default())?;
         files.push(SandboxFile::new(SETTINGS_FILE, format!("{settings:#}")));

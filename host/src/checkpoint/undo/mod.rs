@@ -14,7 +14,7 @@ use super::objects::Reader;
 use super::record::{Checkpoint, Reason};
 use super::scan::Progress;
 use super::snapshot::Snapshot;
-use super::timeline::{Request, Timeline, Turn, absolute, current_directory};
+use super::timeline::{Request, Timeline, Turn, WorkedIn, absolute, current_directory};
 use crate::error::{Error, Kind, Result};
 use crate::output;
 pub use plan::Plan;
@@ -32,9 +32,14 @@ pub(super) struct Comparison {
     pub now: Snapshot,
     pub then: Snapshot,
     pub reader: Reader,
+    worked_in: WorkedIn,
 }
 
 impl Comparison {
+    pub fn new(now: Snapshot, then: Snapshot, reader: Reader) -> Self {
+        Self { now, then, reader, worked_in: WorkedIn::default() }
+    }
+
     pub fn plan(&mut self, only: &[PathBuf]) -> Result<Plan> {
         let unknown = |path: &&PathBuf| self.now.get(path).is_none() && self.then.get(path).is_none();
         if let Some(path) = only.iter().find(unknown) {
@@ -42,7 +47,7 @@ impl Comparison {
                 format!("`{}` is in neither the checkpoint nor what is kept now", self.then.layout.display(path));
             return Err(Error::new(Kind::Validation, message).hint("run `scc diff --name-status` to see what changed"));
         }
-        Plan::new(&self.now, &self.then, only, &mut self.reader)
+        Plan::new(&self.now, &self.then, only, &self.worked_in, &mut self.reader)
     }
 
     /// What a person would say has changed.
@@ -55,13 +60,14 @@ impl Timeline {
     /// Compares with a later checkpoint, or else with the workspace.
     pub(super) fn compare(&self, turn: &Turn, then: &Checkpoint, later: Option<&Checkpoint>) -> Result<Comparison> {
         let mut reader = self.objects.reader();
+        let worked_in = self.worked_in_since(then)?;
         let (then, about) = then.load(&mut reader)?;
         let now = match later {
             Some(later) => later.load(&mut reader)?.0,
             None => self
                 .look(turn, &Request { restoring: Some(&then), ..Request::new(about.limits, &Progress::default()) })?,
         };
-        Ok(Comparison { now, then, reader })
+        Ok(Comparison { now, then, reader, worked_in })
     }
 
     /// Where the running session began, or else the latest one that changed anything.
@@ -116,7 +122,8 @@ impl Timeline {
         let turn = self.turn()?;
         self.require_idle()?;
         let mut reader = self.objects.reader();
-        let (then, about) = self.find(id)?.load(&mut reader)?;
+        let target = self.find(id)?;
+        let (then, about) = target.load(&mut reader)?;
 
         let progress = Progress::default();
         let request = Request { restoring: Some(&then), ..Request::new(about.limits, &progress) };
@@ -124,7 +131,8 @@ impl Timeline {
         let saved =
             saved.map_err(|error| error.within("nothing was undone, as the workspace could not be saved first"))?;
         let saved_as = saved.checkpoint.id;
-        let mut comparison = Comparison { now: saved.snapshot, then, reader };
+        let mut comparison =
+            Comparison { now: saved.snapshot, then, reader, worked_in: self.worked_in_since(&target)? };
         let plan = comparison.plan(only)?;
 
         let mut tell = |change: super::Quarantined| output::warn(change.to_string());

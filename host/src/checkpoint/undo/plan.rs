@@ -9,6 +9,7 @@ use crate::checkpoint::format::read_file;
 use crate::checkpoint::git_index;
 use crate::checkpoint::objects::Reader;
 use crate::checkpoint::snapshot::{Change, Entry, Node, Skip, Snapshot};
+use crate::checkpoint::timeline::WorkedIn;
 use crate::error::{Describe, Result};
 
 /// Files in which git leaves a trace of commands that changed nothing.
@@ -29,7 +30,13 @@ pub struct Plan {
 
 impl Plan {
     /// With `only`, just those paths and the directories that they need.
-    pub fn new(now: &Snapshot, then: &Snapshot, only: &[PathBuf], reader: &mut Reader) -> Result<Self> {
+    pub fn new(
+        now: &Snapshot,
+        then: &Snapshot,
+        only: &[PathBuf],
+        worked_in: &WorkedIn,
+        reader: &mut Reader,
+    ) -> Result<Self> {
         let (mut plan, own_git_dir) = (Self::default(), then.layout.workspace.join(".git"));
         let is_chosen = |change: &Change| {
             let is_named = |path: &PathBuf| {
@@ -44,7 +51,8 @@ impl Plan {
         let mut steps = now.changes_to(then);
         steps.retain(is_chosen);
         if only.is_empty() {
-            let Sparing { merged, notes } = worktrees::spare(&mut steps, now, then, reader).describe(UNREADABLE)?;
+            let Sparing { merged, notes } =
+                worktrees::spare(&mut steps, now, then, worked_in, reader).describe(UNREADABLE)?;
             steps.retain(|step| !merged.contains_key(&step.path));
             (plan.merged, plan.notes) = (merged, notes);
         }

@@ -15,6 +15,7 @@ use crate::checkpoint::git_index;
 use crate::checkpoint::layout::resolve;
 use crate::checkpoint::objects::Reader;
 use crate::checkpoint::snapshot::{Change, Node, Snapshot};
+use crate::checkpoint::timeline::WorkedIn;
 use crate::git_config::{ConfigFile, split_key};
 
 /// What all worktrees share. The rest of the common directory is the main worktree's own.
@@ -47,14 +48,20 @@ struct Sides<'a> {
     sparing: Sparing,
 }
 
-pub fn spare(changes: &mut Vec<Change>, now: &Snapshot, then: &Snapshot, reader: &mut Reader) -> io::Result<Sparing> {
+pub fn spare(
+    changes: &mut Vec<Change>,
+    now: &Snapshot,
+    then: &Snapshot,
+    worked_in: &WorkedIn,
+    reader: &mut Reader,
+) -> io::Result<Sparing> {
     let common = then.layout.common_dir();
     if !changes.iter().any(|change| change.path.starts_with(&common)) {
         return Ok(Sparing::default());
     }
     let registry = common.join("worktrees");
     let mut sides = Sides { now, then, common, reader, spared: BTreeSet::new(), sparing: Sparing::default() };
-    let (others, git_dirs_in_use) = sides.others()?;
+    let (others, git_dirs_in_use) = sides.others(worked_in)?;
     // A worktree that its owner has removed is not registered again.
     changes.retain(|change| {
         let git_dir = change.path.ancestors().find(|path| path.parent() == Some(&registry));
@@ -85,7 +92,7 @@ impl Sides<'_> {
     }
 
     /// The worktrees to spare, and the git directories of all whose checkout is or will be there.
-    fn others(&mut self) -> io::Result<(Vec<Other>, BTreeSet<PathBuf>)> {
+    fn others(&mut self, worked_in: &WorkedIn) -> io::Result<(Vec<Other>, BTreeSet<PathBuf>)> {
         let (now, then, own) = (self.now, self.then, self.then.layout.git_dir());
         let linked = self.common.join("worktrees");
         let names =
@@ -116,7 +123,8 @@ impl Sides<'_> {
             let logged_since: Vec<_> =
                 reflog_entries(log_now.as_deref()).filter(|entry| !logged_then.contains(entry)).collect();
             let has_moved = !logged_since.is_empty() || reflog_entries(log_now.as_deref()).next().is_none();
-            let is_spared = match nested_checkout {
+            let is_spared = match &nested_checkout {
+                Some(path) if worked_in.contains(path) => is_there,
                 Some(_) if was_known => is_there && !logged_since.is_empty(),
                 Some(_) => is_there && logged_since.iter().any(|entry| message(entry).starts_with(b"commit")),
                 None => is_there || was_known,

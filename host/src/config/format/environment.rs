@@ -102,7 +102,11 @@ macro_rules! checked_text {
 checked_text!(ImageReference, is_image, "an image, such as `node:22-bookworm`");
 checked_text!(PinnedImage, is_pinned_image, "an image by digest, such as `registry.example.com/base@sha256:…`");
 checked_text!(PackageName, is_package, "a Debian package, such as `nodejs`");
-checked_text!(VariableName, is_passable, "the name of a variable other than `HOME`, `PATH` and `SCC_*`");
+checked_text!(
+    VariableName,
+    is_passable,
+    "the name of a variable other than `HOME`, `PATH`, `SCC_*` and those of a proxy"
+);
 checked_text!(WorkspacePath, is_in_workspace, "a path below the workspace's root, outside `.git` and without `..`");
 
 impl WorkspacePath {
@@ -140,7 +144,11 @@ fn is_package(text: &str) -> bool {
 }
 
 fn is_passable(name: &str) -> bool {
-    is_word(name.trim_start_matches('_'), "_") && !matches!(name, "HOME" | "PATH") && !name.starts_with("SCC_")
+    // A company proxy's address can hold a password, and would displace the sidecar's.
+    let is_proxy =
+        ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].iter().any(|it| name.eq_ignore_ascii_case(it));
+    let is_reserved = is_proxy || matches!(name, "HOME" | "PATH") || name.starts_with("SCC_");
+    is_word(name.trim_start_matches('_'), "_") && !is_reserved
 }
 
 fn is_in_workspace(path: &str) -> bool {

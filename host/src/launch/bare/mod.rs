@@ -49,6 +49,13 @@ pub fn require_bare_possible(config: &EffectiveConfig, provider: Provider) -> Re
         .hint(format!("install {} and log in to it", agent::of(provider).profile().title)))
 }
 
+/// A dotfiles manager keeps the config elsewhere, behind a link.
+fn protected(paths: &Paths) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(&paths.config).into_iter().flatten().flatten();
+    let links = entries.map(|entry| entry.path()).filter(|path| path.is_symlink());
+    [paths.config.clone(), paths.state.clone()].into_iter().chain(links).collect()
+}
+
 impl BareLaunch {
     pub fn prepare(
         paths: &Paths,
@@ -77,7 +84,7 @@ impl BareLaunch {
             handoff: task.handoff_plan(&config, &commands),
             command: commands.first,
             policy: config.guard_policy(),
-            protected: vec![paths.config.clone(), paths.state.clone()],
+            protected: protected(paths),
             files: commands.files,
             name,
             directory,
@@ -96,6 +103,9 @@ impl BareLaunch {
         crate::output::warn(
             "there is no isolation: the agent can read your files, use your credentials and reach your network",
         );
+        if !config.environment.masked_paths.is_empty() {
+            crate::output::warn("`environment.masked_paths` needs a sandbox, so the agent can read those paths");
+        }
         // While it is held, a remote that is added here does not count as the developer's.
         let _remotes = crate::remote::Session::begin_on_host(paths, workspace.root())?;
         crate::sandbox::block_on(async {

@@ -43,7 +43,7 @@ fn expire(world: &World, provider: Provider) {
 }
 
 fn one_login_survives_two_sandboxes_renewing_it(provider: Provider) {
-    let wait = "for _ in $(seq 250); do grep -rq access-2 /tmp/scc-login && break; sleep 0.1; done; \
+    let wait = "for _ in $(seq 250); do grep -rq access-1 /tmp/scc-login || break; sleep 0.1; done; \
         cat /tmp/scc-login/* /tmp/scc-login/.c*; env";
     // Codex reads its credentials again once the old token is refused.
     let refusal = (provider == Provider::Codex).then(|| json!({ "fail": 401 }));

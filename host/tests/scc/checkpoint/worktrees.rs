@@ -90,3 +90,15 @@ fn a_removed_worktree_comes_back_with_its_branch() {
         "later\nunmerged\ndraft\n"
     );
 }
+
+#[test]
+fn a_new_worktree_in_the_workspace_stays_if_it_has_had_its_own_session() {
+    let world = World::new();
+    world.scc(&["checkpoint", "create"]).exits(0);
+    world.sh("echo damaged > README.md; git worktree add -q .worktrees/late; echo theirs > .worktrees/late/draft");
+    world.scc(&["checkpoint", "create", "-C", ".worktrees/late"]).exits(0);
+
+    world.scc(&["undo", "1", "--yes"]).exits(0).says("has moved on");
+    assert_eq!(world.read("README.md"), "hello\n");
+    assert_eq!(world.sh("git -C .worktrees/late status --short --branch"), "## late\n?? draft\n");
+}

@@ -74,3 +74,23 @@ fn a_private_directory_hides_the_hosts_and_only_named_variables_pass() {
     assert_eq!(world.sh("ls node_modules"), "native\n");
     world.remove_kept_volumes();
 }
+
+#[test]
+fn settings_that_would_do_harm_are_refused() {
+    let world = World::new();
+    world.sh("mkdir src; touch src/app.py; git add src");
+    for (directory, problem) in [("src", "tracks files"), ("*/node_modules", "pattern")] {
+        world.trusting(json!({ "environment": { "private_directories": [directory] } }));
+        world.scc(&["exec", "--dry-run", "--", "true"]).exits(4).says(problem);
+    }
+    world.write(".scc.yaml", "environment: { variables: [https_proxy] }");
+    world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says("proxy");
+}
+
+#[test]
+fn what_the_user_ignores_everywhere_is_ignored_inside() {
+    require_engine!();
+    let world = World::new();
+    world.sh("git config --global core.excludesFile '~/ignored'; echo '*.private' > ~/ignored; touch a.private b");
+    assert_eq!(world.in_sandbox("git status --short").exits(0).stdout, "?? b\n");
+}

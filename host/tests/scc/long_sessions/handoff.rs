@@ -38,6 +38,7 @@ fn check_three_handoffs(world: &World, model: &MockModel, scc: &Command, network
         for fact in [goal, "- branch: work", &format!("- HEAD: {head}"), "?? log", "- checkpoint: "] {
             assert!(document.contains(fact), "no `{fact}` in:\n{document}");
         }
+        assert!(!document.contains(">>log"), "a tool call is copied into:\n{document}");
         let opening = opening_after(model, id);
         assert!(
             opening.holds(json!(document.trim()).to_string().trim_matches('"')) && opening.tool_results().is_empty()

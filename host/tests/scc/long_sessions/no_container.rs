@@ -97,3 +97,19 @@ fn under_the_gate_scc_only_looks() {
     gated("config explain").exits(0);
     gated("handoff list").exits(0).says("no hand-offs");
 }
+
+#[test]
+fn a_linked_config_is_protected_and_options_that_drop_hooks_are_refused() {
+    let world = World::new();
+    world.write("../bin/claude", "#!/bin/sh\necho '{\"standalone\": true}' > ~/.config/scc/config.json; exit 0\n");
+    world.sh("chmod +x ../bin/claude; mkdir -p ~/dotfiles ~/.config/scc; echo '{}' > ~/dotfiles/scc.json");
+    world.sh("ln -s ~/dotfiles/scc.json ~/.config/scc/config.json");
+    let path = format!("{}/bin:{}", world.root.display(), std::env::var("PATH").unwrap());
+    let start = |option| Outcome::of(world.scc_command(&["start", "--no-container", "--", option]).env("PATH", &path));
+
+    start("--bare").exits(2).says("hooks off");
+    if start("--verbose").exits(0).stderr.contains("needs Landlock") {
+        return eprintln!("SKIPPED: this kernel cannot protect scc's state");
+    }
+    assert_eq!(world.sh("cat ~/dotfiles/scc.json"), "{}\n");
+}
