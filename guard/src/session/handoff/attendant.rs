@@ -168,7 +168,8 @@ impl Attendant {
         }
     }
 
-    /// No further pause follows the end of a turn, so there it waits for what it needs to know.
+    /// No further pause follows the end of a turn, so there it waits for what it needs to know. It also
+    /// waits for a successor's first reading, or a later and fuller one would be taken for its start.
     fn read(&self, pause: &Pause) -> Option<Reading> {
         let deadline = Instant::now() + LONGEST_LAG;
         let is_complete = |reading: Reading| {
@@ -178,7 +179,12 @@ impl Attendant {
         };
         loop {
             let reading = latest_reading(&pause.transcript).ok().flatten();
-            if pause.moment != Moment::EndOfTurn || reading.is_some_and(is_complete) || Instant::now() >= deadline {
+            let is_enough = match pause.moment {
+                Moment::EndOfTurn => reading.is_some_and(is_complete),
+                Moment::AfterCalls => reading.is_some() || !locked(&self.gauge).awaits_baseline(),
+                Moment::BeforeCall => true,
+            };
+            if is_enough || Instant::now() >= deadline {
                 return reading;
             }
             std::thread::sleep(POLL);

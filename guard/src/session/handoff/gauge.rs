@@ -60,6 +60,11 @@ impl Gauge {
         self.conversation.id != pause.conversation || self.conversation.position != Some(reading.position)
     }
 
+    /// Whether the next reading is the one from which a successor's progress is counted.
+    pub fn awaits_baseline(&self) -> bool {
+        self.expects_successor
+    }
+
     /// The size of the window, if it is time to hand off.
     pub fn due(&mut self, pause: &Pause, reading: Reading) -> Option<u64> {
         // Codex records a reply once all its calls have returned. Until the next record, one may be running.
