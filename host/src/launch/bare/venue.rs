@@ -45,7 +45,7 @@ impl<'a> OnHost<'a> {
     pub fn new(paths: &Paths, plan: &'a BarePlan, streams: Streams) -> Result<Self> {
         // The agent may be unable to create these.
         let own = agent::of(plan.provider_id).profile().directory_in(&paths.home, &Variables::of_this_process());
-        plan.protected.iter().chain([&own, &paths.cache]).try_for_each(|directory| create_private_dir(directory))?;
+        paths.own_directories().into_iter().chain([own.as_path()]).try_for_each(create_private_dir)?;
 
         let protection = WriteProtection::of(&plan.protected);
         let scratch = (!protection.takes_new_entries(&std::env::temp_dir())).then(|| TempDir::with_prefix("scc-"));
