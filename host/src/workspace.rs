@@ -109,8 +109,10 @@ fn existing_directory(path: &Path) -> Result<PathBuf> {
 
 /// Why no agent may have this canonical directory, if so.
 fn refusal(paths: &Paths, directory: &Path) -> Option<&'static str> {
+    let home = resolved(&paths.home);
     let overlaps = |other: &Path| {
-        let other = resolved(other);
+        let has_link = other.ancestors().take_while(|step| *step != home).any(Path::is_symlink);
+        let other = if has_link || !other.starts_with(&home) { resolved(other) } else { other.to_owned() };
         other.starts_with(directory) || directory.starts_with(other)
     };
     let removable_media = directory.starts_with("/run/media");
@@ -118,11 +120,11 @@ fn refusal(paths: &Paths, directory: &Path) -> Option<&'static str> {
         || (SYSTEM_TREES.split_whitespace().any(|tree| directory.starts_with(tree)) && !removable_media)
     {
         Some("it is a system directory")
-    } else if resolved(&paths.home).starts_with(directory) {
+    } else if home.starts_with(directory) {
         Some("it holds your whole home directory")
     } else if paths.own_directories().into_iter().any(overlaps) {
         Some("it holds scc's own configuration or state")
-    } else if CREDENTIALS.split_whitespace().any(|name| overlaps(&paths.home.join(name))) {
+    } else if CREDENTIALS.split_whitespace().any(|name| overlaps(&home.join(name))) {
         Some("it holds your credentials")
     } else {
         None

@@ -79,7 +79,9 @@ struct GlobalArgs {
     non_interactive: bool,
 }
 
+// Only the chosen subcommand is built, since building them all takes longer than most take to run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Start(start::StartArgs),
     Exec(exec::ExecArgs),
@@ -185,7 +187,12 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
         return conclude(Format::Text, true, under_gate, |context| command.run(context));
     }
     let argv = spelling::canonical(argv);
-    let parsed = Cli::command().try_get_matches_from(&argv);
+    let parsed = Cli::command().try_get_matches_from(&argv).or_else(|_| {
+        // Help describes the other subcommands too.
+        let mut whole = Cli::command();
+        whole.build();
+        whole.try_get_matches_from(&argv)
+    });
     let (cli, matches) = match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
         Ok(parsed) => parsed,
         Err(error) => return usage_failure(&error, &argv),

@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn each_listed_command_exists() {
-        let cli = crate::commands::Cli::command();
+        let mut cli = crate::commands::Cli::command();
+        cli.build();
         for listed in READ_ONLY {
             assert!(
                 listed.split(' ').try_fold(&cli, |parent, name| parent.find_subcommand(name)).is_some(),

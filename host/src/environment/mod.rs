@@ -32,10 +32,8 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ig
     let private = mount_points::private_directories(config)?;
     let masks = Masks::find(paths, config, &private)?;
     let covered: Vec<&Path> = private.iter().map(PathBuf::as_path).chain(masks.paths()).collect();
-    if !covered.is_empty() || !ignored.is_empty() {
-        let list = [ignored, b"\n", ignore_list(&config.workspace, &covered).as_bytes()].concat();
-        plan.files.push(SandboxFile::new(IGNORE_FILE, list));
-    }
+    let ignored = [ignored, b"\n", ignore_list(&config.workspace, &covered).as_bytes()].concat();
+    plan.files.push(SandboxFile::new(IGNORE_FILE, ignored));
     plan.mounts.extend(masks.mounts());
     plan.mounts.extend(private.into_iter().map(|target| Mount::Kept { target }));
     Ok(masks)
@@ -43,9 +41,8 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ig
 
 /// Keeps `git add` in the sandbox away from what the user ignores, and from the paths that are not
 /// what the host has.
-pub fn git_setting(plan: &LaunchPlan) -> Option<(&'static str, String)> {
-    let has_list = plan.files.iter().any(|file| file.path.as_os_str() == IGNORE_FILE);
-    has_list.then(|| ("core.excludesfile", format!("{FILES_DIRECTORY}/{IGNORE_FILE}")))
+pub fn git_setting() -> (String, String) {
+    ("core.excludesfile".into(), format!("{FILES_DIRECTORY}/{IGNORE_FILE}"))
 }
 
 pub fn image_sources(environment: &Environment) -> ImageSources {

@@ -108,11 +108,12 @@ impl Launch {
         if plan.policy.network.mode != NetworkMode::LockedDownWeb {
             sandbox::share_host_certificates(&mut plan);
         }
-        let git_settings = git_settings(&workspace)?;
+        // A dry run names the files and shows no content, so it need not wait for git.
+        let git_settings = if options.launching { git_settings(&workspace)? } else { Vec::new() };
         let masks = environment::add_to(&mut plan, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
         plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
         let carried = git_settings.into_iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()));
-        let gitconfig = git_config::render(carried) + &git_config::render(environment::git_setting(&plan));
+        let gitconfig = git_config::render(carried.chain([environment::git_setting()]));
         plan.files.push(SandboxFile::new("gitconfig", gitconfig));
         host_side::plan_git(&mut plan);
         Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks })

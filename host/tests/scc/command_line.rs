@@ -20,6 +20,13 @@ fn bash_loads_the_completions() {
 }
 
 #[test]
+fn help_describes_each_subcommand() {
+    let world = World::new();
+    world.scc(&["--help"]).exits(0).says("Stop running sandboxes");
+    world.scc(&["config", "--help"]).exits(0).says("Show where scc keeps its files");
+}
+
+#[test]
 fn the_version_flag_is_a_small_v() {
     let world = World::new();
     Outcome::of(world.scc_command(&["-v"]).current_dir(&world.root)).exits(0).says(env!("CARGO_PKG_VERSION"));

@@ -13,6 +13,7 @@ use crate::output::Report;
 
 /// Explain, check and change the configuration
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ConfigCommand {
     Explain(explain::ExplainArgs),
     Policy(policy::PolicyArgs),

@@ -12,6 +12,7 @@ use crate::output::Report;
 
 /// Let a denied plugin or MCP server through for a limited time
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ExceptionCommand {
     #[command(visible_alias = "create")]
     Add(Box<add::AddArgs>),

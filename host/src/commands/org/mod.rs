@@ -14,6 +14,7 @@ use crate::output::{Prompter, Report};
 
 /// Write, check and fetch the organisation's file
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum OrgCommand {
     /// Check a file before it is published, and warn of surprises
     Validate {

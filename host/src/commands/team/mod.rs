@@ -11,6 +11,7 @@ use crate::output::Report;
 
 /// List, choose and check the organisation's teams
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TeamCommand {
     List(list::ListArgs),
     /// Choose the team to work in
