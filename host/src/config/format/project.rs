@@ -21,6 +21,11 @@ with_settings! {
 impl ProjectFile {
     /// The file, and a warning for each key that means nothing.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>)> {
-        Document::decode(name, bytes, Syntax::Yaml)?.parse_leniently()
+        let document = Document::decode(name, bytes, Syntax::Yaml)?;
+        let (file, warnings): (Self, _) = document.parse_leniently()?;
+        if file.environment.dockerfile.is_none() && !file.environment.build_files.is_empty() {
+            return Err(document.error_at(&["environment", "build_files"], "name the `dockerfile` that copies them"));
+        }
+        Ok((file, warnings))
     }
 }

@@ -85,6 +85,8 @@ fn settings_that_would_do_harm_are_refused() {
     }
     world.write(".scc.yaml", "environment: { variables: [https_proxy] }");
     world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says("proxy");
+    world.write(".scc.yaml", "environment: { build_files: [README.md] }");
+    world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says("name the `dockerfile`");
 }
 
 #[test]
