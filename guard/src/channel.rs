@@ -4,6 +4,7 @@
 //! works when the engine is in a VM and which no process under the gate can open.
 
 use std::io::{self, BufRead, Write};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,12 @@ pub const VERSION: u32 = 1;
 
 /// The longest line that either end accepts, in bytes.
 pub const LONGEST_LINE: usize = 1 << 20;
+
+/// How often the host says something to a sandbox, if only [`ToSupervisor::Pulse`].
+pub const PULSE: Duration = Duration::from_secs(1);
+
+/// A sandbox is frozen after this many pulses in a row fail to come.
+pub const MOST_MISSED_PULSES: u32 = 4;
 
 /// The service that the supervisor asks before it refuses a command. Clients cannot reach it.
 pub const ALLOW_ONCE: &str = "allow-once";
@@ -55,6 +62,8 @@ pub enum ToSupervisor {
     },
     /// Replaces the policy's list, after `scc network allow`.
     AllowedHosts(Vec<HostPattern>),
+    /// The host is still there. A killed engine leaves a container running and its streams open.
+    Pulse,
     /// Ends the sandbox, as the end of the stream does.
     Stop,
 }

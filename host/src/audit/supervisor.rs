@@ -68,7 +68,8 @@ impl Services {
 #[derive(Debug)]
 pub struct Supervisor {
     outbox: mpsc::UnboundedSender<ToSupervisor>,
-    listening: JoinHandle<()>,
+    /// Says whether it heard the last word.
+    listening: JoinHandle<bool>,
 }
 
 impl Supervisor {
@@ -107,10 +108,10 @@ impl Supervisor {
     }
 
     /// Ends the supervisor, and returns once its last event is in the trail. Says whether it
-    /// ended in time.
+    /// confirmed, in time, that nothing runs any more.
     pub async fn stop(mut self) -> bool {
         let _ = self.outbox.send(ToSupervisor::Stop);
-        let ended = timeout(STOP_TIMEOUT, &mut self.listening).await.is_ok();
+        let ended = matches!(timeout(STOP_TIMEOUT, &mut self.listening).await, Ok(Ok(true)));
         self.listening.abort();
         ended
     }
@@ -144,7 +145,7 @@ async fn listen(
     outbox: mpsc::UnboundedSender<ToSupervisor>,
     trail: Trail,
     services: Services,
-) {
+) -> bool {
     loop {
         match receive(&mut input).await {
             Ok(Some(ToHost::Event(event))) => trail.record(event),
@@ -153,11 +154,12 @@ async fn listen(
                 services.call(&service, body, move |answer| drop(outbox.send(ToSupervisor::Reply { id, answer })));
             }
             Ok(Some(ToHost::Ready { .. })) => {}
-            Ok(Some(ToHost::Stopped) | None) => return,
+            Ok(Some(ToHost::Stopped)) => return true,
+            Ok(None) => return false,
             Err(error) => {
                 output::warn(format!("stopping the session, since its audit trail is broken: {error}"));
                 let _ = outbox.send(ToSupervisor::Stop);
-                return;
+                return false;
             }
         }
     }
@@ -167,7 +169,7 @@ async fn deliver(
     mut outgoing: mpsc::UnboundedReceiver<ToSupervisor>,
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    while let Some(message) = outgoing.recv().await {
+    while let Some(message) = timeout(channel::PULSE, outgoing.recv()).await.unwrap_or(Some(ToSupervisor::Pulse)) {
         let line = channel::encode(&message).or_else(|error| match message {
             ToSupervisor::Reply { id, .. } => {
                 channel::encode(&ToSupervisor::Reply { id, answer: Err(error.to_string()) })

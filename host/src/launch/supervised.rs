@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use scc_guard::channel::{MOST_MISSED_PULSES, PULSE};
+
 use super::interrupts::Interrupts;
 use crate::audit::{Services, Supervisor, Trail};
 use crate::error::Result;
@@ -38,7 +40,8 @@ pub(super) async fn start(
 
 /// Returns once nothing runs in the sandbox any more, even if it is frozen.
 pub(super) async fn stop(supervisor: Supervisor, container: &Container) {
-    if !supervisor.stop().await {
-        container.remove().await;
+    if !supervisor.stop().await && !container.remove().await {
+        // The engine is gone, and may have left the sandbox running until it misses the host.
+        tokio::time::sleep(PULSE * (MOST_MISSED_PULSES + 2)).await;
     }
 }

@@ -136,9 +136,9 @@ impl Container {
         }
     }
 
-    /// Kills and removes it. If that fails, the next sweep tries again.
-    pub async fn remove(&self) {
-        self.engine.remove_container(&self.name).await;
+    /// Kills and removes it, and says whether it is gone. If not, the next sweep tries again.
+    pub async fn remove(&self) -> bool {
+        self.engine.remove_container(&self.name).await
     }
 
     pub(super) async fn create(&self, body: ContainerCreateBody) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::BufReader;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
@@ -18,12 +18,19 @@ pub struct Host {
     input: File,
     output: Mutex<File>,
     next_id: AtomicU64,
+    missed_pulses: AtomicU32,
     waiting: Mutex<HashMap<u64, mpsc::Sender<Answer>>>,
 }
 
 impl Host {
     pub fn new(input: File, output: File) -> Self {
-        Self { input, output: Mutex::new(output), next_id: AtomicU64::new(0), waiting: Mutex::default() }
+        Self {
+            input,
+            output: Mutex::new(output),
+            next_id: AtomicU64::new(0),
+            missed_pulses: AtomicU32::new(0),
+            waiting: Mutex::default(),
+        }
     }
 
     /// Waits while the host is behind, so that no command runs ahead of its event.
@@ -45,6 +52,7 @@ impl Host {
     pub fn listen(&self, on_signal: impl Fn(Signal), on_hosts: impl Fn(Vec<HostPattern>)) {
         let mut input = BufReader::new(&self.input);
         while let Ok(Some(message)) = channel::receive(&mut input) {
+            self.missed_pulses.store(0, Ordering::Relaxed);
             match message {
                 ToSupervisor::Reply { id, answer } => {
                     if let Some(caller) = locked(&self.waiting).remove(&id) {
@@ -53,9 +61,17 @@ impl Host {
                 }
                 ToSupervisor::Signal { name } => name.parse().into_iter().for_each(&on_signal),
                 ToSupervisor::AllowedHosts(hosts) => on_hosts(hosts),
+                ToSupervisor::Pulse => {}
                 ToSupervisor::Stop => break,
             }
         }
+    }
+
+    /// Waits for one pulse, and says whether the host has missed too many. They are counted and not
+    /// timed, so that a suspended machine or a paused container misses none.
+    pub fn is_silent_after_pulse(&self) -> bool {
+        std::thread::sleep(channel::PULSE);
+        self.missed_pulses.fetch_add(1, Ordering::Relaxed) >= channel::MOST_MISSED_PULSES
     }
 
     /// Says the last word and ends the process. The channel stays locked, so no event can follow.

@@ -95,6 +95,7 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
     });
     std::thread::scope(|scope| {
         scope.spawn(|| sandbox.receive_visitors(&door));
+        scope.spawn(|| freeze_while_silent(&host));
         scope.spawn(|| {
             host.listen(|signal| sandbox.signal_first(signal), |hosts| sandbox.keeper.allow_hosts(hosts));
             shut_down(&host)
@@ -102,6 +103,18 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         sandbox.supervise(&family);
         shut_down(&host)
     })
+}
+
+/// Without the host there are no checkpoints and no audit log, so nothing may go on.
+fn freeze_while_silent(host: &Host) -> ! {
+    let mut is_frozen = false;
+    loop {
+        let is_silent = host.is_silent_after_pulse();
+        if is_silent || is_frozen {
+            let _ = kill(EVERY_PROCESS, if is_silent { Signal::SIGSTOP } else { Signal::SIGCONT });
+        }
+        is_frozen = is_silent;
+    }
 }
 
 /// Ends every process before the last word, so that the host then finds the workspace at rest.
