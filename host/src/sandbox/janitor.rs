@@ -1,10 +1,13 @@
 //! A second process that cleans up after a launch, so that the user does not wait for it, and so
 //! that it happens even if the launch is killed.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::time::{sleep, timeout};
 
 use super::engine::Engine;
 use super::sweep::sweep;
@@ -13,6 +16,7 @@ use crate::store::Lock;
 
 /// How long the engine gets to finish a request from a launch that was killed.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
+const LEASE_REFRESH: Duration = Duration::from_hours(1);
 
 /// The launch's end of it. The janitor gets to work when this is dropped.
 #[derive(Debug)]
@@ -45,17 +49,23 @@ pub async fn serve() -> Result<()> {
     if engine.leases.expire() {
         sweep(&engine).await;
     }
-    let was_killed = std::io::stdin().read_exact(&mut [0]).is_err();
+    let mut launch = tokio::io::stdin();
+    let was_killed = loop {
+        match timeout(LEASE_REFRESH, launch.read_u8()).await {
+            Ok(farewell) => break farewell.is_err(),
+            Err(_) => engine.leases.refresh(),
+        }
+    };
     sweep(&engine).await;
     if was_killed {
-        tokio::time::sleep(SETTLING_TIME).await;
+        sleep(SETTLING_TIME).await;
         sweep(&engine).await;
     }
 
     // One janitor waits for all. It unlocks before it looks again, so no lease is left unwatched.
     while let Some(wait) = engine.leases.next_expiry() {
         let Some(_turn) = Lock::try_exclusive(&engine.lock_path("janitor"))? else { break };
-        tokio::time::sleep(wait.min(SETTLING_TIME * 5)).await;
+        sleep(wait.min(SETTLING_TIME * 5)).await;
         if engine.leases.expire() {
             sweep(&engine).await;
         }

@@ -6,9 +6,10 @@
 //! objects are garbage.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -94,6 +95,14 @@ impl Leases {
             expired |= self.seize(name, |now_until| now_until == until).is_some();
         }
         expired
+    }
+
+    /// Makes every lease look recently changed, since a system deletes what has lain in `/tmp` for days.
+    pub fn refresh(&self) {
+        for (name, _) in self.all() {
+            // It fails only for one that has just ended.
+            let _ = fs::set_permissions(self.directory.join(name), Permissions::from_mode(0o600));
+        }
     }
 
     /// How long until the next warm lease is over.
@@ -212,6 +221,19 @@ mod tests {
             labels.map(|labels| leases.standing(&labels)),
             [Standing::Leased, Standing::Leased, Standing::Garbage]
         );
+    }
+
+    #[test]
+    fn a_refreshed_lease_looks_new_and_is_no_warmer() {
+        use std::os::unix::fs::MetadataExt;
+        let (_directory, leases) = leases();
+        let held = leases.take("a").unwrap();
+        let changed = || held.file.metadata().map(|file| (file.ctime(), file.ctime_nsec())).unwrap();
+        let before = changed();
+        std::thread::sleep(Duration::from_millis(20));
+        leases.refresh();
+        assert!(changed() > before);
+        assert_eq!(leases.next_expiry(), None);
     }
 
     #[test]
