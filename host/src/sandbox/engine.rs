@@ -1,14 +1,15 @@
 //! The connection to the container engine.
 
+use std::collections::HashMap;
 use std::fs::{self, DirBuilder};
 use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bollard::Docker;
 use bollard::errors::Error as EngineError;
 use bollard::query_parameters::{RemoveContainerOptions, WaitContainerOptions};
+use bollard::{ClientVersion, Docker};
 use futures_util::StreamExt;
 use nix::unistd::geteuid;
 
@@ -18,6 +19,7 @@ use crate::store::short_digest;
 
 const DOCKER_SOCKET: &str = "/var/run/docker.sock";
 const PODMAN_SOCKET: &str = "podman/podman.sock";
+const DOCKER_28: ClientVersion = ClientVersion { major_version: 1, minor_version: 48 };
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
@@ -58,6 +60,12 @@ impl Engine {
 
     pub fn endpoint(&self) -> &str {
         &self.endpoint
+    }
+
+    /// Before Docker 28, a container's network set-up starts a second `dockerd`, even for the network
+    /// `none`. That is half the time of a start.
+    pub(super) fn has_slow_network_setup(&self) -> bool {
+        self.api.client_version() < DOCKER_28
     }
 
     /// The file that this user's `scc` processes lock to take turns at `name` on this engine.
@@ -131,6 +139,13 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     // A thread may still be blocked on a pipe that nobody reads.
     runtime.shutdown_background();
     outcome
+}
+
+pub(super) type Filters = Option<HashMap<String, Vec<String>>>;
+
+/// Narrows one of the engine's listings.
+pub(super) fn filter(key: &str, value: impl Into<String>) -> Filters {
+    Some([(key.to_owned(), vec![value.into()])].into())
 }
 
 /// The HTTP status that the engine refused a request with.

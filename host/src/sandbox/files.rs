@@ -2,18 +2,21 @@
 //!
 //! It is filled through the engine's API, because the engine may not see `scc`'s own files.
 
-use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions};
+use bollard::models::{Mount, MountType, MountVolumeOptions};
 use bollard::query_parameters::UploadToContainerOptions;
 use bytes::Bytes;
 
 use super::archive::Archive;
 use super::engine::Engine;
-use super::guard_binary;
-use super::lease::{Labels, Lease};
+use super::image::Image;
+use super::lease::Lease;
 use super::mount::FILES_DIRECTORY;
 use super::plan::LaunchPlan;
+use super::specification;
 use crate::error::{Describe, Result};
 use crate::store::digest;
+
+const HOSTS: &str = "hosts";
 
 #[derive(Debug)]
 pub struct FilesVolume {
@@ -30,6 +33,7 @@ impl FilesVolume {
             archive.add(&file.path, &file.content, file.executable)?;
         }
         archive.add("policy.json".as_ref(), &plan.policy_file()?, false)?;
+        archive.add(HOSTS.as_ref(), specification::hosts_file().as_bytes(), false)?;
         let archive = archive.finish()?;
 
         let kind = format!("files-{}", &digest(&archive)[..32]);
@@ -42,26 +46,22 @@ impl FilesVolume {
     }
 
     /// The engine writes only to a writable mount, and the sandbox must never have one. So the
-    /// upload goes through a container that is never started, which gets `labels`.
-    pub async fn fill(&self, engine: &Engine, image: &str, labels: Labels) -> Result<()> {
+    /// upload goes through a container that is never started, and goes with the `session`.
+    pub async fn fill(&self, engine: &Engine, image: &Image, session: &Lease) -> Result<()> {
         const FAILURE: &str = "cannot copy the policy to the container engine";
         let Some(archive) = self.archive.clone() else { return Ok(()) };
         let writable = Mount { read_only: Some(false), ..self.mount() };
-        let loader = ContainerCreateBody {
-            image: Some(image.to_owned()),
-            cmd: Some(vec![guard_binary::IN_SANDBOX.into()]),
-            labels: Some(labels),
-            host_config: Some(HostConfig {
-                mounts: Some(vec![writable]),
-                network_mode: Some("none".into()),
-                ..Default::default()
-            }),
-            ..Default::default()
-        };
+        let loader = specification::volume_holder(image, writable, session);
         let loader = engine.api.create_container(None, loader).await.describe(FAILURE)?;
         let destination = UploadToContainerOptions { path: FILES_DIRECTORY.into(), ..Default::default() };
         let upload = engine.api.upload_to_container(&loader.id, Some(destination), bollard::body_full(archive));
         upload.await.describe(FAILURE)
+    }
+
+    /// Where the engine keeps the `hosts` file, once the volume is filled.
+    pub async fn hosts_on_engine(&self, engine: &Engine) -> Result<String> {
+        let volume = engine.api.inspect_volume(self.lease.name()).await.describe("cannot find the policy's volume")?;
+        Ok(format!("{}/{HOSTS}", volume.mountpoint))
     }
 
     /// The first container that names the volume creates it.

@@ -1,6 +1,5 @@
 //! The sandboxes that are running.
 
-use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,14 +9,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::container::Container;
-use super::engine::Engine;
+use super::engine::{Engine, Filters, filter};
 use super::lease::{Labels, Standing};
 use super::plan::LaunchPlan;
 use crate::error::{Describe, Result};
 use crate::store::{Paths, short_digest};
 
 /// Of containers, only a sandbox has this label. Its value stands for the user's state directory.
-pub(super) const USER_LABEL: &str = "scc.user";
+const USER_LABEL: &str = "scc.user";
 pub(super) const WORKSPACE_LABEL: &str = "scc.workspace";
 const TITLE_LABEL: &str = "scc.title";
 const NETWORK_LABEL: &str = "scc.network-policy";
@@ -58,8 +57,7 @@ impl RunningSandbox {
 
 /// This user's sandboxes, the newest first.
 pub async fn running(engine: &Engine, paths: &Paths) -> Result<Vec<RunningSandbox>> {
-    let filters = HashMap::from([("label".to_owned(), vec![format!("{USER_LABEL}={}", user(&paths.state))])]);
-    let options = ListContainersOptions { filters: Some(filters), ..Default::default() };
+    let options = ListContainersOptions { filters: own(paths), ..Default::default() };
     let containers = engine.api.list_containers(Some(options)).await.describe("cannot list the sandboxes")?;
     let has_ended = |labels: &Labels| engine.leases.standing(labels) == Standing::Garbage;
     let live = containers.into_iter().filter(|container| !container.labels.as_ref().is_some_and(has_ended));
@@ -77,6 +75,11 @@ pub(super) fn labels(plan: &LaunchPlan) -> Labels {
     labels.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-pub(super) fn user(state_directory: &Path) -> String {
+/// Selects what has this user's [`labels`].
+pub(super) fn own(paths: &Paths) -> Filters {
+    filter("label", format!("{USER_LABEL}={}", user(&paths.state)))
+}
+
+fn user(state_directory: &Path) -> String {
     short_digest(state_directory.as_os_str().as_bytes())
 }

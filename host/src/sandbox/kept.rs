@@ -1,18 +1,16 @@
 //! The volumes that a workspace keeps between sessions: package caches and private directories.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use bollard::models::{self, ContainerCreateBody, HostConfig, MountType, MountVolumeOptions};
+use bollard::models::{self, MountType, MountVolumeOptions};
 use bollard::query_parameters::ListVolumesOptions;
 
 use super::engine::Engine;
-use super::guard_binary;
-use super::inventory::{self, USER_LABEL, WORKSPACE_LABEL};
-use super::lease::Labels;
+use super::inventory::{self, WORKSPACE_LABEL};
+use super::lease::Lease;
 use super::mount::{HOME, Mount};
 use super::plan::LaunchPlan;
-use super::specification::strings;
+use super::specification;
 use crate::error::{Describe, Result};
 use crate::store::{Paths, short_digest};
 
@@ -39,8 +37,8 @@ pub(super) fn mount(plan: &LaunchPlan, target: &Path) -> models::Mount {
 }
 
 /// A new volume belongs to root, unless the engine fills it from a directory of the image. So each
-/// is first mounted at an empty one of the user's, in a container that is never started and gets `labels`.
-pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, labels: &Labels) -> Result<()> {
+/// is first mounted at an empty one of the user's, in a container that goes with the `session`.
+pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, session: &Lease) -> Result<()> {
     for planned in &plan.mounts {
         let Mount::Kept { target } = planned else { continue };
         let mut volume = mount(plan, target);
@@ -49,15 +47,7 @@ pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, labels: &
         }
         volume.target = Some(format!("{HOME}/.cache"));
         volume.volume_options.iter_mut().for_each(|options| options.no_copy = None);
-        let host_config =
-            HostConfig { mounts: Some(vec![volume]), network_mode: Some("none".into()), ..Default::default() };
-        let creator = ContainerCreateBody {
-            image: Some(plan.image().tag().to_owned()),
-            cmd: strings([guard_binary::IN_SANDBOX]),
-            labels: Some(labels.clone()),
-            host_config: Some(host_config),
-            ..Default::default()
-        };
+        let creator = specification::volume_holder(&plan.image(), volume, session);
         engine.api.create_container(None, creator).await.describe("cannot create a volume for the workspace")?;
     }
     Ok(())
@@ -65,9 +55,7 @@ pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, labels: &
 
 /// This user's, for all workspaces.
 pub async fn kept_volumes(engine: &Engine, paths: &Paths) -> Result<Vec<KeptVolume>> {
-    let own = format!("{USER_LABEL}={}", inventory::user(&paths.state));
-    let filters = Some(HashMap::from([("label".to_owned(), vec![own])]));
-    let listing = engine.api.list_volumes(Some(ListVolumesOptions { filters })).await;
+    let listing = engine.api.list_volumes(Some(ListVolumesOptions { filters: inventory::own(paths) })).await;
     let volumes = listing.describe("cannot list the volumes")?.volumes.into_iter().flatten();
     let kept = volumes.filter(|volume| volume.name.starts_with(PREFIX)).filter_map(|mut volume| {
         Some(KeptVolume { workspace: volume.labels.remove(WORKSPACE_LABEL)?.into(), name: volume.name })

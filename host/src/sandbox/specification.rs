@@ -2,19 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType};
+use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType, MountVolumeOptions};
 
-use super::lease::Labels;
+use super::image::Image;
+use super::lease::Lease;
 use super::mount::{HOME, Mount};
 use super::plan::{LaunchPlan, Limits};
-use super::{guard_binary, kept};
+use super::{guard_binary, inventory, kept};
 
 const MEGABYTE: i64 = 1 << 20;
+const HOSTNAME: &str = "sandbox";
 
 /// The network that a sandbox is attached to.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Attachment<'a> {
     None,
+    /// The same, but the engine skips its network set-up, so `/etc/hosts` comes from this path of its own.
+    Skipped {
+        hosts: String,
+    },
     /// An internal network that holds only the proxy.
     Internal(&'a str),
     Open(&'a str),
@@ -40,9 +46,15 @@ pub fn confined(network: &str, limits: Limits) -> HostConfig {
 }
 
 /// A container whose first process is the guard's supervisor, and which ends when its stdin does.
-pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, labels: Labels) -> ContainerCreateBody {
+pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, lease: &Lease) -> ContainerCreateBody {
+    let mut mounts = mounts(plan, files, lease);
+    let is_skipped = matches!(attachment, Attachment::Skipped { .. });
     let host_config = match attachment {
         Attachment::None => confined("none", plan.limits),
+        Attachment::Skipped { hosts } => {
+            mounts.push(read_only(mount(MountType::BIND, Some(hosts), "/etc/hosts".into())));
+            confined("none", plan.limits)
+        }
         Attachment::Open(network) => confined(network, plan.limits),
         // The engine's resolver forwards the names that it does not know, on old engines from the
         // host. Its only upstream here is the sandbox itself.
@@ -55,15 +67,16 @@ pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, 
         entrypoint: strings([guard_binary::IN_SANDBOX]),
         cmd: strings(["serve"]),
         user: Some(format!("{}:{}", plan.user.uid, plan.user.gid)),
-        hostname: Some("sandbox".into()),
+        hostname: Some(HOSTNAME.into()),
+        network_disabled: Some(is_skipped),
         working_dir: Some("/".into()),
         env: Some(assignments(&plan.environment)),
-        labels: Some(labels),
+        labels: Some(lease.labels().into_iter().chain(inventory::labels(plan)).collect()),
         attach_stdin: Some(true),
         open_stdin: Some(true),
         stdin_once: Some(true),
         host_config: Some(HostConfig {
-            mounts: Some(mounts(plan, files)),
+            mounts: Some(mounts),
             // Not a link to /tmp, through which a workspace below it would lose its host path.
             tmpfs: Some([("/var/tmp".into(), "exec,mode=1777".into())].into()),
             shm_size: Some(1024 * MEGABYTE),
@@ -71,6 +84,26 @@ pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, 
         }),
         ..Default::default()
     }
+}
+
+/// A container that is never started. The engine sets up and fills a volume only through one.
+pub fn volume_holder(image: &Image, volume: models::Mount, lease: &Lease) -> ContainerCreateBody {
+    ContainerCreateBody {
+        image: Some(image.tag().to_owned()),
+        cmd: strings([guard_binary::IN_SANDBOX]),
+        labels: Some(lease.labels()),
+        host_config: Some(HostConfig {
+            mounts: Some(vec![volume]),
+            network_mode: Some("none".into()),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
+/// The names of a sandbox that has only its loopback.
+pub fn hosts_file() -> String {
+    format!("127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0.1.1\t{HOSTNAME}\n")
 }
 
 pub fn assignments(environment: &BTreeMap<String, String>) -> Vec<String> {
@@ -81,15 +114,20 @@ pub fn strings<const N: usize>(items: [&str; N]) -> Option<Vec<String>> {
     Some(items.map(String::from).into())
 }
 
-fn mounts(plan: &LaunchPlan, files: models::Mount) -> Vec<models::Mount> {
-    let mount = |typ, source: Option<String>, target: String| models::Mount {
-        typ: Some(typ),
-        source,
-        target: Some(target),
-        ..Default::default()
-    };
-    // Volumes without a name go when the container does.
-    let scratch = [HOME, "/tmp"].map(|target| mount(MountType::VOLUME, None, target.into()));
+fn mount(typ: MountType, source: Option<String>, target: String) -> models::Mount {
+    models::Mount { typ: Some(typ), source, target: Some(target), ..Default::default() }
+}
+
+fn read_only(mount: models::Mount) -> models::Mount {
+    models::Mount { read_only: Some(true), ..mount }
+}
+
+fn mounts(plan: &LaunchPlan, files: models::Mount, lease: &Lease) -> Vec<models::Mount> {
+    // Volumes without a name go when the container does. If the engine crashes, the lease sees to it.
+    let scratch = [HOME, "/tmp"].map(|target| models::Mount {
+        volume_options: Some(MountVolumeOptions { labels: Some(lease.labels()), ..Default::default() }),
+        ..mount(MountType::VOLUME, None, target.into())
+    });
     let planned = plan.mounts.iter().map(|planned| {
         let target = planned.target().display().to_string();
         match planned {
@@ -99,11 +137,8 @@ fn mounts(plan: &LaunchPlan, files: models::Mount) -> Vec<models::Mount> {
             }
             Mount::Volume { name, .. } => mount(MountType::VOLUME, Some(name.clone()), target),
             Mount::Kept { target } => kept::mount(plan, target),
-            Mount::Mask { directory, .. } => {
-                let (typ, source) =
-                    if *directory { (MountType::TMPFS, None) } else { (MountType::BIND, Some("/dev/null".into())) };
-                models::Mount { read_only: Some(true), ..mount(typ, source, target) }
-            }
+            Mount::Mask { directory: true, .. } => read_only(mount(MountType::TMPFS, None, target)),
+            Mount::Mask { directory: false, .. } => read_only(mount(MountType::BIND, Some("/dev/null".into()), target)),
         }
     });
     let all = scratch.into_iter().chain(planned).chain([files]);

@@ -8,12 +8,12 @@ use super::container::{Container, Process};
 use super::egress::{Denial, Egress, Proxy};
 use super::engine::Engine;
 use super::files::FilesVolume;
+use super::kept;
 use super::lease::Lease;
 use super::mount::Mount;
 use super::path_map::PathMap;
 use super::plan::LaunchPlan;
 use super::specification::{self, Attachment};
-use super::{inventory, kept};
 use crate::error::Result;
 
 /// What one session holds in the engine. Dropping it makes all of that garbage.
@@ -57,13 +57,9 @@ impl Sandbox {
         }
         let files = FilesVolume::claim(engine, plan).await?;
         let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine, plan))).await.transpose()?;
-        let attachment = match (&egress, plan.policy.network.mode) {
-            (Some(egress), _) => Attachment::Internal(egress.network()),
-            (None, NetworkMode::Open) => Attachment::Open(&plan.uplink),
-            (None, _) => Attachment::None,
-        };
 
         let image = plan.image();
+        let filled = files.fill(engine, &image, &self.lease).shared();
         let network = async { OptionFuture::from(egress.as_ref().map(Egress::create_network)).await.transpose() };
         let network = network.shared();
         let proxy = async {
@@ -72,10 +68,19 @@ impl Sandbox {
             OptionFuture::from(start).await.transpose()
         };
         let create = async {
-            kept::create_missing(engine, plan, &self.lease.labels()).await?;
+            kept::create_missing(engine, plan, &self.lease).await?;
             network.clone().await?;
-            let labels = self.lease.labels().into_iter().chain(inventory::labels(plan)).collect();
-            let created = self.container.create(specification::sandbox(plan, attachment, files.mount(), labels)).await;
+            let attachment = match (&egress, plan.policy.network.mode) {
+                (Some(egress), _) => Attachment::Internal(egress.network()),
+                (None, NetworkMode::Open) => Attachment::Open(&plan.uplink),
+                (None, _) if engine.has_slow_network_setup() => {
+                    filled.clone().await?;
+                    Attachment::Skipped { hosts: files.hosts_on_engine(engine).await? }
+                }
+                (None, _) => Attachment::None,
+            };
+            let created =
+                self.container.create(specification::sandbox(plan, attachment, files.mount(), &self.lease)).await;
             created.map_err(|error| match error.to_string().contains("source path does not exist") {
                 true => error.hint(PathMap::hint(plan.mounts.first().map_or(&plan.workspace_root, Mount::target))),
                 false => error,
@@ -83,14 +88,14 @@ impl Sandbox {
             self.container.attach().await
         };
         let supervisor = async {
-            let (filled, supervisor) = tokio::join!(files.fill(engine, image.tag(), self.lease.labels()), create);
+            let (filled, supervisor) = tokio::join!(filled.clone(), create);
             let supervisor = filled.and(supervisor)?;
             self.container.start().await.map(|()| supervisor)
         };
         let (proxy, supervisor) = tokio::join!(proxy, supervisor);
         let (proxy, supervisor) = (proxy?, supervisor?);
 
-        drop(network);
+        drop((network, filled));
         self.files = Some(files);
         self.egress = egress.zip(proxy);
         Ok(supervisor)

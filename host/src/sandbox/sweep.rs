@@ -1,12 +1,10 @@
 //! Removes the containers, networks and volumes that no launch is using.
 
-use std::collections::HashMap;
-
 use bollard::models::ContainerSummaryStateEnum as State;
 use bollard::query_parameters::{ListContainersOptions, ListNetworksOptions, ListVolumesOptions, RemoveVolumeOptions};
 use futures_util::future::join_all;
 
-use super::engine::Engine;
+use super::engine::{Engine, filter};
 use super::lease::{LEASE_LABEL, Labels, Standing};
 
 /// Whatever cannot be removed now stays garbage, and the next sweep tries again.
@@ -24,7 +22,7 @@ pub struct Garbage {
 impl Garbage {
     pub async fn find(engine: &Engine) -> Self {
         engine.leases.expire();
-        let filters = || Some(HashMap::from([("label".to_owned(), vec![LEASE_LABEL.to_owned()])]));
+        let filters = || filter("label", LEASE_LABEL);
         let standing =
             |labels: Option<&Labels>| labels.map_or(Standing::Leased, |labels| engine.leases.standing(labels));
 

@@ -17,7 +17,7 @@ use super::recipe::{FETCH_DEBIAN, Image};
 use super::sources::{ImageSources, OwnImage};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::archive::Archive;
-use crate::sandbox::engine::{Engine, status};
+use crate::sandbox::engine::{Engine, filter, status};
 use crate::sandbox::guard_binary;
 use crate::sandbox::removal::remove_image;
 use crate::sandbox::trust_store::host_certificates;
@@ -148,7 +148,7 @@ impl Image {
     /// Removes the build's earlier stages, if they have the label `scc.scaffold=${TAG}`.
     async fn remove_scaffold(&self, engine: &Engine) -> Result<()> {
         let label = format!("scc.scaffold={}", self.tag());
-        let options = ListImagesOptions { filters: Some([("label".into(), vec![label])].into()), ..Default::default() };
+        let options = ListImagesOptions { filters: filter("label", label), ..Default::default() };
         for stage in engine.api.list_images(Some(options)).await.describe("cannot list the images")? {
             remove_image(engine, &stage.id).await?;
         }
