@@ -8,7 +8,7 @@ use nix::unistd::geteuid;
 use scc::sandbox::{Engine, block_on};
 
 use super::fixtures::{OBEY, Session, inspect_sandbox};
-use crate::support::{Outcome, World, require_engine};
+use crate::support::{Outcome, World, require_engine, require_root};
 
 #[test]
 fn only_the_workspace_is_mounted_and_nothing_is_privileged() {
@@ -21,7 +21,11 @@ fn only_the_workspace_is_mounted_and_nothing_is_privileged() {
     let status = session.ask("grep -E '^(Cap|NoNewPrivs)' /proc/self/status | cut -f2 | sort -u");
     assert_eq!(status, "0000000000000000\n1\nexit 0");
     assert_eq!(session.ask("find /run /var/run/ -type s; ls /sys/class/net"), "lo\nexit 0");
-    assert_eq!(session.ask("touch ~/file /tmp/file /var/tmp/file; getent hosts localhost >/dev/null"), "exit 0");
+    assert_eq!(session.ask("touch ~/file /tmp/file /var/tmp/file"), "exit 0");
+    let loopback =
+        "import socket; s = socket.create_server(('localhost', 80)); socket.create_connection(('localhost', 80))";
+    assert_eq!(session.ask(&format!("python3 -c \"{loopback}\"")), "exit 0");
+    assert_eq!(session.ask("echo >> /etc/hosts"), "exit 1");
     let tools = "git curl wget ssh scp sftp rsync python3 perl make jq rg";
     assert_eq!(session.ask(&format!("for tool in {tools}; do type -P $tool >/dev/null || echo $tool; done")), "exit 0");
 
@@ -29,6 +33,7 @@ fn only_the_workspace_is_mounted_and_nothing_is_privileged() {
     let binds = container["Mounts"].as_array().unwrap().iter().filter(|mount| mount["Type"] == "bind");
     assert!(
         binds
+            .filter(|mount| mount["Destination"] != "/etc/hosts")
             .map(|mount| mount["Source"].as_str().unwrap())
             .all(|source| { std::path::Path::new(source).starts_with(&world.workspace) })
     );
@@ -104,9 +109,7 @@ fn commits_carry_the_users_name_and_files_belong_to_the_user() {
 fn a_user_that_the_image_has_never_heard_of_gets_a_name_and_a_home() {
     require_engine!();
     // For anyone else, every other test shows this.
-    if !geteuid().is_root() {
-        return eprintln!("SKIPPED: only root can act as another user");
-    }
+    require_root!();
     const UID: u32 = 4242;
     let world = World::new();
     world.in_sandbox("true").exits(0);

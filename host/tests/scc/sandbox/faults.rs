@@ -2,7 +2,7 @@
 //!
 //! `SCC_FAULT_ROUNDS` says how many launches are killed at random moments.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use proptest::prelude::Rng;
@@ -10,7 +10,17 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::fixtures::{OwnEndpoint, Session, inspect_sandbox, sidecar_of};
 use super::network::{assert_routes, server, world_allowing};
-use crate::support::{Outcome, Uplink, World, docker, require_engine};
+use super::own_engine::OwnEngine;
+use crate::support::{Outcome, Uplink, World, docker, eventually, require_engine, require_root};
+
+const WORK_FOR_EVER: &str = "echo >> work.txt; echo ready; while sleep 0.05; do echo >> work.txt; done";
+
+/// Whether [`WORK_FOR_EVER`] writes within the next second.
+fn is_working(world: &World) -> bool {
+    let before = world.read("work.txt");
+    std::thread::sleep(Duration::from_secs(1));
+    world.read("work.txt") != before
+}
 
 #[test]
 fn a_failed_launch_leaves_nothing_behind() {
@@ -108,6 +118,39 @@ fn after_an_engine_outage_the_next_run_collects_what_is_left() {
 }
 
 #[test]
+fn a_killed_engine_leaves_nothing_running_once_scc_has_exited() {
+    require_engine!();
+    require_root!();
+    let world = World::new();
+    let engine = OwnEngine::start(&world);
+    let session = Session::start(engine.route(&mut world.sandbox_command(WORK_FOR_EVER)));
+
+    engine.kill();
+    session.ended().exits(1).says("the sandbox ended before its command did");
+    let work = world.read("work.txt");
+    assert!(!is_working(&world));
+
+    engine.restart();
+    Outcome::of(engine.route(&mut world.sandbox_command("rm work.txt"))).exits(0);
+    world.scc(&["undo", "--yes"]).exits(0);
+    assert_eq!(world.read("work.txt"), work);
+    eventually("nothing is left in the engine", || engine.is_empty().then_some(()));
+}
+
+#[test]
+fn a_sandbox_stands_still_while_its_scc_does() {
+    require_engine!();
+    let world = World::new();
+    let session = Session::start(&mut world.sandbox_command(WORK_FOR_EVER));
+    session.signal(Signal::SIGSTOP);
+    eventually("the sandbox is frozen", || (!is_working(&world)).then_some(()));
+    session.signal(Signal::SIGCONT);
+    eventually("the sandbox goes on", || is_working(&world).then_some(()));
+    session.signal(Signal::SIGTERM);
+    session.ended().exits(143);
+}
+
+#[test]
 fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
     require_engine!();
     let (world, uplink) = (World::new(), Uplink::new());
@@ -117,9 +160,8 @@ fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
         Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc)).env("SCC_WARM_SECONDS", warm_seconds)).exits(0);
     };
     launch("200");
-    let warm = crate::support::eventually("only warm objects are left", || {
-        Some(endpoint.objects()).filter(|objects| objects.len() == 3)
-    });
+    let warm =
+        eventually("only warm objects are left", || Some(endpoint.objects()).filter(|objects| objects.len() == 3));
     for object in warm.iter().filter(|object| !object.starts_with("network")) {
         let (kind, name) = object.split_once(' ').unwrap();
         docker(&[kind, "rm", "--force", name]);
@@ -152,6 +194,7 @@ fn with_any_one_state_file_cut_short_a_session_is_still_guarded_and_undone() {
 #[test]
 fn on_a_full_disk_nothing_starts_and_the_next_launch_works() {
     require_engine!();
+    require_root!();
     let world = World::new();
     let endpoint = OwnEndpoint::new(&world);
     // The small file system exists only for scc, which needs no more: the engine never reads its state.
@@ -160,9 +203,6 @@ fn on_a_full_disk_nothing_starts_and_the_next_launch_works() {
         cat /dev/zero > ../disk/filler 2> /dev/null || true
         if "$0" exec --network locked-down-web -- touch unprotected; then exit 1; fi
         rm ../disk/filler; "$0" exec --network locked-down-web -- touch protected"#;
-    if !nix::unistd::geteuid().is_root() {
-        return eprintln!("SKIPPED: only root can mount a small file system");
-    }
     let mut unshare = world.command("unshare");
     unshare.args(["--mount", "bash", "-ec", script, env!("CARGO_BIN_EXE_scc")]);
     Outcome::of(endpoint.route(&mut unshare)).exits(0).says("No space left");

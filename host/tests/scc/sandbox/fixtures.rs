@@ -171,8 +171,13 @@ impl OwnEndpoint {
     }
 
     pub fn runtime_directory(&self) -> PathBuf {
-        format!("/tmp/scc-{}/{}", geteuid(), scc::store::short_digest(&self.endpoint)).into()
+        runtime_directory(&self.endpoint)
     }
+}
+
+/// Where `scc` keeps its leases and locks for an endpoint.
+pub fn runtime_directory(endpoint: &str) -> PathBuf {
+    format!("/tmp/scc-{}/{}", geteuid(), scc::store::short_digest(endpoint)).into()
 }
 
 impl Drop for OwnEndpoint {

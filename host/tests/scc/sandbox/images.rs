@@ -2,31 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use nix::unistd::geteuid;
 use scc::sandbox::{Engine, Image, Layer, block_on};
 
 use super::fixtures::Session;
-use crate::support::{Outcome, Uplink, World, base_image, docker, require_engine};
+use crate::support::{Outcome, Uplink, World, base_image, docker, require_engine, require_root};
 
 #[test]
 fn launches_under_different_homes_share_one_build() {
     require_engine!();
+    require_root!();
     // A workspace of an unheard-of owner calls for an image that nobody has built.
-    if !geteuid().is_root() {
-        return eprintln!("SKIPPED: only root can give files away");
-    }
-    World::new().in_sandbox("true").exits(0);
-    let owner = 1_000_000 + std::process::id();
+    let (owner, uplink) = (1_000_000 + std::process::id(), Uplink::new());
     let count = std::env::var("SCC_FAULT_LAUNCHES").map_or(4, |count| count.parse().unwrap());
     let worlds: Vec<_> = (0..count).map(|_| World::new()).collect();
     for world in &worlds {
         world.sh(&format!("rm -rf .git; chown -R {owner} ."));
     }
 
-    let sessions: Vec<_> = worlds.iter().map(|world| Session::spawn(&mut world.sandbox_command("id -u"))).collect();
+    let launch =
+        |world: &World| Session::spawn(uplink.serve_as_uplink(&mut world.scc_command(&["exec", "--", "id", "-u"])));
+    let sessions: Vec<_> = worlds.iter().map(launch).collect();
     let outcomes: Vec<_> = sessions.into_iter().map(|session| session.finish().exits(0)).collect();
     assert!(outcomes.iter().all(|outcome| outcome.stdout == format!("{owner}\n")));
-    assert_eq!(outcomes.iter().filter(|outcome| outcome.stderr.contains("building the image")).count(), 1);
+    let builds = |image: &str| {
+        outcomes.iter().filter(|outcome| outcome.stderr.contains(&format!("building the image scc-{image}"))).count()
+    };
+    assert_eq!(builds("sandbox"), 1);
+    // These are built only on an engine with no images.
+    assert!(["debian", "base", "proxy"].into_iter().all(|image| builds(image) <= 1));
 
     let plan = worlds[0].scc(&["exec", "--dry-run", "--json", "--", "true"]).exits(0).json();
     docker(&["image", "rm", "--force", plan["data"]["image"].as_str().unwrap()]);

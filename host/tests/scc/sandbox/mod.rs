@@ -6,5 +6,6 @@ pub mod fixtures;
 mod images;
 mod lifecycle;
 mod network;
+mod own_engine;
 mod streams;
 mod workspaces;

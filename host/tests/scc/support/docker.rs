@@ -20,13 +20,27 @@ macro_rules! require_engine {
 }
 pub(crate) use require_engine;
 
+/// Returns from a test that only root can run, saying so.
+macro_rules! require_root {
+    () => {
+        if !nix::unistd::geteuid().is_root() {
+            return $crate::support::say_skipped("only root can run this test");
+        }
+    };
+}
+pub(crate) use require_root;
+
+/// Written directly, because the harness hides what a passing test prints.
+pub fn say_skipped(reason: &str) {
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {reason}\n").as_bytes());
+}
+
 pub fn has_engine() -> bool {
     static PROBLEM: LazyLock<Option<String>> =
         LazyLock::new(|| block_on(Engine::connect()).err().map(|e| e.to_string()));
     let Some(problem) = &*PROBLEM else { return true };
     assert!(std::env::var_os("CI").is_none(), "{problem}");
-    // Written directly, because the harness hides what a passing test prints.
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {problem}\n").as_bytes());
+    say_skipped(problem);
     false
 }
 
