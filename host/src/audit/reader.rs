@@ -1,9 +1,8 @@
 //! Reads the audit log back, across its rotations and as it grows.
 
-use std::collections::VecDeque;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::io::ErrorKind;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use globset::GlobMatcher;
@@ -12,6 +11,8 @@ use jiff::Timestamp;
 use super::log::{AuditLog, Entry};
 use crate::error::{Describe, Result};
 use crate::output::{self, count};
+
+const BLOCK: u64 = 64 << 10;
 
 /// Selects entries. Each part that is set must match.
 #[derive(Clone, Debug, Default)]
@@ -47,27 +48,26 @@ impl Reader {
         if !reader.log.directory().exists() {
             return Ok((Vec::new(), reader));
         }
-        // Under the lock, no rotation can come between the two.
+        // Under the lock, nothing is being rotated and no line is being written.
         let lock = reader.log.lock()?;
         let rotated = reader.log.rotated()?;
-        reader.current = LogFile::open(&reader.log.path())?;
+        reader.current = LogFile::at_end(&reader.log.path())?;
         drop(lock);
 
-        let mut entries = match &mut reader.current {
-            Some(file) => file.read(&reader.filter, limit)?,
-            None => VecDeque::new(),
-        };
+        let mut entries = Vec::new();
+        if let Some(file) = &reader.current {
+            file.read_back(&reader.filter, limit, &mut entries)?;
+        }
         for (closed_at, path) in rotated.iter().rev() {
             if entries.len() == limit || reader.filter.since.is_some_and(|since| *closed_at < since) {
                 break;
             }
-            if let Some(mut file) = LogFile::open(path)? {
-                let mut earlier = file.read(&reader.filter, limit - entries.len())?;
-                earlier.append(&mut entries);
-                entries = earlier;
+            if let Some(file) = LogFile::at_end(path)? {
+                file.read_back(&reader.filter, limit, &mut entries)?;
             }
         }
-        Ok((entries.into(), reader))
+        entries.reverse();
+        Ok((entries, reader))
     }
 
     /// The matching entries that have been written since the last call.
@@ -75,12 +75,9 @@ impl Reader {
         let path = self.log.path();
         // Asked first: a file that is rotated after this point is finished by the next call.
         let is_stale = self.current.as_ref().is_none_or(|file| !file.is_at(&path));
-        let mut entries = Vec::new();
-        if let Some(file) = &mut self.current {
-            entries.extend(file.read(&self.filter, usize::MAX)?);
-        }
+        let entries = self.current.as_mut().map_or(Ok(Vec::new()), |file| file.read_on(&self.filter))?;
         if is_stale {
-            self.current = LogFile::open(&path)?;
+            self.current = LogFile::at_end(&path)?.map(|file| LogFile { position: 0, ..file });
         }
         Ok(entries)
     }
@@ -88,44 +85,76 @@ impl Reader {
 
 struct LogFile {
     path: PathBuf,
-    lines: BufReader<File>,
-    /// The start of a line that is still being written.
-    unfinished: Vec<u8>,
+    file: File,
+    position: u64,
 }
 
 impl LogFile {
-    fn open(path: &Path) -> Result<Option<Self>> {
+    fn at_end(path: &Path) -> Result<Option<Self>> {
         let file = match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             file => file.cannot("open", path)?,
         };
-        Ok(Some(Self { path: path.to_owned(), lines: BufReader::new(file), unfinished: Vec::new() }))
+        Ok(Some(Self { path: path.to_owned(), position: file.metadata().cannot("read", path)?.len(), file }))
     }
 
     fn is_at(&self, path: &Path) -> bool {
         let inode = |file: std::io::Result<fs::Metadata>| file.ok().map(|file| file.ino());
-        inode(self.lines.get_ref().metadata()) == inode(fs::metadata(path))
+        inode(self.file.metadata()) == inode(fs::metadata(path))
     }
 
-    /// Reads to the end, and keeps the last `limit` entries that match.
-    fn read(&mut self, filter: &Filter, limit: usize) -> Result<VecDeque<Entry>> {
-        let (mut entries, mut malformed) = (VecDeque::new(), 0);
-        while self.lines.read_until(b'\n', &mut self.unfinished).cannot("read", &self.path)? > 0
-            && self.unfinished.ends_with(b"\n")
-        {
-            match serde_json::from_slice(&self.unfinished) {
-                Ok(entry) if filter.selects(&entry) => entries.push_back(entry),
-                Ok(_) => {}
-                Err(_) => malformed += 1,
-            }
-            if entries.len() > limit {
-                entries.pop_front();
-            }
-            self.unfinished.clear();
+    /// Adds the matches before the position, newest first, until `entries` holds `limit`.
+    fn read_back(&self, filter: &Filter, limit: usize, entries: &mut Vec<Entry>) -> Result<()> {
+        let (mut end, mut size, mut malformed) = (self.position, BLOCK, 0);
+        while end > 0 && entries.len() < limit {
+            let start = end.saturating_sub(size);
+            let block = self.bytes(start, end)?;
+            // The block's first line may begin before it.
+            let Some(first) = (if start == 0 { Some(0) } else { block.iter().position(is_line_end) }) else {
+                size *= 2;
+                continue;
+            };
+            let room = limit - entries.len();
+            entries.extend(selected(block[first..].rsplit(is_line_end), filter, &mut malformed).take(room));
+            end = start + first as u64;
         }
+        self.warn_of(malformed);
+        Ok(())
+    }
+
+    /// The matches after the position, which stops short of a line that is still being written.
+    fn read_on(&mut self, filter: &Filter) -> Result<Vec<Entry>> {
+        let block = self.bytes(self.position, self.file.metadata().cannot("read", &self.path)?.len())?;
+        let (whole, mut malformed) = (block.iter().rposition(is_line_end).map_or(0, |last| last + 1), 0);
+        let entries = selected(block[..whole].split(is_line_end), filter, &mut malformed).collect();
+        self.position += whole as u64;
+        self.warn_of(malformed);
+        Ok(entries)
+    }
+
+    fn bytes(&self, start: u64, end: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; end.saturating_sub(start) as usize];
+        self.file.read_exact_at(&mut bytes, start).cannot("read", &self.path)?;
+        Ok(bytes)
+    }
+
+    fn warn_of(&self, malformed: usize) {
         if malformed > 0 {
             output::warn(format!("skipped {} in `{}`", count(malformed, "malformed line"), self.path.display()));
         }
-        Ok(entries)
     }
+}
+
+fn is_line_end(byte: &u8) -> bool {
+    *byte == b'\n'
+}
+
+fn selected<'a>(
+    lines: impl Iterator<Item = &'a [u8]>,
+    filter: &Filter,
+    malformed: &mut usize,
+) -> impl Iterator<Item = Entry> {
+    let lines = lines.filter(|line| !line.is_empty());
+    let entries = lines.filter_map(|line| serde_json::from_slice(line).inspect_err(|_| *malformed += 1).ok());
+    entries.filter(|entry| filter.selects(entry))
 }

@@ -67,7 +67,22 @@ fn a_torn_line_and_parallel_writers_lose_nothing() {
         }
     });
     assert_eq!(events(&world, &[]).len(), 400);
-    world.scc(&["audit", "log"]).says("skipped 1 malformed line");
+    world.scc(&["audit", "log", "-n0"]).says("skipped 1 malformed line");
+}
+
+#[test]
+fn the_latest_events_are_read_without_the_rest() {
+    let world = World::new();
+    let log = AuditLog::new(&paths(&world));
+    world.write(log.path(), "a line that earns a warning if it is read\n");
+    let commands: Vec<String> = (0..1000).map(|number| format!("{number} {}", "x".repeat(number))).collect();
+    log.append_all(commands.iter().map(|command| finding("block", "r", command))).unwrap();
+
+    let latest = world.scc(&["audit", "log", "--json", "-n300"]).exits(0);
+    let shown = latest.json()["data"]["events"].take();
+    assert!(shown.as_array().unwrap().iter().map(|event| &event["subject"]).eq(&commands[700..]));
+    assert_eq!(latest.stderr, "");
+    assert_eq!(subjects(&world, &[]), commands);
 }
 
 #[test]
