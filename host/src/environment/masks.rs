@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::checkout::{Checkout, registered_tree, registrations};
 use crate::config::EffectiveConfig;
 use crate::config::format::{Pattern, WorkspacePath};
 use crate::error::{Error, Kind, Result};
@@ -22,10 +23,14 @@ use crate::store::{self, Paths, Stored};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const WILDCARDS: [char; 3] = ['*', '?', '['];
+/// How git names the index, in place of a commit.
+const INDEX: &str = "";
 
 #[derive(Clone, Debug, Default)]
 pub struct Masks {
     workspace: PathBuf,
+    /// Where git lists the workspace's other worktrees.
+    repository: Option<PathBuf>,
     /// Each entry of `masked_paths`, and the files that it has led to.
     targets: Targets,
     /// Directories whose content on the host is out of sight anyway.
@@ -61,16 +66,18 @@ impl Masks {
         if entries.is_empty() {
             return Ok(masks);
         }
+        masks.repository = Checkout::at(workspace).map(|checkout| checkout.common_dir);
+        let trees = masks.trees();
         let Targets(mut earlier) = store::load(&record_path(paths, workspace))?.unwrap_or_default();
         for entry in entries {
             require_plain_directories(entry)?;
             let mut targets = earlier.remove(entry).unwrap_or_default();
-            targets.extend(masks.matches(entry));
+            targets.extend(trees.iter().flat_map(|tree| masks.matches(tree, entry)));
             targets.retain(|target| target.exists());
             masks.targets.0.insert(entry.clone(), targets);
         }
         for (path, metadata) in masks.present() {
-            if masks.is_in_git(&path, &metadata) {
+            if is_in_git(&path, &metadata, INDEX) {
                 output::warn(format!("`{}` is not masked, since git holds the same content", masks.shown(&path)));
                 masks.public.insert(path, change(&metadata));
             } else {
@@ -94,6 +101,13 @@ impl Masks {
         self.masked.keys().map(PathBuf::as_path)
     }
 
+    /// The workspace, and the worktrees inside it, which tend to get copies of its masked files.
+    pub(super) fn trees(&self) -> Vec<PathBuf> {
+        let linked = self.repository.iter().flat_map(|repository| registrations(repository));
+        let nested = linked.filter_map(|git_dir| self.resolved(&registered_tree(&git_dir)?));
+        nested.filter(|tree| *tree != self.workspace).chain([self.workspace.clone()]).collect()
+    }
+
     pub(super) fn mounts(&self) -> Vec<Mount> {
         let above = self.paths().flat_map(|path| path.ancestors().skip(1).take_while(|it| *it != self.workspace));
         let pinned = above.collect::<BTreeSet<_>>().into_iter().map(Mount::writable);
@@ -103,13 +117,22 @@ impl Masks {
 
     /// Fails if the sandbox can read something that should be masked.
     pub fn verify(&mut self) -> Result<()> {
-        for (path, metadata) in self.present() {
-            if self.masked.get(&path) == Some(&identity(&metadata))
+        let mut pending = self.present();
+        while let Some((path, metadata)) = pending.pop() {
+            // A copy that the sandbox makes of a masked file is empty.
+            if (metadata.is_file() && metadata.len() == 0)
+                || self.masked.get(&path) == Some(&identity(&metadata))
                 || self.public.get(&path) == Some(&change(&metadata))
             {
                 continue;
             }
-            if !self.is_in_git(&path, &metadata) {
+            // Git makes the directory anew in each worktree if it tracks a file there.
+            if let Some(Ok(entries)) = metadata.is_dir().then(|| fs::read_dir(&path)) {
+                pending.extend(entries.flatten().filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))));
+                continue;
+            }
+            // A new worktree has its files before it has an index.
+            if ![INDEX, "HEAD"].iter().any(|revision| is_in_git(&path, &metadata, revision)) {
                 let message = format!("the sandbox was ended, because `{}` has no mask", self.shown(&path));
                 return Err(Error::new(Kind::Governance, message)
                     .cause("it was created or replaced after the launch, and a running sandbox cannot get a new mask")
@@ -133,8 +156,10 @@ impl Masks {
 
     /// What the entries name now or did earlier, unless it is inside something hidden.
     fn present(&self) -> Vec<(PathBuf, Metadata)> {
+        let trees = self.trees();
         let named = self.targets.0.iter().flat_map(|(entry, earlier)| {
-            self.matches(entry).into_iter().chain(earlier.iter().filter_map(|path| self.resolved(path)))
+            let now = trees.iter().flat_map(|tree| self.matches(tree, entry));
+            now.chain(earlier.iter().filter_map(|path| self.resolved(path)))
         });
         let named: BTreeSet<PathBuf> = named.collect();
         let is_hidden = |path: &Path| {
@@ -144,8 +169,8 @@ impl Masks {
         exposed.filter_map(|path| Some((path.clone(), path.metadata().ok()?))).collect()
     }
 
-    fn matches(&self, entry: &WorkspacePath) -> Vec<PathBuf> {
-        let path = self.workspace.join(entry.plain());
+    fn matches(&self, tree: &Path, entry: &WorkspacePath) -> Vec<PathBuf> {
+        let path = tree.join(entry.plain());
         let last = entry.parts().last().unwrap_or_default();
         let mut candidates = vec![path.clone()];
         if let Some(directory) = path.parent().filter(|_| last.contains(WILDCARDS)) {
@@ -161,17 +186,6 @@ impl Masks {
     /// A link that leaves the workspace leads nowhere in a sandbox.
     fn resolved(&self, path: &Path) -> Option<PathBuf> {
         path.canonicalize().ok().filter(|target| target.starts_with(&self.workspace))
-    }
-
-    /// An agent can make git track any name, but cannot give it content that it has not read.
-    fn is_in_git(&self, path: &Path, metadata: &Metadata) -> bool {
-        let compare = || -> Result<bool> {
-            let git = Git::in_workspace(&self.workspace)?;
-            let tracked = git.ask(&["rev-parse", "--quiet", "--verify", &format!(":./{}", self.shown(path))])?;
-            let Some(tracked) = tracked else { return Ok(false) };
-            Ok(tracked == git.text(&["hash-object", "--no-filters", "--", &self.shown(path)])?)
-        };
-        metadata.is_file() && compare().unwrap_or(false)
     }
 
     fn require_maskable(&self, path: &Path, metadata: &Metadata) -> Result<()> {
@@ -195,6 +209,16 @@ impl Masks {
     fn shown(&self, path: &Path) -> String {
         path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
     }
+}
+
+/// An agent can make git track any name, but cannot give it content that it has not read.
+fn is_in_git(path: &Path, metadata: &Metadata, revision: &str) -> bool {
+    let compare = || {
+        let (git, name) = (Git::in_workspace(path.parent()?).ok()?, path.file_name()?.to_str()?);
+        let tracked = git.ask(&["rev-parse", "--quiet", "--verify", &format!("{revision}:./{name}")]).ok()??;
+        Some(tracked == git.text(&["hash-object", "--no-filters", "--", name]).ok()?)
+    };
+    metadata.is_file() && compare() == Some(true)
 }
 
 /// Such an entry would match nothing, and seem to hold. Brackets do occur in directories' names.

@@ -7,7 +7,7 @@ mod ports;
 pub mod registries;
 mod tools;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub use masks::Masks;
 pub use mount_points::MountPoints;
@@ -31,8 +31,10 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ig
 
     let private = mount_points::private_directories(config)?;
     let masks = Masks::find(paths, config, &private)?;
-    let covered: Vec<&Path> = private.iter().map(PathBuf::as_path).chain(masks.paths()).collect();
-    let ignored = [ignored, b"\n", ignore_list(&config.workspace, &covered).as_bytes()].concat();
+    let trees = masks.trees();
+    let masked = masks.paths().flat_map(|path| trees.iter().filter_map(move |tree| path.strip_prefix(tree).ok()));
+    let covered = private.iter().filter_map(|path| path.strip_prefix(&config.workspace).ok()).chain(masked);
+    let ignored = [ignored, b"\n", ignore_list(covered).as_bytes()].concat();
     plan.files.push(SandboxFile::new(IGNORE_FILE, ignored));
     plan.mounts.extend(masks.mounts());
     plan.mounts.extend(private.into_iter().map(|target| Mount::Kept { target }));
@@ -59,8 +61,8 @@ pub fn image_sources(environment: &Environment) -> ImageSources {
     ImageSources { prebuilt, own, packages }
 }
 
-fn ignore_list(workspace: &Path, paths: &[&Path]) -> String {
+/// Each path is relative to the top of a working tree.
+fn ignore_list<'a>(paths: impl Iterator<Item = &'a Path>) -> String {
     let literal = |c: char| if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
-    let relative = paths.iter().filter_map(|path| path.strip_prefix(workspace).ok());
-    relative.map(|path| format!("/{}\n", path.to_string_lossy().chars().map(literal).collect::<String>())).collect()
+    paths.map(|path| format!("/{}\n", path.to_string_lossy().chars().map(literal).collect::<String>())).collect()
 }

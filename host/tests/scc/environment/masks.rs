@@ -48,6 +48,28 @@ fn a_masked_file_that_appears_or_is_replaced_ends_the_sandbox() {
 }
 
 #[test]
+fn masks_reach_into_nested_worktrees() {
+    require_engine!();
+    let world = masking(&[".env*", "key", "vault"]);
+    world.sh(
+        "mkdir vault; echo example | tee .env.example vault/README; git add .env.example vault; git commit -qm example
+        git worktree add -q .worktrees/old; echo TOPSECRET | tee .env .worktrees/old/{.env,key,vault/key}",
+    );
+    let script = "grep -Rs TOPSECRET . || echo nothing
+        git -C .worktrees/old add -A && cat .worktrees/old/.env.example
+        git worktree add -q .worktrees/own && cp .env .worktrees/own && sleep 1";
+    world.in_sandbox(script).exits(0).says("nothing\nexample\n");
+    world.sh("rm -r .git/worktrees/old");
+    world.in_sandbox("grep -Rs TOPSECRET . || echo nothing").exits(0).says("nothing");
+
+    for (tree, copy) in [(".worktrees/a", ".env"), (".worktrees/b", "vault/key")] {
+        let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
+        world.sh(&format!("git worktree add -q {tree}; cp .env {tree}/{copy}"));
+        session.ended().exits(6).says(&format!("`{tree}/{copy}` has no mask"));
+    }
+}
+
+#[test]
 fn what_cannot_be_covered_stops_the_launch() {
     let refused = |world: &World, code| world.scc(&["exec", "--dry-run", "--", "true"]).exits(code);
     let world = masking(&[".env"]);
@@ -72,6 +94,11 @@ fn a_private_directory_hides_the_hosts_and_only_named_variables_pass() {
     let mut scc = world.sandbox_command("ls node_modules; touch node_modules/own; echo \"$NAMED,$OTHER\"");
     assert_eq!(Outcome::of(scc.env("NAMED", "t0ken").env("OTHER", "x")).exits(0).stdout, "t0ken,\n");
     assert_eq!(world.sh("ls node_modules"), "native\n");
+
+    let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
+    let pruned = world.scc(&["prune", "--caches", "--older-than", "30000d", "--yes"]).exits(0).says("is in use");
+    assert!(!pruned.stdout.contains("scc-kept-"), "{pruned}");
+    session.finish().exits(0);
     world.remove_kept_volumes();
 }
 
