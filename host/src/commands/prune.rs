@@ -45,21 +45,20 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
         let mut volumes = sandbox::kept_volumes(&engine, &context.paths).await?;
         volumes.retain(|it| !it.workspace.exists() || (args.caches && it.workspace == config.workspace));
         let garbage = Garbage::find(&engine).await;
-        let leftovers = [garbage.names(), volumes.iter().map(|it| it.name.clone()).collect()].concat();
+        let mut leftovers = [garbage.names(), volumes.iter().map(|it| it.name.clone()).collect()].concat();
         let mut images = sandbox::outdated_images(&engine, &current, args.older_than).await?;
-        let list =
-            |images: &[String]| leftovers.iter().chain(images).map(|name| format!("\n  {name}")).collect::<String>();
 
         let text = if leftovers.is_empty() && images.is_empty() {
             "Nothing to remove.".to_owned()
         } else if args.dry_run {
-            format!("Would remove:{}", list(&images))
+            format!("Would remove:{}", list(&leftovers, &images))
         } else {
-            context.prompter.agree(args.yes, &format!("Remove these?{}\n", list(&images)))?;
+            context.prompter.agree(args.yes, &format!("Remove these?{}\n", list(&leftovers, &images)))?;
             garbage.remove(&engine).await;
             for volume in &volumes {
                 if !sandbox::remove_volume(&engine, &volume.name).await? {
                     output::note(format!("`{}` is in use, and stays", volume.name));
+                    leftovers.retain(|name| *name != volume.name);
                 }
             }
             for tag in std::mem::take(&mut images) {
@@ -68,8 +67,12 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
                     false => output::note(format!("`{tag}` is in use, and stays")),
                 }
             }
-            format!("Removed:{}", list(&images))
+            format!("Removed:{}", list(&leftovers, &images))
         };
         Report::new("Prune", json!({ "dry_run": args.dry_run, "leftovers": leftovers, "images": images }), text)
     })
+}
+
+fn list(leftovers: &[String], images: &[String]) -> String {
+    leftovers.iter().chain(images).map(|name| format!("\n  {name}")).collect()
 }
