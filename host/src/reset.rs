@@ -1,15 +1,16 @@
 //! Removes what `scc` has stored, one kind at a time.
 //!
-//! The audit log, approvals, the record of remotes and the quarantine are no target: each of them
-//! holds an agent to account or keeps a restriction in force.
+//! The audit log, projects' restrictions, the record of remotes and the quarantine are no target:
+//! each of them holds an agent to account or keeps it in bounds.
 
 use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 use serde::Serialize;
 
+use crate::audit::Releases;
 use crate::config::exceptions::Store;
-use crate::config::{Provider, setup};
+use crate::config::{Provider, setup, trust, workspace_hosts};
 use crate::error::{Error, Kind, Result};
 use crate::login::Login;
 use crate::sandbox::{self, Engine};
@@ -23,6 +24,7 @@ pub enum Target {
     Config,
     Cache,
     Exceptions,
+    Approvals,
     Sessions,
     Checkpoints,
     Logins,
@@ -47,6 +49,7 @@ impl Target {
             Self::Config => "your settings",
             Self::Cache => "the cache",
             Self::Exceptions => "your exceptions",
+            Self::Approvals => "what you allowed in each workspace: hosts, project files and refused commands",
             Self::Sessions => "the list of sessions",
             Self::Checkpoints => "all checkpoints, and with them every way to undo a past session",
             Self::Logins => "the agents' logins",
@@ -64,6 +67,11 @@ impl Target {
             }
             Self::Cache => store::remove_directory_if_present(&paths.cache),
             Self::Exceptions => Store::User.remove(paths, |_| true).map(drop),
+            Self::Approvals => {
+                workspace_hosts::remove_everywhere(paths)?;
+                trust::revoke_everywhere(paths)?;
+                Releases::new(paths).withdraw_all()
+            }
             Self::Sessions => {
                 let history = History::new(paths);
                 history.forget(&history.stale(SignedDuration::ZERO, 0)?, &BTreeSet::new())

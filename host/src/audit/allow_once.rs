@@ -60,6 +60,11 @@ impl Releases {
         Ok(expires_at)
     }
 
+    /// Takes back the releases that no run has used.
+    pub fn withdraw_all(&self) -> Result<()> {
+        store::remove_directory_if_present(&self.directory)
+    }
+
     fn take(&self, fingerprint: &str) -> Result<bool> {
         let path = self.path(fingerprint);
         let Some(grant) = store::load::<Grant>(&path)? else { return Ok(false) };

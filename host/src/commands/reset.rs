@@ -16,6 +16,9 @@ pub struct ResetArgs {
     /// Your own exceptions
     #[arg(long, group = "targets")]
     exceptions: bool,
+    /// What you allowed in each workspace with `network allow`, `trust` and `allow-once`
+    #[arg(long, group = "targets")]
+    approvals: bool,
     /// The list of sessions to resume
     #[arg(long, group = "targets", alias = "sessions-all")]
     sessions: bool,
@@ -48,6 +51,7 @@ pub fn run(args: &ResetArgs, context: &Context) -> Result<Report> {
         (Target::Config, args.config || args.all),
         (Target::Cache, args.cache || args.all),
         (Target::Exceptions, args.exceptions || args.all),
+        (Target::Approvals, args.approvals || args.all),
         (Target::Sessions, args.sessions || args.all),
         (Target::Checkpoints, args.checkpoints),
         (Target::Logins, args.logins),

@@ -20,6 +20,7 @@ use crate::store::{self, Paths, Stored};
 
 pub const EXCEPTIONS_FILE: &str = ".scc/exceptions.json";
 
+const RECORD_FILE: &str = "trust.json";
 const MAX_PROJECT_FILE_BYTES: u64 = 1 << 20;
 
 /// The text of each file that needs approval; `None` where there is no such file.
@@ -115,16 +116,30 @@ impl Record {
     pub fn configs(&self) -> impl Iterator<Item = &str> {
         self.approved.config.iter().chain(&self.launched).map(String::as_str)
     }
+
+    fn revoked(&self) -> Self {
+        Self { approved: ProjectFiles::default(), launched: self.configs().map(String::from).collect() }
+    }
 }
 
 fn record_path(paths: &Paths, workspace: &Path) -> PathBuf {
-    paths.workspace_state(workspace).join("trust.json")
+    paths.workspace_state(workspace).join(RECORD_FILE)
 }
 
 /// Withdraws the approval. The restrictions that were approved stay.
 pub fn revoke(paths: &Paths, workspace: &Path) -> Result<()> {
-    let launched = Record::read(paths, workspace)?.configs().map(String::from).collect();
-    replace(paths, workspace, Record { approved: ProjectFiles::default(), launched })
+    replace(paths, workspace, Record::read(paths, workspace)?.revoked())
+}
+
+/// Like [`revoke`], in every workspace.
+pub fn revoke_everywhere(paths: &Paths) -> Result<()> {
+    let mut records = paths.workspace_states().map(|state| state.join(RECORD_FILE)).filter(|path| path.exists());
+    records.try_for_each(|path| {
+        store::update(&path, |record: &mut Record| {
+            *record = record.revoked();
+            Ok(())
+        })
+    })
 }
 
 /// Gives a new worktree the approvals, and the restrictions, of the checkout that it came from.

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::store::{self, Paths, Stored};
 
+const FILE: &str = "hosts.json";
+
 #[derive(Default, Serialize, Deserialize)]
 struct Hosts(BTreeSet<HostPattern>);
 
@@ -27,6 +29,10 @@ pub fn update(paths: &Paths, workspace: &Path, change: impl FnOnce(&mut BTreeSet
     })
 }
 
+pub fn remove_everywhere(paths: &Paths) -> Result<()> {
+    paths.workspace_states().try_for_each(|state| store::remove_if_present(&state.join(FILE)))
+}
+
 fn path(paths: &Paths, workspace: &Path) -> PathBuf {
-    paths.workspace_state(workspace).join("hosts.json")
+    paths.workspace_state(workspace).join(FILE)
 }

@@ -39,6 +39,11 @@ impl Paths {
         [&self.config, &self.cache, &self.state]
     }
 
+    /// The [`Self::workspace_state`] of every workspace that has any.
+    pub fn workspace_states(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        std::fs::read_dir(self.state.join("workspaces")).into_iter().flatten().flatten().map(|entry| entry.path())
+    }
+
     /// Where state about one workspace lives, given its canonical path.
     pub fn workspace_state(&self, workspace: &Path) -> PathBuf {
         self.state.join("workspaces").join(short_digest(workspace.as_os_str().as_bytes()))
