@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Context;
-use crate::config::Provider;
+use crate::config::{self, LoadOptions, Provider};
 use crate::doctor::{self, Probe};
 use crate::error::{Error, Kind, Result};
 use crate::launch;
@@ -26,7 +26,8 @@ pub struct DoctorArgs {
 pub fn run(args: &DoctorArgs, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(&context.paths, args.workspace.as_deref())?;
     let probe = (!args.quick).then_some(launch::probe as Probe);
-    let diagnosis = doctor::examine(&context.paths, &workspace, args.provider, probe)?;
+    let config = config::load(&context.paths, workspace.root(), &LoadOptions::default());
+    let diagnosis = doctor::examine(&context.paths, &workspace, &config, args.provider, probe)?;
     let report = Report::new("DoctorReport", &diagnosis, diagnosis.text())?;
     Ok(match diagnosis.summary.errors {
         0 => report,

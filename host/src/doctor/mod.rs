@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use check::Check;
 use check::Severity;
 
-use crate::config::{self, EffectiveConfig, LoadOptions, Provider};
+use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
 use crate::output::{count, one_line};
 use crate::store::Paths;
@@ -40,10 +40,10 @@ pub struct Summary {
 pub fn examine(
     paths: &Paths,
     workspace: &Workspace,
+    config: &Result<EffectiveConfig>,
     provider: Option<Provider>,
     probe: Option<Probe>,
 ) -> Result<Diagnosis> {
-    let config = config::load(paths, workspace.root(), &LoadOptions::default());
     let provider = provider.or_else(|| session::usual_provider(paths, config.as_ref().ok()?).ok());
     let provider = provider.unwrap_or(Provider::Claude);
     let runtime = sandbox::block_on(async { Ok(runtime::examine(config.as_ref().ok(), provider).await) })?;
@@ -51,13 +51,13 @@ pub fn examine(
 
     let mut checks = vec![host::git()];
     checks.extend(runtime.checks);
-    checks.extend([host::directories(paths), host::user_config(paths), host::configuration(&config)]);
+    checks.extend([host::directories(paths), host::user_config(paths), host::configuration(config)]);
     checks.extend(config.iter().map(host::safety_policy));
     checks.extend([host::login(paths, provider), host::company_proxy(), host::workspace(workspace, &usable)]);
     checks.extend(host::worktrees(workspace));
     checks.push(dev_container::path_map(workspace));
     checks.extend(dev_container::bridge(workspace, runtime.endpoint.as_deref()));
-    if let (Some(probe), Some(_), Ok(config)) = (probe, &runtime.endpoint, &config) {
+    if let (Some(probe), Some(_), Ok(config)) = (probe, &runtime.endpoint, config) {
         checks.extend(rehearsal::run(paths, usable.is_ok().then_some(workspace), config, probe));
     }
 
