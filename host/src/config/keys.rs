@@ -1,6 +1,6 @@
 //! The developer's settings by dotted key, for `scc config show`, `get`, `set` and `unset`.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::fetch::Refresh;
 use super::format::{Secret, nearest, shown_arguments, shown_url};
@@ -79,21 +79,31 @@ pub fn unset(paths: &Paths, key: &str) -> Result<()> {
     })
 }
 
-/// Checks the first segment. The parser checks the rest.
+/// Checks each segment, down to a map whose names are the user's to choose.
 fn require_known(key: &str) -> Result<()> {
     let schema = schema(FileKind::User);
-    let names = |pointer: &str| schema.pointer(pointer).and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
-    let first = key.split('.').next().unwrap_or(key);
-    if names("/properties").any(|name| name == first) {
-        return Ok(());
+    let (segments, mut node): (Vec<&str>, _) = (key.split('.').collect(), &schema);
+    for (depth, segment) in segments.iter().enumerate() {
+        let Some(keys) = keys_of(&schema, node) else { break };
+        node = keys.get(*segment).ok_or_else(|| {
+            let among = |keys: &Map<_, _>| nearest(segment, keys.keys().map(String::as_str)).map(String::from);
+            let in_section = |section| Some(format!("{section}.{}", among(keys_of(&schema, keys.get(section)?)?)?));
+            let meant = among(keys).or_else(|| ["defaults", "security"].into_iter().find_map(in_section));
+            let hint = meant.map_or("`scc org schema user` lists the keys".into(), |meant| {
+                format!(
+                    "did you mean `{}`?",
+                    [&segments[..depth], &[&meant], &segments[depth + 1..]].concat().join(".")
+                )
+            });
+            Error::new(Kind::Config, format!("there is no setting `{key}`")).hint(hint)
+        })?;
     }
-    let nested = [("defaults", "Defaults"), ("security", "Security")].into_iter().find_map(|(section, definition)| {
-        let name = nearest(first, names(&format!("/$defs/{definition}/properties")).map(String::as_str))?;
-        Some(format!("{section}.{name}"))
-    });
-    let meant = nearest(first, names("/properties").map(String::as_str)).map(String::from).or(nested);
-    let hint = meant.map_or("`scc org schema user` lists the keys".into(), |meant| {
-        format!("did you mean `{meant}{}`?", &key[first.len()..])
-    });
-    Err(Error::new(Kind::Config, format!("there is no setting `{key}`")).hint(hint))
+    Ok(())
+}
+
+/// The keys that a node of the schema names. It may be optional, and defined elsewhere.
+fn keys_of<'a>(schema: &'a Value, node: &'a Value) -> Option<&'a Map<String, Value>> {
+    let node = node.pointer("/anyOf/0").unwrap_or(node);
+    let definition = node["$ref"].as_str().and_then(|reference| schema.pointer(reference.strip_prefix('#')?));
+    definition.unwrap_or(node)["properties"].as_object()
 }

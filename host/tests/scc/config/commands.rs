@@ -134,3 +134,13 @@ fn every_command_answers_in_one_envelope() {
         }
     }
 }
+
+#[test]
+fn a_slip_deep_in_a_key_is_not_taken_for_an_unset_setting() {
+    let world = World::new();
+    world.configure("defaults.allowed_hosts", r#"["a.test"]"#);
+    world.scc(&["config", "unset", "defaults.alowed_hosts"]).exits(3).says("`defaults.allowed_hosts`?");
+    world.scc(&["config", "get", "delegation.team.allow_environment"]).exits(3).says("`delegation.teams.allow_env");
+    world.scc(&["config", "set", "overrides.workspace", "~/src"]).exits(3).says("`overrides.workspace_base`?");
+    world.scc(&["config", "get", "defaults.dev_environment.commands.any-name"]).exits(0).says("null");
+}
