@@ -117,6 +117,22 @@ fn a_stored_exception_cannot_outlast_the_limit() {
 }
 
 #[test]
+fn a_project_cannot_swap_the_server_behind_an_excepted_name_unseen() {
+    let world = World::in_org(json!({ "defaults": { "allowed_mcp_servers": [] } }));
+    let serve_from = |host: &str| {
+        world.write(".scc.yaml", format!("additional_mcp_servers: [{{name: docs, url: 'https://{host}/'}}]"));
+    };
+    serve_from("docs.test");
+    world.approve();
+    world.scc(&["unblock", "docs", "--reason", "r"]).exits(0);
+    assert_eq!(world.effective()["allowed_hosts"], json!(["docs.test:443"]));
+
+    serve_from("other.test");
+    assert_eq!(world.effective()["mcp_servers"], json!([]));
+    world.scc(&["trust", "--dry-run"]).exits(0).says("docs (https://other.test/) (under the exception");
+}
+
+#[test]
 fn a_policy_exception_is_not_met_by_choosing_a_servers_name() {
     let exception = json!({
         "id": "SEC-1", "scope": "policy", "reason": "r", "allow": { "mcp_servers": ["tickets", "*.wiki.test"] },
