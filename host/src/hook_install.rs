@@ -8,6 +8,7 @@ use scc_guard::policy::Policy;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::agent::{self, Variables};
 use crate::config::{self, LoadOptions, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::guard_binary;
@@ -83,12 +84,11 @@ impl<'a> Installation<'a> {
     }
 
     fn settings_path(&self, provider: Provider) -> PathBuf {
-        let (variable, default, file) = match provider {
-            Provider::Claude => ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
-            Provider::Codex => ("CODEX_HOME", ".codex", "hooks.json"),
+        let file = match provider {
+            Provider::Claude => "settings.json",
+            Provider::Codex => "hooks.json",
         };
-        let moved = std::env::var_os(variable).filter(|directory| !directory.is_empty());
-        moved.map_or_else(|| self.paths.home.join(default), PathBuf::from).join(file)
+        agent::of(provider).profile().directory_in(&self.paths.home, &Variables::of_this_process()).join(file)
     }
 
     /// All are read before any is written, so that one bad file changes nothing.

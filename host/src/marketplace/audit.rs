@@ -46,7 +46,8 @@ impl AuditedPlugin {
     }
 }
 
-pub fn audit(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result<Vec<AuditedPlugin>> {
+/// `claude_home` is the directory of the host's own Claude Code.
+pub fn audit(paths: &Paths, config: &EffectiveConfig, offline: bool, claude_home: &Path) -> Result<Vec<AuditedPlugin>> {
     let gathered = gather(paths, config, Refresh::unless(offline))?;
     let in_sandbox = |name: String| AuditedPlugin::new(name, PluginOrigin::Sandbox);
     let enabled = gathered.plugins.iter().map(|plugin| AuditedPlugin {
@@ -59,7 +60,7 @@ pub fn audit(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result<V
         (config.findings.blocked.iter().filter(|blocked| blocked.target_type == Target::Plugin)).map(|blocked| {
             AuditedPlugin { blocked_by: Some(blocked.blocked_by.clone()), ..in_sandbox(blocked.item.clone()) }
         });
-    Ok(enabled.chain(missing).chain(blocked).chain(installed_on_host(paths, config)?).collect())
+    Ok(enabled.chain(missing).chain(blocked).chain(installed_on_host(claude_home, config)?).collect())
 }
 
 #[derive(Deserialize)]
@@ -81,8 +82,7 @@ struct Install {
     path: PathBuf,
 }
 
-fn installed_on_host(paths: &Paths, config: &EffectiveConfig) -> Result<Vec<AuditedPlugin>> {
-    let claude_home = std::env::var_os("CLAUDE_CONFIG_DIR").map_or(paths.home.join(".claude"), PathBuf::from);
+fn installed_on_host(claude_home: &Path, config: &EffectiveConfig) -> Result<Vec<AuditedPlugin>> {
     let registry = claude_home.join("plugins/installed_plugins.json");
     let Some(bytes) = store::read_if_present(&registry)? else { return Ok(Vec::new()) };
     let installed: Installed = Document::decode(&registry.display().to_string(), &bytes, Syntax::Json)?.parse()?;

@@ -1,14 +1,18 @@
 use serde_json::json;
 
+use crate::agent::{self, Variables};
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
+use crate::config::Provider;
 use crate::config::explain::section;
 use crate::error::{Error, Kind, Result};
 use crate::marketplace::{self, AuditedPlugin, PluginOrigin};
 use crate::output::{Report, count, one_line};
 
 pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
-    let plugins = marketplace::audit(&context.paths, &scope.load(context)?, scope.offline)?;
+    let claude_home =
+        agent::of(Provider::Claude).profile().directory_in(&context.paths.home, &Variables::of_this_process());
+    let plugins = marketplace::audit(&context.paths, &scope.load(context)?, scope.offline, &claude_home)?;
     let those = |test: fn(&AuditedPlugin) -> bool| plugins.iter().filter(|plugin| test(plugin)).count();
     let problems = those(|plugin| !plugin.contents.problems.is_empty());
     let summary = json!({
