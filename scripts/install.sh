@@ -42,7 +42,13 @@ main() {
   curl -fsSL -O "$url/$archive" -O "$url/$archive.sha256" || fail "cannot download $url/$archive"
   if command -v sha256sum >/dev/null; then checksum=sha256sum; else checksum="shasum -a 256"; fi
   $checksum -c "$archive.sha256" >/dev/null || fail "$archive does not match its checksum; download it again"
-  tar -xozf "$archive" -C "$prefix" --strip-components=1
+  tar -xozf "$archive"
+  # File by file, since tar would reset the modes of directories that exist and replace links to them.
+  cd scc
+  find . -type f | while IFS= read -r file; do
+    mkdir -p "$prefix/${file%/*}"
+    mv -f "$file" "$prefix/$file"
+  done
 
   echo "installed $("$prefix/bin/scc" --version) in $prefix/bin"
   case ":$PATH:" in
