@@ -29,8 +29,8 @@ pub fn run(args: ShellArgs, context: &Context) -> Result<Report> {
         let engine = Engine::connect().await?;
         let running = sandbox::running(&engine, &context.paths).await?;
         let Some((sandbox, directory)) = choose(running, args.target.as_ref(), context)? else { return Ok(None) };
-        let container = sandbox.container(&engine);
-        let exit_code = launch::join(&container, argv.clone(), &directory, streams(context, interactive)).await?;
+        let exit_code =
+            launch::join(&engine, &sandbox, argv.clone(), &directory, streams(context, interactive)).await?;
         Ok(Some((sandbox.name, exit_code)))
     })?;
     if let Some((sandbox, exit_code)) = joined {

@@ -4,14 +4,22 @@ use std::path::Path;
 
 use super::interrupts::{Interrupt, Interrupts};
 use crate::error::{Error, Kind, Result};
-use crate::sandbox::{Container, Execution, Streams};
+use crate::sandbox::{Engine, Execution, Janitor, RunningSandbox, Streams};
 
 /// An engine cannot signal a command that it started, so the command's processes carry a mark.
 const MARK: &str = "SCC_SHELL_ID";
 const SIGNAL_MARKED: &str = r#"grep -lszx -- "$2" /proc/[0-9]*/environ | cut -d/ -f3 | xargs -r kill -s "$1""#;
 
 /// Returns the command's exit code. It is not given the agent's secrets.
-pub async fn join(container: &Container, argv: Vec<String>, directory: &Path, streams: Streams) -> Result<u8> {
+pub async fn join(
+    engine: &Engine,
+    sandbox: &RunningSandbox,
+    argv: Vec<String>,
+    directory: &Path,
+    streams: Streams,
+) -> Result<u8> {
+    let container = sandbox.container(engine);
+    let _restores_terminal = (streams == Streams::Terminal).then(|| Janitor::spawn(engine)).transpose()?;
     let mut interrupts = Interrupts::catch()?;
     let id = format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
     let mark = format!("{MARK}={id}");

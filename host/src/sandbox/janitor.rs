@@ -10,7 +10,9 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 
 use super::engine::Engine;
+use super::raw_mode::LentTerminal;
 use super::sweep::sweep;
+use super::terminal::Streams;
 use crate::error::{Describe, Result};
 use crate::store::Lock;
 
@@ -29,9 +31,10 @@ impl Janitor {
     pub fn spawn(engine: &Engine) -> Result<Self> {
         const FAILURE: &str = "cannot start the process that cleans up";
         let mut scc = Command::new(std::env::current_exe().describe(FAILURE)?);
-        // It outlasts the launch, so it holds none of its secrets, streams or directories.
+        // It outlasts the launch, so it holds none of its secrets, pipes or directories.
         scc.arg(Self::SUBCOMMAND).env_clear().env("DOCKER_HOST", engine.endpoint()).env("HOME", "/").current_dir("/");
-        scc.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        let terminal = if Streams::detect(true) == Streams::Terminal { Stdio::inherit() } else { Stdio::null() };
+        scc.stdin(Stdio::piped()).stdout(terminal).stderr(Stdio::null()).process_group(0);
         scc.spawn().map(Self).describe(FAILURE)
     }
 }
@@ -45,17 +48,14 @@ impl Drop for Janitor {
 
 /// Waits for the launch on stdin to end, sweeps, and stays until nothing is warm.
 pub async fn serve() -> Result<()> {
+    let terminal = LentTerminal::on_stdout();
     let engine = Engine::connect().await?;
-    if engine.leases.expire() {
-        sweep(&engine).await;
-    }
-    let mut launch = tokio::io::stdin();
-    let was_killed = loop {
-        match timeout(LEASE_REFRESH, launch.read_u8()).await {
-            Ok(farewell) => break farewell.is_err(),
-            Err(_) => engine.leases.refresh(),
+    let earlier_garbage = async {
+        if engine.leases.expire() {
+            sweep(&engine).await;
         }
     };
+    let ((), was_killed) = tokio::join!(earlier_garbage, outlast_launch(&engine, terminal));
     sweep(&engine).await;
     if was_killed {
         sleep(SETTLING_TIME).await;
@@ -71,4 +71,17 @@ pub async fn serve() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Says whether it was killed.
+async fn outlast_launch(engine: &Engine, terminal: Option<LentTerminal>) -> bool {
+    let mut launch = tokio::io::stdin();
+    let was_killed = loop {
+        match timeout(LEASE_REFRESH, launch.read_u8()).await {
+            Ok(farewell) => break farewell.is_err(),
+            Err(_) => engine.leases.refresh(),
+        }
+    };
+    terminal.filter(|_| was_killed).inspect(LentTerminal::restore);
+    was_killed
 }

@@ -14,6 +14,7 @@ mod lease;
 mod mount;
 mod path_map;
 mod plan;
+mod raw_mode;
 mod removal;
 mod specification;
 mod startup;

@@ -11,7 +11,6 @@ use futures_util::StreamExt;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
-use scc_guard::session::terminal::RESET_MODES;
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,6 +18,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 
 use super::container::{BUFFER_SIZE, Container, Exec, Execution, Frames, Input};
+use super::raw_mode::RawMode;
 use crate::error::{Describe, Result};
 
 /// The terminals that Debian describes without further packages.
@@ -88,27 +88,6 @@ impl Container {
             raw_mode.command_tidied_up = exit_code.is_some_and(|code| code <= 128);
         }
         Ok(exit_code)
-    }
-}
-
-struct RawMode {
-    command_tidied_up: bool,
-}
-
-impl RawMode {
-    fn enter() -> Result<Self> {
-        crossterm::terminal::enable_raw_mode().describe("cannot put the terminal in raw mode")?;
-        Ok(Self { command_tidied_up: false })
-    }
-}
-
-impl Drop for RawMode {
-    fn drop(&mut self) {
-        // These fail only if the terminal is gone.
-        if !self.command_tidied_up {
-            let _ = unbuffered(io::stdout().as_fd()).and_then(|mut terminal| terminal.write_all(RESET_MODES));
-        }
-        let _ = crossterm::terminal::disable_raw_mode();
     }
 }
 

@@ -160,6 +160,25 @@ fn a_killed_supervisor_leaves_a_sane_terminal_and_a_message() {
 }
 
 #[test]
+fn the_terminal_is_restored_even_after_scc_is_killed() {
+    require_engine!();
+    let world = World::new();
+    // The shell stays, as the user's would, but leaves the terminal's settings alone.
+    let script = r#""$0" exec --network locked-down-web -- sh -c "printf '\\033[?25lready'; sleep 60"; read -r _"#;
+    let mut shell = world.command("setsid");
+    shell.args(["--ctty", "sh", "-c", script, env!("CARGO_BIN_EXE_scc")]);
+    let mut terminal = Terminal::run(shell);
+    terminal.expect("ready");
+    assert!(terminal.is_raw());
+
+    world.sh(&format!("pkill -KILL --parent {}", terminal.scc.id()));
+    terminal.expect("\x1b[?25h");
+    assert!(!terminal.is_raw());
+    terminal.keyboard_and_screen.write_all(b"\r").unwrap();
+    assert!(terminal.scc.wait().unwrap().success());
+}
+
+#[test]
 fn closing_the_terminal_hangs_up_on_the_command_and_leaves_nothing() {
     require_engine!();
     let world = World::new();
