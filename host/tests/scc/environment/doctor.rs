@@ -18,6 +18,7 @@ fn doctor_proves_a_refusal() {
     let (world, uplink) = (World::new(), Uplink::new());
     let doctor = |args| Outcome::of(uplink.serve_as_uplink(&mut world.scc_command(args))).exits(0);
     doctor(&["doctor"]).says("the gate refused `git reset --hard`").says("fix: run `scc login claude`");
+    assert!(!world.scc(&["audit", "log"]).exits(0).stdout.contains("reset"));
 
     world.scc(&["config", "set", "security.safety_net.action", "warn"]).exits(0);
     let report = doctor(&["doctor", ".", "--json"]);
