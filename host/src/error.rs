@@ -48,6 +48,11 @@ impl Error {
         self
     }
 
+    /// The one-line form, for a warning.
+    pub fn with_hints(&self) -> String {
+        self.hints.iter().fold(self.to_string(), |text, hint| format!("{text}; {hint}"))
+    }
+
     /// Names the larger step that failed. The kind and the hints stay.
     #[must_use]
     pub fn within(mut self, message: impl Into<String>) -> Self {

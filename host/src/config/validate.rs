@@ -42,10 +42,7 @@ impl Review {
     }
 
     pub fn of_failure(error: &Error) -> Self {
-        Self {
-            errors: vec![error.hints.iter().fold(error.to_string(), |text, hint| format!("{text}; {hint}"))],
-            warnings: Vec::new(),
-        }
+        Self { errors: vec![error.with_hints()], warnings: Vec::new() }
     }
 
     /// The answer of a `validate` command about `subject`.

@@ -10,7 +10,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 use crate::audit::{Event, Severity, Trail};
 use crate::checkpoint::{Limits, Notice, Protection, Summary};
 use crate::config::EffectiveConfig;
-use crate::error::{Describe, Error, Result};
+use crate::error::{Describe, Result};
 use crate::output;
 use crate::sandbox::Container;
 use crate::store::Paths;
@@ -74,7 +74,7 @@ impl Checkpoints {
         let protection = self.protection;
         let finished = spawn_blocking(move || protection.finish()).await.describe("cannot take the last checkpoint");
         self.responder.join_next().await;
-        finished.flatten().inspect_err(|error| output::warn(with_hints(error))).ok()
+        finished.flatten().inspect_err(|error| output::warn(error.with_hints())).ok()
     }
 }
 
@@ -83,12 +83,12 @@ async fn respond(mut notices: UnboundedReceiver<Notice>, processes: Processes, t
         let (event_type, severity, message) = match notice {
             Notice::Quarantined(change) => ("checkpoint.quarantined", Severity::Warning, change.to_string()),
             Notice::Failed(error) => {
-                ("checkpoint.failed", Severity::Error, format!("new work is not protected: {}", with_hints(&error)))
+                ("checkpoint.failed", Severity::Error, format!("new work is not protected: {}", error.with_hints()))
             }
             Notice::Recovered => ("checkpoint.recovered", Severity::Info, "checkpoints work again".into()),
             Notice::Pause(why) => match processes.set_frozen(true).await {
-                Ok(()) => ("launch.paused", Severity::Warning, format!("the sandbox is paused: {}", with_hints(&why))),
-                Err(error) => ("checkpoint.failed", Severity::Error, format!("{}; {error}", with_hints(&why))),
+                Ok(()) => ("launch.paused", Severity::Warning, format!("the sandbox is paused: {}", why.with_hints())),
+                Err(error) => ("checkpoint.failed", Severity::Error, format!("{}; {error}", why.with_hints())),
             },
             Notice::Resume => match processes.set_frozen(false).await {
                 Ok(()) => {
@@ -104,8 +104,4 @@ async fn respond(mut notices: UnboundedReceiver<Notice>, processes: Processes, t
         }
         trail.record(Event::new(event_type, severity, message));
     }
-}
-
-fn with_hints(error: &Error) -> String {
-    [error.to_string()].into_iter().chain(error.hints.iter().cloned()).collect::<Vec<_>>().join("; ")
 }

@@ -92,7 +92,7 @@ impl LaunchPlan {
         let upstream = (policy.network.mode != NetworkMode::LockedDownWeb).then(Upstream::from_environment);
         let upstream = upstream.and_then(|found| {
             found.unwrap_or_else(|error| {
-                output::warn(format!("{error}; {}", error.hints.join("; ")));
+                output::warn(error.with_hints());
                 None
             })
         });
