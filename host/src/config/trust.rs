@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::format::{PROJECT_FILE, ProjectFile, decode};
 use crate::checkout::Checkout;
 use crate::error::{Describe, Error, Kind, Result};
-use crate::store::{self, Paths, Stored};
+use crate::store::{self, IfCorrupt, Paths, Stored};
 
 pub const EXCEPTIONS_FILE: &str = ".scc/exceptions.json";
 
@@ -88,6 +88,7 @@ pub struct Record {
 
 impl Stored for Record {
     const VERSION: u32 = 1;
+    const IF_CORRUPT: IfCorrupt = IfCorrupt::Refuse { until: "no agent has loosened `.scc.yaml`" };
 }
 
 impl Record {

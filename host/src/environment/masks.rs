@@ -19,7 +19,7 @@ use crate::error::{Error, Kind, Result};
 use crate::git::Git;
 use crate::output;
 use crate::sandbox::Mount;
-use crate::store::{self, Paths, Stored};
+use crate::store::{self, IfCorrupt, Paths, Stored};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const WILDCARDS: [char; 3] = ['*', '?', '['];
@@ -47,6 +47,7 @@ struct Targets(BTreeMap<WorkspacePath, BTreeSet<PathBuf>>);
 
 impl Stored for Targets {
     const VERSION: u32 = 1;
+    const IF_CORRUPT: IfCorrupt = IfCorrupt::Refuse { until: "no agent has changed a link among the masked paths" };
 }
 
 /// An inode's number is used again, and its time of birth is not.

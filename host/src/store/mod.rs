@@ -10,7 +10,7 @@ pub use files::{
     Lock, create_private_dir, read_if_present, remove_directory_if_present, remove_if_present, write_atomically,
 };
 pub use paths::Paths;
-pub use versioned::{Stored, load, save, update};
+pub use versioned::{IfCorrupt, Stored, load, save, update};
 
 /// SHA-256, in hex.
 pub fn digest(content: impl AsRef<[u8]>) -> String {

@@ -10,9 +10,16 @@ use super::{Lock, read_if_present, write_atomically};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 
-/// State whose absence is safe, so that a corrupt file can be set aside and read as absent.
 pub trait Stored: Serialize + DeserializeOwned {
     const VERSION: u32;
+    const IF_CORRUPT: IfCorrupt = IfCorrupt::SetAside;
+}
+
+pub enum IfCorrupt {
+    /// The state's absence is safe, so the file is read as absent.
+    SetAside,
+    /// The state holds restrictions, so the user must make sure of this before they remove the file.
+    Refuse { until: &'static str },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +40,10 @@ pub fn load<T: Stored>(path: &Path) -> Result<Option<T>> {
     if header.is_ok_and(|header| header.version > T::VERSION) {
         let message = format!("`{}` was written by a newer scc", path.display());
         return Err(Error::new(Kind::Prerequisite, message).hint("upgrade scc"));
+    }
+    if let IfCorrupt::Refuse { until } = T::IF_CORRUPT {
+        let error = Error::new(Kind::Config, format!("`{}` is corrupt", path.display())).cause(problem);
+        return Err(error.hint(format!("make sure that {until}, then remove the corrupt file")));
     }
 
     let aside = path.with_added_extension(format!("corrupt-{}", jiff::Timestamp::now().as_millisecond()));

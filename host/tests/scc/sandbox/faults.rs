@@ -173,22 +173,32 @@ fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
 #[test]
 fn with_any_one_state_file_cut_short_a_session_is_still_guarded_and_undone() {
     require_engine!();
-    let world = World::new();
-    world.write(".scc.yaml", "network_policy: locked-down-web\n");
-    world.sh("git remote add origin https://git.example/app.git");
-    world.in_sandbox("echo uncommitted > README.md").exits(0);
+    let (world, uplink) = (World::new(), Uplink::new());
+    world.write(".scc.yaml", "network_policy: locked-down-web\nenvironment:\n  masked_paths: [link]\n");
+    world.sh("git remote add origin https://git.example/app.git; echo secret > key; ln -s key link");
+    world.scc(&["trust", "--yes"]).exits(0);
+    world.in_sandbox("echo uncommitted > README.md; : > .scc.yaml; ln -sf nowhere link").exits(0);
     let files = world.sh("cp -a ~ ../saved; find ~/.config ~/.local -type f -size +0");
     assert!(files.lines().count() > 10, "{files}");
 
+    let mut refused = Vec::new();
     for file in files.lines() {
         world
             .sh(&format!("rm -r ~; cp -a ../saved ~; chmod u+w {file}; truncate -s $(($(wc -c < {file}) / 2)) {file}"));
-        let script = "ls /sys/class/net | grep -c eth; git reset --hard; echo damaged > README.md";
-        let session = world.scc(&["exec", "--", "sh", "-c", script]).exits(0).says("BLOCKED");
-        assert_eq!(session.stdout, "0\n", "{file}");
+        let script = "ls /sys/class/net; cat key; git reset --hard; echo damaged > work.txt";
+        let session = Outcome::of(uplink.serve_as_uplink(&mut world.scc_command(&["exec", "--", "sh", "-c", script])));
+        if session.code == Some(3) {
+            session.says(file).says("then remove the corrupt file");
+            refused.extend(file.rsplit('/').next());
+            continue;
+        }
+        assert_eq!(session.exits(0).says("BLOCKED").stdout, "lo\n", "{file}");
         world.scc(&["undo", "--yes"]).exits(0);
+        assert!(!world.workspace.join("work.txt").exists(), "{file}");
         assert_eq!(world.read("README.md"), "uncommitted\n", "{file}");
     }
+    refused.sort_unstable();
+    assert_eq!(refused, ["masks.json", "trust.json"]);
 }
 
 #[test]
