@@ -1,31 +1,25 @@
-//! Puts an agent into a plan, and looks after its login and its conversations while it runs.
+//! Puts an agent into a plan, and looks after its conversations while it runs.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
 
 use scc_guard::session::conversation::{self, Prompted};
 use scc_guard::session::{handoff, status_line};
 
-use crate::agent::{self, Agent, Commands, LOGIN_DIRECTORY, LOGIN_VARIABLE, Place, Request, Variables};
+use super::login_feed::login_in_use;
+use crate::agent::{self, Agent, Commands, LOGIN_VARIABLE, Place, Request, Variables};
 use crate::audit::{Services, Trail};
 use crate::checkpoint::Limits;
 use crate::config::{EffectiveConfig, LoadOptions, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::handoff::Author;
-use crate::login::{Login, LoginState};
-use crate::sandbox::{Container, LaunchPlan, Mount};
+use crate::login::LoginState;
+use crate::sandbox::{LaunchPlan, Mount};
 use crate::session::{History, Launched};
 use crate::store::Paths;
 use crate::workspace::Workspace;
 use crate::{marketplace, output};
-
-/// How soon a sandbox gets a token that another `scc` has renewed.
-const LOGIN_POLL: Duration = Duration::from_secs(1);
-const RENEWAL_RETRY: Duration = Duration::from_secs(30);
-const REPLACE_FILE: &str = r#"umask 077 && cat >"$1.new" && mv -f "$1.new" "$1""#;
 
 #[derive(Clone, Debug)]
 pub struct AgentTask {
@@ -56,11 +50,6 @@ pub(super) fn allow_model(
         plan.allow_host(host);
     }
     Ok(())
-}
-
-/// A key in the environment outranks the login.
-fn login_in_use(paths: &Paths, provider: Provider) -> Option<Login> {
-    (!agent::of(provider).has_key(&Variables::of_this_process())).then(|| Login::of(paths, provider))
 }
 
 impl AgentTask {
@@ -181,20 +170,6 @@ impl AgentTask {
             Author { paths: paths.clone(), workspace, directory, provider, limits }.serve(trail, services);
         }
     }
-
-    /// `None` when the agent has a key, or no login.
-    pub(super) fn login(&self, paths: &Paths) -> Result<Option<LoginFeed>> {
-        let Some(login) = login_in_use(paths, self.launched.provider) else { return Ok(None) };
-        if let Err(error) = login.renew_if_due() {
-            warn(&error);
-        }
-        let path = format!("{LOGIN_DIRECTORY}/{}", self.agent().profile().sign_in.file);
-        Ok(login.for_sandbox()?.map(|delivered| LoginFeed {
-            login: Arc::new(Mutex::new(Some(login))),
-            path,
-            delivered,
-        }))
-    }
 }
 
 /// The command line and variables that run `command` under the attendant that hands off, if one is planned.
@@ -207,64 +182,4 @@ pub(super) fn attended(
     let plan = serde_json::to_string(plan).describe("cannot encode the plan for hand-offs")?;
     let argv = [&[guard, handoff::SUBCOMMAND].map(String::from), command].concat();
     Ok((argv, [(handoff::PLAN_VARIABLE.to_owned(), plan)].into()))
-}
-
-/// Keeps one sandbox supplied with the current access token.
-pub(super) struct LoginFeed {
-    /// Locked during a renewal, and empty once the feed has ended.
-    login: Arc<Mutex<Option<Login>>>,
-    path: String,
-    delivered: String,
-}
-
-impl LoginFeed {
-    /// The first token goes to the agent's start script.
-    pub fn variable(&self) -> (String, String) {
-        (LOGIN_VARIABLE.to_owned(), self.delivered.clone())
-    }
-
-    pub async fn run(feed: Option<Self>, container: &Container) -> Infallible {
-        let Some(mut feed) = feed else { return std::future::pending().await };
-        let mut pause = LOGIN_POLL;
-        loop {
-            tokio::time::sleep(pause).await;
-            pause = match feed.deliver(container).await {
-                Ok(()) => LOGIN_POLL,
-                Err(error) => {
-                    warn(&error);
-                    RENEWAL_RETRY
-                }
-            };
-        }
-    }
-
-    async fn deliver(&mut self, container: &Container) -> Result<()> {
-        let login = self.login.clone();
-        let current =
-            tokio::task::spawn_blocking(move || match &*login.lock().unwrap_or_else(PoisonError::into_inner) {
-                Some(login) => login.renew_if_due().and_then(|()| login.for_sandbox()),
-                None => Ok(None),
-            });
-        let current =
-            current.await.map_err(|error| Error::new(Kind::General, "cannot renew the login").cause(error))??;
-        // After `scc logout`, the sandbox loses its token too.
-        let current = current.unwrap_or_else(|| "{}".to_owned());
-        if current != self.delivered {
-            container.output(&["/bin/sh", "-c", REPLACE_FILE, "sh", &self.path], current.as_bytes()).await?;
-            self.delivered = current;
-        }
-        Ok(())
-    }
-}
-
-/// Waits for a renewal that is under way. An exit in its middle would spend the refresh token and
-/// lose the new one.
-impl Drop for LoginFeed {
-    fn drop(&mut self) {
-        self.login.lock().unwrap_or_else(PoisonError::into_inner).take();
-    }
-}
-
-fn warn(error: &Error) {
-    output::warn(error.hints.iter().fold(error.to_string(), |text, hint| format!("{text}; {hint}")));
 }

@@ -5,6 +5,7 @@ mod bare;
 mod errand;
 mod host_side;
 mod interrupts;
+mod login_feed;
 mod prepare;
 mod protection;
 mod sandboxed;

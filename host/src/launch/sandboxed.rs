@@ -3,9 +3,10 @@
 use nix::sys::signal::Signal;
 use scc_guard::policy::NetworkMode;
 
-use super::agent::{LoginFeed, attended};
+use super::agent::attended;
 use super::host_side::HostSide;
 use super::interrupts::Interrupts;
+use super::login_feed::LoginFeed;
 use super::prepare::Launch;
 use super::protection::Processes;
 use super::session::{Opening, Outcome, Session, Venue, is_normal};
@@ -75,7 +76,7 @@ impl Launch {
 impl InSandbox<'_> {
     async fn run_command(&self) -> Result<u8> {
         let (Launch { paths, task, plan, handoff, .. }, container) = (self.launch, self.sandbox.container());
-        let login = task.agent().map_or(Ok(None), |agent| agent.login(paths))?;
+        let login = task.agent().map_or(Ok(None), |agent| LoginFeed::open(paths, agent.launched.provider))?;
         let (argv, mut environment) = attended(guard_binary::IN_SANDBOX, &plan.command, handoff.as_ref())?;
         environment.extend(plan.passed_environment().into_iter().chain(login.iter().map(LoginFeed::variable)));
         let execution = Execution { argv, directory: Some(plan.container_workdir.display().to_string()), environment };
