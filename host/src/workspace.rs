@@ -134,7 +134,9 @@ fn refusal(paths: &Paths, directory: &Path) -> Option<&'static str> {
 /// Whether an agent could have written `path` or a link on the way to it, in `current` or in any
 /// other workspace that `scc` knows.
 pub fn is_within_reach(paths: &Paths, current: Option<&Path>, path: &Path) -> bool {
-    let is_workspace = |directory: &Path| Some(directory) == current || paths.workspace_state(directory).exists();
+    // A command such as `scc trust` can leave state for a directory that no agent is ever given.
+    let is_known = |directory: &Path| paths.workspace_state(directory).exists() && refusal(paths, directory).is_none();
+    let is_workspace = |directory: &Path| Some(directory) == current || is_known(directory);
     path.ancestors().filter_map(|step| step.canonicalize().ok()).any(|real| real.ancestors().any(is_workspace))
 }
 

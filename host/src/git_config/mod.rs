@@ -2,6 +2,8 @@
 
 mod file;
 
+use std::path::PathBuf;
+
 use crate::error::Result;
 use crate::git::Git;
 pub use file::{ConfigFile, Key, Setting, quoted, split_key};
@@ -13,18 +15,28 @@ pub fn parts(key: &str) -> (&str, Option<&str>, &str) {
     (text(section), subsection.map(text), text(name))
 }
 
-/// One entry of `git config -z`. A key with no value is true.
-pub fn split_entry(entry: &str) -> (&str, &str) {
-    entry.split_once('\n').unwrap_or((entry, "true"))
+/// A key and its value, and the file that sets them.
+#[derive(Debug)]
+pub struct Sourced {
+    pub file: Option<PathBuf>,
+    pub entry: (String, String),
 }
 
-/// What the user's and the system's files set where `git` runs, `includeIf` and all. The
-/// repository's own settings are left out: its includes could name any file on the host.
-pub fn users_own(git: &Git) -> Result<Vec<(String, String)>> {
-    let listing = git.text(&["config", "--list", "--show-scope", "-z"])?;
+/// What is set in these scopes where `git` runs, `includeIf` and all. A key with no value is true.
+pub fn in_scopes(git: &Git, scopes: &[&str]) -> Result<Vec<Sourced>> {
+    let listing = git.text(&["config", "--list", "--show-scope", "--show-origin", "-z"])?;
     let fields: Vec<_> = listing.split_terminator('\0').collect();
-    let own = fields.chunks_exact(2).filter(|pair| matches!(pair[0], "system" | "global"));
-    Ok(own.map(|pair| split_entry(pair[1])).map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    let sourced = |[_, origin, entry]: &[&str; 3]| {
+        let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+        Sourced { file: origin.strip_prefix("file:").map(PathBuf::from), entry: (key.to_owned(), value.to_owned()) }
+    };
+    Ok(fields.as_chunks().0.iter().filter(|[scope, _, _]| scopes.contains(scope)).map(sourced).collect())
+}
+
+/// What the user's and the system's files set where `git` runs. The repository's own settings are
+/// left out: its includes could name any file on the host.
+pub fn users_own(git: &Git) -> Result<Vec<(String, String)>> {
+    Ok(in_scopes(git, &["system", "global"])?.into_iter().map(|setting| setting.entry).collect())
 }
 
 /// The text of a configuration file.

@@ -33,11 +33,7 @@ impl RepositoryConfig {
     }
 
     pub fn read(&self) -> Result<Settings> {
-        let mut settings = Settings::new();
-        for (key, value) in entries(&self.text()?)? {
-            settings.entry(key).or_default().push(value);
-        }
-        Ok(settings)
+        parse(&self.text()?)
     }
 
     pub fn add(&self, key: &str, value: &str) -> Result<()> {
@@ -113,6 +109,14 @@ impl RepositoryConfig {
         }
         Ok(text)
     }
+}
+
+pub fn parse(text: &[u8]) -> Result<Settings> {
+    let mut settings = Settings::new();
+    for (key, value) in entries(text)? {
+        settings.entry(key).or_default().push(value);
+    }
+    Ok(settings)
 }
 
 /// A key with no value is true.

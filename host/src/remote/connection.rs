@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -11,8 +11,7 @@ use scc_guard::session::git_remote::wire::{ObjectFormat, Refs};
 use tempfile::TempDir;
 
 use super::known::{Endpoint, scrub};
-use super::ledger::Ledger;
-use super::settings::{is_about_connecting, paths_in};
+use super::own_setup::OwnSetup;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
 use crate::git_config;
@@ -20,6 +19,8 @@ use crate::store::{self, Paths};
 
 /// Not the remote's own name, so that no global `remote.origin.*` setting applies.
 pub const REMOTE: &str = "scc-transfer";
+/// Stands in for the developer's and the system's configuration.
+const GLOBAL_FILE: &str = "global.gitconfig";
 const LONGEST_MESSAGES: u64 = 64 << 10;
 
 /// The refs that a remote has.
@@ -38,7 +39,7 @@ pub struct Connection {
     pub format: ObjectFormat,
     /// After the developer's rewrites. It may hold a secret.
     pub url: String,
-    settings: Vec<(String, String)>,
+    own: OwnSetup,
 }
 
 impl Connection {
@@ -48,15 +49,22 @@ impl Connection {
         let scratch = TempDir::new_in(&parent).cannot("create a directory in", &parent)?;
         create_repository(scratch.path(), format)?;
 
-        let mut settings = conditional_settings(&endpoint.remote.workspace, scratch.path())?;
-        settings.extend(endpoint.remote.connection.iter().cloned());
-        let mut settings = without_agents_files(paths, settings)?;
+        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        // An `includeIf` can ask for the remote's URL.
+        let url = git_config::as_variables(&[(format!("remote.{REMOTE}.url"), endpoint.url.to_owned())], inherited);
+        let outside = url.into_iter().fold(bare(scratch.path()), |git, (name, value)| git.with_env(name, value));
+        let mut own = OwnSetup::read(paths, endpoint, &outside)?;
+        own.everywhere.retain(|(key, _)| git_config::parts(key).1 != Some(REMOTE));
+        let global = scratch.path().join(GLOBAL_FILE);
+        fs::write(&global, git_config::render(own.everywhere.iter().cloned())).cannot("write", &global)?;
+
         let url_keys = ["url"].into_iter().chain(endpoint.is_push_url.then_some("pushurl"));
-        settings.extend(url_keys.map(|key| (format!("remote.{REMOTE}.{key}"), endpoint.url.to_owned())));
-        settings.extend([("protocol.version", "2"), ("push.negotiate", "false")].map(|(k, v)| (k.into(), v.into())));
+        own.here.extend(url_keys.map(|key| (format!("remote.{REMOTE}.{key}"), endpoint.url.to_owned())));
+        own.here.extend([("protocol.version", "2"), ("push.negotiate", "false")].map(|(k, v)| (k.into(), v.into())));
 
         let name = endpoint.remote.name.clone();
-        let mut connection = Self { scratch, name, format, url: endpoint.url.to_owned(), settings };
+        let mut connection = Self { scratch, name, format, url: endpoint.url.to_owned(), own };
+        connection.require_sifted_settings()?;
         connection.url =
             connection.output(connection.git().args(["ls-remote", "--get-url", REMOTE]))?.trim_end().into();
         Ok(connection)
@@ -70,20 +78,39 @@ impl Connection {
         self.git_in(self.directory())
     }
 
-    /// Settings go by environment, so that a token is in no file and no argument of ours.
+    /// The repository's settings go by environment, so that its token is in no file and no argument of ours.
     pub fn git_in(&self, repository: &Path) -> Command {
         let mut git = bare(repository).command();
-        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        git.envs(git_config::as_variables(&self.settings, inherited));
+        git.env("GIT_CONFIG_SYSTEM", "/dev/null").env("GIT_CONFIG_GLOBAL", self.directory().join(GLOBAL_FILE));
+        git.env_remove("GIT_CONFIG_PARAMETERS").envs(git_config::as_variables(&self.own.here, 0));
         git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git");
         git
     }
 
+    /// Git 2.31 reads the developer's files whatever it is told.
+    fn require_sifted_settings(&self) -> Result<()> {
+        if self.own.withheld_settings.is_empty()
+            || bare(self.directory()).text(&["version"]).is_ok_and(|version| !version.contains("version 2.31."))
+        {
+            return Ok(());
+        }
+        Err(Error::new(Kind::Prerequisite, "a git setting of yours leads to a file that an agent could write")
+            .hint("move that file out of your projects, or install git 2.32 or later, which can leave it out"))
+    }
+
+    /// One of the developer's variables, unless it names a file of an agent's.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        env::var_os(name).filter(|_| !self.own.withheld_variables.contains(&name))
+    }
+
     /// Starts a program that may use credentials. Its stderr is kept for [`Self::messages`].
     pub fn spawn(&self, command: &mut Command) -> Result<Running> {
+        for name in &self.own.withheld_variables {
+            command.env_remove(name);
+        }
         // The terminal is the agent's, so nothing may prompt on it.
         command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
-        command.env("SSH_ASKPASS", env::var_os("SSH_ASKPASS").unwrap_or_else(|| "false".into()));
+        command.env("SSH_ASKPASS", self.variable("SSH_ASKPASS").unwrap_or_else(|| "false".into()));
         for (name, _) in env::vars_os().filter(|(name, _)| is_tracing(name)) {
             command.env_remove(name);
         }
@@ -126,14 +153,16 @@ impl Connection {
         let mut log = Vec::new();
         // With no log there is only less to tell.
         let _ = File::open(self.log()).and_then(|file| file.take(LONGEST_MESSAGES).read_to_end(&mut log));
-        let urls = self.settings.iter().map(|(_, value)| value.as_str()).chain([self.url.as_str()]);
+        let urls = self.own.here.iter().map(|(_, value)| value.as_str()).chain([self.url.as_str()]);
         scrub(&String::from_utf8_lossy(&log), urls)
     }
 
     pub fn failure(&self) -> Error {
-        Error::new(Kind::General, format!("the host cannot reach `{}`", self.name))
+        let error = Error::new(Kind::General, format!("the host cannot reach `{}`", self.name))
             .cause(self.messages().trim_end())
-            .hint("git on the host has to reach it without asking for a password, passphrase or host key")
+            .hint("git on the host has to reach it without asking for a password, passphrase or host key");
+        let withheld = self.own.withheld_settings.iter().map(String::as_str).chain(self.own.withheld_variables.clone());
+        withheld.fold(error, |error, name| error.hint(format!("`{name}` was left out: an agent could write its file")))
     }
 
     fn log(&self) -> PathBuf {
@@ -173,26 +202,4 @@ pub fn create_repository(directory: &Path, format: ObjectFormat) -> Result<()> {
 /// Traces print URLs and headers.
 fn is_tracing(variable: &OsString) -> bool {
     variable.to_str().is_some_and(|name| name.starts_with("GIT_TRACE") || name == "GIT_CURL_VERBOSE")
-}
-
-/// What the developer's own files set only for the workspace, with `includeIf`: often a work key.
-fn conditional_settings(workspace: &Path, scratch: &Path) -> Result<Vec<(String, String)>> {
-    let everywhere = git_config::users_own(&bare(scratch))?;
-    let mut settings = git_config::users_own(&Git::in_workspace(workspace)?)?;
-    settings.retain(|entry| is_about_connecting(&entry.0) && !everywhere.contains(entry));
-    Ok(settings)
-}
-
-/// Leaves out each setting that names a script or a file which an agent could have rewritten.
-fn without_agents_files(paths: &Paths, settings: Vec<(String, String)>) -> Result<Vec<(String, String)>> {
-    let (ledger, mut kept) = (Ledger::open(paths)?, Vec::new());
-    'settings: for (key, value) in settings {
-        for path in paths_in(&value, &paths.home) {
-            if ledger.may_be_an_agents(&path)? {
-                continue 'settings;
-            }
-        }
-        kept.push((key, value));
-    }
-    Ok(kept)
 }

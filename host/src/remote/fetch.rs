@@ -3,7 +3,6 @@
 //! The two negotiate directly, so a fetch moves what it would move without `scc`, and depth,
 //! filters and refspecs all work.
 
-use std::env;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
@@ -16,6 +15,7 @@ use scc_guard::session::relay::{self, BUFFER_SIZE};
 use super::address::{Address, public};
 use super::connection::{Connection, REMOTE, Running, bare, create_repository};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::git;
 use crate::store::{self, Lock, Paths};
 
 const FLUSH: &[u8] = b"0000";
@@ -42,7 +42,7 @@ impl UploadPack {
     }
 
     pub fn of_directory(connection: &Connection, repository: &Path) -> Result<Self> {
-        let mut git = bare(connection.directory()).command();
+        let mut git = connection.git();
         git.arg("upload-pack").arg(repository).env_remove("GIT_DIR").env("GIT_NO_LAZY_FETCH", "1");
         Self::start(connection, &mut git, None)
     }
@@ -61,14 +61,17 @@ impl UploadPack {
     fn over_ssh(connection: &Connection, destination: &str, port: Option<&str>, path: &str) -> Result<Option<Self>> {
         let setting = |variable: &str, key: &str| -> Result<Option<String>> {
             let configured = connection.output(connection.git().args(["config", "--default=", key]))?;
-            Ok(env::var(variable).ok().or(Some(configured.trim_end().to_owned())).filter(|value| !value.is_empty()))
+            let set = connection.variable(variable).and_then(|value| value.into_string().ok());
+            Ok(set.or(Some(configured.trim_end().to_owned())).filter(|value| !value.is_empty()))
         };
         let ssh = setting("GIT_SSH_COMMAND", "core.sshCommand")?;
         let variant = setting("GIT_SSH_VARIANT", "ssh.variant")?;
-        if variant.is_some_and(|variant| variant != "ssh") || (ssh.is_none() && env::var_os("GIT_SSH").is_some()) {
+        if variant.is_some_and(|variant| variant != "ssh")
+            || (ssh.is_none() && connection.variable("GIT_SSH").is_some())
+        {
             return Ok(None);
         }
-        let mut command = Command::new("sh");
+        let mut command = git::program("sh");
         command.args(["-c", &format!("{} \"$@\"", ssh.as_deref().unwrap_or("exec ssh")), "ssh"]);
         command.args(["-o", "SendEnv=GIT_PROTOCOL"]).args(port.into_iter().flat_map(|port| ["-p", port]));
         command.arg(destination).arg(format!("git-upload-pack '{path}'"));

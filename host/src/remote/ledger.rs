@@ -10,12 +10,15 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::config_file::RepositoryConfig;
+use super::config_file::{self, RepositoryConfig};
 use super::exposure::{Exposures, History};
-use super::secrets::{self, Secret, Vault};
+use super::secrets::{self, INCLUDE, Secret, Vault};
 use super::settings::{self, Settings, contains, entries};
 use crate::error::Result;
 use crate::store::{self, Lock, Paths, Stored};
+
+const DIRECTORY: &str = "remotes";
+const REPOSITORIES: &str = "repositories";
 
 /// Without one, nothing is approved in a repository that an agent has had.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,7 +66,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn open(paths: &Paths) -> Result<Self> {
-        let directory = paths.state.join("remotes");
+        let directory = paths.state.join(DIRECTORY);
         let lock = Lock::exclusive(&directory.join("lock"))?;
         Ok(Self { exposures: Exposures(directory.join("exposures")), directory, _lock: lock })
     }
@@ -75,10 +78,18 @@ impl Ledger {
 
     /// Whether any agent has ever been able to write `path`, or a link on the way to it.
     pub fn may_be_an_agents(&self, path: &Path) -> Result<bool> {
+        self.is_exposed(path, |history| history.is_live || !history.ends.is_empty())
+    }
+
+    /// Whether an agent that is running can.
+    pub fn is_an_agents_now(&self, path: &Path) -> Result<bool> {
+        self.is_exposed(path, |history| history.is_live)
+    }
+
+    fn is_exposed(&self, path: &Path, counts: impl Fn(&History) -> bool) -> Result<bool> {
         let holders = path.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
         for real in holders.chain([path]).filter_map(|step| step.canonicalize().ok()) {
-            let history = self.exposures.history(&real)?;
-            if history.is_live || !history.ends.is_empty() {
+            if counts(&self.exposures.history(&real)?) {
                 return Ok(true);
             }
         }
@@ -197,8 +208,24 @@ impl Ledger {
 
     fn file(&self, git_dir: &Path, extension: &str) -> PathBuf {
         let name = store::short_digest(git_dir.as_os_str().as_bytes());
-        self.directory.join("repositories").join(name).with_extension(extension)
+        self.directory.join(REPOSITORIES).join(name).with_extension(extension)
     }
+}
+
+/// Whether one text of a `config` is the other with its secrets taken out.
+pub fn differ_only_by_concealment(paths: &Paths, texts: [&[u8]; 2]) -> Result<bool> {
+    let [Ok(first), Ok(second)] = texts.map(config_file::parse) else { return Ok(false) };
+    let vaults = paths.state.join(DIRECTORY).join(REPOSITORIES);
+    let revealed = |mut settings: Settings| -> Result<Settings> {
+        let is_vault = |path: &mut String| Path::new(path).parent() == Some(&vaults);
+        let included: Vec<_> = settings.entry(INCLUDE.into()).or_default().extract_if(.., is_vault).collect();
+        for vault in included {
+            let record = store::load::<Record>(&Path::new(&vault).with_extension("json"))?;
+            secrets::reveal(&mut settings, &record.unwrap_or_default().secrets);
+        }
+        Ok(settings)
+    };
+    Ok(first.get(INCLUDE) != second.get(INCLUDE) && revealed(first)? == revealed(second)?)
 }
 
 /// Whether a repository that the ledger has never seen is younger than every session around it.

@@ -12,6 +12,7 @@ mod exposure;
 mod fetch;
 mod known;
 mod ledger;
+mod own_setup;
 mod push;
 mod refresh;
 mod review;
@@ -21,6 +22,7 @@ mod service;
 mod session;
 mod settings;
 
+pub use ledger::differ_only_by_concealment;
 pub use refresh::fetch_branch;
 pub use review::{Entry, Review};
 pub use service::Service;

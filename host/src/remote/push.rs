@@ -21,6 +21,7 @@ use scc_guard::session::git_remote::wire::{self, Answer, Proposal, PushStep, Ref
 
 use super::connection::{Connection, REMOTE, Running, bare};
 use crate::error::{Describe, Result};
+use crate::git::search_path;
 use crate::store;
 
 const STAND_IN: &str = include_str!("pack-from-sandbox.sh");
@@ -75,8 +76,7 @@ fn install_stand_in(connection: &Connection, git: &mut Command) -> Result<PathBu
     nix::unistd::mkfifo(&pipe, Mode::S_IRUSR | Mode::S_IWUSR).cannot("create", &pipe)?;
 
     let real = bare(connection.directory()).path(&["--exec-path"])?;
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let search = env::join_paths(env::split_paths(&inherited).chain([real.clone()])).cannot("search", &real)?;
+    let search = env::join_paths(search_path().into_iter().chain([real.clone()])).cannot("search", &real)?;
     git.env("GIT_EXEC_PATH", &exec_path).env("SCC_REAL_GIT", real.join("git")).env("PATH", search);
     Ok(exec_path)
 }

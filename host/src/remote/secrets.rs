@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::git_config::{parts, render};
 use crate::store;
 
-const INCLUDE: &str = "include.path";
+pub const INCLUDE: &str = "include.path";
 
 /// An entry of `config` as the developer wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -35,18 +35,6 @@ pub fn holds_secret(key: &str, value: &str) -> bool {
     }
 }
 
-/// Every path that a value may name, which can be a command line. It is not parsed: each `/` starts
-/// one, with the rest of the value as its tail, which is enough to tell what directory it lies in.
-pub fn paths_in(value: &str, home: &Path) -> Vec<PathBuf> {
-    let value = value.replace(['"', '\'', '\\'], "");
-    let starts = value.match_indices('/').map(|(at, _)| value.split_at(at));
-    let path = |(before, rest): (&str, &str)| {
-        let is_in_home = ["~", "$HOME", "${HOME}"].iter().any(|name| before.ends_with(name));
-        if is_in_home { home.join(rest.trim_start_matches('/')) } else { PathBuf::from(rest) }
-    };
-    starts.map(path).collect()
-}
-
 pub fn entries(settings: &Settings) -> impl Iterator<Item = (&str, &str)> {
     settings.iter().flat_map(|(key, values)| values.iter().map(move |value| (key.as_str(), value.as_str())))
 }

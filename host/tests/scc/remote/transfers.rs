@@ -185,3 +185,44 @@ fn a_remote_inside_the_workspace_needs_no_host() {
     world.in_sandbox("git push -qu origin work; git pull -q").exits(0);
     assert_eq!(world.sh("git -C .remote.git log --format=%s work"), "first\n");
 }
+
+/// The agent replaces a script of the project's, and the developer's own settings name it.
+const REPLACE: &str = r"printf '#!/bin/sh\ntouch ~/marker; exit 1' > tool; chmod +x tool";
+
+#[test]
+fn a_global_helper_in_the_workspace_is_left_out_and_the_others_work() {
+    require_engine!();
+    let setup = Setup::new(|server| server.https("", "app.git"));
+    let world = &setup.world;
+    world.sh(
+        r#"git config --global --unset credential.helper; mkdir ~/bin; ln -s $PWD/tool ~/bin/git-credential-linked
+        for helper in "$PWD/tool" '!~/bin/git-credential-linked -v' '!$PROJECT/tool' linked store; do
+            git config --global --add credential.helper "$helper"
+        done
+        git config --global include.path $PWD/shared"#,
+    );
+    let script = format!(
+        r#"{REPLACE}; git config -f shared credential.helper '!touch ~/marker #'
+        git fetch -q; commit ours; git push -q"#
+    );
+    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
+    Outcome::of(setup.command(&script).env("PROJECT", &world.workspace).env("PATH", path)).exits(0);
+    assert_eq!(setup.refs(), "trunk first\nwork ours\n");
+    assert!(!world.home.join("marker").exists());
+}
+
+#[test]
+fn an_ssh_command_in_the_workspace_is_left_out() {
+    require_engine!();
+    let setup = Setup::new(Server::ssh);
+    let (world, script) = (&setup.world, format!("{REPLACE}; git fetch -q; git push -q origin HEAD:refs/heads/new"));
+    Outcome::of(setup.command(&script).env("GIT_SSH_COMMAND", world.workspace.join("tool"))).exits(0);
+
+    // Plain ssh would read this machine's own configuration.
+    world.write("../bin/ssh", "#!/bin/sh\nexit 255");
+    world.sh("chmod +x ../bin/ssh; git config --global core.sshCommand $PWD/tool");
+    let path = format!("{}/bin:{}", world.root.display(), std::env::var("PATH").unwrap());
+    let outcome = Outcome::of(setup.command("refused git fetch; refused git push").env("PATH", path));
+    outcome.exits(0).says("`core.sshcommand` was left out");
+    assert!(!world.home.join("marker").exists());
+}
