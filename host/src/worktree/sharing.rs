@@ -11,6 +11,9 @@ use crate::sandbox::Mount;
 pub const SANDBOX_GIT_SETTINGS: [(&str, &str); 3] =
     [("gc.worktreePruneExpire", "never"), ("gc.reflogExpire", "never"), ("gc.reflogExpireUnreachable", "never")];
 
+/// What the main checkout keeps among the shared files: its HEAD, its index and its submodules.
+const MAINS_OWN: [&str; 3] = ["HEAD", "index", "modules"];
+
 /// What git in a sandbox needs beside the workspace: the repository, if it lies elsewhere, with the
 /// HEAD, index and registration of each worktree that is out of sight made read-only.
 pub fn sandbox_mounts(workspace: &Path) -> Vec<Mount> {
@@ -19,5 +22,9 @@ pub fn sandbox_mounts(workspace: &Path) -> Vec<Mount> {
         registered_tree(git_dir).is_some_and(|tree| !tree.canonicalize().unwrap_or(tree).starts_with(workspace))
     };
     let others = registrations(&checkout.common_dir).into_iter().filter(is_out_of_sight).map(Mount::read_only);
-    checkout.outside_repository().map(Mount::writable).into_iter().chain(others).collect()
+    let is_mountable = |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_dir());
+    let shared = checkout.outside_repository();
+    let mains = shared.filter(|_| checkout.is_linked()).into_iter().flat_map(|it| MAINS_OWN.map(|name| it.join(name)));
+    let mains = mains.filter(is_mountable).map(Mount::read_only);
+    shared.map(Mount::writable).into_iter().chain(mains).chain(others).collect()
 }

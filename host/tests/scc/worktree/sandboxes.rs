@@ -58,6 +58,21 @@ fn nothing_inside_unregisters_the_other_worktrees() {
 }
 
 #[test]
+fn the_main_checkouts_head_index_and_submodules_are_read_only() {
+    require_engine!();
+    let world = World::new();
+    let tree = create(&world, "task");
+    world.sh("git init -q --bare .git/modules/library");
+    let script = r#"main=$(git rev-parse --git-common-dir)
+        for attempt in "echo x > $main/HEAD" "git --git-dir=$main read-tree --empty" "rm $main/modules/library/HEAD"; do
+            if bash -c "$attempt"; then exit 1; fi
+        done
+        git commit -q --allow-empty -m own; git switch -qc other; git branch -qm renamed; git gc -q"#;
+    Outcome::of(world.sandbox_command(script).current_dir(tree)).exits(0).says("Read-only file system");
+    assert_eq!(world.sh("git status -sb; git log -1 --format=%s renamed"), "## work\nown\n");
+}
+
+#[test]
 fn a_planted_gitfile_mounts_no_other_repository() {
     let world = World::new();
     create(&world, "task");
