@@ -5,17 +5,18 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::num::NonZero;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{OnceLock, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 use super::{Repository, Worktree};
 use crate::checkout::Checkout;
-use crate::error::Result;
+use crate::error::{Describe, Result};
 use crate::git::Git;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -33,9 +34,7 @@ pub struct Changes {
 impl Changes {
     /// Waits for as long as git takes.
     pub(super) fn of(git: &Git) -> Result<Self> {
-        let mut changes = Self::default();
-        git.run(&STATUS)?.split(|&byte| byte == b'\n').for_each(|line| changes.count(line));
-        Ok(changes)
+        Self::read(&git.run(&STATUS)?[..]).describe("cannot read git's answer")
     }
 
     fn read(listing: impl Read) -> io::Result<Self> {
@@ -86,7 +85,7 @@ impl fmt::Display for Status {
 }
 
 /// The status of each worktree, asked in parallel.
-pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Vec<Status> {
+pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Result<Vec<Status>> {
     let same_config = worktrees_share_config(&repository.current);
     let status = |worktree: &Worktree| {
         let Some(checkout) = &worktree.checkout else { return Status::Missing };
@@ -94,21 +93,10 @@ pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Vec<Status> 
         git.ok().and_then(|git| timed_status(&git)).unwrap_or(Status::Unreadable)
     };
 
-    let results: Vec<_> = worktrees.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let take_next = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < worktrees.len());
     // Twice the cores, since git also waits for the disk.
-    let workers = 2 * thread::available_parallelism().map_or(1, NonZero::get);
-    thread::scope(|scope| {
-        for _ in 0..workers.min(worktrees.len()) {
-            scope.spawn(|| {
-                while let Some(index) = take_next() {
-                    results[index].get_or_init(|| status(&worktrees[index]));
-                }
-            });
-        }
-    });
-    results.into_iter().map(|result| result.into_inner().unwrap_or(Status::Unreadable)).collect()
+    let workers = (2 * thread::available_parallelism().map_or(1, NonZero::get)).min(worktrees.len());
+    let pool = ThreadPoolBuilder::new().num_threads(workers).build().describe("cannot start threads")?;
+    Ok(pool.install(|| worktrees.par_iter().with_max_len(1).map(status).collect()))
 }
 
 /// If so, one listing of the drivers to switch off serves them all, which halves the processes.

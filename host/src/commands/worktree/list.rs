@@ -37,7 +37,7 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
     let worktrees = repository.worktrees()?;
     // The JSON always has `has_changes`, and a script may remove a worktree on its word.
     let wants_status = args.verbose || context.format != Format::Text;
-    let statuses = if wants_status { worktree::statuses(&repository, &worktrees) } else { Vec::new() };
+    let statuses = if wants_status { worktree::statuses(&repository, &worktrees)? } else { Vec::new() };
     let rows: Vec<_> = (worktrees.iter().enumerate())
         .map(|(index, worktree)| Row {
             worktree,
