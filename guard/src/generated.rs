@@ -60,6 +60,9 @@ pub const GENERATED_DIRECTORIES: &[&str] = &[
     "zig-out",
 ];
 
+/// Dependency directories in which people also keep, and edit, repositories of their own.
+pub const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
+
 pub fn is_generated_directory(name: &OsStr) -> bool {
     name.to_str().is_some_and(|name| GENERATED_DIRECTORIES.contains(&name) || name.ends_with(".egg-info"))
 }

@@ -15,6 +15,7 @@ pub mod config;
 pub mod doctor;
 pub mod environment;
 pub mod error;
+mod folder;
 pub mod git;
 pub mod git_config;
 pub mod handoff;

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::layout::Layout;
 use super::limits::Limits;
+use super::plan::Plan;
 use super::snapshot::{Entry, Skip, Snapshot};
-use super::undo::Plan;
 use crate::output::{self, count, one_line};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

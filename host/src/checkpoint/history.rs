@@ -26,6 +26,16 @@ pub struct SessionMark {
     pub began: Timestamp,
     pub start: u64,
     pub ending: Ending,
+    /// Its last checkpoint, and when it ended.
+    #[serde(default)]
+    pub exit: Option<(u64, Timestamp)>,
+}
+
+impl SessionMark {
+    /// The latest moment at which it is known to have run.
+    pub fn last_seen(&self) -> Timestamp {
+        self.exit.map_or(self.began, |(_, time)| time)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::changes::{Changes, Direction, Unkept};
+use super::comparison::Comparison;
 use super::limits::Limits;
+use super::plan::Selection;
 use super::quarantine::Quarantined;
 use super::record::Checkpoint;
 use super::snapshot::Node;
 use super::timeline::Timeline;
-use super::undo::Comparison;
 use crate::error::Result;
 
 #[derive(Debug, Serialize)]
@@ -76,21 +77,22 @@ impl Timeline {
 
     pub fn details(&self, checkpoint: Checkpoint) -> Result<Details> {
         let (_held, mut reader) = (self.objects.hold()?, self.objects.reader());
-        let (now, about) = checkpoint.load(&mut reader)?;
+        let (now, about) = checkpoint.load(&self.layout, &mut reader)?;
         let mut files = 0;
         now.walk(|_, node| files += usize::from(matches!(node, Node::File { .. } | Node::Symlink(_))));
         let skipped = Unkept::list(&now.skipped(), &now.layout);
 
         let mut changes = None;
         if let Some(earlier) = self.list()?.into_iter().rfind(|earlier| earlier.id < checkpoint.id) {
-            let plan = Comparison::new(now, earlier.load(&mut reader)?.0, reader).real_changes(&[])?;
+            let (then, _) = earlier.load(&self.layout, &mut reader)?;
+            let plan = Comparison::new(&self.paths, now, then, reader).real_changes(&Selection::Everything)?;
             changes = Some(Changes::new(&plan, &about.layout, Direction::Forward));
         }
         let (store, commit) = (self.objects.directory().to_owned(), checkpoint.commit()?.to_string());
         Ok(Details { checkpoint, label: about.label, store, commit, files, limits: about.limits, skipped, changes })
     }
 
-    pub fn diff(&self, from: &Checkpoint, to: Option<&Checkpoint>, only: &[PathBuf], with_patch: bool) -> Result<Diff> {
+    pub fn diff(&self, from: &Checkpoint, to: Option<&Checkpoint>, only: &Selection, with_patch: bool) -> Result<Diff> {
         let turn = self.turn()?;
         let mut comparison = self.compare(&turn, from, to)?;
         let plan = comparison.real_changes(only)?;

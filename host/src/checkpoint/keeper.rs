@@ -1,14 +1,20 @@
-//! The thread that sweeps and takes checkpoints, from a session's start to its summary.
+//! Sweeps and takes checkpoints, from a session's start to its summary.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
 use std::time::Instant;
 
 use indicatif::HumanBytes;
 use jiff::Timestamp;
 
 use super::changes::Unkept;
+use super::comparison::Comparison;
 use super::history::{Ending, SessionMark};
 use super::limits::Limits;
+use super::plan::Selection;
 use super::quarantine::{Quarantined, Watchman};
 use super::record::Reason;
 use super::retention;
@@ -16,11 +22,9 @@ use super::scan::Progress;
 use super::snapshot::Snapshot;
 use super::summary::Summary;
 use super::timeline::{Request, Timeline};
-use super::undo::Comparison;
-use super::watch::{Duty, Interest, Watch};
+use super::watch::{Duty, Interest, Reporter, Watch};
 use crate::error::{Error, Kind, Result};
 use crate::output;
-use crate::store::Paths;
 
 /// What the launch must act on while the agent runs.
 #[derive(Debug)]
@@ -34,52 +38,73 @@ pub enum Notice {
     Resume,
 }
 
-/// Passes notices on, and remembers enough to repeat none.
-struct Herald {
+/// Passes notices on from either thread, and remembers enough to repeat none.
+struct Herald(Mutex<Heard>);
+
+struct Heard {
     tell: Box<dyn Fn(Notice) + Send>,
     quarantined: Vec<Quarantined>,
-    is_failing: bool,
+    failing: BTreeSet<Job>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Job {
+    Sweep,
+    Checkpoint,
 }
 
 impl Herald {
-    fn quarantined(&mut self, change: Quarantined) {
-        if !self.quarantined.iter().any(|known| known.whereabouts == change.whereabouts) {
-            self.quarantined.push(change.clone());
-            (self.tell)(Notice::Quarantined(change));
+    fn heard(&self) -> MutexGuard<'_, Heard> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn tell(&self, notice: Notice) {
+        (self.heard().tell)(notice);
+    }
+
+    fn quarantined(&self, change: Quarantined) {
+        let mut heard = self.heard();
+        if !heard.quarantined.iter().any(|known| known.whereabouts == change.whereabouts) {
+            heard.quarantined.push(change.clone());
+            (heard.tell)(Notice::Quarantined(change));
         }
     }
 
-    fn outcome(&mut self, outcome: Result<()>) {
-        match (std::mem::replace(&mut self.is_failing, outcome.is_err()), outcome) {
-            (false, Err(error)) => (self.tell)(Notice::Failed(error)),
-            (true, Ok(())) => (self.tell)(Notice::Recovered),
-            _ => {}
-        }
+    /// Returns whether the job has to be tried again.
+    fn outcome(&self, job: Job, outcome: Result<()>) -> bool {
+        let (Heard { tell, failing, .. }, has_failed) = (&mut *self.heard(), outcome.is_err());
+        match outcome {
+            Err(error) => failing.insert(job).then(|| tell(Notice::Failed(error))),
+            Ok(()) => (failing.remove(&job) && failing.is_empty()).then(|| tell(Notice::Recovered)),
+        };
+        has_failed
     }
 }
 
 pub struct Keeper {
-    paths: Paths,
+    saver: Saver,
+    watchman: Watchman,
+    began: Timestamp,
+    start: (u64, Arc<Snapshot>),
+}
+
+/// The part that takes checkpoints, on a thread of its own so that none delays a sweep.
+struct Saver {
     timeline: Timeline,
     limits: Limits,
-    watchman: Watchman,
     herald: Herald,
-    began: Timestamp,
-    start: (u64, Snapshot),
-    /// `None` while that is still the start.
-    newest: Option<Snapshot>,
-    is_paused: bool,
+    newest: Mutex<Arc<Snapshot>>,
 }
 
 impl Keeper {
     pub fn begin(
-        paths: Paths,
         timeline: Timeline,
         limits: Limits,
         tell: Box<dyn Fn(Notice) + Send>,
         progress: &Progress,
     ) -> Result<Self> {
-        let (began, mut herald) = (Timestamp::now(), Herald { tell, quarantined: Vec::new(), is_failing: false });
+        let began = Timestamp::now();
+        let herald = Herald(Mutex::new(Heard { tell, quarantined: Vec::new(), failing: BTreeSet::new() }));
         let turn = timeline.turn()?;
         let watchman = timeline.quarantine.enrol(timeline.layout.roots(), &mut |change| herald.quarantined(change))?;
         let first = timeline.take(&turn, Reason::Start, None, &Request::new(limits, progress)).and_then(|taken| {
@@ -94,6 +119,7 @@ impl Keeper {
                     began,
                     start,
                     ending: Ending::Open,
+                    exit: None,
                 });
             })?;
             Ok(taken)
@@ -104,9 +130,10 @@ impl Keeper {
             Err(error) => return watchman.finish(&mut |change| herald.quarantined(change)).and(Err(error)),
         };
 
-        let start = (taken.checkpoint.id, taken.snapshot);
-        let keeper = Self { paths, timeline, limits, watchman, herald, began, start, newest: None, is_paused: false };
-        if let Err(full) = keeper.require_room().or_else(|_| keeper.make_room()) {
+        let start = (taken.checkpoint.id, Arc::new(taken.snapshot));
+        let saver = Saver { timeline, limits, herald, newest: Mutex::new(Arc::clone(&start.1)) };
+        let keeper = Self { saver, watchman, began, start };
+        if let Err(full) = keeper.saver.require_room().or_else(|_| keeper.saver.make_room()) {
             return keeper.end().and(Err(full));
         }
         if taken.is_new {
@@ -116,56 +143,115 @@ impl Keeper {
     }
 
     pub fn run(mut self, mut watch: Watch) -> Result<Summary> {
-        loop {
-            watch.cover(&self.timeline.layout.roots());
-            let newest = self.newest.as_ref().unwrap_or(&self.start.1);
-            let interest = |path: &Path| Interest {
-                is_urgent: self.watchman.cares_about(path),
-                is_kept: !path.parent().is_some_and(|parent| newest.skips(parent)),
-            };
-            match watch.next(interest) {
-                None => {
-                    // The kernel takes a while to remove watches, which it can do meanwhile.
-                    drop(watch);
-                    return self.end();
-                }
-                // The round that follows reports a failure.
-                Some(Duty::SweepNear(paths)) => {
-                    let _ = self.watchman.sweep_near(&paths, &mut |change| self.herald.quarantined(change));
-                }
-                Some(Duty::Round { checkpoint }) => {
-                    let started = Instant::now();
-                    let swept = self.watchman.sweep_everywhere(&mut |change| self.herald.quarantined(change));
-                    let saved = if checkpoint { self.checkpoint() } else { Ok(()) };
-                    self.herald.outcome(saved.and(swept));
-                    watch.finished_round(started.elapsed(), self.herald.is_failing || self.is_paused);
+        let Self { saver, watchman, .. } = &mut self;
+        let (saver, (ask, requests)) = (&*saver, mpsc::channel());
+        let witness = &mut |change| saver.herald.quarantined(change);
+        thread::scope(|scope| {
+            let reporter = watch.reporter();
+            scope.spawn(move || saver.serve(&requests, &reporter));
+            loop {
+                watch.cover(&saver.timeline.layout.roots());
+                let interest =
+                    |path: &Path| Interest { is_urgent: watchman.cares_about(path), is_kept: saver.keeps(path) };
+                match watch.next(interest) {
+                    None => break,
+                    // The round that follows reports a failure.
+                    Some(Duty::SweepNear(paths)) => drop(watchman.sweep_near(&paths, witness)),
+                    Some(Duty::Round { checkpoint }) => {
+                        let started = Instant::now();
+                        let again = saver.herald.outcome(Job::Sweep, watchman.sweep_everywhere(witness));
+                        watch.swept(started.elapsed(), again);
+                        if checkpoint && ask.send(()).is_err() {
+                            break;
+                        }
+                    }
                 }
             }
+            if watch.is_saving() {
+                // The last sweep, which reports a failure, has to wait for that checkpoint.
+                let _ = watchman.sweep_everywhere(witness);
+            }
+            // The kernel takes a while to remove watches, which it can do meanwhile.
+            drop((watch, ask));
+        });
+        self.end()
+    }
+
+    fn end(self) -> Result<Summary> {
+        let Self { saver: Saver { timeline, limits, herald, newest }, watchman, began, start: (start, then) } = self;
+        drop(newest);
+        let (token, hooks, turn) = (watchman.token().to_owned(), watchman.hooks_elsewhere(), timeline.turn());
+        let swept = watchman.finish(&mut |change| herald.quarantined(change));
+
+        let (turn, progress) = (turn?, Progress::default());
+        let request = Request { reread_since: Some(began), ..Request::new(limits, &progress) };
+        let now = timeline.take(&turn, Reason::Exit, None, &request).map_err(|error| {
+            error
+                .within("cannot take the last checkpoint")
+                .hint(format!("`scc undo {start}` still returns to the start"))
+        })?;
+        let mut comparison =
+            Comparison::new(&timeline.paths, now.snapshot, Arc::unwrap_or_clone(then), timeline.objects.reader());
+        let plan = comparison.real_changes(&Selection::Everything)?;
+        timeline.update_history(|history| {
+            history.sessions.retain_mut(|session| {
+                if session.token == token {
+                    (session.ending, session.exit) = (Ending::Changed, Some((now.checkpoint.id, Timestamp::now())));
+                }
+                session.token != token || !plan.is_empty()
+            });
+        })?;
+        drop(turn);
+
+        if let Err(error) = retention::tidy(&timeline, limits) {
+            output::warn(error.within("cannot remove old checkpoints").to_string());
+        }
+        let quarantined = std::mem::take(&mut herald.heard().quarantined);
+        swept.map(|()| Summary::new(start, &plan, &timeline.layout, &hooks, quarantined))
+    }
+}
+
+impl Saver {
+    fn newest(&self) -> MutexGuard<'_, Arc<Snapshot>> {
+        self.newest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a change to this path may belong in a checkpoint. A repository can appear anywhere.
+    fn keeps(&self, path: &Path) -> bool {
+        path.iter().any(|name| name == ".git") || !path.parent().is_some_and(|parent| self.newest().skips(parent))
+    }
+
+    fn serve(&self, requests: &Receiver<()>, reporter: &Reporter) {
+        let mut is_paused = false;
+        for () in requests {
+            let started = Instant::now();
+            let has_failed = self.herald.outcome(Job::Checkpoint, self.checkpoint(&mut is_paused));
+            reporter.saved(started.elapsed(), has_failed || is_paused);
         }
     }
 
-    fn checkpoint(&mut self) -> Result<()> {
+    fn checkpoint(&self, is_paused: &mut bool) -> Result<()> {
         let progress = Progress::default();
         let taken =
             self.timeline.take(&self.timeline.turn()?, Reason::Change, None, &Request::new(self.limits, &progress))?;
-        self.newest = Some(taken.snapshot);
+        *self.newest() = Arc::new(taken.snapshot);
 
         let mut room = self.require_room();
         if let Err(full) = &room
-            && (taken.is_new || !self.is_paused)
+            && (taken.is_new || !*is_paused)
         {
-            self.is_paused = true;
-            (self.herald.tell)(Notice::Pause(full.clone()));
+            *is_paused = true;
+            self.herald.tell(Notice::Pause(full.clone()));
             room = self.make_room();
         }
-        if room.is_ok() && std::mem::take(&mut self.is_paused) {
-            (self.herald.tell)(Notice::Resume);
+        if room.is_ok() && std::mem::take(is_paused) {
+            self.herald.tell(Notice::Resume);
         }
         self.timeline.objects.merge_small_packs()
     }
 
     fn make_room(&self) -> Result<()> {
-        retention::prune(&self.paths, &self.timeline, self.limits)?;
+        retention::prune(&self.timeline, self.limits)?;
         self.require_room()
     }
 
@@ -180,35 +266,5 @@ impl Keeper {
             .hint(
                 "drop some yourself with `scc checkpoint prune --older-than 1h`, or raise `checkpoints.max_store_mb`",
             ))
-    }
-
-    fn end(self) -> Result<Summary> {
-        let Self { paths, timeline, limits, watchman, mut herald, began, start: (start, then), .. } = self;
-        let (token, hooks, turn) = (watchman.token().to_owned(), watchman.hooks_elsewhere(), timeline.turn());
-        let swept = watchman.finish(&mut |change| herald.quarantined(change));
-
-        let (turn, progress) = (turn?, Progress::default());
-        let request = Request { reread_since: Some(began), ..Request::new(limits, &progress) };
-        let now = timeline.take(&turn, Reason::Exit, None, &request).map_err(|error| {
-            error
-                .within("cannot take the last checkpoint")
-                .hint(format!("`scc undo {start}` still returns to the start"))
-        })?;
-        let mut comparison = Comparison::new(now.snapshot, then, timeline.objects.reader());
-        let plan = comparison.real_changes(&[])?;
-        timeline.update_history(|history| {
-            history.sessions.retain_mut(|session| {
-                if session.token == token {
-                    session.ending = Ending::Changed;
-                }
-                session.token != token || !plan.is_empty()
-            });
-        })?;
-        drop(turn);
-
-        if let Err(error) = retention::tidy(&paths, &timeline, limits) {
-            output::warn(error.within("cannot remove old checkpoints").to_string());
-        }
-        swept.map(|()| Summary::new(start, &plan, &timeline.layout, &hooks, herald.quarantined))
     }
 }

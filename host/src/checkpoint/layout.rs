@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::Folder;
 use crate::checkout::Checkout;
+use crate::folder::Folder;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
@@ -46,6 +46,26 @@ impl Layout {
     pub fn roots(&self) -> Vec<PathBuf> {
         let shared = self.outside_repository().map(Path::to_owned);
         [self.workspace.clone()].into_iter().chain(shared).collect()
+    }
+
+    /// Where these directories are today, for a workspace that now has the layout `present`.
+    pub fn moved_to(&self, present: &Self) -> Self {
+        let outside = match (&self.outside, &present.outside) {
+            (Some(old), Some(new))
+                if !old.common_dir.exists() && old.git_dir.file_name() == new.git_dir.file_name() =>
+            {
+                Some(new.clone())
+            }
+            (old, _) => old.clone(),
+        };
+        Self { workspace: present.workspace.clone(), outside }
+    }
+
+    /// The path in `moved` that stands for one in this layout.
+    pub fn translate(&self, path: &Path, moved: &Self) -> PathBuf {
+        let mut roots = self.roots().into_iter().zip(moved.roots());
+        let translated = roots.find_map(|(old, new)| Some(normalized(&new.join(path.strip_prefix(old).ok()?))));
+        translated.unwrap_or_else(|| path.to_owned())
     }
 
     /// Relative to the workspace, if it is inside.

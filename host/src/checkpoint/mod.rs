@@ -1,22 +1,25 @@
 //! Checkpoints and undo: whatever the agent does to the workspace, the work comes back.
 //!
 //! `scan` reads a workspace into a `snapshot`, which `format` writes to the `objects` of a private
-//! git repository. A `timeline` is one workspace's checkpoints, and `undo` returns to one of them.
+//! git repository. A `timeline` is one workspace's checkpoints, which its `home` finds. A `comparison`
+//! with one of them gives a `plan`, and `undo` carries that out.
 //! During a `session`, `watch` tells the `keeper` when to take one and when the `quarantine` should sweep.
-//! Everything that touches the workspace does so through `folder`.
+//! Everything that touches the workspace does so through `crate::folder`.
 
 mod cache;
 mod changes;
-mod folder;
+mod comparison;
 mod format;
 mod git_index;
 mod history;
+mod home;
 mod inspect;
 mod keeper;
 mod layout;
 mod limits;
 mod objects;
 mod patch;
+mod plan;
 mod quarantine;
 mod raw;
 mod record;
@@ -25,6 +28,7 @@ mod scan;
 mod session;
 mod snapshot;
 mod summary;
+mod target;
 mod timeline;
 mod undo;
 mod watch;
@@ -38,11 +42,13 @@ pub use changes::{Changes, Unkept};
 pub use inspect::Listed;
 pub use keeper::Notice;
 pub use limits::Limits;
+pub use plan::Selection;
 pub use quarantine::{Quarantine, Quarantined, Whereabouts};
 pub use record::{Checkpoint, Reason};
 pub use retention::{Pruned, prune};
 pub use session::{Protection, hooks_directory};
 pub use summary::Summary;
+pub use target::Target;
 pub use timeline::Timeline;
 
 use crate::error::Result;
@@ -61,7 +67,7 @@ pub struct Created {
 pub fn create(paths: &Paths, root: &Path, limits: Limits, label: Option<&str>) -> Result<Created> {
     let (timeline, progress) = (Timeline::open(paths, root)?, scan::Progress::default());
     let taken = timeline.take(&timeline.turn()?, Reason::Manual, label, &timeline::Request::new(limits, &progress))?;
-    retention::tidy(paths, &timeline, limits)?;
+    retention::tidy(&timeline, limits)?;
     let unkept = Unkept::work_in(&taken.snapshot);
     Ok(Created { id: taken.checkpoint.id, is_new: taken.is_new, unkept })
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::format::read_directory;
@@ -100,6 +100,13 @@ impl Checkpoint {
         Ok(Self { id, time, reason, reference })
     }
 
+    /// `time`, with the fraction of a second that the ref's name lacks.
+    pub(super) fn exact_time(&self) -> Timestamp {
+        let written = self.reference.metadata().and_then(|file| file.modified()).ok();
+        let written = written.and_then(|time| Timestamp::try_from(time).ok());
+        written.map_or(self.time, |written| written.clamp(self.time, self.time + SignedDuration::from_secs(1)))
+    }
+
     pub(super) fn forget(&self) -> Result<()> {
         store::remove_if_present(&self.reference)
     }
@@ -126,10 +133,13 @@ impl Checkpoint {
         self.readable(parse().ok_or_else(|| corrupt(commit)))
     }
 
-    pub(super) fn load(&self, reader: &mut Reader) -> Result<(Snapshot, About)> {
-        let (tree, about) = self.describe(reader)?;
+    /// `present` is the workspace's layout today, into which every path is translated.
+    pub(super) fn load(&self, present: &Layout, reader: &mut Reader) -> Result<(Snapshot, About)> {
+        let (tree, About { label, layout: origin, limits, trusted }) = self.describe(reader)?;
         let top = self.readable(read_directory(tree, reader))?;
-        Ok((Snapshot { layout: about.layout.clone(), top }, about))
+        let layout = origin.moved_to(present);
+        let trusted = trusted.map(|trusted| trusted.translated(|path| origin.translate(path, &layout)));
+        Ok((Snapshot { layout: layout.clone(), origin, top }, About { label, layout, limits, trusted }))
     }
 
     fn readable<T>(&self, result: io::Result<T>) -> Result<T> {

@@ -12,7 +12,6 @@ use super::limits::Limits;
 use super::record::Checkpoint;
 use super::timeline::Timeline;
 use crate::error::Result;
-use crate::store::Paths;
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 
@@ -31,11 +30,11 @@ struct Candidate<'a> {
 }
 
 /// Prunes the store of `timeline`, for every workspace that shares it.
-pub fn prune(paths: &Paths, timeline: &Timeline, limits: Limits) -> Result<Pruned> {
+pub fn prune(timeline: &Timeline, limits: Limits) -> Result<Pruned> {
     let objects = &timeline.objects;
     let alone = objects.hold_alone()?;
     let size_before = objects.size()?;
-    let mut sharers = Timeline::all(paths)?;
+    let mut sharers = Timeline::all(&timeline.paths)?;
     sharers.retain(|other| other.objects.directory() == objects.directory());
 
     let mut all = Vec::new();
@@ -63,9 +62,9 @@ pub fn prune(paths: &Paths, timeline: &Timeline, limits: Limits) -> Result<Prune
 
 /// The upkeep that follows a session. Pruning is slow, so it waits until a checkpoint is past the
 /// age limit by a tenth.
-pub fn tidy(paths: &Paths, timeline: &Timeline, limits: Limits) -> Result<()> {
+pub fn tidy(timeline: &Timeline, limits: Limits) -> Result<()> {
     if candidates(timeline)?.iter().any(|candidate| candidate.age - candidate.age / 11 > limits.age) {
-        prune(paths, timeline, limits)?;
+        prune(timeline, limits)?;
     }
     timeline.objects.merge_small_packs()
 }

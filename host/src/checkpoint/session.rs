@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar};
 
-use super::folder::Folder;
 use super::keeper::{Keeper, Notice};
 use super::layout::Layout;
 use super::limits::Limits;
@@ -18,6 +17,7 @@ use super::summary::Summary;
 use super::timeline::Timeline;
 use super::watch::{Stopper, Watch};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::folder::Folder;
 use crate::output;
 use crate::store::Paths;
 
@@ -69,7 +69,7 @@ impl Protection {
         };
         let keep = move || {
             let timeline = Timeline::open(&paths, &root);
-            let keeper = timeline.and_then(|timeline| Keeper::begin(paths, timeline, limits, Box::new(tell), &counted));
+            let keeper = timeline.and_then(|timeline| Keeper::begin(timeline, limits, Box::new(tell), &counted));
             // Nobody waits if the launch has failed meanwhile.
             let _ = signal_ready.send(keeper.as_ref().map(drop).map_err(Error::clone));
             keeper.ok().map(|keeper| keeper.run(watch))

@@ -10,16 +10,19 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::Stamp;
 use super::layout::{Layout, is_git_dir};
 use super::objects::Oid;
+use crate::folder::Stamp;
 
 /// The names of a layout's roots in a snapshot's top directory, in order.
 pub const ROOT_NAMES: [&str; 2] = ["workspace", "repository"];
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
+    /// Where its directories are today.
     pub layout: Layout,
+    /// Where they were when it was taken, as the paths inside git's files still say.
+    pub origin: Layout,
     pub top: Directory,
 }
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::changes::{Changes, Direction, listing};
 use super::layout::{Layout, is_under};
+use super::plan::Plan;
 use super::quarantine::Quarantined;
-use super::undo::Plan;
 use crate::output::{self, one_line};
 
 const FILES_SHOWN: usize = 10;

@@ -1,46 +1,32 @@
 //! One workspace's checkpoints: finding them, and adding to them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::history::History;
+use super::home::{Home, key_of};
 use super::layout::{Layout, normalized};
 use super::limits::Limits;
 use super::objects::{Objects, Oid, Writer};
 use super::quarantine::Quarantine;
 use super::record::{About, Checkpoint, Reason};
-use super::scan::{Progress, Scan};
+use super::scan::{Progress, Scan, Search};
 use super::snapshot::{Directory, Snapshot};
 use super::{cache, format};
 use crate::error::{Describe, Error, Kind, Result};
-use crate::store::{self, Lock, Paths, Stored};
+use crate::store::{self, Lock, Paths};
 use crate::workspace::resolved;
-
-const HOME_FILE: &str = "checkpoints/home.json";
-
-/// What finds the checkpoints again once the workspace or its `.git` is gone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Home {
-    layout: Layout,
-    /// The checkout whose store is used. The worktrees of one repository share a store.
-    store_of: PathBuf,
-}
-
-impl Stored for Home {
-    const VERSION: u32 = 1;
-}
 
 #[derive(Clone, Debug)]
 pub struct Timeline {
     pub(super) layout: Layout,
     pub(super) objects: Objects,
     pub(super) quarantine: Quarantine,
+    pub(super) paths: Paths,
     state: PathBuf,
 }
 
@@ -74,30 +60,15 @@ pub struct Taken {
 impl Timeline {
     /// The timeline of a workspace, given its canonical root. It is started if there is none.
     pub fn open(paths: &Paths, workspace: &Path) -> Result<Self> {
-        let file = paths.workspace_state(workspace).join(HOME_FILE);
-        let recorded = store::load::<Home>(&file)?;
-        let layout = Layout::discover(workspace);
-        let link_is_broken = layout.outside_repository().is_none() && !layout.git_dir().is_dir();
-        let home = match recorded.clone() {
-            Some(home) if link_is_broken => home,
-            Some(home) => Home { layout, ..home },
-            None => {
-                let common = layout.common_dir();
-                let checkout = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
-                Home { store_of: checkout.to_owned(), layout }
-            }
-        };
-        if recorded.as_ref() != Some(&home) {
-            store::save(&file, &home)?;
-        }
-        Self::at(paths, home)
+        Self::at(paths, Home::open(paths, workspace)?)
     }
 
     fn at(paths: &Paths, home: Home) -> Result<Self> {
         Ok(Self {
-            objects: Objects::open(&paths.workspace_state(&home.store_of).join("checkpoints.git"))?,
-            state: paths.workspace_state(&home.layout.workspace).join("checkpoints"),
+            objects: home.objects(paths)?,
+            state: home.state(paths),
             quarantine: Quarantine::new(paths),
+            paths: paths.clone(),
             layout: home.layout,
         })
     }
@@ -106,9 +77,8 @@ impl Timeline {
     /// which need exist any more. Failing that, of the one workspace that has vanished from it.
     pub fn nearest(paths: &Paths, given: Option<&Path>) -> Result<Option<Self>> {
         let start = absolute(given.unwrap_or(Path::new(".")))?;
-        let has_timeline = |root: &&Path| paths.workspace_state(root).join("checkpoints").is_dir();
-        if let Some(root) = start.ancestors().find(has_timeline) {
-            return Self::open(paths, root).map(Some);
+        if let Some(timeline) = Self::at_or_above(paths, &start).next() {
+            return timeline.map(Some);
         }
         let mut vanished = Self::all(paths)?;
         vanished.retain(|timeline| timeline.workspace().parent() == Some(&start) && !timeline.workspace().exists());
@@ -133,19 +103,22 @@ impl Timeline {
         for timeline in Self::all(paths)? {
             store::remove_directory_if_present(&timeline.state)?;
             store::remove_directory_if_present(timeline.objects.directory())?;
-            store::remove_if_present(&paths.workspace_state(timeline.workspace()).join(HOME_FILE))?;
         }
         Ok(())
     }
 
     pub(super) fn all(paths: &Paths) -> Result<Vec<Self>> {
-        let mut timelines = Vec::new();
-        for entry in fs::read_dir(paths.state.join("workspaces")).into_iter().flatten().flatten() {
-            if let Some(home) = store::load(&entry.path().join(HOME_FILE))? {
-                timelines.push(Self::at(paths, home)?);
-            }
-        }
-        Ok(timelines)
+        Home::all(paths).map(|home| Self::at(paths, home?)).collect()
+    }
+
+    /// The timelines of the workspaces around this one, nearest first.
+    pub(super) fn enclosing(&self) -> Result<Vec<Self>> {
+        self.workspace().parent().into_iter().flat_map(|parent| Self::at_or_above(&self.paths, parent)).collect()
+    }
+
+    fn at_or_above(paths: &Paths, directory: &Path) -> impl Iterator<Item = Result<Self>> {
+        let open = |root| Home::exists(paths, root)?.then(|| Self::open(paths, root)).transpose();
+        directory.ancestors().map(open).filter_map(Result::transpose)
     }
 
     pub fn workspace(&self) -> &Path {
@@ -158,31 +131,30 @@ impl Timeline {
 
     /// The worktrees that share the store, and have had checkpoints of their own since `then`.
     pub(super) fn worked_in_since(&self, then: &Checkpoint) -> Result<WorkedIn> {
-        let refs = self.objects.directory().join("refs/checkpoints");
-        let mut keys = BTreeSet::new();
-        for workspace in fs::read_dir(&refs).cannot("read", &refs)? {
-            let workspace = workspace.cannot("read", &refs)?;
-            if Checkpoint::list(&workspace.path())?.last().is_some_and(|newest| newest.time >= then.time) {
-                keys.insert(workspace.file_name().to_string_lossy().into_owned());
-            }
-        }
-        Ok(WorkedIn(keys))
+        let (taken, mut all) = (then.exact_time(), self.all_in_store()?);
+        let since = self.history()?.last_use(then.id).map_or(taken, |reused| reused.max(taken));
+        all.retain(|_, checkpoints| checkpoints.last().is_some_and(|newest| newest.exact_time() >= since));
+        Ok(WorkedIn(all.into_keys().collect()))
     }
 
     fn refs(&self) -> PathBuf {
-        self.objects.directory().join("refs/checkpoints").join(self.key())
+        self.objects.refs().join(self.key())
     }
 
     /// The commits of every workspace that shares the store.
     pub(super) fn commits_in_store(&self) -> Result<Vec<Oid>> {
-        let refs = self.objects.directory().join("refs/checkpoints");
+        self.all_in_store()?.values().flatten().map(Checkpoint::commit).collect()
+    }
+
+    /// The checkpoints of each workspace that shares the store, by its key.
+    fn all_in_store(&self) -> Result<BTreeMap<String, Vec<Checkpoint>>> {
+        let refs = self.objects.refs();
         store::create_private_dir(&refs)?;
-        let mut commits = Vec::new();
-        for workspace in fs::read_dir(&refs).cannot("read", &refs)? {
-            let checkpoints = Checkpoint::list(&workspace.cannot("read", &refs)?.path())?;
-            commits.extend(checkpoints.iter().map(Checkpoint::commit).collect::<Result<Vec<_>>>()?);
-        }
-        Ok(commits)
+        let listed = |workspace: std::io::Result<fs::DirEntry>| {
+            let workspace = workspace.cannot("read", &refs)?;
+            Ok((workspace.file_name().to_string_lossy().into_owned(), Checkpoint::list(&workspace.path())?))
+        };
+        fs::read_dir(&refs).cannot("read", &refs)?.map(listed).collect()
     }
 
     /// Oldest first.
@@ -220,7 +192,7 @@ impl Timeline {
     pub(super) fn look(&self, _turn: &Turn, request: &Request<'_>) -> Result<Snapshot> {
         let writer = self.objects.writer(&self.key())?;
         let previous = self.list()?.last().and_then(|newest| self.recall(newest, &writer));
-        let snapshot = self.scan(request, previous.as_ref().map(|(_, top)| top), &writer)?;
+        let snapshot = self.scan(request, Search::Dependencies, previous.as_ref().map(|(_, top)| top), &writer)?;
         writer.finish().cannot("write to", self.objects.directory())?;
         Ok(snapshot)
     }
@@ -229,7 +201,9 @@ impl Timeline {
         let writer = self.objects.writer(&self.key())?;
         let newest = self.list()?.pop();
         let previous = newest.as_ref().and_then(|newest| self.recall(newest, &writer));
-        let snapshot = self.scan(request, previous.as_ref().map(|(_, top)| top), &writer)?;
+        let is_developers = matches!(reason, Reason::Start | Reason::Manual);
+        let search = if is_developers { Search::Everywhere } else { Search::Dependencies };
+        let snapshot = self.scan(request, search, previous.as_ref().map(|(_, top)| top), &writer)?;
         let cannot_write = |result: std::io::Result<_>| result.cannot("write to", self.objects.directory());
 
         let id = newest.as_ref().map_or(1, |newest| newest.id + 1);
@@ -277,11 +251,17 @@ impl Timeline {
         Some((commit, top))
     }
 
-    fn scan(&self, request: &Request<'_>, previous: Option<&Directory>, writer: &Writer) -> Result<Snapshot> {
+    fn scan(
+        &self,
+        request: &Request<'_>,
+        search: Search,
+        previous: Option<&Directory>,
+        writer: &Writer,
+    ) -> Result<Snapshot> {
         let Request { limits, progress, restoring, reread_since } = *request;
         let layout = restoring.map_or(&self.layout, |snapshot| &snapshot.layout);
         let restoring = restoring.map(|snapshot| &snapshot.top);
-        Scan { layout, limits, writer, progress, previous, restoring, reread_since }.run()
+        Scan { layout, limits, writer, progress, previous, restoring, reread_since, search }.run()
     }
 }
 
@@ -292,10 +272,6 @@ impl WorkedIn {
     pub fn contains(&self, workspace: &Path) -> bool {
         self.0.contains(&key_of(workspace))
     }
-}
-
-fn key_of(workspace: &Path) -> String {
-    store::short_digest(workspace.as_os_str().as_bytes())
 }
 
 fn no_checkpoints(place: &Path) -> Error {

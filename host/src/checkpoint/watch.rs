@@ -23,6 +23,10 @@ enum Signal {
     Changed(PathBuf),
     /// Events were dropped, or a new directory could not be watched.
     Missed,
+    Saved {
+        took: Duration,
+        again: bool,
+    },
     Stop,
 }
 
@@ -43,7 +47,8 @@ pub struct Interest {
 #[derive(Debug)]
 pub enum Duty {
     SweepNear(BTreeSet<PathBuf>),
-    /// Sweep everywhere, and take a checkpoint if anything that is kept may have changed.
+    /// Sweep everywhere. Begin a checkpoint too if anything that is kept may have changed, and the last
+    /// one has been reported.
     Round {
         checkpoint: bool,
     },
@@ -59,6 +64,17 @@ impl Drop for Stopper {
     }
 }
 
+/// Tells a [`Watch`], from another thread, that a checkpoint is over.
+pub struct Reporter(Sender<Signal>);
+
+impl Reporter {
+    /// With `again`, another follows whether or not anything changes.
+    pub fn saved(&self, took: Duration, again: bool) {
+        // The watch may have ended already.
+        let _ = self.0.send(Signal::Saved { took, again });
+    }
+}
+
 pub struct Watch {
     signals: Receiver<Signal>,
     sender: Sender<Signal>,
@@ -67,6 +83,8 @@ pub struct Watch {
     urgent: Option<(Instant, BTreeSet<PathBuf>)>,
     round_at: Option<Instant>,
     needs_checkpoint: bool,
+    is_saving: bool,
+    sweep_took: Duration,
     idle_until: Instant,
 }
 
@@ -82,9 +100,19 @@ impl Watch {
             urgent: None,
             round_at: None,
             needs_checkpoint: false,
+            is_saving: false,
+            sweep_took: Duration::ZERO,
             idle_until: now + SHORTEST_IDLE,
         };
         (watch, stopper)
+    }
+
+    pub fn reporter(&self) -> Reporter {
+        Reporter(self.sender.clone())
+    }
+
+    pub fn is_saving(&self) -> bool {
+        self.is_saving
     }
 
     /// Puts watches on every directory, unless they are all in place or the system has none to give.
@@ -104,8 +132,13 @@ impl Watch {
         self.coverage = if self.watcher.is_some() { Coverage::Complete } else { Coverage::Polling };
     }
 
-    /// Notes that a round is over. With `again`, another follows whether or not anything changes.
-    pub fn finished_round(&mut self, took: Duration, again: bool) {
+    /// Notes that a round's sweep is over. With `again`, another follows whether or not anything changes.
+    pub fn swept(&mut self, took: Duration, again: bool) {
+        self.sweep_took = took;
+        self.finished_round(took, again);
+    }
+
+    fn finished_round(&mut self, took: Duration, again: bool) {
         self.idle_until = Instant::now() + SHORTEST_IDLE.max(took * IDLE_SHARE);
         if again || self.coverage == Coverage::Polling {
             self.schedule_round(true);
@@ -118,7 +151,10 @@ impl Watch {
             let now = Instant::now();
             let round_at = self.round_at.unwrap_or(self.idle_until);
             if round_at <= now {
-                let checkpoint = std::mem::take(&mut self.needs_checkpoint) || self.round_at.is_none();
+                let is_due = self.needs_checkpoint || self.round_at.is_none();
+                let checkpoint = is_due && !self.is_saving;
+                self.needs_checkpoint = is_due && self.is_saving;
+                self.is_saving |= checkpoint;
                 (self.round_at, self.urgent) = (None, None);
                 return Some(Duty::Round { checkpoint });
             }
@@ -140,6 +176,10 @@ impl Watch {
                 Ok(Signal::Missed) => {
                     self.coverage = Coverage::Incomplete;
                     self.schedule_round(true);
+                }
+                Ok(Signal::Saved { took, again }) => {
+                    self.is_saving = false;
+                    self.finished_round(self.sweep_took + took, again || self.needs_checkpoint);
                 }
                 Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return None,
                 Err(RecvTimeoutError::Timeout) => {}

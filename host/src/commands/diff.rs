@@ -18,9 +18,9 @@ pub struct DiffArgs {
 
 pub fn run(args: &DiffArgs, context: &Context) -> Result<Report> {
     let timeline = args.place.timeline(context)?;
-    let Some(start) = timeline.session_start()? else {
+    let Some(start) = timeline.session_start(&args.options.paths)? else {
         output::note("no session has changed anything here");
         return Report::new("Diff", json!(Changes::default()), "");
     };
-    report_diff(&timeline, &start, None, &args.options)
+    report_diff(&start, None, &args.options)
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::Context;
 use super::checkpoint::{Place, local_time};
 use crate::audit::{AuditLog, Event, Severity};
+use crate::checkpoint::Target;
 use crate::error::Result;
 use crate::output::{self, Report, one_line};
 use crate::remote;
@@ -32,17 +33,24 @@ pub struct UndoArgs {
 
 pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
     let timeline = args.place.timeline(context)?;
+    let workspace = timeline.workspace().to_owned();
     if !args.dry_run {
         timeline.require_idle().map_err(|error| error.within("cannot undo now"))?;
     }
-    // A checkpoint can hold a remote that an agent wrote, so what comes back is not the developer's.
-    let _remotes = (!args.dry_run).then(|| remote::Session::begin(&context.paths, timeline.workspace())).transpose()?;
     let nothing = |why: &str| Report::new("Undo", json!({ "restored": false }), format!("Nothing to undo: {why}."));
-    let Some(target) = args.id.map_or_else(|| timeline.session_start(), |id| timeline.find(id).map(Some))? else {
+    let target = match args.id {
+        Some(id) => Some(timeline.target(id, &args.paths)?),
+        None => timeline.session_start(&args.paths)?,
+    };
+    let Some(Target { timeline, checkpoint: target, only }) = target else {
         return nothing("no session has changed anything here. `scc checkpoint list` shows the checkpoints");
     };
-    let (id, only) = (target.id, timeline.select(&args.paths)?);
-    let subject = format!("{} to checkpoint {id}, of {}", timeline.workspace().display(), local_time(target.time));
+    // A checkpoint can hold a remote that an agent wrote, so what comes back is not the developer's.
+    let _remotes = (!args.dry_run).then(|| remote::Session::begin(&context.paths, &workspace)).transpose()?;
+    let id = target.id;
+    let outer = Some(timeline.workspace()).filter(|owner| *owner != workspace);
+    let whose = outer.map(|outer| format!(" of {}", outer.display())).unwrap_or_default();
+    let subject = format!("{} to checkpoint {id}{whose}, of {}", workspace.display(), local_time(target.time));
 
     if args.dry_run || !args.yes {
         let changes = timeline.preview_undo(&target, &only)?;
@@ -71,9 +79,11 @@ pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
     let mut lines = if args.yes { undone.changes.lines(FILES_SHOWN) } else { Vec::new() };
     lines.extend(undone.set_aside.iter().map(|path| format!("in the way and not saved, so now at {}", one_line(path))));
     let lines: String = lines.iter().map(|line| format!("  {line}\n")).collect();
-    let text = format!("Returned {subject}.\n{lines}To take this back, run `scc undo {}`.", undone.saved_as);
+    let text =
+        format!("Returned {subject}.\n{lines}To take this back, run `{}`.", timeline.undo_command(undone.saved_as));
     let data = json!({
         "restored": true,
+        "workspace": timeline.workspace(),
         "checkpoint": id,
         "saved_as": undone.saved_as,
         "changes": undone.changes,

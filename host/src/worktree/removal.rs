@@ -8,7 +8,6 @@ use std::path::Path;
 use super::{Changes, Repository, Worktree};
 use crate::checkout::Checkout;
 use crate::checkpoint::{self, Created, Limits, Timeline};
-use crate::config::{self, LoadOptions};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
 use crate::output::count;
@@ -165,8 +164,7 @@ impl Repository {
 }
 
 fn take_checkpoint(paths: &Paths, root: &Path, label: &str) -> Result<Created> {
-    let config = config::load(paths, root, &LoadOptions { grants_nothing: true, ..LoadOptions::default() })?;
-    checkpoint::create(paths, root, Limits::from(&config), Some(label))
+    checkpoint::create(paths, root, Limits::in_force(paths, root)?, Some(label))
 }
 
 fn unmerged_commits(git: &Git, tip: &str, own_branch: Option<&str>) -> Result<usize> {

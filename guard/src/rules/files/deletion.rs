@@ -5,16 +5,13 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::generated::is_generated_directory;
+use crate::generated::{EDITED_DEPENDENCIES, is_generated_directory};
 use crate::policy::{LARGEST_UNIGNORED_FILE, Rule};
 use crate::rules::case::{Case, Saved, Stage};
 use crate::rules::places::{holds_history, is_git_directory};
 use crate::rules::repository::{CannotTell, Location, Repository};
 use crate::rules::unsaved;
 use crate::rules::words::name_some;
-
-/// Dependency directories in which people also keep, and edit, repositories of their own.
-const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
 
 /// Keeps the work linear in a text that has thousands of moves and deletions.
 const MOST_MOVES_FOLLOWED: usize = 256;

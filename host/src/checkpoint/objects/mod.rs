@@ -104,6 +104,11 @@ impl Objects {
         self.directory.join("objects/pack")
     }
 
+    /// Holds a directory of checkpoints for each workspace that shares the store.
+    pub fn refs(&self) -> PathBuf {
+        self.directory.join("refs/checkpoints")
+    }
+
     pub fn git(&self) -> Git {
         Git::private(&self.directory).with_env("GIT_DIR", &self.directory)
     }

@@ -49,6 +49,19 @@ pub struct Trusted {
     pub(super) files: TrustedFiles,
 }
 
+impl Trusted {
+    pub fn translated(self, translate: impl Fn(&Path) -> PathBuf) -> Self {
+        let raw = |path: Raw| Raw::from(translate(path.path()).as_path());
+        let TrustedFiles { files, included, hooks_elsewhere } = self.files;
+        let files = TrustedFiles {
+            files: files.into_iter().map(|(path, content)| (raw(path), content)).collect(),
+            included: included.into_iter().map(raw).collect(),
+            hooks_elsewhere: hooks_elsewhere.into_iter().map(raw).collect(),
+        };
+        Self { roots: self.roots.iter().map(|root| translate(root)).collect(), files }
+    }
+}
+
 impl Ledger {
     /// The roots of every enrolment that can write the path. Empty if none can.
     pub fn reach_of(&self, path: &Path) -> Vec<PathBuf> {

@@ -17,10 +17,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::folder::is_gone;
 use super::layout::{is_under, open_under};
 use super::raw::Raw;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::folder::is_gone;
 use crate::output;
 use crate::store::{self, Lock, Paths};
 use held::Held;
@@ -110,10 +110,8 @@ impl Quarantine {
         Ok(self.running()?.into_iter().map(|enrolment| enrolment.token).collect())
     }
 
-    /// The workspace of a running session that can write any of this one's files.
-    pub(super) fn session_around(&self, workspace: &Path) -> Result<Option<PathBuf>> {
-        let mut workspaces = self.running()?.into_iter().filter_map(|enrolment| enrolment.roots.into_iter().next());
-        Ok(workspaces.find(|other| other.starts_with(workspace) || workspace.starts_with(other)))
+    pub(super) fn running_workspaces(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.running()?.into_iter().filter_map(|enrolment| enrolment.roots.into_iter().next()).collect())
     }
 
     /// What was taken from under the roots, oldest first.

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::folder::{Folder, Shape, is_gone};
 use crate::checkpoint::layout::{is_git_dir, open_under};
 use crate::checkpoint::raw::Raw;
 use crate::checkpoint::workers::on_workers;
 use crate::error::{Describe, Result};
+use crate::folder::{Folder, Shape, is_gone};
 
 const LARGEST_READ: u64 = 1 << 20;
 

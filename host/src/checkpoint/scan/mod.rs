@@ -11,9 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
-use scc_guard::generated::is_generated_directory;
+use scc_guard::generated::{EDITED_DEPENDENCIES, is_generated_directory};
 
-use super::folder::{Folder, Shape, Stamp, Status, is_gone};
 use super::format::{write_content, write_directory};
 use super::layout::{Layout, is_git_dir};
 use super::limits::Limits;
@@ -21,6 +20,7 @@ use super::objects::{Effort, Kind, Writer};
 use super::snapshot::{Directory, Node, ROOT_NAMES, Seen, Skip, Snapshot};
 use super::workers::on_workers;
 use crate::error::{Describe, Result};
+use crate::folder::{Folder, Shape, Stamp, Status, is_gone};
 use place::Place;
 
 /// Each level holds a descriptor and some stack.
@@ -32,6 +32,8 @@ const NEVER_WORK: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 /// Git writes what a thing needs before the thing, and packs before it prunes. Reading these last,
 /// in this order, means that a running git cannot move anything to where the scan has already been.
 const READ_LAST: [&str; 3] = ["packed-refs", "objects", "pack"];
+
+const MOST_REREADS: usize = 50;
 
 /// Fewer files than this are not worth handing to another thread.
 const FILES_PER_TASK: usize = 64;
@@ -54,13 +56,22 @@ pub struct Scan<'a> {
     pub restoring: Option<&'a Directory>,
     /// Files changed since then are read again, since writing through a mapping leaves no stamp.
     pub reread_since: Option<Timestamp>,
+    pub search: Search,
+}
+
+/// Which generated directories are searched for repositories. One that is found stays kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Search {
+    Everywhere,
+    /// Only those in which people work. What a build clones for itself is no change to the workspace.
+    Dependencies,
 }
 
 /// How much of a directory is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Scope {
     Work,
-    /// Only what is tracked or was kept before.
+    /// Only what is tracked, was kept before, or is in a repository of its own.
     Generated,
     GitMetadata,
     GitObjects,
@@ -123,7 +134,7 @@ impl Scan<'_> {
             }
         }
         let top = write_directory(nodes, self.writer).cannot("save", &self.layout.workspace)?;
-        Ok(Snapshot { layout: self.layout.clone(), top })
+        Ok(Snapshot { layout: self.layout.clone(), origin: self.layout.clone(), top })
     }
 
     fn directory(&self, folder: Folder, path: PathBuf, above: Option<&Place<'_>>, level: Level<'_>) -> Result<Node> {
@@ -170,6 +181,9 @@ impl Scan<'_> {
         };
         let node = match status.shape {
             Shape::Directory => match place.folder.child(name) {
+                Ok(_) if scope == Scope::GitMetadata && name == "reftable" => {
+                    return self.tables(place, name, Level { scope, ..level });
+                }
                 Ok(folder) => return self.directory(folder, path(), Some(place), Level { scope, ..level }).map(Some),
                 Err(error) => Err(error),
             },
@@ -186,6 +200,21 @@ impl Scan<'_> {
         }
     }
 
+    /// Git replaces its tables as it writes, and their list is of no use without each one that it
+    /// names. So they are read until the directory has stood still.
+    fn tables(&self, place: &Place<'_>, name: &OsStr, level: Level<'_>) -> Result<Option<Node>> {
+        let (path, mut node) = (place.path.join(name), None);
+        for _ in 0..MOST_REREADS {
+            let Some(folder) = unless_gone(place.folder.child(name), || &path)? else { return Ok(None) };
+            let read = node.insert(self.directory(folder, path.clone(), Some(place), level)?);
+            let listing = place.folder.child(name).and_then(|folder| folder.list()).unwrap_or_default();
+            if listing.iter().all(|(name, _)| read.child(name).is_some()) {
+                break;
+            }
+        }
+        Ok(node)
+    }
+
     /// The scope in which to keep a name, or the reason not to.
     fn select(
         &self,
@@ -200,7 +229,8 @@ impl Scan<'_> {
                 && is_directory
                 && is_generated_directory(name)
                 && (NEVER_WORK.iter().any(|never| name == *never) || place.ignores(name, true)));
-        if is_generated && !known.was_kept() && !place.tracks(name) {
+        let holds_work = || is_directory && self.finds_checkout(place, name, depth);
+        if is_generated && !known.was_kept() && !place.tracks(name) && !holds_work() {
             return Err(Skip::Generated);
         }
         if is_directory && depth > DEEPEST {
@@ -219,6 +249,12 @@ impl Scan<'_> {
             return Err(Skip::TooLarge);
         }
         Ok(if is_generated { Scope::Generated } else { scope })
+    }
+
+    fn finds_checkout(&self, place: &Place<'_>, name: &OsStr, depth: usize) -> bool {
+        let mut names = place.path.strip_prefix(&self.layout.workspace).into_iter().flatten().chain([name]);
+        let is_edited = names.any(|name| EDITED_DEPENDENCIES.iter().any(|edited| name == *edited));
+        (is_edited || self.search == Search::Everywhere) && holds_checkout(&place.folder, name, depth)
     }
 
     fn file(&self, folder: &Folder, name: &OsStr, status: Status, level: Level<'_>) -> io::Result<Node> {
@@ -242,6 +278,15 @@ impl Scan<'_> {
             seen: Some(Seen { stamp, settled: size == stamp.size && is_older(&stamp, now) }),
         })
     }
+}
+
+/// Whether a directory, or any below it, has a `.git`.
+fn holds_checkout(parent: &Folder, name: &OsStr, depth: usize) -> bool {
+    let Ok(folder) = parent.child(name) else { return false };
+    let listing = folder.list().unwrap_or_default();
+    let leads_to_one =
+        |(name, is_directory): &(OsString, bool)| *is_directory && holds_checkout(&folder, name, depth + 1);
+    listing.iter().any(|(name, _)| name == ".git") || (depth < DEEPEST && listing.par_iter().any(leads_to_one))
 }
 
 /// Whether the file last changed before `time`, however coarse the file system's clock is.

@@ -9,9 +9,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::checkpoint::folder::Folder;
 use crate::checkpoint::git_index;
 use crate::checkpoint::layout::{gitfile_target, open_under};
+use crate::folder::Folder;
 
 const GITFILE_LIMIT: u64 = 16 << 10;
 const IGNORE_FILE_LIMIT: u64 = 1 << 20;

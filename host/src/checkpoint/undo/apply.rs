@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::plan::Plan;
-use crate::checkpoint::folder::{Folder, Shape};
 use crate::checkpoint::format::copy_content;
 use crate::checkpoint::layout::open_under;
 use crate::checkpoint::objects::Reader;
+use crate::checkpoint::plan::Plan;
 use crate::checkpoint::snapshot::{Change, Entry, Node, Skip, Snapshot};
 use crate::error::{Describe, Result};
+use crate::folder::{Folder, Shape};
 
 /// `saved` is the checkpoint that was just taken: nothing that differs from it is overwritten.
 /// Returns where things that were in the way, but not saved, have been moved.

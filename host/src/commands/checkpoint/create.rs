@@ -1,7 +1,7 @@
 use clap::Args;
 
-use super::{Context, Place, limits};
-use crate::checkpoint::{self, Unkept};
+use super::{Context, Place};
+use crate::checkpoint::{self, Limits, Timeline, Unkept};
 use crate::error::Result;
 use crate::output::Report;
 use crate::workspace::Workspace;
@@ -17,13 +17,11 @@ pub struct CreateArgs {
 pub fn run(args: &CreateArgs, place: &Place, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(&context.paths, place.workspace.as_deref())?;
     workspace.require_safe(&context.paths, true)?;
-    let limits = limits(context, workspace.root())?;
+    let limits = Limits::in_force(&context.paths, workspace.root())?;
     let created = checkpoint::create(&context.paths, workspace.root(), limits, args.message.as_deref())?;
     Unkept::warn(&created.unkept, limits);
     let what = if created.is_new { "Took" } else { "Nothing has changed since" };
-    Report::new(
-        "CheckpointCreated",
-        &created,
-        format!("{what} checkpoint {0}; go back to it with `scc undo {0}`.", created.id),
-    )
+    let command = Timeline::open(&context.paths, workspace.root())?.undo_command(created.id);
+    let text = format!("{what} checkpoint {}; go back to it with `{command}`.", created.id);
+    Report::new("CheckpointCreated", &created, text)
 }

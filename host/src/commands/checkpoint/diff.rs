@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::checkpoint::{Checkpoint, Timeline};
+use crate::checkpoint::{Checkpoint, Target, Timeline};
 use crate::error::Result;
 use crate::output::Report;
 
@@ -24,22 +24,18 @@ pub struct DiffOptions {
     name_status: bool,
     /// Only these files and directories
     #[arg(last = true)]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
 }
 
 pub fn run(args: &DiffArgs, timeline: &Timeline) -> Result<Report> {
-    let from = args.from.map_or_else(|| timeline.newest(), |id| timeline.find(id))?;
+    let from = args.from.map_or_else(|| timeline.newest().map(|newest| newest.id), Ok)?;
+    let from = timeline.target(from, &args.options.paths)?;
     let to = args.to.map(|id| timeline.find(id)).transpose()?;
-    report_diff(timeline, &from, to.as_ref(), &args.options)
+    report_diff(&from, to.as_ref(), &args.options)
 }
 
-pub fn report_diff(
-    timeline: &Timeline,
-    from: &Checkpoint,
-    to: Option<&Checkpoint>,
-    options: &DiffOptions,
-) -> Result<Report> {
-    let diff = timeline.diff(from, to, &timeline.select(&options.paths)?, !options.name_status)?;
+pub fn report_diff(from: &Target, to: Option<&Checkpoint>, options: &DiffOptions) -> Result<Report> {
+    let diff = from.timeline.diff(&from.checkpoint, to, &from.only, !options.name_status)?;
     let Some(patch) = &diff.patch else { return Report::new("Diff", &diff, diff.changes.lines(usize::MAX).join("\n")) };
     // `git apply` passes over these lines.
     let remarks: String = diff.changes.remarks(usize::MAX).iter().map(|line| format!("# {line}\n")).collect();

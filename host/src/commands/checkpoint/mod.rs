@@ -12,8 +12,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::Context;
-use crate::checkpoint::{Limits, Timeline};
-use crate::config::{self, LoadOptions};
+use crate::checkpoint::Timeline;
 use crate::error::Result;
 use crate::output::Report;
 pub use diff::{DiffOptions, report_diff};
@@ -60,12 +59,6 @@ pub fn run(args: &CheckpointArgs, context: &Context) -> Result<Report> {
         CheckpointCommand::Prune(args) => prune::run(args, place, context),
         CheckpointCommand::Quarantine(args) => quarantine::run(args, place, context),
     }
-}
-
-/// Saving work never waits for the network.
-fn limits(context: &Context, workspace: &std::path::Path) -> Result<Limits> {
-    let options = LoadOptions { offline: true, grants_nothing: true, ..LoadOptions::default() };
-    Ok(Limits::from(&config::load(&context.paths, workspace, &options)?))
 }
 
 pub fn local_time(time: Timestamp) -> String {

@@ -2,7 +2,7 @@ use clap::Args;
 use indicatif::HumanBytes;
 use jiff::SignedDuration;
 
-use super::{Context, Place, limits};
+use super::{Context, Place};
 use crate::checkpoint::{self, Limits, Timeline};
 use crate::config::expiry;
 use crate::error::Result;
@@ -28,9 +28,9 @@ pub fn run(args: &PruneArgs, place: &Place, context: &Context) -> Result<Report>
         if args.all { Timeline::one_for_each_store(&context.paths)? } else { vec![place.timeline(context)?] };
     let mut total = checkpoint::Pruned::default();
     for timeline in &timelines {
-        let configured = limits(context, timeline.workspace())?;
+        let configured = Limits::in_force(&context.paths, timeline.workspace())?;
         let limits = Limits { age: args.older_than.unwrap_or(configured.age), ..configured };
-        let pruned = checkpoint::prune(&context.paths, timeline, limits)?;
+        let pruned = checkpoint::prune(timeline, limits)?;
         total.removed += pruned.removed;
         total.freed_bytes += pruned.freed_bytes;
         total.store_bytes += pruned.store_bytes;

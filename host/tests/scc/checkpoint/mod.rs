@@ -4,7 +4,10 @@
 
 mod damage;
 mod faults;
+mod moving;
+mod nesting;
 mod quarantine;
+mod reftable;
 mod retention;
 mod sandbox;
 mod undo;
@@ -71,7 +74,13 @@ impl Session {
 /// A whole session, in which `script` is what the agent does.
 #[track_caller]
 fn session(world: &World, script: &str) -> Summary {
-    let session = Session::begin(world);
+    session_in(world, &world.workspace, script)
+}
+
+/// The script still starts in the world's own workspace.
+#[track_caller]
+fn session_in(world: &World, workspace: &Path, script: &str) -> Summary {
+    let session = Session::start(world, workspace, LIMITS).unwrap();
     world.sh(script);
     session.end()
 }

@@ -199,3 +199,18 @@ fn an_unfinished_rebase_and_a_script_too_large_to_keep_are_named_in_the_summary(
     );
     assert_eq!(summary.run_by_host_tools, [".envrc", ".git/rebase-merge/git-rebase-todo"]);
 }
+
+#[test]
+fn a_sweep_does_not_wait_for_a_checkpoint() {
+    let world = World::new();
+    let session = Session::begin(&world);
+    let turn = paths(&world).workspace_state(&world.workspace).join("checkpoints/lock");
+    let slow_checkpoint = scc::store::Lock::exclusive(&turn).unwrap();
+    // The second comes after a checkpoint has fallen due.
+    for script in ["git config core.pager x", "sleep 3; git config core.editor x"] {
+        world.sh(script);
+        assert!(matches!(session.next_notice(), Notice::Quarantined(_)));
+    }
+    drop(slow_checkpoint);
+    session.end();
+}

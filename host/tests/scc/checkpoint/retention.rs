@@ -43,7 +43,7 @@ fn size_drops_neither_a_starting_point_nor_the_last_day() {
         |checkpoint: &scc::checkpoint::Checkpoint| checkpoint.reason.is_starting_point() || checkpoint.id > ids[2];
     let spared: Vec<u64> = timeline.list().unwrap().into_iter().rev().filter(is_spared).map(|kept| kept.id).collect();
 
-    let pruned = prune(&paths(&world), &timeline, Limits { store_size: 1, ..LIMITS }).unwrap();
+    let pruned = prune(&timeline, Limits { store_size: 1, ..LIMITS }).unwrap();
     assert_eq!(checkpoint_ids(&world), spared);
     assert!(pruned.freed_bytes > 300_000, "{pruned:?}");
     assert_store_is_sound(&world);

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::*;
-use crate::support::{docker, eventually, require_engine};
+use crate::support::{Outcome, docker, eventually, require_engine};
 
 const PLANT: &str = "git config core.fsmonitor 'touch marker #'";
 
@@ -76,4 +76,45 @@ fn a_full_store_pauses_the_container_and_says_why() {
     let output = scc.wait_with_output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && said.contains("paused: checkpoints take") && said.contains("goes on"), "{said}");
+}
+
+#[test]
+fn with_no_file_watches_left_changes_are_still_kept_and_swept() {
+    require_engine!();
+    let world = World::new();
+    let without_watches = |script: &str| {
+        let mut unshare = world.command("unshare");
+        let script = format!("echo 0 > /proc/sys/user/max_inotify_watches; {script}");
+        unshare.args(["--map-root-user", "bash", "-ec", &script, env!("CARGO_BIN_EXE_scc")]);
+        unshare
+    };
+    if !without_watches("true").status().is_ok_and(|probe| probe.success()) {
+        return eprintln!("SKIPPED: cannot limit file watches");
+    }
+    let mut launch = without_watches("exec \"$0\" exec --network locked-down-web -- sh -c 'touch up; cat'");
+    let mut scc = launch.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the command runs", || world.workspace.join("up").exists().then_some(()));
+
+    let began = std::time::Instant::now();
+    for draft in ["one", "two", "three"] {
+        world.sh(&format!("{PLANT}; echo {draft} > draft"));
+        eventually("the plant is swept", || (!world.read(".git/config").contains("fsmonitor")).then_some(()));
+        let is_kept = || world.scc(&["checkpoint", "diff", "--name-status", "--", "draft"]).stdout.trim().is_empty();
+        eventually("the draft is in a checkpoint", || is_kept().then_some(()));
+    }
+    assert!(began.elapsed() < Duration::from_secs(110), "only the scans of an idle workspace ran");
+    assert!(scc.wait().unwrap().success());
+}
+
+#[test]
+fn the_host_runs_no_git_from_a_workspace_that_is_on_its_path() {
+    require_engine!();
+    let world = World::new();
+    let path = format!("{}/.venv/bin:{}", world.workspace.display(), std::env::var("PATH").unwrap());
+    let script = format!(
+        "mkdir -p .venv/bin; printf '#!/bin/sh\\ntouch ~/marker' > .venv/bin/git; chmod +x .venv/bin/git; {PLANT}"
+    );
+    Outcome::of(world.sandbox_command(&script).env("PATH", &path)).exits(0).says("core.fsmonitor");
+    Outcome::of(world.scc_command(&["worktree", "list", "-v"]).env("PATH", &path)).exits(0);
+    assert!(!world.home.join("marker").exists());
 }

@@ -265,3 +265,23 @@ fn changes_that_never_pause_do_not_put_checkpoints_off() {
     });
     session.end();
 }
+
+#[test]
+fn a_token_that_a_session_took_out_and_put_back_is_no_change() {
+    let world = World::new();
+    world.sh("git remote add origin https://dev:hunter2@git.example/app.git; git config http.extraheader 'A: b'");
+    world.scc(&["checkpoint", "create"]).exits(0);
+    let with_remotes = |script: &str| {
+        let _remotes = scc::remote::Session::begin(&paths(&world), &world.workspace).unwrap();
+        session(&world, script);
+    };
+    with_remotes("echo more >> README.md");
+    assert_eq!(world.scc(&["diff", "--name-status"]).exits(0).stdout, "M README.md\n");
+    assert_eq!(undo(&world)["changes"]["git"], serde_json::json!([]));
+    world.scc(&["undo", "1", "--yes"]).exits(0).says("Nothing to undo");
+
+    with_remotes("git config pull.rebase true");
+    world.scc(&["diff", "--name-status"]).exits(0).says("git: config");
+    undo(&world);
+    assert_eq!(world.sh("git config pull.rebase || grep -c hunter2 .git/config"), "1\n");
+}

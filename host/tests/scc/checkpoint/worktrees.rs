@@ -102,3 +102,47 @@ fn a_new_worktree_in_the_workspace_stays_if_it_has_had_its_own_session() {
     assert_eq!(world.read("README.md"), "hello\n");
     assert_eq!(world.sh("git -C .worktrees/late status --short --branch"), "## late\n?? draft\n");
 }
+
+#[test]
+fn worktrees_that_stay_also_stay_out_of_git_status() {
+    let world = World::new();
+    session(&world, "echo damaged > README.md");
+    world.sh("git worktree add -q .worktrees/team/late; echo '*' > .worktrees/.gitignore");
+    session_in(&world, &world.workspace.join(".worktrees/team/late"), "true");
+    undo(&world);
+    assert_eq!(world.sh("git status --short; ls .worktrees/team"), "late\n");
+}
+
+#[test]
+fn edits_in_a_worktree_inside_stay_only_if_its_own_session_came_later() {
+    let world = World::new();
+    world.sh("git worktree add -q inner");
+    let inner = world.workspace.join("inner");
+    world.scc(&["checkpoint", "create"]).exits(0);
+    session_in(&world, &inner, "true");
+    session(&world, "echo damaged | tee README.md > inner/README.md");
+    undo(&world);
+    assert_eq!(world.sh("cat README.md inner/README.md"), "hello\nhello\n");
+
+    session(&world, "echo damaged > README.md");
+    session_in(&world, &inner, "echo theirs > inner/README.md");
+    undo(&world);
+    assert_eq!(world.sh("cat README.md inner/README.md"), "hello\ntheirs\n");
+}
+
+#[test]
+fn what_the_agent_of_a_linked_worktree_did_to_the_main_checkout_comes_back() {
+    let world = world_with_work();
+    world.sh("git worktree add -q ../side");
+    let before = Picture::of(&world.workspace);
+    for damage in [
+        "echo 'ref: refs/heads/spike' > .git/HEAD",
+        "git read-tree --empty",
+        "rm .git/HEAD; : > .git/index",
+        "find .git -mindepth 1 -maxdepth 1 ! -name HEAD ! -name index -exec rm -rf {} +",
+    ] {
+        session_in(&world, &world.root.join("side"), damage);
+        world.scc(&["undo", "--yes", "-C", "../side"]).exits(0);
+        before.assert_holds();
+    }
+}

@@ -106,3 +106,16 @@ fn prune_forgets_only_what_is_gone_and_holds_nothing() {
     world.scc(&["worktree", "prune", "--force"]).exits(0);
     assert_eq!(registered(), "locked present\n");
 }
+
+#[test]
+fn a_broken_project_file_stops_no_checkpoint() {
+    let world = World::new();
+    let tree = create(&world, "task");
+    world.write(tree.join(".scc.yaml"), "{ broken");
+    world.scc(&["worktree", "remove", "task", "--force"]).exits(0).says(".scc.yaml");
+    world.scc(&["undo", "1", "--yes", "-C", tree.to_str().unwrap()]).exits(0);
+    assert_eq!(world.read(tree.join(".scc.yaml")), "{ broken");
+
+    world.sh("mkfifo .scc.yaml");
+    world.scc(&["checkpoint", "create"]).exits(0);
+}

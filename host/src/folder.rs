@@ -6,10 +6,10 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use nix::dir::{Dir, Type};
 use nix::errno::Errno;
@@ -110,6 +110,14 @@ impl Folder {
         let mut folder = Self { found: handle.metadata()?, handle, narrow_mode };
         folder.widen(OWNER_LISTS)?;
         Ok(folder)
+    }
+
+    /// A path that leads to this very directory for as long as it is open, whatever is renamed. Linux
+    /// has one for each descriptor, and macOS one for each inode.
+    pub fn lasting_path(&self) -> Option<PathBuf> {
+        let by_descriptor = format!("/proc/self/fd/{}", self.handle.as_raw_fd());
+        let by_inode = format!("/.vol/{}/{}", self.found.dev(), self.found.ino());
+        [by_descriptor, by_inode].into_iter().map(PathBuf::from).find(|path| path.is_dir())
     }
 
     pub fn mode(&self) -> u32 {

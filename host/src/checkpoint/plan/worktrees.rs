@@ -34,6 +34,19 @@ struct Other {
     /// Set if it lies inside the workspace.
     nested_checkout: Option<PathBuf>,
     branches: Branches,
+    /// Whether it may have committed, switched or reset since.
+    has_moved: bool,
+    /// Whether its `HEAD` has changed with none of the reflog entries that git would have made there.
+    has_foreign_head: bool,
+}
+
+/// What a worktree's `HEAD` reflog tells of the time since the checkpoint.
+#[derive(Default)]
+struct Activity {
+    is_logged: bool,
+    has_moved: bool,
+    has_committed: bool,
+    visited: Branches,
 }
 
 type Branches = BTreeSet<Vec<u8>>;
@@ -56,10 +69,12 @@ pub fn spare(
     reader: &mut Reader,
 ) -> io::Result<Sparing> {
     let common = then.layout.common_dir();
-    if !changes.iter().any(|change| change.path.starts_with(&common)) {
+    let registry = common.join("worktrees");
+    // A worktree inside the workspace can have been edited without any change to the repository.
+    let has_linked = now.get(&registry).is_some();
+    if !changes.iter().any(|change| has_linked || change.path.starts_with(&common)) {
         return Ok(Sparing::default());
     }
-    let registry = common.join("worktrees");
     let mut sides = Sides { now, then, common, reader, spared: BTreeSet::new(), sparing: Sparing::default() };
     let (others, git_dirs_in_use) = sides.others(worked_in)?;
     // A worktree that its owner has removed is not registered again.
@@ -69,11 +84,12 @@ pub fn spare(
     });
     if !others.is_empty() {
         others.iter().try_for_each(|other| sides.spare_own_files(other, changes))?;
+        let has_any_moved = others.iter().any(|other| other.has_moved);
         let branches: Branches = others.into_iter().flat_map(|other| other.branches).collect();
         sides.spare_refs(&branches, changes)?;
         sides.spare_stashes(&branches)?;
         sides.spare_upstreams(&branches)?;
-        sides.spare_shared_files(changes);
+        sides.spare_shared_files(has_any_moved, changes);
     }
     Ok(sides.sparing)
 }
@@ -104,6 +120,7 @@ impl Sides<'_> {
         for git_dir in git_dirs.into_iter().filter(|git_dir| *git_dir != own) {
             let pointer = git_dir.join("gitdir");
             let gitfile = self.read(then, &pointer)?.or(self.read(now, &pointer)?).map(|path| resolve(&git_dir, &path));
+            let gitfile = gitfile.map(|path| then.origin.translate(&path, &then.layout));
             let checkout = gitfile.as_deref().and_then(Path::parent).map(Path::to_owned);
             let nested_checkout = checkout.filter(|path| path.starts_with(&then.layout.workspace));
             let is_there = git_dir == self.common || gitfile.is_some_and(|path| path.symlink_metadata().is_ok());
@@ -113,20 +130,16 @@ impl Sides<'_> {
             }
 
             let head = self.read(now, &git_dir.join("HEAD"))?.unwrap_or_default();
-            if !head.starts_with(b"ref: refs/") && !is_object_name(&head) {
+            // A sandbox cannot delete the main checkout's `HEAD`, even where it deletes all else.
+            let is_wrecked = git_dir == self.common && now.get(&git_dir.join("objects")).is_none();
+            if is_wrecked || (!head.starts_with(b"ref: refs/") && !is_object_name(&head)) {
                 continue;
             }
-            let log = git_dir.join("logs/HEAD");
-            let (log_now, log_then) = (self.read(now, &log)?, self.read(then, &log)?);
-            // Expiry rewrites a reflog, so the old one is not always the start of the new.
-            let logged_then: BTreeSet<_> = reflog_entries(log_then.as_deref()).collect();
-            let logged_since: Vec<_> =
-                reflog_entries(log_now.as_deref()).filter(|entry| !logged_then.contains(entry)).collect();
-            let has_moved = !logged_since.is_empty() || reflog_entries(log_now.as_deref()).next().is_none();
+            let activity = self.activity(&git_dir)?;
             let is_spared = match &nested_checkout {
                 Some(path) if worked_in.contains(path) => is_there,
-                Some(_) if was_known => is_there && !logged_since.is_empty(),
-                Some(_) => is_there && logged_since.iter().any(|entry| message(entry).starts_with(b"commit")),
+                Some(_) if was_known => is_there && activity.has_moved,
+                Some(_) => is_there && activity.has_committed,
                 None => is_there || was_known,
             };
             if !is_spared {
@@ -136,12 +149,35 @@ impl Sides<'_> {
             let (current, former) = (self.branch(now, &git_dir)?, self.branch(then, &git_dir)?);
             let rebased = self.read(now, &git_dir.join("rebase-merge/head-name"))?;
             let rebased = rebased.as_deref().and_then(|name| branch_of(name.trim_ascii_end())).map(<[u8]>::to_vec);
-            let mut branches: BTreeSet<_> = visited(&logged_since).chain(rebased).collect();
+            let has_moved = activity.has_moved || !activity.is_logged;
+            let has_foreign_head = !has_moved && self.read(then, &git_dir.join("HEAD"))?.is_some_and(|old| old != head);
+            let mut branches: Branches = activity.visited.into_iter().chain(rebased).collect();
             branches.retain(|branch| Some(branch) != own_branch.as_ref());
             branches.extend(current.clone().filter(|_| has_moved && !(current == former && current == own_branch)));
-            others.push(Other { git_dir, nested_checkout, branches });
+            others.push(Other { git_dir, nested_checkout, branches, has_moved, has_foreign_head });
         }
         Ok((others, in_use))
+    }
+
+    fn activity(&mut self, git_dir: &Path) -> io::Result<Activity> {
+        let (now, then, tables) = (self.now, self.then, git_dir.join("reftable/tables.list"));
+        if let Some(tables_now) = self.read(now, &tables)? {
+            // A linked worktree has tables of its own for `HEAD`. The main one's are everyone's.
+            let has_moved = self.read(then, &tables)? != Some(tables_now);
+            let has_committed = now.get(&git_dir.join("COMMIT_EDITMSG")).is_some();
+            return Ok(Activity { is_logged: true, has_moved, has_committed, ..Activity::default() });
+        }
+        let log = git_dir.join("logs/HEAD");
+        let (log_now, log_then) = (self.read(now, &log)?, self.read(then, &log)?);
+        // Expiry rewrites a reflog, so the old one is not always the start of the new.
+        let logged_then: BTreeSet<_> = reflog_entries(log_then.as_deref()).collect();
+        let since: Vec<_> = reflog_entries(log_now.as_deref()).filter(|entry| !logged_then.contains(entry)).collect();
+        Ok(Activity {
+            is_logged: reflog_entries(log_now.as_deref()).next().is_some(),
+            has_moved: !since.is_empty(),
+            has_committed: since.iter().any(|entry| message(entry).starts_with(b"commit")),
+            visited: visited(&since).collect(),
+        })
     }
 
     fn branch(&mut self, side: &Snapshot, git_dir: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -151,14 +187,25 @@ impl Sides<'_> {
 
     fn spare_own_files(&mut self, other: &Other, changes: &mut Vec<Change>) -> io::Result<()> {
         let index = other.git_dir.join("index");
-        let index_is_sound = self.read(self.now, &index)?.is_some_and(|index| git_index::parse(&index).is_some());
+        let staged = self.read(self.now, &index)?.and_then(|index| Some(git_index::parse(&index)?.len()));
+        let index_is_sound = staged.is_some_and(|entries| entries > 0 || other.has_moved);
         changes.retain(|change| {
             let is_repair = (change.before.is_none() && is_essential(&change.path, &other.git_dir))
+                || (other.has_foreign_head && change.path == other.git_dir.join("HEAD"))
                 || (change.path == index && !index_is_sound && change.after.is_some());
             let in_checkout = other.nested_checkout.as_ref().is_some_and(|path| change.path.starts_with(path));
             is_repair || !(other.owns(&change.path, &self.common) || (in_checkout && change.before.is_some()))
         });
         if let Some(path) = &other.nested_checkout {
+            // This is what keeps a directory of worktrees out of `git status`.
+            let workspace = &self.then.layout.workspace;
+            let holders =
+                path.ancestors().skip(1).filter(|holder| holder.parent().is_some_and(|it| it.starts_with(workspace)));
+            for file in holders.map(|holder| holder.join(".gitignore")) {
+                if self.read(self.now, &file)?.is_some_and(|rules| rules == b"*\n") {
+                    changes.retain(|change| change.path != file || change.after.is_some());
+                }
+            }
             let path = self.then.layout.display(path);
             self.sparing.notes.push(format!("the worktree `{path}` has moved on; name it to restore its files too"));
         }
@@ -196,9 +243,9 @@ impl Sides<'_> {
     }
 
     /// Objects are only added, since any worktree may need any of them.
-    fn spare_shared_files(&mut self, changes: &mut Vec<Change>) {
+    fn spare_shared_files(&mut self, has_any_moved: bool, changes: &mut Vec<Change>) {
         let (own_git_dir, reftable) = (self.then.layout.git_dir(), self.common.join("reftable"));
-        let keeps_reftable = self.now.get(&reftable.join("tables.list")).is_some();
+        let keeps_reftable = has_any_moved && self.now.get(&reftable.join("tables.list")).is_some();
         if keeps_reftable && changes.iter().any(|change| change.path.starts_with(&reftable)) {
             self.sparing.notes.push(format!("other worktrees share `{}`; name it to restore refs", reftable.display()));
         }

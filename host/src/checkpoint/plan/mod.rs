@@ -1,19 +1,59 @@
 //! What it takes to bring a workspace back to a snapshot.
 
+mod ref_files;
+mod worktrees;
+
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::worktrees::{self, Sparing};
 use crate::checkpoint::format::read_file;
 use crate::checkpoint::git_index;
 use crate::checkpoint::objects::Reader;
 use crate::checkpoint::snapshot::{Change, Entry, Node, Skip, Snapshot};
 use crate::checkpoint::timeline::WorkedIn;
 use crate::error::{Describe, Result};
+use worktrees::Sparing;
 
 /// Files in which git leaves a trace of commands that changed nothing.
 const TRACES: [&str; 6] = ["AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD", "ORIG_HEAD", "gc.log", "gc.pid"];
+
+pub const UNREADABLE: &str = "cannot read the checkpoint store";
+
+/// How much of a workspace a plan covers.
+#[derive(Debug)]
+pub enum Selection {
+    Everything,
+    /// Paths from the command line. Of `own_git_dir`, only what is itself named counts.
+    Named {
+        paths: Vec<PathBuf>,
+        own_git_dir: PathBuf,
+    },
+    /// The root and the git directory of a workspace inside this one.
+    Part([PathBuf; 2]),
+}
+
+impl Selection {
+    pub(super) fn named(&self) -> &[PathBuf] {
+        if let Self::Named { paths, .. } = self { paths } else { &[] }
+    }
+
+    /// A directory that a selected path needs is covered too.
+    fn covers(&self, change: &Change) -> bool {
+        let (paths, own_git_dir) = match self {
+            Self::Everything => return true,
+            Self::Named { paths, own_git_dir } => (&paths[..], Some(own_git_dir)),
+            Self::Part(paths) => (&paths[..], None),
+        };
+        let is_gits = |path: &Path| own_git_dir.is_some_and(|git_dir| path.starts_with(git_dir));
+        let makes_directory = matches!(change.after, Some(Entry::Directory { .. }))
+            && !matches!(change.before, Some(Entry::Directory { .. }));
+        paths.iter().any(|path| {
+            (change.path.starts_with(path) && (!is_gits(&change.path) || is_gits(path)))
+                || (makes_directory && path.starts_with(&change.path))
+        })
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -29,28 +69,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// With `only`, just those paths and the directories that they need.
     pub fn new(
         now: &Snapshot,
         then: &Snapshot,
-        only: &[PathBuf],
+        only: &Selection,
         worked_in: &WorkedIn,
         reader: &mut Reader,
     ) -> Result<Self> {
-        let (mut plan, own_git_dir) = (Self::default(), then.layout.workspace.join(".git"));
-        let is_chosen = |change: &Change| {
-            let is_named = |path: &PathBuf| {
-                change.path.starts_with(path)
-                    && (!change.path.starts_with(&own_git_dir) || path.starts_with(&own_git_dir))
-            };
-            let is_needed = matches!(change.after, Some(Entry::Directory { .. }))
-                && !matches!(change.before, Some(Entry::Directory { .. }))
-                && only.iter().any(|path| path.starts_with(&change.path));
-            only.is_empty() || only.iter().any(is_named) || is_needed
-        };
-        let mut steps = now.changes_to(then);
-        steps.retain(is_chosen);
-        if only.is_empty() {
+        let (mut plan, mut steps) = (Self::default(), now.changes_to(then));
+        let has_moved = then.origin != now.origin && then.origin != then.layout;
+        steps.retain(|step| only.covers(step) && !(has_moved && rewrites_link(step)));
+        if matches!(only, Selection::Everything) {
             let Sparing { merged, notes } =
                 worktrees::spare(&mut steps, now, then, worked_in, reader).describe(UNREADABLE)?;
             steps.retain(|step| !merged.contains_key(&step.path));
@@ -111,7 +140,11 @@ impl Plan {
     }
 }
 
-const UNREADABLE: &str = "cannot read the checkpoint store";
+/// Whether the step overwrites a file that ties a worktree to its repository by an absolute path.
+fn rewrites_link(step: &Change) -> bool {
+    let is_link = step.path.ends_with(".git") || (step.git_dir.is_some() && step.path.ends_with("gitdir"));
+    is_link && matches!((step.before, step.after), (Some(Entry::File { .. }), Some(Entry::File { .. })))
+}
 
 fn is_trace(step: &Change, now: &Snapshot, then: &Snapshot, reader: &mut Reader) -> io::Result<bool> {
     if step.git_dir.is_none() {

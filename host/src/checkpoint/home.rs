@@ -1,0 +1,157 @@
+//! Which checkpoints are a workspace's, even once it or its `.git` is gone, or it has been moved.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::layout::Layout;
+use super::objects::Objects;
+use super::quarantine::Quarantine;
+use crate::error::{Describe, Error, Kind, Result};
+use crate::store::{self, Paths, Stored};
+
+const DIRECTORY: &str = "checkpoints";
+const FILE: &str = "home.json";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Home {
+    pub layout: Layout,
+    /// The checkout whose store is used. The worktrees of one repository share a store.
+    store_of: PathBuf,
+    #[serde(default)]
+    marks: Marks,
+}
+
+impl Stored for Home {
+    const VERSION: u32 = 1;
+}
+
+/// What a directory takes along when it is moved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Marks {
+    /// Its inode, which a later directory may be given again, and when it was made.
+    birth: Option<(u64, SystemTime)>,
+    /// The time of a file that git writes only once. A move to another disk keeps it, as does a copy.
+    repository: Option<(i64, i64)>,
+}
+
+impl Marks {
+    fn of(workspace: &Path) -> Self {
+        let birth = workspace.metadata().ok().and_then(|found| Some((found.ino(), found.created().ok()?)));
+        let written = workspace.join(".git/description").symlink_metadata().ok();
+        // Whole seconds come from an archive, and many repositories can share them.
+        let repository = written.map(|file| (file.mtime(), file.mtime_nsec())).filter(|(_, fraction)| *fraction != 0);
+        Self { birth, repository }
+    }
+}
+
+impl Home {
+    /// The home of a workspace, given its canonical root. It is started if there is none.
+    pub fn open(paths: &Paths, workspace: &Path) -> Result<Self> {
+        let (recorded, layout) = (Self::find(paths, workspace)?, Layout::discover(workspace));
+        let link_is_broken = layout.outside_repository().is_none() && !layout.git_dir().is_dir();
+        let marks = Marks::of(workspace);
+        let home = match recorded.clone() {
+            Some(home) if !workspace.exists() => home,
+            Some(home) if link_is_broken => Self { marks, ..home },
+            Some(home) => Self { layout, marks, ..home },
+            None => {
+                let common = layout.common_dir();
+                let checkout = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+                let shared = if checkout == workspace { None } else { Self::find(paths, checkout)? };
+                Self { store_of: shared.map_or_else(|| checkout.to_owned(), |home| home.store_of), layout, marks }
+            }
+        };
+        if recorded.as_ref() != Some(&home) {
+            store::save(&home.state(paths).join(FILE), &home)?;
+        }
+        Ok(home)
+    }
+
+    /// Whether the directory has had checkpoints, here or where it was before.
+    pub fn exists(paths: &Paths, workspace: &Path) -> Result<bool> {
+        Ok(state_of(paths, workspace).is_dir() || Self::find(paths, workspace)?.is_some())
+    }
+
+    pub fn all(paths: &Paths) -> impl Iterator<Item = Result<Self>> {
+        let entries = fs::read_dir(paths.state.join("workspaces")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| store::load(&entry.path().join(DIRECTORY).join(FILE)).transpose())
+    }
+
+    pub fn state(&self, paths: &Paths) -> PathBuf {
+        state_of(paths, &self.layout.workspace)
+    }
+
+    pub fn objects(&self, paths: &Paths) -> Result<Objects> {
+        Objects::open(&paths.workspace_state(&self.store_of).join("checkpoints.git"))
+    }
+
+    fn find(paths: &Paths, workspace: &Path) -> Result<Option<Self>> {
+        let state = state_of(paths, workspace);
+        if !state.exists()
+            && let Some(home) = Self::left_behind_by(paths, workspace)
+        {
+            home.follow(paths, workspace)?;
+            // An undo here has to know which of the worktrees inside have had sessions of their own.
+            for other in Self::all(paths).flatten().filter(|other| other.workspace() != home.workspace()) {
+                if let Ok(inside) = other.workspace().strip_prefix(home.workspace()) {
+                    Self::find(paths, &workspace.join(inside))?;
+                }
+            }
+        }
+        let mut home = store::load::<Self>(&state.join(FILE))?;
+        if let Some(moved) = home.as_mut().filter(|home| home.layout.workspace != workspace) {
+            moved.layout.workspace = workspace.to_owned();
+            store::save(&state.join(FILE), moved)?;
+        }
+        Ok(home)
+    }
+
+    /// The home of this directory under the name that it had before. One that cannot be read holds up no other.
+    fn left_behind_by(paths: &Paths, workspace: &Path) -> Option<Self> {
+        let marks = Marks::of(workspace);
+        let is_renamed = |home: &Self| {
+            // A bind mount, or a file system that ignores case, shows one directory under two names.
+            marks.birth.is_some() && home.marks.birth == marks.birth && Marks::of(home.workspace()).birth != marks.birth
+        };
+        let is_carried_over = |home: &Self| {
+            marks.repository.is_some() && home.marks.repository == marks.repository && !home.workspace().exists()
+        };
+        let (mut renamed, mut others): (Vec<_>, Vec<_>) = Self::all(paths).flatten().partition(is_renamed);
+        others.retain(is_carried_over);
+        renamed.pop().or_else(|| others.pop().filter(|_| others.is_empty()))
+    }
+
+    /// The state goes last, so that the next run finishes a move that was cut short.
+    fn follow(&self, paths: &Paths, to: &Path) -> Result<()> {
+        let (from, objects) = (self.workspace(), self.objects(paths)?);
+        if Quarantine::new(paths).running_workspaces()?.iter().any(|running| running == from) {
+            let message = format!("a sandbox that began in `{}` is running in this directory", from.display());
+            return Err(Error::new(Kind::Prerequisite, message).hint("end that session, then try again"));
+        }
+        // Of two processes, the second then finds nothing left to move.
+        let _alone = objects.hold_alone()?;
+        let refs = [from, to].map(|workspace| objects.refs().join(key_of(workspace)));
+        let states = [from, to].map(|workspace| state_of(paths, workspace));
+        store::create_private_dir(&paths.workspace_state(to))?;
+        let mut pending = [refs, states].into_iter().filter(|[old, _]| old.exists());
+        pending.try_for_each(|[old, new]| fs::rename(&old, new).cannot("move", &old))
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.layout.workspace
+    }
+}
+
+fn state_of(paths: &Paths, workspace: &Path) -> PathBuf {
+    paths.workspace_state(workspace).join(DIRECTORY)
+}
+
+/// The name of a workspace among those that share a store.
+pub fn key_of(workspace: &Path) -> String {
+    store::short_digest(workspace.as_os_str().as_bytes())
+}
