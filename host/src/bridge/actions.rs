@@ -1,10 +1,9 @@
 //! Decides whether an action may run, and audits it before and after.
 
-use std::path::{Path, PathBuf};
-
 use futures_util::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::directory::WorkingDirectory;
 use super::process::{Execution, execute};
 use super::report::{self, Scope};
 use crate::audit::{AuditLog, Event, Severity, Trail};
@@ -69,11 +68,11 @@ impl Bridge {
             }
             Err(refusal)
         })?;
-        let event = |status| self.event(call, status).with("cwd", directory.display());
+        let event = |status| self.event(call, status).with("cwd", directory.path.display());
         self.log.append(event("started").with("timeout_seconds", action.timeout_seconds))?;
 
         let execution = execute(action, &directory, call.output_limit, interrupt).await;
-        let report = report::execution(&self.scope, action, &directory, &execution)?;
+        let report = report::execution(&self.scope, action, &directory.path, &execution)?;
         let result = event(execution.ending.status()).with("timeout_seconds", action.timeout_seconds);
         Ok(match self.log.append(with_result(result, &execution)) {
             Ok(()) => report,
@@ -81,7 +80,7 @@ impl Bridge {
         })
     }
 
-    fn admit(&self, call: Call<'_>) -> Result<(&DevAction, PathBuf)> {
+    fn admit(&self, call: Call<'_>) -> Result<(&DevAction, WorkingDirectory)> {
         let action = self.config.dev_action(call.kind, call.name)?;
         if call.session.is_some() && !action.agent_callable {
             let command = format!("scc dev {} {}", report::verb(call.kind), shell_words::quote(call.name));
@@ -89,7 +88,7 @@ impl Bridge {
                 .cause("it runs on the host, and is not marked `agent_callable`")
                 .hint(format!("ask the developer to run `{command}`")));
         }
-        Ok((action, working_directory(&self.config.workspace, &action.working_directory)?))
+        Ok((action, WorkingDirectory::open(&self.config.workspace, &action.working_directory)?))
     }
 
     fn event(&self, call: Call<'_>, status: &str) -> Event {
@@ -122,20 +121,4 @@ fn with_result(event: Event, execution: &Execution) -> Event {
         .with("stdout_truncated", stdout.is_truncated())
         .with("stderr_total_bytes", stderr.total_bytes)
         .with("stderr_truncated", stderr.is_truncated())
-}
-
-fn working_directory(workspace: &Path, configured: &str) -> Result<PathBuf> {
-    let refuse = |why: &dyn std::fmt::Display| {
-        Error::new(Kind::Governance, format!("cannot run in the working_directory `{configured}`"))
-            .cause(why)
-            .hint("name a directory inside the workspace, relative to its root")
-    };
-    if Path::new(configured).is_absolute() {
-        return Err(refuse(&"it is absolute"));
-    }
-    match workspace.join(configured).canonicalize() {
-        Ok(directory) if !directory.starts_with(workspace) => Err(refuse(&"it leads outside the workspace")),
-        Ok(directory) if !directory.is_dir() => Err(refuse(&"it is not a directory")),
-        resolved => resolved.map_err(|error| refuse(&error)),
-    }
 }

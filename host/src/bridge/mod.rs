@@ -2,6 +2,7 @@
 
 mod actions;
 mod agent;
+mod directory;
 mod process;
 mod report;
 mod tail;

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::io;
-use std::path::Path;
 use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -14,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
+use super::directory::WorkingDirectory;
 use super::tail::Tail;
 use super::watchdog::Watchdog;
 use crate::config::DevAction;
@@ -66,7 +66,12 @@ pub struct Execution {
     pub stderr: Tail,
 }
 
-pub async fn execute(action: &DevAction, directory: &Path, output_limit: usize, interrupt: impl Future) -> Execution {
+pub async fn execute(
+    action: &DevAction,
+    directory: &WorkingDirectory,
+    output_limit: usize,
+    interrupt: impl Future,
+) -> Execution {
     let started = Instant::now();
     let (mut stdout, mut stderr) = (Tail::new(output_limit), Tail::new(output_limit));
     let ending = match spawn(&action.argv, directory) {
@@ -89,11 +94,11 @@ pub async fn execute(action: &DevAction, directory: &Path, output_limit: usize, 
     Execution { ending, duration: started.elapsed(), stdout, stderr }
 }
 
-fn spawn(argv: &[String], directory: &Path) -> io::Result<(Child, Watchdog)> {
+fn spawn(argv: &[String], directory: &WorkingDirectory) -> io::Result<(Child, Watchdog)> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut watchdog = Watchdog::spawn()?;
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(directory).env("PWD", directory).process_group(0);
+    command.args(arguments).current_dir(directory.entrance()).env("PWD", &directory.path).process_group(0);
     let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     if let Some(leader) = child.id() {
         watchdog.watch(leader);
@@ -119,5 +124,27 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, tail: &mut Tail) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
         tail.push(&buffer[..length]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_action_runs_in_the_directory_that_was_checked() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [workspace, outside] = ["project", "outside"].map(|name| scratch.path().canonicalize().unwrap().join(name));
+        [workspace.join("sub"), outside.clone()].iter().try_for_each(fs::create_dir_all).unwrap();
+        let directory = WorkingDirectory::open(&workspace, "sub").unwrap();
+        fs::rename(workspace.join("sub"), workspace.join("checked")).unwrap();
+        std::os::unix::fs::symlink(&outside, workspace.join("sub")).unwrap();
+
+        let (mut child, watchdog) = spawn(&["touch".into(), "ran".into()], &directory).unwrap();
+        assert!(child.wait().await.unwrap().success());
+        watchdog.release();
+        assert!(workspace.join("checked/ran").exists() && !outside.join("ran").exists());
     }
 }
