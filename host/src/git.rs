@@ -1,6 +1,5 @@
 //! The one way that `scc` runs git.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -10,8 +9,7 @@ use std::process::{Command, Output, Stdio};
 use scc_guard::inert_git::{self, Distrust, DriverOverrides};
 
 use crate::error::{Describe, Error, Kind, Result};
-use crate::store::Paths;
-use crate::workspace::is_within_reach;
+use crate::program;
 
 /// Variables that would point git at another repository when `scc` itself runs from a git hook.
 const REPOSITORY_VARIABLES: &[&str] = &[
@@ -69,7 +67,7 @@ impl Git {
 
     /// A command that lacks only its arguments, for callers that stream.
     pub fn command(&self) -> Command {
-        let mut git = program("git");
+        let mut git = program::command("git");
         git.arg("-C").arg(&self.directory).stdin(Stdio::null()).env("LC_ALL", "C");
         for name in REPOSITORY_VARIABLES {
             git.env_remove(name);
@@ -141,27 +139,6 @@ impl Git {
         }
         Error::new(Kind::General, format!("cannot run git in `{}`", self.directory.display())).cause(error)
     }
-}
-
-/// The directories of `PATH` that no agent can write. An active virtual environment, or direnv, puts
-/// one from the workspace first.
-pub fn search_path() -> Vec<PathBuf> {
-    let paths = Paths::discover().ok();
-    let is_safe = |directory: &PathBuf| {
-        directory.is_absolute() && !paths.as_ref().is_some_and(|paths| is_within_reach(paths, None, directory))
-    };
-    let safe: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(is_safe).collect();
-    // An empty `PATH` would mean the current directory.
-    if safe.is_empty() { vec!["/usr/bin".into(), "/bin".into()] } else { safe }
-}
-
-/// A program that is found by [`search_path`], as are those that it starts.
-pub fn program(name: &str) -> Command {
-    let mut command = Command::new(name);
-    // A command whose `PATH` is set starts more slowly.
-    let narrowed = env::join_paths(search_path()).ok().filter(|safe| Some(safe) != env::var_os("PATH").as_ref());
-    command.envs(narrowed.map(|safe| ("PATH", safe)));
-    command
 }
 
 fn without_newline(bytes: &[u8]) -> &[u8] {

@@ -25,6 +25,7 @@ pub mod login;
 pub mod marketplace;
 pub mod network;
 pub mod output;
+mod program;
 pub mod remote;
 pub mod reset;
 pub mod sandbox;

@@ -15,7 +15,7 @@ use scc_guard::session::relay::{self, BUFFER_SIZE};
 use super::address::{Address, public};
 use super::connection::{Connection, REMOTE, Running, bare, create_repository};
 use crate::error::{Describe, Error, Kind, Result};
-use crate::git;
+use crate::program;
 use crate::store::{self, Lock, Paths};
 
 const FLUSH: &[u8] = b"0000";
@@ -71,7 +71,7 @@ impl UploadPack {
         {
             return Ok(None);
         }
-        let mut command = git::program("sh");
+        let mut command = program::command("sh");
         command.args(["-c", &format!("{} \"$@\"", ssh.as_deref().unwrap_or("exec ssh")), "ssh"]);
         command.args(["-o", "SendEnv=GIT_PROTOCOL"]).args(port.into_iter().flat_map(|port| ["-p", port]));
         command.arg(destination).arg(format!("git-upload-pack '{path}'"));

@@ -7,8 +7,9 @@ use super::known::Endpoint;
 use super::ledger::Ledger;
 use super::settings::is_about_connecting;
 use crate::error::Result;
-use crate::git::{self, Git};
+use crate::git::Git;
 use crate::git_config::{self, Sourced, parts};
+use crate::program;
 use crate::store::Paths;
 
 /// Variables that name a program or a certificate for git or ssh.
@@ -48,7 +49,7 @@ impl OwnSetup {
         });
         here.extend(endpoint.remote.connection.iter().map(|entry| Sourced { file: None, entry: entry.clone() }));
 
-        let judge = Judge { ledger: Ledger::open(paths)?, home: &paths.home, programs: git::search_path() };
+        let judge = Judge { ledger: Ledger::open(paths)?, home: &paths.home, programs: program::search_path() };
         let (mut withheld_settings, mut withheld_variables) = (Vec::new(), Vec::new());
         let mut sift = |settings: Vec<Sourced>| -> Result<Vec<Entry>> {
             let mut kept = Vec::new();

@@ -21,7 +21,7 @@ use scc_guard::session::git_remote::wire::{self, Answer, Proposal, PushStep, Ref
 
 use super::connection::{Connection, REMOTE, Running, bare};
 use crate::error::{Describe, Result};
-use crate::git::search_path;
+use crate::program::search_path;
 use crate::store;
 
 const STAND_IN: &str = include_str!("pack-from-sandbox.sh");

@@ -1,11 +1,10 @@
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::commands::Context;
 use crate::config::{keys, user};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::Report;
+use crate::program;
 
 pub fn show(context: &Context) -> Result<Report> {
     let settings = keys::shown(&context.paths)?;
@@ -40,7 +39,7 @@ pub fn edit(context: &Context) -> Result<Report> {
         user::update(&context.paths, |_| Ok(()))?;
     }
     // As with git, the variable may hold arguments too.
-    let status = Command::new("sh").args(["-c", r#"${VISUAL:-${EDITOR:-vi}} "$1""#, "sh"]).arg(&path).status();
+    let status = program::command("sh").args(["-c", r#"${VISUAL:-${EDITOR:-vi}} "$1""#, "sh"]).arg(&path).status();
     if !status.describe("cannot start the editor")?.success() {
         return Err(Error::new(Kind::General, "the editor failed").hint("set `EDITOR`"));
     }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use jiff::SignedDuration;
@@ -173,8 +172,9 @@ fn token(auth: &Auth) -> std::result::Result<String, String> {
                 shell_words::split(line).map_err(|error| format!("the auth command does not parse: {error}"))?;
             let (program, arguments) = words.split_first().ok_or("the auth command is empty")?;
             // In the workspace, a program such as `python -m` would run what an agent left there.
-            let output = output_within(Command::new(program).args(arguments).current_dir("/"), AUTH_COMMAND_LIMIT)
-                .map_err(|error| format!("`{program}` failed: {error}"))?;
+            let output =
+                output_within(crate::program::command(program).args(arguments).current_dir("/"), AUTH_COMMAND_LIMIT)
+                    .map_err(|error| format!("`{program}` failed: {error}"))?;
             if !output.status.success() {
                 return Err(format!("`{program}` failed: {}", output.status));
             }

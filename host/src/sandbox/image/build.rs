@@ -16,6 +16,7 @@ use super::progress::Progress;
 use super::recipe::{FETCH_DEBIAN, Image};
 use super::sources::{ImageSources, OwnImage};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::program;
 use crate::sandbox::archive::Archive;
 use crate::sandbox::engine::{Engine, filter, status};
 use crate::sandbox::guard_binary;
@@ -195,7 +196,7 @@ async fn pull(engine: &Engine, reference: &str, progress: &mut Progress) -> bool
 
 async fn fetch_debian(directory: &Path, progress: &mut Progress) -> Result<()> {
     const FAILURE: &str = "cannot download Debian's packages";
-    let mut shell = tokio::process::Command::new("sh");
+    let mut shell = tokio::process::Command::from(program::command("sh"));
     shell.arg("-c").arg(format!("exec 2>&1\n{FETCH_DEBIAN}")).current_dir(directory).envs(company::proxy_settings());
     shell.env("DEBIAN_MIRROR", company::debian_mirror("DEBIAN_MIRROR")?.unwrap_or_default());
     let mut fetch = shell.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn().describe(FAILURE)?;

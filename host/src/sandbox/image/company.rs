@@ -3,9 +3,10 @@
 //! These change the route and not the result, so they are no part of an image's tag.
 
 use std::collections::HashMap;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::error::{Error, Kind, Result};
+use crate::program;
 
 /// The builder knows these, and keeps them out of an image's history.
 const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "no_proxy"];
@@ -59,9 +60,10 @@ pub fn debian_mirror(name: &str) -> Result<Option<String>> {
 }
 
 fn pip_setting(key: &str) -> Option<String> {
-    let mut pip = Command::new("python3");
-    // Not in the workspace, where an agent could have left a module named `pip`.
-    let answer = pip.args(["-m", "pip", "config", "get", key]).current_dir("/").stderr(Stdio::null()).output().ok()?;
+    let mut pip = program::command("python3");
+    // Neither in the workspace nor with a `PYTHONPATH` into it: an agent could have left a module named `pip`.
+    let answer =
+        pip.args(["-E", "-m", "pip", "config", "get", key]).current_dir("/").stderr(Stdio::null()).output().ok()?;
     answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().to_owned())
 }
 

@@ -247,3 +247,16 @@ fn an_auth_command_does_not_run_in_the_workspace() {
     site.scc(&["setup", "--org", &url, "--auth", "command:python3 -m token_tool"]).exits(0).says("without a token");
     assert!(!site.world.workspace.join("ran").exists());
 }
+
+#[test]
+fn an_auth_command_is_not_found_in_a_workspace_that_is_on_the_path() {
+    let site = Site::start();
+    site.world.write(".scc.yaml", "network_policy: locked-down-web\n");
+    site.world.approve();
+    site.world.sh("mkdir bin; printf '#!/bin/sh\\ntouch ~/ran' > bin/printenv; chmod +x bin/printenv");
+    let url = site.publish("org.json", with_network("open"));
+    let mut scc = site.scc_command(&["setup", "--org", &url, "--auth", "command:printenv LANG"]);
+    scc.env("PATH", format!("{}/bin:/usr/bin:/bin", site.world.workspace.display()));
+    Outcome::of(&mut scc).exits(0);
+    assert!(!site.world.home.join("ran").exists());
+}

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
@@ -56,9 +56,14 @@ impl Site {
     }
 
     pub fn scc(&self, args: &[&str]) -> Outcome {
+        Outcome::of(&mut self.scc_command(args))
+    }
+
+    pub fn scc_command(&self, args: &[&str]) -> Command {
         let mut scc = self.world.scc_command(args);
         scc.env("SSL_CERT_FILE", self.root.join("ca.pem")).env_remove("SSL_CERT_DIR");
-        Outcome::of(scc.env("NO_PROXY", "*").env("no_proxy", "*").env("TOKEN", TOKEN))
+        scc.env("NO_PROXY", "*").env("no_proxy", "*").env("TOKEN", TOKEN);
+        scc
     }
 }
 
