@@ -79,30 +79,36 @@ fn split_alternatives(pattern: &str) -> Option<(&str, Vec<&str>, &str)> {
     None
 }
 
-/// Only the latest `*` is ever retried, which bounds the work by the product of the lengths.
 fn wildcards_match(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern.chars(), text.chars());
+    stars_match(pattern, text, |pattern, next| match pattern.strip_prefix('\\') {
+        Some(quoted) if !quoted.is_empty() => quoted.strip_prefix(next),
+        _ => pattern.strip_prefix(['?', next]),
+    })
+}
+
+/// Whether all of `text` matches a pattern in which `*` is any text. The rest of the syntax is left to
+/// `consume`, which drops a pattern's first element if that accepts the character.
+///
+/// Only the latest `*` is ever retried, which bounds the work by the product of the lengths.
+pub fn stars_match(mut pattern: &str, mut text: &str, consume: impl Fn(&str, char) -> Option<&str>) -> bool {
     let mut retry = None;
     loop {
-        let matched = match pattern.next() {
-            Some('*') if pattern.as_str().is_empty() => return true,
-            Some('*') => {
-                retry = Some((pattern.clone(), text.clone()));
-                true
+        if let Some(rest) = pattern.strip_prefix('*') {
+            if rest.is_empty() {
+                return true;
             }
-            Some('?') => text.next().is_some(),
-            Some('\\') => text.next() == pattern.next().or(Some('\\')),
-            Some(literal) => text.next() == Some(literal),
-            None if text.as_str().is_empty() => return true,
-            None => false,
-        };
-        if !matched {
-            let Some((after_star, rest)) = &mut retry else { return false };
-            if rest.next().is_none() {
-                return false;
-            }
-            (pattern, text) = (after_star.clone(), rest.clone());
+            pattern = rest;
+            retry = Some((pattern, text));
+            continue;
         }
+        let Some(next) = text.chars().next() else { return pattern.is_empty() };
+        if let Some(rest) = consume(pattern, next) {
+            (pattern, text) = (rest, &text[next.len_utf8()..]);
+            continue;
+        }
+        let Some((after_star, skipped)) = retry else { return false };
+        (pattern, text) = (after_star, &skipped[skipped.ceil_char_boundary(1)..]);
+        retry = Some((pattern, text));
     }
 }
 
@@ -122,6 +128,8 @@ mod tests {
             ("{ns,namespace{,s}}", "name", false),
             (r"\{a,b\}\*", "{a,b}*", true),
             (r"a\*", "ab", false),
+            (r"a\?", "ab", false),
+            (r"a\", r"a\", true),
             ("", "", true),
         ] {
             assert_eq!(Glob::new(pattern).matches(text), expected, "{pattern} on {text}");

@@ -15,7 +15,7 @@ pub use actions::{Action, RuleActions, RuleSetting};
 use catalog::shipped_rules_for;
 pub use catalog::{Rule, shipped_rules};
 pub use custom::{CustomRule, Examples, Programs};
-pub use glob::Glob;
+pub use glob::{Glob, stars_match};
 pub use load::{Loaded, PATH_VARIABLE, SANDBOX_DIRECTORY, SANDBOX_POLICY, in_sandbox, load, read};
 pub use network::{HostPattern, NetworkMode, NetworkPolicy};
 

@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use scc_guard::policy::stars_match;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -67,25 +68,9 @@ pub(super) fn fold(text: &str) -> String {
     text.trim().to_lowercase()
 }
 
-/// Whether the whole text matches, case included. Only the latest `*` is ever retried, so no
-/// pattern takes more than quadratic time.
-pub(super) fn glob(mut pattern: &str, mut text: &str) -> bool {
-    let mut retry = None;
-    loop {
-        if let Some(rest) = pattern.strip_prefix('*') {
-            pattern = rest;
-            retry = Some((pattern, text));
-            continue;
-        }
-        let Some(next) = text.chars().next() else { return pattern.is_empty() };
-        if let Some(rest) = consume(pattern, next) {
-            (pattern, text) = (rest, &text[next.len_utf8()..]);
-            continue;
-        }
-        let Some((after_star, skipped)) = retry else { return false };
-        (pattern, text) = (after_star, &skipped[skipped.ceil_char_boundary(1)..]);
-        retry = Some((pattern, text));
-    }
+/// Whether the whole text matches, case included.
+pub(super) fn glob(pattern: &str, text: &str) -> bool {
+    stars_match(pattern, text, consume)
 }
 
 /// The rest of the pattern, if its first element accepts the character.
