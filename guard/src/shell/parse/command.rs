@@ -1,5 +1,6 @@
 //! Lists, pipelines and simple commands.
 
+use std::mem;
 use std::rc::Rc;
 
 use super::{Context, Parsed, Parser};
@@ -24,7 +25,7 @@ impl Parser<'_> {
                 break;
             }
         }
-        Ok(only_or(commands, Command::Sequence))
+        Ok(if commands.len() == 1 { commands.swap_remove(0) } else { Command::Sequence(commands) })
     }
 
     fn at_arm_end(&self) -> bool {
@@ -62,12 +63,13 @@ impl Parser<'_> {
             return Ok(Command::Sequence(Vec::new()));
         }
 
-        let mut stages = vec![self.command()?];
+        let (mut earlier, mut last) = (Vec::new(), self.command()?);
         while !self.at("||") && (self.eat("|&") || self.eat("|")) {
             self.skip_lines();
-            stages.push(self.command()?);
+            earlier.push(mem::replace(&mut last, self.command()?));
         }
-        let pipeline = only_or(stages, Command::Pipeline);
+        let pipeline =
+            if earlier.is_empty() { last } else { Command::Pipeline(earlier.into_iter().chain([last]).collect()) };
         Ok(if negated { Command::Not(Box::new(pipeline)) } else { pipeline })
     }
 
@@ -106,7 +108,7 @@ impl Parser<'_> {
         loop {
             self.skip_blanks();
             if let Some(redirect) = self.redirect()? {
-                simple.redirects.push(redirect);
+                push_tight(&mut simple.redirects, redirect);
             } else if !self.at_word() {
                 break;
             } else if !simple.words.is_empty() {
@@ -116,11 +118,11 @@ impl Parser<'_> {
                     None => self.word()?,
                 });
             } else if let Some(assignment) = self.assignment(simple.redirects.is_empty())? {
-                simple.assignments.push(assignment);
+                push_tight(&mut simple.assignments, assignment);
             } else {
                 let program = self.word()?;
                 declares = bare(&program).is_some_and(|name| TAKE_ASSIGNMENTS.contains(&name));
-                simple.words.push(program);
+                push_tight(&mut simple.words, program);
             }
         }
 
@@ -146,6 +148,9 @@ impl Parser<'_> {
     }
 
     fn assignment(&mut self, allows_subscript: bool) -> Parsed<Option<Assignment>> {
+        if !matches!(self.after_name(), Some(b'=' | b'+' | b'[' | b'\\')) {
+            return Ok(None);
+        }
         let head = self.attempt(|parser| {
             let Some(name) = parser.name() else { return Ok(None) };
             let subscript = if allows_subscript && parser.is_bash() { parser.subscript()? } else { None };
@@ -190,6 +195,8 @@ fn as_argument(assignment: Assignment) -> Word {
     }
 }
 
-fn only_or(mut commands: Vec<Command>, several: fn(Vec<Command>) -> Command) -> Command {
-    if commands.len() == 1 { commands.swap_remove(0) } else { several(commands) }
+/// A first push would make room for four. On text of many short commands, memory is most of the time.
+fn push_tight<T>(items: &mut Vec<T>, item: T) {
+    items.reserve_exact(usize::from(items.is_empty()));
+    items.push(item);
 }

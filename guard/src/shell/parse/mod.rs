@@ -144,6 +144,7 @@ impl<'a> Parser<'a> {
         if self.eat(token) { Ok(()) } else { Err(self.missing(token)) }
     }
 
+    #[inline]
     fn at_keyword(&self, keyword: &str) -> bool {
         self.end_of(keyword).is_some_and(|end| self.byte_at(self.past_continuations(end)).is_none_or(is_metacharacter))
     }
@@ -164,6 +165,11 @@ impl<'a> Parser<'a> {
             self.position += 1;
         }
         taken
+    }
+
+    /// The byte after the letters, digits and underscores that come next.
+    fn after_name(&self) -> Option<u8> {
+        self.rest().bytes().find(|&byte| !is_name_byte(byte))
     }
 
     fn name(&mut self) -> Option<String> {
@@ -243,6 +249,14 @@ impl<'a> Parser<'a> {
     }
 
     fn closing_keyword(&self) -> Option<&'static str> {
-        ["}", "then", "elif", "else", "fi", "do", "done", "esac"].into_iter().find(|keyword| self.at_keyword(keyword))
+        let candidates: &[&str] = match self.byte_at(self.past_continuations(self.position))? {
+            b'}' => &["}"],
+            b'd' => &["do", "done"],
+            b'e' => &["elif", "else", "esac"],
+            b'f' => &["fi"],
+            b't' => &["then"],
+            _ => &[],
+        };
+        candidates.iter().copied().find(|keyword| self.at_keyword(keyword))
     }
 }

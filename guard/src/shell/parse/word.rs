@@ -81,7 +81,8 @@ impl Parser<'_> {
                 b'"' if context != Context::Document => word.push(self.double_quoted()?),
                 b'`' => word.push(self.backquoted(context)?),
                 b'$' => match self.dollar(context)? {
-                    Some(part) => word.push(part),
+                    // An expansion takes twice the memory of any other part.
+                    Some(part) => self.count_nodes(1).map(|()| word.push(part))?,
                     None => push_text(&mut word, "$", quoted),
                 },
                 _ => self.literal(&mut word, quoted),
