@@ -9,8 +9,7 @@ pub struct Wrapper {
     pub subcommands: &'static [&'static str],
     /// The options that take a value.
     pub valued: &'static str,
-    /// How many operands come before the command.
-    pub operands: usize,
+    pub operand: Operand,
     /// If there are any, the command is whatever follows the first of these words.
     pub markers: &'static str,
     /// Whether `NAME=value` words may come before the command.
@@ -23,9 +22,19 @@ pub struct Wrapper {
     pub split: &'static str,
     /// Options whose value becomes the command's `argv[0]`.
     pub rename: &'static str,
-    /// Options with which nothing runs.
+    /// Options with which nothing runs, or with which a later entry applies instead.
     pub inert: &'static str,
     pub rest: Rest,
+}
+
+/// When a wrapper has an operand of its own before the command.
+#[derive(Clone, Copy)]
+pub enum Operand {
+    Never,
+    Always,
+    /// As in `setarch i686 -R make`, but not in `setarch -R make`.
+    UnlessAfterOptions,
+    IfNumber,
 }
 
 /// What a wrapper does with the arguments that remain.
@@ -55,7 +64,7 @@ const PLAIN: Wrapper = Wrapper {
     programs: &[],
     subcommands: &[],
     valued: "",
-    operands: 0,
+    operand: Operand::Never,
     markers: "",
     assigns: false,
     directory: "",
@@ -69,14 +78,16 @@ const PLAIN: Wrapper = Wrapper {
 #[rustfmt::skip]
 pub const WRAPPERS: &[Wrapper] = &[
     // The environment
-    Wrapper { programs: &["env"], valued: "-u --unset -C --chdir -S --split-string -a --argv0 -P", assigns: true,
+    Wrapper { programs: &["env", "genv"], valued: "-u --unset -C --chdir -S --split-string -a --argv0 -P", assigns: true,
         directory: "-C --chdir", split: "-S --split-string", rename: "-a --argv0", ..PLAIN },
     Wrapper { programs: &["exec"], valued: "-a", rename: "-a", ..PLAIN },
     Wrapper { programs: &["cross-env"], assigns: true, ..PLAIN },
     Wrapper { programs: &["cross-env-shell"], assigns: true, rest: Rest::Script, ..PLAIN },
-    Wrapper { programs: &["direnv"], subcommands: &["exec"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["direnv"], subcommands: &["exec"], operand: Operand::Always, ..PLAIN },
     Wrapper { programs: &["dotenv", "dotenvx", "doppler", "op", "aws-vault", "infisical"], markers: "--", ..PLAIN },
-    Wrapper { programs: &["envdir", "faketime", "setarch"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["envdir", "envuidgid", "faketime"], operand: Operand::Always, ..PLAIN },
+    Wrapper { programs: &["setarch"], operand: Operand::UnlessAfterOptions, rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["linux32", "linux64", "i386", "x86_64", "uname26"], rest: Rest::ArgvOrShell, ..PLAIN },
 
     // Another user
     Wrapper { programs: &["sudo"], assigns: true, directory: "-D --chdir", rest: Rest::ArgvOrShell,
@@ -84,62 +95,91 @@ pub const WRAPPERS: &[Wrapper] = &[
                  -T --command-timeout -U --other-user",
         inert: "-l --list -e --edit -v --validate -V --version --help", ..PLAIN },
     Wrapper { programs: &["doas", "pkexec", "run0"], valued: "-u --user -C", rest: Rest::ArgvOrShell, ..PLAIN },
-    Wrapper { programs: &["su"], valued: "-c --command --session-command -s --shell -g --group -G -w", operands: 1,
-        script: "-c --command --session-command", rest: Rest::Shell, ..PLAIN },
-    Wrapper { programs: &["runuser"], valued: "-u --user -g --group -G", markers: "--", ..PLAIN },
-    Wrapper { programs: &["runuser"], valued: "-c --command -s --shell -g --group -G", operands: 1,
-        script: "-c --command", rest: Rest::Shell, ..PLAIN },
-    Wrapper { programs: &["sg"], valued: "-c", operands: 1, script: "-c", rest: Rest::Script, ..PLAIN },
-    Wrapper { programs: &["gosu", "su-exec", "setuidgid"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["su", "runuser"], operand: Operand::Always, script: "-c --command --session-command",
+        valued: "-c --command --session-command -s --shell -g --group -G --supp-group -w --whitelist-environment -u --user",
+        inert: "-u --user --help --version", rest: Rest::Shell, ..PLAIN },
+    Wrapper { programs: &["runuser"], valued: "-u --user -g --group -G --supp-group -w --whitelist-environment", ..PLAIN },
+    Wrapper { programs: &["newgrp"], rest: Rest::Shell, ..PLAIN },
+    Wrapper { programs: &["runcon"], valued: "-u --user -r --role -t --type -l --range",
+        operand: Operand::UnlessAfterOptions, ..PLAIN },
+    Wrapper { programs: &["chpst"], valued: "-u -U -b -e -/ -C -n -l -L -m -d -o -p -f -c -t", directory: "-C", ..PLAIN },
+    Wrapper { programs: &["sg"], valued: "-c", operand: Operand::Always, script: "-c", rest: Rest::Script, ..PLAIN },
+    Wrapper { programs: &["gosu", "su-exec", "setuidgid"], operand: Operand::Always, ..PLAIN },
     Wrapper { programs: &["setpriv"], valued: "--reuid --regid --ruid --rgid --euid --egid --groups --inh-caps \
-        --ambient-caps --bounding-set --securebits --pdeathsig", ..PLAIN },
-    Wrapper { programs: &["fakeroot"], valued: "-l --lib -s -i -b", rest: Rest::ArgvOrShell, ..PLAIN },
+        --ambient-caps --bounding-set --securebits --pdeathsig --selinux-label --apparmor-profile \
+        --landlock-access --landlock-rule --ptracer --seccomp-filter", ..PLAIN },
+    Wrapper { programs: &["fakeroot", "fakechroot"], valued: "-l --lib -f --faked -s -i -b --fd-base -e", rest: Rest::ArgvOrShell, ..PLAIN },
 
     // Time, priority and limits
-    Wrapper { programs: &["timeout", "gtimeout"], valued: "-s --signal -k --kill-after", operands: 1, ..PLAIN },
+    Wrapper { programs: &["timeout", "gtimeout"], valued: "-s --signal -k --kill-after", operand: Operand::Always, ..PLAIN },
     Wrapper { programs: &["time", "gtime"], valued: "-f --format -o --output", ..PLAIN },
-    Wrapper { programs: &["nice"], valued: "-n --adjustment", ..PLAIN },
+    Wrapper { programs: &["nice", "gnice"], valued: "-n --adjustment", ..PLAIN },
     Wrapper { programs: &["ionice"], valued: "-c --class -n --classdata", inert: "-p --pid -P -u", ..PLAIN },
-    Wrapper { programs: &["chrt", "taskset"], operands: 1, inert: "-p --pid", ..PLAIN },
-    Wrapper { programs: &["numactl"], valued: "-N --cpunodebind -m --membind -C --physcpubind -i --interleave", ..PLAIN },
+    Wrapper { programs: &["taskset"], operand: Operand::Always, inert: "-p --pid", ..PLAIN },
+    Wrapper { programs: &["chrt"], valued: "-T --sched-runtime -P --sched-period -D --sched-deadline",
+        operand: Operand::IfNumber, inert: "-p --pid", ..PLAIN },
+    Wrapper { programs: &["uclampset"], valued: "-m -M", inert: "-p --pid -s --system", ..PLAIN },
+    Wrapper { programs: &["prlimit"], valued: "-o --output", inert: "-p --pid", ..PLAIN },
+    Wrapper { programs: &["numactl"],
+        valued: "-N --cpunodebind -m --membind -C --physcpubind -i --interleave -p --preferred", ..PLAIN },
+    Wrapper { programs: &["cpulimit"], valued: "-l --limit -c --cpu -s --signal", ..PLAIN },
+    Wrapper { programs: &["cgexec"], valued: "-g", ..PLAIN },
+    Wrapper { programs: &["timelimit"], valued: "-s -S -t -T", ..PLAIN },
+    Wrapper { programs: &["enosys", "pipesz"], valued: "-s --syscall --set -i --ioctl -f --file -n --fd", ..PLAIN },
+    Wrapper { programs: &["setlock", "lckdo", "logsave"], operand: Operand::Always, ..PLAIN },
     Wrapper { programs: &["choom"], valued: "-n --adjust", ..PLAIN },
-    Wrapper { programs: &["stdbuf"], valued: "-i --input -o --output -e --error", ..PLAIN },
+    Wrapper { programs: &["stdbuf", "gstdbuf"], valued: "-i --input -o --output -e --error", ..PLAIN },
     Wrapper { programs: &["caffeinate"], valued: "-t -w", ..PLAIN },
-    Wrapper { programs: &["flock"], valued: "-w --wait --timeout -E --conflict-exit-code -c --command", operands: 1,
+    Wrapper { programs: &["flock"], valued: "-w --wait --timeout -E --conflict-exit-code -c --command", operand: Operand::Always,
         script: "-c --command", ..PLAIN },
-    Wrapper { programs: &["nohup", "setsid", "prlimit", "busybox", "toybox", "chronic", "ifne", "unbuffer", "eatmydata",
-        "noglob", "nocorrect", "tini", "dumb-init", "linux32", "linux64", "valgrind", "ccache", "sccache",
-        "torsocks", "dbus-run-session", "xcrun"], ..PLAIN },
+    Wrapper { programs: &["nohup", "setsid", "setpgid", "busybox", "toybox", "chronic", "ifne", "unbuffer", "eatmydata",
+        "noglob", "nocorrect", "tini", "dumb-init", "nocache", "valgrind", "ccache", "sccache", "distcc", "firejail",
+        "torsocks", "torify", "tsocks", "dbus-launch", "dbus-run-session", "arch", "xcrun"], ..PLAIN },
+    Wrapper { programs: &["coresched", "bwrap", "bear", "flamegraph", "lldb", "scc-guard"], markers: "--", ..PLAIN },
 
     // Later, again, or in a terminal
     Wrapper { programs: &["watch"], valued: "-n --interval -q --equexit -d?", rest: Rest::Script, ..PLAIN },
     Wrapper { programs: &["at", "batch"], valued: "-q -f -t", inert: "-l -r -d -c -V", rest: Rest::Shell, ..PLAIN },
     Wrapper { programs: &["entr"], ..PLAIN },
+    Wrapper { programs: &["retry"], valued: "-d --delay -m --message -t --times -u --until -w --while", ..PLAIN },
+    Wrapper { programs: &["rlwrap"], valued: "-b -C -D -e -f -g -H -l -M -O -P -q -s -S -t -w -z -a? -m? -p?", ..PLAIN },
+    Wrapper { programs: &["pee", "mispipe"], rest: Rest::Scripts, ..PLAIN },
     Wrapper { programs: &["watchexec"], markers: "--", rest: Rest::Script, ..PLAIN },
     Wrapper { programs: &["hyperfine"], script: "-p --prepare", rest: Rest::Scripts,
         valued: "-w --warmup -r --runs -m --min-runs -M --max-runs -p --prepare -n --command-name -S --shell \
                  -u --time-unit --export-json --export-csv --export-markdown --style", ..PLAIN },
     Wrapper { programs: &["concurrently"], valued: "-n --names -c --prefix-colors -p -s", rest: Rest::Scripts, ..PLAIN },
-    Wrapper { programs: &["script"], valued: "-c --command -O --log-out -I --log-in -B -T -E -m -o -t?", operands: 1,
-        script: "-c --command", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["script"], operand: Operand::Always, script: "-c --command", rest: Rest::ArgvOrShell,
+        valued: "-c --command -O --log-out -I --log-in -B --log-io -T --log-timing -E --echo -m --logging-format \
+                 -o --output-limit -t?", ..PLAIN },
     Wrapper { programs: &["screen"], valued: "-S -c -e -h -p -s -t -T", inert: "-X -r -x -v", ..PLAIN },
     Wrapper { programs: &["tmux"], subcommands: &["new-session", "new", "new-window", "split-window", "run-shell"],
         valued: "-s -n -c -t -e -x -y -L -S -f -F", directory: "-c", rest: Rest::Script, ..PLAIN },
     Wrapper { programs: &["xvfb-run"], valued: "-n --server-num -s --server-args -e --error-file -f -w -p", ..PLAIN },
-    Wrapper { programs: &["systemd-run"], valued: "-u --unit -p --property -E --setenv --working-directory --uid --gid",
-        directory: "--working-directory", ..PLAIN },
+    Wrapper { programs: &["systemd-run"], directory: "--working-directory",
+        valued: "-u --unit -p --property -E --setenv --working-directory --uid --gid --slice --description --nice", ..PLAIN },
+    Wrapper { programs: &["systemd-inhibit", "systemd-cat"],
+        valued: "--what --who --why --mode -t --identifier -p --priority", ..PLAIN },
 
     // Tracers, namespaces and transports
-    Wrapper { programs: &["strace", "ltrace"], valued: "-a -b -e -E -I -o --output -O -p -P -s -S -u -U -X", ..PLAIN },
+    Wrapper { programs: &["strace", "ltrace"],
+        valued: "-a -b -e -E --env -I -o --output -O -p -P -s --string-limit -S -u --user -U -X --trace --signal", ..PLAIN },
+    Wrapper { programs: &["heaptrack"], valued: "-o --output", ..PLAIN },
+    Wrapper { programs: &["rr", "samply"], subcommands: &["record"], valued: "-o --output -r --rate", ..PLAIN },
     Wrapper { programs: &["perf"], subcommands: &["stat", "record", "trace"], valued: "-e -o -r -F -p -C -x", ..PLAIN },
     Wrapper { programs: &["ld.so", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"], rename: "--argv0",
         valued: "--library-path --preload --audit --argv0", inert: "--list --verify --help --version", ..PLAIN },
     Wrapper { programs: &["compgen"], valued: "-A -C -F -G -o -P -S -W -X", script: "-C", ..PLAIN },
     Wrapper { programs: &["gdb"], markers: "--args", ..PLAIN },
-    Wrapper { programs: &["chroot"], valued: "--userspec --groups", operands: 1, rest: Rest::ArgvOrShell, ..PLAIN },
-    Wrapper { programs: &["unshare"], valued: "-w --wd -R --root -S --setuid -G --setgid --propagation",
-        directory: "-w --wd", rest: Rest::ArgvOrShell, ..PLAIN },
-    Wrapper { programs: &["nsenter"], valued: "-t --target -S --setuid -G --setgid", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["chroot"], valued: "--userspec --groups", operand: Operand::Always, rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["unshare"], directory: "-w --wd", rest: Rest::ArgvOrShell,
+        valued: "-w --wd -R --root -S --setuid -G --setgid --propagation --setgroups --map-user --map-users --map-group \
+                 --map-groups --monotonic --boottime", ..PLAIN },
+    Wrapper { programs: &["nsenter"], valued: "-t --target -S --setuid -G --setgid -W --wdns -w? --wd?",
+        directory: "-W --wdns -w --wd", rest: Rest::ArgvOrShell, ..PLAIN },
+    Wrapper { programs: &["ip"], subcommands: &["netns exec", "vrf exec"], operand: Operand::Always, ..PLAIN },
+    Wrapper { programs: &["proot"], valued: "-r -R -S -b -m -q -w -k -i", directory: "-w", ..PLAIN },
+    Wrapper { programs: &["sandbox-exec"], valued: "-f -n -p -D", ..PLAIN },
     Wrapper { programs: &["ssh-agent"], valued: "-a -E -P -t", ..PLAIN },
     Wrapper { programs: &["sshpass"], valued: "-p -f -d -P", ..PLAIN },
     Wrapper { programs: &["proxychains", "proxychains4"], valued: "-f", ..PLAIN },
@@ -162,7 +202,7 @@ pub const WRAPPERS: &[Wrapper] = &[
         directory: "--cwd", ..PLAIN },
     Wrapper { programs: &["bundle", "bundler", "rbenv", "pyenv", "nodenv", "asdf", "composer", "stack", "cabal", "opam"],
         subcommands: &["exec"], ..PLAIN },
-    Wrapper { programs: &["rustup"], subcommands: &["run"], operands: 1, ..PLAIN },
+    Wrapper { programs: &["rustup"], subcommands: &["run"], operand: Operand::Always, ..PLAIN },
     Wrapper { programs: &["volta"], subcommands: &["run"], valued: "--node --npm --pnpm --yarn", ..PLAIN },
     Wrapper { programs: &["mise", "rtx", "fnm"], subcommands: &["exec", "x"], markers: "--", ..PLAIN },
     Wrapper { programs: &["nix"], subcommands: &["develop", "shell"], markers: "-c --command", ..PLAIN },

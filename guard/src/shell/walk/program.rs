@@ -4,7 +4,7 @@ use super::{Walked, Walker};
 use crate::shell::gap::{self, SPLITS};
 use crate::shell::options::Options;
 use crate::shell::state::State;
-use crate::shell::wrappers::{POSIX_SHELLS, Rest, WRAPPERS, Wrapper, is_shell};
+use crate::shell::wrappers::{Operand, POSIX_SHELLS, Rest, WRAPPERS, Wrapper, is_shell};
 
 /// A wrapper's arguments, taken apart.
 struct Wrapped<'a> {
@@ -124,8 +124,14 @@ fn take_apart<'a>(wrapper: &Wrapper, args: &'a [String]) -> Option<Wrapped<'a>> 
         })?;
         rest = options.parse_more(after, wrapper.valued);
     }
-    if wrapper.operands > 0 {
-        rest = options.parse_more(rest.get(wrapper.operands..).unwrap_or_default(), wrapper.valued);
+    let is_own = |operand: &str| match wrapper.operand {
+        Operand::Never => false,
+        Operand::Always => true,
+        Operand::UnlessAfterOptions => rest.len() == args.len(),
+        Operand::IfNumber => operand.chars().all(|it| it.is_ascii_digit() || gap::is_gap(it)),
+    };
+    if let Some((_, after)) = rest.split_first().filter(|(first, _)| is_own(first)) {
+        rest = options.parse_more(after, wrapper.valued);
     }
     if let Some(marker) = marker {
         rest = &args[marker + 1..];

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 /// Besides the stubs, the only programs that the text can find. None of them can do harm here.
 const TOOLS: &[&str] = &[
-    "basename", "bash", "cat", "dirname", "env", "find", "flock", "grep", "head", "mkdir", "nice", "nohup", "seq",
-    "setsid", "sh", "sort", "stdbuf", "tee", "timeout", "xargs",
+    "basename", "bash", "cat", "chrt", "dirname", "env", "find", "flock", "grep", "head", "mkdir", "nice", "nohup",
+    "prlimit", "seq", "setarch", "setsid", "sh", "sort", "stdbuf", "tee", "timeout", "xargs",
 ];
 
 pub struct Bash {
