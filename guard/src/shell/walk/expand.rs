@@ -23,6 +23,12 @@ impl Walker<'_> {
                 fields.push(text.to_owned());
                 continue;
             }
+            if let Some(assignments) = self.assignments_from_file(&fields, word, state) {
+                // The commands that print them are steps all the same.
+                self.text(word, state)?;
+                fields.extend(assignments);
+                continue;
+            }
             for pieces in brace::expand(word, self.budget)? {
                 let chunks = self.pieces(pieces, false, state)?;
                 self.split_and_glob(&chunks, state, &mut fields)?;
@@ -185,7 +191,7 @@ fn without_errexit(mut state: State) -> State {
 }
 
 /// The text of a word that has nothing to expand, as most have.
-fn plain_text(word: &Word) -> Option<&str> {
+pub(super) fn plain_text(word: &Word) -> Option<&str> {
     if let [Part::Quoted(text)] = word.as_slice() {
         return Some(text);
     }

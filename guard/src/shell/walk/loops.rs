@@ -36,7 +36,14 @@ impl Walker<'_> {
     }
 
     /// Repeats `body` until another round would start in no new state.
-    pub(super) fn repeat(&mut self, condition: Option<&Command>, body: &Command, mut states: States) -> Walked<States> {
+    pub(super) fn repeat(&mut self, condition: Option<&Command>, body: &Command, states: States) -> Walked<States> {
+        let outer = mem::replace(&mut self.in_loop, true);
+        let states = self.rounds(condition, body, states);
+        self.in_loop = outer;
+        states
+    }
+
+    fn rounds(&mut self, condition: Option<&Command>, body: &Command, mut states: States) -> Walked<States> {
         let mut after = States::new();
         let mut uncertain_rounds = 0;
         let mut is_first = true;

@@ -6,6 +6,7 @@ mod builtin;
 mod child_shell;
 mod code;
 mod directory;
+mod env_file;
 mod expand;
 mod feeder;
 mod flow;
@@ -85,6 +86,8 @@ struct Walker<'a> {
     levels: usize,
     /// Whether the current command is a condition, where `set -e` has no effect.
     in_condition: bool,
+    /// Whether the current command may run more often than it is followed.
+    in_loop: bool,
     /// The running functions, and for a recursive call the state that it started in.
     calls: Vec<(String, Option<State>)>,
     /// Functions that something outside the text may call, until the text is seen to call them.
@@ -111,6 +114,7 @@ impl<'a> Walker<'a> {
             frames: 0,
             levels: 0,
             in_condition: false,
+            in_loop: false,
             calls: Vec::new(),
             handed_out: BTreeSet::new(),
             aliases: BTreeMap::new(),
