@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::places::Places;
+use super::rearranged::Rearranged;
 use super::repository::{Answer, Asker, CannotTell};
 use super::tree::Tree;
 use crate::policy::{Action, Policy, Rule};
@@ -44,8 +45,7 @@ pub struct Earlier {
     pub grown_branches: Vec<Option<String>>,
     /// Refs that no longer hold what they hold now.
     pub released_refs: Vec<String>,
-    /// Where files and directories came from, and where they went.
-    pub moves: Vec<(PathBuf, PathBuf)>,
+    pub rearranged: Rearranged,
     /// What a git command in this directory has saved. It lasts only while each further step needs
     /// the one before it to have succeeded, and changes nothing.
     pub saved: Option<(PathBuf, Saved)>,

@@ -8,6 +8,7 @@ mod git;
 mod network;
 mod options;
 mod places;
+mod rearranged;
 mod repository;
 mod steps;
 mod tree;

@@ -120,6 +120,7 @@ fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut
         "rsync" => network::emptied_by_rsync(invocation.args())
             .iter()
             .for_each(|it| files::check_emptied(case, invocation, it)),
+        "ln" => files::note_links(case, invocation),
         "apply_patch" | "applypatch" => writes::check_patch_command(case, invocation),
         _ if files::PROGRAMS.contains(&program) => files::check(case, invocation, program),
         _ => network::check_interpreter(case, invocation, program),

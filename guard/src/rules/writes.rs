@@ -91,13 +91,17 @@ fn check_write(case: &mut Case, access: Access, path: &Word, directory: Option<&
     case.earlier.rewrote_config |= ["gitconfig", "git/config"].iter().any(|name| path.suffix().ends_with(name));
 
     let Some(path) = path.known() else { return };
-    let written = directory.unwrap_or(case.context.directory).join(path);
-    let path = resolve(&written);
-    let relative = case.places().git_directory.as_ref().and_then(|own| path.strip_prefix(own).ok());
-    if access == Access::Truncate && relative.is_some_and(holds_history) {
-        report_git_data(case, &path);
+    let directory = directory.unwrap_or(case.context.directory);
+    let written = directory.join(path);
+    // A write follows a final link, as a path that ends in a slash does.
+    let behind_links = case.earlier.rearranged.behind_links(case.tree, directory, &format!("{path}/"));
+    for path in behind_links.into_iter().flatten().chain([resolve(&written)]) {
+        let relative = case.places().git_directory.as_ref().and_then(|own| path.strip_prefix(own).ok());
+        if access == Access::Truncate && relative.is_some_and(holds_history) {
+            report_git_data(case, &path);
+        }
+        check_configuration(case, &written, &path);
     }
-    check_configuration(case, &written, &path);
 }
 
 fn report_git_data(case: &mut Case, path: &Path) {

@@ -8,17 +8,24 @@ use std::time::Duration;
 use crate::generated::{EDITED_DEPENDENCIES, is_generated_directory};
 use crate::policy::{LARGEST_UNIGNORED_FILE, Rule};
 use crate::rules::case::{Case, Saved, Stage};
-use crate::rules::places::{holds_history, is_git_directory};
+use crate::rules::places::{holds_history, is_git_directory, resolve_entry};
 use crate::rules::repository::{CannotTell, Location, Repository};
 use crate::rules::unsaved;
 use crate::rules::words::name_some;
 
-/// Keeps the work linear in a text that has thousands of moves and deletions.
-const MOST_MOVES_FOLLOWED: usize = 256;
-
 const TRANSIENT_FOR: Duration = Duration::from_secs(60);
 
 pub const NAME_WHAT_GOES: &str = "name what should go, as in `rm -rf build`";
+
+/// The entries that a path may name, on the disk and through the links that the text makes.
+pub fn entries(case: &mut Case, directory: &Path, path: &str, recursive: bool) -> Vec<PathBuf> {
+    let behind_links = case.earlier.rearranged.behind_links(case.tree, directory, path);
+    if behind_links.is_none() && recursive {
+        let reason = format!("the text does not show where the link in `{path}` leads");
+        case.report_unseen(Rule::DeleteUnresolved, reason, NAME_WHAT_GOES);
+    }
+    behind_links.into_iter().flatten().chain([resolve_entry(directory, path)]).collect()
+}
 
 /// Judges the deletion of `targets`, which are resolved, and of everything in them.
 pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
@@ -28,25 +35,13 @@ pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
     check_sweep(case, targets);
     check_files(case, targets);
 
-    let moved_in = moved_into(case, targets);
+    let moved_in = case.earlier.rearranged.moved_to(case.tree, targets);
     let existing: Vec<&Path> =
         targets.iter().chain(&moved_in).map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok()).collect();
     for directory in existing.iter().filter(|path| is_directory(path)) {
         check_contents(case, directory);
     }
     check_edits(case, &existing);
-}
-
-/// Where those things are now that earlier steps move into `targets`.
-fn moved_into(case: &Case, targets: &[PathBuf]) -> Vec<PathBuf> {
-    let mut doomed: BTreeSet<&Path> = targets.iter().map(PathBuf::as_path).collect();
-    let mut origins = Vec::new();
-    for (from, to) in case.earlier.moves.iter().rev().take(MOST_MOVES_FOLLOWED) {
-        if to.ancestors().any(|ancestor| doomed.contains(ancestor)) && doomed.insert(from) {
-            origins.push(from.clone());
-        }
-    }
-    origins
 }
 
 /// Judges the deletion of these entries alone.

@@ -8,7 +8,7 @@ use super::find_expression::{Candidate, Find, Selecting};
 use crate::generated::is_generated_directory;
 use crate::policy::Rule;
 use crate::rules::case::Case;
-use crate::rules::places::{below, resolve_entry};
+use crate::rules::places::below;
 use crate::rules::tree::Entry;
 use crate::shell::{Invocation, Word};
 
@@ -30,7 +30,11 @@ pub fn check(case: &mut Case, invocation: &Invocation, selecting: Selecting, rec
     for start in if find.starts.is_empty() { &current[..] } else { &find.starts } {
         let directory = invocation.directory.as_deref().or(start.prefix().starts_with('/').then_some(Path::new("/")));
         match start.known().zip(directory) {
-            Some((start, directory)) => check_start(case, &find, start, &resolve_entry(directory, start), recursive),
+            Some((start, directory)) => {
+                for root in deletion::entries(case, directory, start, true) {
+                    check_start(case, &find, start, &root, recursive);
+                }
+            }
             None => {
                 let reason = "the text does not show where `find` would delete";
                 case.report_unseen(Rule::DeleteUnresolved, reason, NAME_WHAT_GOES);

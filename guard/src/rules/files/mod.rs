@@ -7,8 +7,8 @@ mod find_predicates;
 
 use std::path::{Path, PathBuf};
 
-use deletion::NAME_WHAT_GOES;
 pub use deletion::check_git_directory;
+use deletion::{NAME_WHAT_GOES, entries};
 use find_expression::Selecting;
 
 use super::case::{Case, Stage};
@@ -25,7 +25,7 @@ pub const PROGRAMS: [&str; 6] = ["rm", "unlink", "shred", "rimraf", "mv", "find"
 // `--help` excuses nothing here, since a BSD or POSIX `rm` takes it for one more file.
 const RM: Grammar = Grammar("r|recursive R");
 const SHRED: Grammar = Grammar("n|iterations= s|size= random-source=");
-const TRANSFER: Grammar = Grammar("t|target-directory= S|suffix=");
+const TRANSFER: Grammar = Grammar("t|target-directory= S|suffix= s|symbolic r|relative");
 
 pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
     match program {
@@ -68,7 +68,9 @@ fn check_find(case: &mut Case, invocation: &Invocation) {
 
 /// For `rsync --delete`, which may empty the directory that it writes to.
 pub fn check_emptied(case: &mut Case, invocation: &Invocation, directory: &Word) {
-    for target in resolve_targets(case, invocation, &[directory], true) {
+    // It follows a final link too.
+    let inside = directory.known().filter(|path| !path.is_empty()).map(|path| Word::Known(format!("{path}/")));
+    for target in resolve_targets(case, invocation, &[inside.as_ref().unwrap_or(directory)], true) {
         deletion::check_trees(case, &[resolve(&target)]);
     }
 }
@@ -76,14 +78,38 @@ pub fn check_emptied(case: &mut Case, invocation: &Invocation, directory: &Word)
 /// Moving the workspace or its git directory away is as good as deleting it.
 fn check_move(case: &mut Case, invocation: &Invocation) {
     let (sources, _) = sources_and_destination(invocation);
-    for source in sources.iter().filter_map(|source| known_entry(invocation, source)) {
+    let known = sources.iter().filter_map(|source| base(invocation, source).zip(source.known()));
+    for source in known.flat_map(|(directory, path)| entries(case, directory, path, false)).collect::<Vec<_>>() {
         deletion::check_root(case, &source);
         if case.places().git_directory.as_ref().is_some_and(|own| source.starts_with(own)) {
             deletion::check_git_data(case, &source);
         }
     }
     if case.stage == Stage::Text {
-        case.earlier.moves.extend(transfers(invocation));
+        transfers(invocation).into_iter().for_each(|(from, to)| case.earlier.rearranged.note_move(from, to));
+    }
+}
+
+/// Remembers the symbolic links that `ln` makes, for the later steps of the text.
+pub fn note_links(case: &mut Case, invocation: &Invocation) {
+    let args = TRANSFER.parse(invocation.args());
+    if !args.has("symbolic") {
+        return;
+    }
+    let (targets, destination) = match sources_and_destination(invocation) {
+        (targets, _) if targets.is_empty() => (args.operands.clone(), Some(".".into())),
+        both => both,
+    };
+    let Some(destination) = destination.and_then(|word| known_entry(invocation, &word)) else { return };
+    let is_directory = destination.symlink_metadata().is_ok_and(|file| file.is_dir());
+    for target in targets {
+        let leads_to =
+            if args.has("relative") { known_entry(invocation, target) } else { target.known().map(PathBuf::from) };
+        // What is no directory now may be one by then, or a link to one.
+        let inside = Path::new(target.suffix()).file_name().map(|name| resolve(&destination).join(name));
+        for link in inside.into_iter().chain((!is_directory).then(|| destination.clone())) {
+            case.earlier.rearranged.note_link(link, leads_to.clone());
+        }
     }
 }
 
@@ -130,7 +156,7 @@ fn resolve_targets(case: &mut Case, invocation: &Invocation, operands: &[&Word],
     for operand in operands.iter().filter(|operand| operand.known() != Some("")) {
         let finder = words::finder(operand);
         match (base(invocation, operand), operand.known(), finder) {
-            (Some(directory), Some(path), _) => targets.push(resolve_entry(directory, path)),
+            (Some(directory), Some(path), _) => targets.extend(entries(case, directory, path, recursive)),
             (_, _, Some(finder))
                 if operand.pieces().concat().is_empty() && (runs_commands(finder) || !case.gate_follows()) =>
             {

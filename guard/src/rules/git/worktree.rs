@@ -42,7 +42,7 @@ fn note_move(case: &mut Case, call: Call, args: &Arguments) {
     let Some(destination) = args.operand(1).and_then(Word::known).filter(|_| case.stage == Stage::Text) else { return };
     let destination = resolve(&call.repository.directory().join(destination));
     for worktree in named_worktrees(call, &case.earlier, args.operand(0)).unwrap_or_default() {
-        case.earlier.moves.push((worktree.path, destination.clone()));
+        case.earlier.rearranged.note_move(worktree.path, destination.clone());
     }
 }
 
@@ -96,9 +96,8 @@ fn named_worktrees(call: Call, earlier: &Earlier, name: Option<&Word>) -> Answer
             .is_none_or(|(pattern, name)| Glob::pattern_matches(&pattern.to_string_lossy(), &name.to_string_lossy())),
         _ => true,
     };
-    let is_meant = |Worktree { path, .. }: &Worktree| {
-        is_named(path) || earlier.moves.iter().any(|(from, to)| from == path && is_named(to))
-    };
+    let is_meant =
+        |Worktree { path, .. }: &Worktree| is_named(path) || earlier.rearranged.destinations_of(path).any(&is_named);
     Ok(call.repository.worktrees()?.into_iter().skip(1).filter(is_meant).collect())
 }
 
