@@ -1,10 +1,7 @@
 //! A process as a parent: its commands, the orphans that it adopts, and the signals that it passes on.
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -21,9 +18,6 @@ const FORWARDED: [Signal; 7] = [
     Signal::SIGUSR2,
     Signal::SIGALRM,
 ];
-
-/// A killed process that takes longer to end is stuck in the kernel, and will run no more code.
-const LONGEST_DEATH: Duration = Duration::from_secs(1);
 
 pub(crate) enum News {
     Ended(Pid, ExitStatus),
@@ -89,54 +83,4 @@ fn misses_child(signal: Signal, sender: Option<Pid>, child: Pid) -> bool {
 /// As a shell reports it.
 pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).map_or(u8::MAX, |code| code as u8)
-}
-
-/// Every living process below `ancestor`, parents first.
-fn descendants(ancestor: Pid) -> Vec<Pid> {
-    let mut children = HashMap::<Pid, Vec<Pid>>::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let process = entry.file_name().to_str().and_then(|name| name.parse().ok()).map(Pid::from_raw);
-        if let Some((process, parent)) = process.zip(process.and_then(parent_if_alive)) {
-            children.entry(parent).or_default().push(process);
-        }
-    }
-    let mut found = children.remove(&ancestor).unwrap_or_default();
-    let mut next = 0;
-    while let Some(parent) = found.get(next) {
-        found.extend(children.remove(parent).unwrap_or_default());
-        next += 1;
-    }
-    found
-}
-
-fn parent_if_alive(process: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
-    // The name, in brackets, can hold anything.
-    let mut fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
-    fields.next().filter(|state| *state != "Z")?;
-    fields.next()?.parse().ok().map(Pid::from_raw)
-}
-
-/// Stops every process below a supervisor, or lets them go on.
-pub fn set_frozen_below(supervisor: u32, frozen: bool) {
-    let signal = if frozen { Signal::SIGSTOP } else { Signal::SIGCONT };
-    let mut done = HashSet::new();
-    // One may have forked between the listing and its signal.
-    loop {
-        let fresh: Vec<_> =
-            descendants(Pid::from_raw(supervisor.cast_signed())).into_iter().filter(|it| done.insert(*it)).collect();
-        fresh.iter().for_each(|process| _ = kill(*process, signal));
-        if fresh.is_empty() || !frozen {
-            return;
-        }
-    }
-}
-
-/// Kills the chosen processes below this one, which must be a subreaper, and waits until they have ended.
-pub(crate) fn kill_descendants(chosen: impl Fn(Pid) -> bool) {
-    let deadline = Instant::now() + LONGEST_DEATH;
-    let is_killed = |process: &Pid| chosen(*process) && kill(*process, Signal::SIGKILL).is_ok();
-    while descendants(getpid()).into_iter().filter(is_killed).count() > 0 && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }

@@ -1,6 +1,6 @@
 //! Completes a draft from beside the agent with what the host knows to be true.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use scc_guard::event::redact;
@@ -19,7 +19,7 @@ const HOW_TO_CONTINUE: &str = include_str!("../../../hooks/handoff/continue.md")
 const LONGEST_ID: usize = 64;
 const MOST_CHANGES_LISTED: usize = 50;
 const LONGEST_FACT: usize = 300;
-/// A prompt is one argument, which Linux limits to 128 KiB.
+/// Escapes can make a summary several times as long.
 const LONGEST_DOCUMENT: usize = 120 << 10;
 
 pub struct Author {
@@ -46,19 +46,27 @@ impl Author {
             let Handoff { id, conversation, tokens, document, .. } = self.file(draft)?;
             let event = Event::new("handoff.written", Severity::Info, "a hand-off document was written");
             trail.record(event.about(conversation).with("handoff", id).with("tokens", tokens));
-            Ok(Filed { id, prompt: format!("Continue from hand-off {id}.\n\n{HOW_TO_CONTINUE}\n{document}") })
+            Ok(Filed { id, text: format!("{HOW_TO_CONTINUE}\n{document}") })
         });
     }
 
-    fn file(&self, Draft { conversation, tokens, window, summary }: Draft) -> Result<Handoff> {
+    /// The agent's word counts only within the workspace, or it could have any of the host's repositories described.
+    fn working_directory(&self, claimed: Option<&Path>) -> PathBuf {
+        let real = claimed.and_then(|path| path.canonicalize().ok());
+        real.filter(|path| path.starts_with(&self.workspace)).unwrap_or_else(|| self.directory.clone())
+    }
+
+    fn file(&self, Draft { conversation, directory, tokens, window, summary }: Draft) -> Result<Handoff> {
         if summary.len() > LONGEST_SUMMARY || conversation.len() > LONGEST_ID {
             return Err(Error::new(Kind::Validation, "the hand-off is too long"));
         }
         let checkpoint = checkpoint::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
         let checkpoint = checkpoint.ok().map(|created| created.id);
         let mut facts = Facts::default();
-        facts.lines.push(("cwd", self.directory.display().to_string()));
-        if let Err(error) = Checkout::at(&self.workspace).map_or(Ok(()), |checkout| facts.ask(&checkout)) {
+        let directory = self.working_directory(directory.as_deref());
+        facts.lines.push(("cwd", directory.display().to_string()));
+        let checkout = directory.ancestors().take_while(|it| it.starts_with(&self.workspace)).find_map(Checkout::at);
+        if let Err(error) = checkout.map_or(Ok(()), |checkout| facts.ask(&checkout)) {
             facts.lines.push(("git", error.to_string()));
         }
         facts.lines.extend(checkpoint.map(|id| ("checkpoint", id.to_string())));

@@ -12,6 +12,7 @@ use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 use nix::unistd::Pid;
 
+use crate::process_tree::Stat;
 use crate::sys::{self, Credentials};
 
 #[derive(Clone, Copy, Debug)]
@@ -53,20 +54,11 @@ impl Caller {
     }
 
     pub fn process(self) -> Option<Process> {
-        const START_TIME: usize = 22;
-        Some(Process { id: self.thread, started: self.statistic(START_TIME)? })
+        Some(Process { id: self.thread, started: Stat::of(self.thread)?.started })
     }
 
     pub fn parent(self) -> Option<Self> {
-        const PARENT: usize = 4;
-        Some(Self { thread: Pid::from_raw(self.statistic(PARENT)?.try_into().ok()?) })
-    }
-
-    /// A field of `stat`, numbered as in proc(5). The second is a name that can hold anything.
-    fn statistic(self, number: usize) -> Option<u64> {
-        let line = fs::read(self.entry("stat")).ok()?;
-        let after_name = line.rsplit(|&byte| byte == b')').next()?;
-        str::from_utf8(after_name).ok()?.split_whitespace().nth(number - 3)?.parse().ok()
+        Some(Self { thread: Stat::of(self.thread)?.parent })
     }
 
     /// The process's first thread, which is what `/proc/self` means to all of them.

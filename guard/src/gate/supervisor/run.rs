@@ -18,10 +18,11 @@ use super::keeper::{Keeper, Tree};
 use super::newcomer::Newcomer;
 use super::setup;
 use crate::channel::{self, GateState, ToHost};
-use crate::family::{Family, exit_code, kill_descendants};
+use crate::family::{Family, exit_code};
 use crate::gate::failure::{FAILED, Failure, OrFail};
 use crate::gate::{client, entrance};
 use crate::policy::Loaded;
+use crate::process_tree::kill_descendants;
 use crate::rules::workspace_around;
 use crate::sys;
 

@@ -4,10 +4,8 @@
 //! So whatever is killed, and whenever, two never run at once.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
@@ -20,11 +18,13 @@ use nix::unistd::{Pid, geteuid, getpid, getsid};
 
 use super::gauge::Gauge;
 use super::hook::{Call, Moment, Pause, SOCKET_VARIABLE};
+use super::letter::Letter;
 use super::transcript::{Reading, latest_reading};
-use super::{Filed, PLAN_VARIABLE, Plan, author};
+use super::{PLAN_VARIABLE, Plan, author};
 use crate::channel;
-use crate::family::{Family, exit_code, kill_descendants};
+use crate::family::{Family, exit_code};
 use crate::locked::locked;
+use crate::process_tree::kill_descendants;
 use crate::session::terminal::SavedTerminal;
 use crate::sys::{self, Standing};
 
@@ -50,7 +50,9 @@ struct Attendant {
 struct Shift {
     agent: Option<Pid>,
     /// What its successor starts from, once it has been told to end.
-    relief: Option<Filed>,
+    relief: Option<Letter>,
+    /// The files that it has been told of, which go when it does.
+    letters: Vec<Letter>,
 }
 
 /// Ends as the last agent does.
@@ -79,16 +81,17 @@ pub fn run(command: &[OsString]) -> io::Result<u8> {
         kill_descendants(|process| getsid(Some(process)) == Ok(attendant.session));
         terminal.restore();
 
-        let (Some(filed), Some(successor), false) = (relief, &attendant.plan.successor, is_told_to_stop) else {
+        let (Some(letter), Some(successor), false) = (relief, &attendant.plan.successor, is_told_to_stop) else {
             return Ok(exit_code(status));
         };
         let _ = writeln!(
             io::stderr(),
             "scc: the context is filling, so a new conversation goes on from hand-off {}",
-            filed.id
+            letter.id
         );
         next = agent_command(successor)?;
-        next.arg(filed.prompt);
+        next.arg(letter.prompt());
+        locked(&attendant.shift).letters.push(letter);
         for name in &attendant.plan.first_only {
             next.env_remove(name);
         }
@@ -154,15 +157,17 @@ impl Attendant {
                     "scc: the context is {percent}% full, but the hand-off failed and will be tried again: {problem}"
                 ))
             }
-            Ok(filed) if self.plan.successor.is_none() || pause.is_supervised => {
+            Ok(letter) if self.plan.successor.is_none() || pause.is_supervised => {
                 locked(&self.gauge).note_document(false);
-                Some(banner(percent, &filed))
+                let banner = banner(percent, &letter);
+                locked(&self.shift).letters.push(letter);
+                Some(banner)
             }
             // The user has interrupted the hook, so the agent is no longer paused.
             Ok(_) if !is_waiting(hook) => None,
-            Ok(filed) => {
+            Ok(letter) => {
                 locked(&self.gauge).note_document(true);
-                self.relieve(agent, filed);
+                self.relieve(agent, letter);
                 None
             }
         }
@@ -192,15 +197,15 @@ impl Attendant {
     }
 
     /// Returns, and so lets the hook return, only once the agent has ended.
-    fn relieve(&self, agent: Pid, filed: Filed) {
-        let (mut relief, deadline) = (Some(filed), Instant::now() + GRACE);
+    fn relieve(&self, agent: Pid, letter: Letter) {
+        let (mut relief, deadline) = (Some(letter), Instant::now() + GRACE);
         loop {
             let mut shift = locked(&self.shift);
             if shift.agent != Some(agent) {
                 return;
             }
-            if let Some(filed) = relief.take() {
-                shift.relief = Some(filed);
+            if relief.is_some() {
+                shift.relief = relief.take();
                 let _ = kill(agent, Signal::SIGTERM);
             } else if Instant::now() >= deadline {
                 let _ = kill(agent, Signal::SIGKILL);
@@ -216,15 +221,10 @@ fn is_waiting(mut hook: &UnixStream) -> bool {
     read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
-/// Leaves a copy where the agent can read it, since a sandbox cannot see the host's.
-fn banner(percent: u64, Filed { id, prompt }: &Filed) -> String {
-    let copy = std::env::temp_dir().join(format!("scc-handoff-{id}-{}.md", getpid()));
-    let file = File::options().write(true).create_new(true).mode(0o600).open(&copy);
-    let advice = match file.and_then(|mut file| file.write_all(prompt.as_bytes())) {
-        Ok(()) => format!("say: Continue from {}", copy.display()),
-        Err(_) => format!("paste what `scc handoff show {id}` prints"),
-    };
+fn banner(percent: u64, Letter { id, path }: &Letter) -> String {
     format!(
-        "scc: the context is {percent}% full, and hand-off {id} is written. To start afresh, type /clear, then {advice}"
+        "scc: the context is {percent}% full, and hand-off {id} is written. To start afresh, type /clear, then say: \
+         Continue from {}",
+        path.display()
     )
 }

@@ -10,7 +10,8 @@ use nix::unistd::Pid;
 
 use super::excerpt::{Excerpt, clip};
 use super::hook::{Moment, Pause, SOCKET_VARIABLE};
-use super::{Draft, Filed, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
+use super::letter::Letter;
+use super::{Draft, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
 use crate::gate::client;
 use crate::sys::{self, Standing};
 
@@ -19,13 +20,13 @@ const INSTRUCTIONS: &str = include_str!("../../../../hooks/handoff/summarise.md"
 const PATIENCE: Duration = Duration::from_mins(3);
 
 /// Returns once the document is on the host's disk.
-pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Filed, String> {
+pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Letter, String> {
     let unreadable = |error: io::Error| format!("cannot read the transcript: {error}");
     let mut excerpt = Excerpt::of(&pause.transcript).map_err(unreadable)?;
     let request = format!("{excerpt}<now>\n{}\n</now>\n\n{INSTRUCTIONS}", pause.latest);
     let summary = summarise(plan, &request)?;
 
-    // The document becomes an argument, which others can list, so no tool's input or output is copied into it.
+    // A tool's input or output may hold a secret, so none is copied into the document.
     let stopped = match pause.moment {
         Moment::AfterCalls => "In the middle of a turn. Every call had returned, and the summary has their results.",
         Moment::BeforeCall => "In the middle of a turn. The call that was next has not run.",
@@ -37,7 +38,9 @@ pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Fil
         summary += &format!("\n## Unanswered Messages From the Developer\n\n{}\n", later.join("\n\n"));
     }
     let summary = clip(&summary, LONGEST_SUMMARY).into_owned();
-    client::request(SERVICE, &Draft { conversation: pause.conversation.clone(), tokens, window, summary })
+    let (conversation, directory) = (pause.conversation.clone(), pause.directory.clone());
+    let filed = client::request(SERVICE, &Draft { conversation, directory, tokens, window, summary })?;
+    Letter::write(&filed).map_err(|error| format!("cannot copy the document to a temporary file: {error}"))
 }
 
 fn summarise(plan: &Plan, request: &str) -> Result<String, String> {

@@ -10,6 +10,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::LONGEST_SUMMARY;
+use super::letter::is_letter;
 
 /// The opening prompt holds the goal, or the previous document, so it is kept whole.
 const OPENING_BYTES: usize = LONGEST_SUMMARY + (16 << 10);
@@ -30,6 +31,8 @@ pub struct Excerpt {
 
 enum Entry {
     Prompt(String),
+    /// The document that the conversation began from.
+    Letter(String),
     Step(&'static str, String),
 }
 
@@ -63,6 +66,7 @@ impl Excerpt {
             Entry::Prompt(text) if self.opening.is_none() => {
                 return self.opening = Some(clip(&text, OPENING_BYTES).into_owned());
             }
+            Entry::Letter(text) => return self.opening = Some(clip(&text, OPENING_BYTES).into_owned()),
             Entry::Prompt(text) => {
                 keep_latest(&mut self.prompts, PROMPTS, clip(&text, PROMPT_BYTES).into_owned());
                 ("developer", text)
@@ -99,6 +103,7 @@ fn entries(record: &Value) -> Vec<Entry> {
         role @ ("user" | "assistant") => {
             content.as_array().into_iter().flatten().filter_map(|block| claude_entry(role, block)).collect()
         }
+        "attachment" => Vec::from_iter(letter(text_of(&record["attachment"]["content"]["file"]["content"]))),
         "response_item" => Vec::from_iter(codex_entry(&record["payload"])),
         _ => Vec::new(),
     }
@@ -117,6 +122,7 @@ fn claude_entry(role: &str, block: &Value) -> Option<Entry> {
 fn codex_entry(item: &Value) -> Option<Entry> {
     match (item["type"].as_str()?, item["role"].as_str()) {
         ("message", Some("user")) => prompt(text_of(&item["content"])),
+        ("message", Some("developer")) => letter(text_of(&item["content"])),
         ("message", Some("assistant")) => Some(Entry::Step("agent", text_of(&item["content"]))),
         ("function_call" | "custom_tool_call", _) => {
             let input = item.get("input").unwrap_or(&item["arguments"]);
@@ -134,6 +140,10 @@ fn prompt(text: String) -> Option<Entry> {
     let notes = ["<environment_context>", "# AGENTS.md instructions", "<local-command-", "<task-notification>"];
     let is_note = text.is_empty() || notes.iter().any(|note| text.starts_with(note));
     (!is_note).then_some(Entry::Prompt(text))
+}
+
+fn letter(text: String) -> Option<Entry> {
+    is_letter(&text).then_some(Entry::Letter(text))
 }
 
 /// The text of a string, or of a list of content blocks.

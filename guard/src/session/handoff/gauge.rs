@@ -114,6 +114,7 @@ mod tests {
         let pause = Pause {
             conversation: conversation.into(),
             transcript: "/t".into(),
+            directory: None,
             moment,
             model_window: Some(1_000_000),
             latest: String::new(),

@@ -1,4 +1,5 @@
 //! `scc-guard handoff`: the hook through which an agent tells its attendant that it has paused.
+//! It also brings Codex the document that it starts from.
 
 use std::io::{self, BufReader, Read, Write};
 use std::os::linux::net::SocketAddrExt;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::excerpt::{clip, text_of};
+use super::letter;
 use crate::channel;
 use crate::entry::LONGEST_INPUT;
 
@@ -35,6 +37,7 @@ pub(super) enum Call {
 pub(super) struct Pause {
     pub conversation: String,
     pub transcript: PathBuf,
+    pub directory: Option<PathBuf>,
     pub moment: Moment,
     /// The model's window, if the agent names it. The agent may use less.
     pub model_window: Option<u64>,
@@ -60,16 +63,22 @@ pub(super) enum Moment {
 pub fn run() -> u8 {
     let mut input = Vec::new();
     let _ = io::stdin().lock().take(LONGEST_INPUT).read_to_end(&mut input);
-    let exchange = || -> Option<String> {
-        let attendant = connect()?;
-        let process_session = getsid(Some(getppid())).ok()?.as_raw();
-        channel::send(&attendant, &call_for(&serde_json::from_slice(&input).ok()?, process_session)?).ok()?;
-        channel::receive(BufReader::new(attendant)).ok()?
+    let event: Value = serde_json::from_slice(&input).unwrap_or_default();
+    let answer = match event["hook_event_name"].as_str() {
+        Some(name @ "UserPromptSubmit") => letter::named_in(&text_of(&event["prompt"]))
+            .map(|text| json!({ "hookSpecificOutput": { "hookEventName": name, "additionalContext": text } })),
+        _ => call_attendant(&event).map(|message| json!({ "systemMessage": message })),
     };
-    if let Some(message) = exchange() {
-        let _ = writeln!(io::stdout(), "{}", json!({ "systemMessage": message }));
+    if let Some(answer) = answer {
+        let _ = writeln!(io::stdout(), "{answer}");
     }
     0
+}
+
+fn call_attendant(event: &Value) -> Option<String> {
+    let attendant = connect()?;
+    channel::send(&attendant, &call_for(event, getsid(Some(getppid())).ok()?.as_raw())?).ok()?;
+    channel::receive(BufReader::new(attendant)).ok()?
 }
 
 /// Tells the attendant, if there is one, and does not wait.
@@ -107,6 +116,7 @@ fn call_for(event: &Value, process_session: i32) -> Option<Call> {
         conversation: event["session_id"].as_str()?.to_owned(),
         // Codex's hidden side conversations have no transcript.
         transcript: event["transcript_path"].as_str()?.into(),
+        directory: event["cwd"].as_str().map(PathBuf::from),
         moment,
         model_window: event["context_window"]["context_window_size"].as_u64(),
         latest: clip(&latest, LONGEST_LATEST).into_owned(),

@@ -3,7 +3,8 @@
 //! The `attendant` is the agent's parent. Wherever the agent pauses between tool calls or turns,
 //! its `hook` calls the attendant and holds the agent until there is an answer. The `gauge` says
 //! from the `transcript` whether it is time. If so, the `author` has the document written and
-//! stored by the host, and only then does the attendant replace the agent.
+//! stored by the host, and only then does the attendant replace the agent, with one that
+//! gets the document as a `letter`.
 
 #[cfg(target_os = "linux")]
 pub mod attendant;
@@ -16,7 +17,11 @@ mod gauge;
 #[cfg(target_os = "linux")]
 pub mod hook;
 #[cfg(target_os = "linux")]
+mod letter;
+#[cfg(target_os = "linux")]
 mod transcript;
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +33,7 @@ pub const PLAN_VARIABLE: &str = "SCC_HANDOFF_PLAN";
 pub const SUMMARISER_VARIABLE: &str = "SCC_SUMMARISER";
 /// Takes a [`Draft`], and answers with [`Filed`].
 pub const SERVICE: &str = "handoff";
-/// The most bytes in a [`Draft`]'s summary. The whole prompt has to fit in one argument.
+/// The most bytes in a [`Draft`]'s summary.
 pub const LONGEST_SUMMARY: usize = 64 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +54,8 @@ pub struct Plan {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Draft {
     pub conversation: String,
+    /// Where the agent says that it is working.
+    pub directory: Option<PathBuf>,
     pub tokens: u64,
     pub window: u64,
     pub summary: String,
@@ -59,5 +66,5 @@ pub struct Draft {
 pub struct Filed {
     pub id: u64,
     /// The document, with what a fresh conversation is to do with it.
-    pub prompt: String,
+    pub text: String,
 }

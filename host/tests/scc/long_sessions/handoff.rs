@@ -9,6 +9,7 @@ use super::{FULL, SUMMARISE, filling, handoffs, leave, opening_after, say, summa
 use crate::support::{AgentWorld, BareWorld, MockModel, Outcome, Screen, World, for_both_agents, require_engine};
 
 for_both_agents!(a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal);
+for_both_agents!(a_long_document_arrives_whole_and_in_no_argument);
 
 /// The context fills in the middle of a turn, then at the end of one, then in the middle again.
 fn three_handoffs() -> Value {
@@ -40,9 +41,8 @@ fn check_three_handoffs(world: &World, model: &MockModel, scc: &Command, network
         }
         assert!(!document.contains(">>log"), "a tool call is copied into:\n{document}");
         let opening = opening_after(model, id);
-        assert!(
-            opening.holds(json!(document.trim()).to_string().trim_matches('"')) && opening.tool_results().is_empty()
-        );
+        assert!(document.lines().all(|line| opening.holds(json!(line).to_string().trim_matches('"'))));
+        assert!(opening.tool_results().is_empty());
         assert!(opening.body["system"].to_string().contains("Never go round a refusal"));
         assert!(opening.body["model"].as_str().unwrap().contains("opus") && !opening.holds("Build the parser"));
     }
@@ -105,6 +105,36 @@ fn a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal(pro
     assert_eq!(world.read("log"), "first\n");
     assert!(world.model.request_with(SUMMARISE).holds("Say hello"));
     assert!(!opening_after(&world.model, 1).holds("Say hello"));
+}
+
+fn a_long_document_arrives_whole_and_in_no_argument(provider: Provider) {
+    let goal: String = (0..1500).map(|step| format!("Secret step {step}.\n")).collect();
+    let list_arguments = json!({ "shell": "cat /proc/[0-9]*/cmdline | grep -az '^Continue from' >arguments" });
+    let mut script = one_handoff();
+    script["from hand-off 1."] = json!([list_arguments, filling("true"), filling("true")]);
+    script["from hand-off 2."] = json!([{ "say": "The parser is built" }]);
+    script[SUMMARISE] = json!([summary(&goal), summary("Goal number two")]);
+    let world = BareWorld::new(provider, script);
+    let mode = if provider == Provider::Claude { "-p" } else { "exec" };
+    Outcome::of(&mut world.start(&["--", mode, "Build the parser"])).exits(0).says("The parser is built");
+
+    let arguments = world.read("arguments");
+    assert!(arguments.contains("hand-off 1.") && !arguments.contains("Secret step"), "{arguments}");
+    let second_summary = world.model.requests().into_iter().rfind(|request| request.holds(SUMMARISE)).unwrap();
+    for request in [opening_after(&world.model, 1), second_summary] {
+        assert!([0, 750, 1499].iter().all(|step| request.holds(&format!("Secret step {step}."))));
+    }
+}
+
+#[test]
+fn ground_truth_is_of_the_worktree_that_the_agent_has_moved_to() {
+    require_engine!();
+    let mut script = one_handoff();
+    script["Build the parser"][0] = filling("git worktree add -qb side trees/side && cd trees/side && touch draft");
+    let world = BareWorld::new(Provider::Claude, script);
+    Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0);
+    let cwd = format!("- cwd: {}/trees/side\n", world.workspace.display());
+    world.scc(&["handoff", "show"]).exits(0).says(&cwd).says("- branch: side").says("?? draft");
 }
 
 #[test]
