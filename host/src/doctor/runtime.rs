@@ -33,7 +33,7 @@ pub async fn examine(config: Option<&EffectiveConfig>, provider: Provider) -> Ru
     let backend = format!("{} containers, kernel {}, runtime {}{rootless}", about.system, about.kernel, about.runtime);
     checks.push(match about.system.as_str() {
         "linux" if about.product.contains("Podman") => {
-            BACKEND.warns(format!("{backend}; Podman is not tested"), "use Docker where the network policy matters")
+            BACKEND.warns(format!("{backend}; Podman cannot give `web-egress-enforced`"), "use Docker Engine for that policy")
         }
         "linux" => BACKEND.passes(backend),
         _ => BACKEND.fails(backend, "switch the engine to Linux containers"),

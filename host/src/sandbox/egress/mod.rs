@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use bollard::models::{
     ContainerCreateBody, EndpointSettings, NetworkConnectRequest, NetworkCreateRequest, NetworkDisconnectRequest,
-    NetworkingConfig,
+    NetworkInspect, NetworkingConfig,
 };
 
 pub use proxy::{Denial, Proxy};
@@ -25,6 +25,8 @@ use super::specification::{confined, strings};
 use crate::error::{Describe, Error, Kind, Result};
 
 const PROXY_HOST: &str = "scc-proxy";
+/// Without this option, the host has an address on the network, and its own services answer there.
+const NO_HOST_ADDRESS: &str = "com.docker.network.bridge.inhibit_ipv4";
 const SIDECAR_LIMITS: Limits = Limits { memory_mb: 512, processes: 64 };
 
 /// What points a sandbox's tools at the proxy, and keeps them on loopback for its own servers.
@@ -70,19 +72,24 @@ impl Egress {
         if self.is_warm {
             return Ok(());
         }
-        // Without this, the host has an address on the network, and its own services answer there.
-        let no_host_address = ("com.docker.network.bridge.inhibit_ipv4".to_owned(), "true".to_owned());
         let request = NetworkCreateRequest {
             name: self.network().to_owned(),
             driver: Some("bridge".into()),
             internal: Some(true),
             enable_ipv6: Some(false),
-            options: Some(HashMap::from([no_host_address])),
+            options: Some(HashMap::from([(NO_HOST_ADDRESS.to_owned(), "true".to_owned())])),
             labels: Some(self.lease.labels()),
             ..Default::default()
         };
         let created = self.engine.api.create_network(request).await.describe("cannot create the sandbox's network");
-        created.map(drop).map_err(|error| error.hint("if the engine is out of subnets, stop a sandbox or a network"))
+        created.map_err(|error| error.hint("if the engine is out of subnets, stop a sandbox or a network"))?;
+        // Podman drops the option without a word.
+        if self.inspect().await?.options.is_some_and(|options| options.contains_key(NO_HOST_ADDRESS)) {
+            return Ok(());
+        }
+        Err(Error::new(Kind::Prerequisite, "this engine cannot enforce the network policy `web-egress-enforced`")
+            .cause("it would let the sandbox reach the host's own services")
+            .hint("use Docker Engine, or choose another policy with `--network`"))
     }
 
     /// Returns once the proxy serves `sandbox`, and nothing else is on the network.
@@ -137,10 +144,13 @@ impl Egress {
             .map_err(|error| error.hint("set `SCC_UPLINK_NETWORK` to a bridge network that `docker network ls` shows"))
     }
 
+    async fn inspect(&self) -> Result<NetworkInspect> {
+        self.engine.api.inspect_network(self.network(), None).await.describe("cannot inspect the sandbox's network")
+    }
+
     /// The name of each running container on the network, and its address with the prefix length.
     async fn members(&self) -> Result<HashMap<String, String>> {
-        let network = self.engine.api.inspect_network(self.network(), None).await;
-        let members = network.describe("cannot inspect the sandbox's network")?.containers.unwrap_or_default();
+        let members = self.inspect().await?.containers.unwrap_or_default();
         Ok(members.into_values().filter_map(|member| member.name.zip(member.ipv4_address)).collect())
     }
 

@@ -41,6 +41,21 @@ fn a_failed_launch_leaves_nothing_behind() {
 }
 
 #[test]
+fn nothing_runs_on_an_engine_that_would_put_the_host_on_the_sandboxs_network() {
+    require_engine!();
+    let (world, uplink) = (World::new(), Uplink::new());
+    let endpoint = OwnEndpoint::altering(&world, |bytes| {
+        if let Some(option) = bytes.windows(12).position(|window| window == b"inhibit_ipv4") {
+            bytes[option] = b'x';
+        }
+    });
+    let mut scc = world.scc_command(&["exec", "--", "touch", "ran"]);
+    Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc))).exits(5).says("the host's own services");
+    assert!(!world.workspace.join("ran").exists());
+    assert_eq!(endpoint.objects(), [""; 0]);
+}
+
+#[test]
 fn launches_killed_at_random_moments_lose_nothing_and_leave_nothing() {
     require_engine!();
     let (world, uplink) = (World::new(), Uplink::new());

@@ -107,6 +107,11 @@ pub struct OwnEndpoint {
 
 impl OwnEndpoint {
     pub fn new(world: &World) -> Self {
+        Self::altering(world, |_| {})
+    }
+
+    /// `alter` sees each piece of the traffic before it is passed on.
+    pub fn altering(world: &World, alter: fn(&mut [u8])) -> Self {
         // Builds take turns only within one endpoint.
         world.in_sandbox("true").exits(0);
         let engine = block_on(async {
@@ -127,7 +132,7 @@ impl OwnEndpoint {
                 for (from, to) in [(&client, &server), (&server, &client)] {
                     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
                     std::thread::spawn(move || {
-                        if io::copy(&mut from, &mut to).is_err() {
+                        if relay(&mut from, &mut to, alter).is_err() {
                             let _ = from.shutdown(Shutdown::Both);
                         }
                         to.shutdown(Shutdown::Write)
@@ -173,6 +178,15 @@ impl OwnEndpoint {
     pub fn runtime_directory(&self) -> PathBuf {
         runtime_directory(&self.endpoint)
     }
+}
+
+fn relay(from: &mut UnixStream, to: &mut UnixStream, alter: fn(&mut [u8])) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    while let length @ 1.. = from.read(&mut buffer)? {
+        alter(&mut buffer[..length]);
+        to.write_all(&buffer[..length])?;
+    }
+    Ok(())
 }
 
 /// Where `scc` keeps its leases and locks for an endpoint.
