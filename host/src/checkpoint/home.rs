@@ -78,8 +78,7 @@ impl Home {
     }
 
     pub fn all(paths: &Paths) -> impl Iterator<Item = Result<Self>> {
-        let entries = fs::read_dir(paths.state.join("workspaces")).into_iter().flatten().flatten();
-        entries.filter_map(|entry| store::load(&entry.path().join(DIRECTORY).join(FILE)).transpose())
+        paths.workspace_states().filter_map(|state| store::load(&state.join(DIRECTORY).join(FILE)).transpose())
     }
 
     pub fn state(&self, paths: &Paths) -> PathBuf {
@@ -119,7 +118,7 @@ impl Home {
             marks.birth.is_some() && home.marks.birth == marks.birth && Marks::of(home.workspace()).birth != marks.birth
         };
         let is_carried_over = |home: &Self| {
-            marks.repository.is_some() && home.marks.repository == marks.repository && !home.workspace().exists()
+            marks.repository.is_some() && home.marks.repository == marks.repository && is_deleted(home.workspace())
         };
         let (mut renamed, mut others): (Vec<_>, Vec<_>) = Self::all(paths).flatten().partition(is_renamed);
         others.retain(is_carried_over);
@@ -145,6 +144,12 @@ impl Home {
     pub fn workspace(&self) -> &Path {
         &self.layout.workspace
     }
+}
+
+/// One on a disk that is not mounted is missing too, but so is all around it.
+fn is_deleted(workspace: &Path) -> bool {
+    let mut neighbours = workspace.parent().into_iter().flat_map(fs::read_dir).flatten();
+    !workspace.exists() && neighbours.next().is_some()
 }
 
 fn state_of(paths: &Paths, workspace: &Path) -> PathBuf {

@@ -7,6 +7,7 @@ use super::plan::Selection;
 use super::record::Checkpoint;
 use super::snapshot::Node;
 use super::timeline::Timeline;
+use crate::checkout::registrations;
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -27,7 +28,9 @@ impl Timeline {
     pub fn session_start(&self, given: &[PathBuf]) -> Result<Option<Target>> {
         let own = self.latest_session(&Selection::Everything, |_| true)?;
         let mut latest = own.map(|session| (self.clone(), Selection::Everything, session));
-        for outer in self.enclosing()? {
+        // Only a workspace's own undo can spare its other worktrees.
+        let has_worktrees = !registrations(&self.layout.git_dir()).is_empty();
+        for outer in self.enclosing()?.into_iter().filter(|_| !has_worktrees) {
             if latest.as_ref().map_or(Ok(false), |(.., session)| self.is_running(session))? {
                 break;
             }
@@ -51,6 +54,8 @@ impl Timeline {
                 Ending::Changed if is_whole => return Ok(Some(session)),
                 Ending::Open if is_whole && self.is_running(&session)? => return Ok(Some(session)),
                 Ending::Open => None,
+                // Without its last checkpoint, its changes cannot be told from later ones.
+                Ending::Changed if session.exit.is_none() => continue,
                 Ending::Changed => session.exit.map(|(id, _)| id),
                 Ending::CrashedBefore(id) => Some(id),
             };

@@ -93,3 +93,12 @@ fn state_from_before_moves_were_followed_opens() {
     }
     assert_eq!(world.scc(&["undo", "--yes"]).exits(0).says("A README.md").stderr, "");
 }
+
+#[test]
+fn a_copy_does_not_take_the_checkpoints_of_a_workspace_whose_disk_is_away() {
+    let world = World::new();
+    world.sh("mkdir ../disk; cp -a . ../disk/app");
+    session_in(&world, &world.root.join("disk/app"), "echo draft > ../disk/app/draft");
+    world.sh("cd ..; cp -a disk/app copy; mv disk away; mkdir disk");
+    scc_in(&world, "copy", &["undo", "--yes"]).exits(4).says("no checkpoints");
+}

@@ -73,3 +73,26 @@ fn undo_in_a_nested_workspace_does_not_remove_it() {
     world.scc(&["checkpoint", "create", "-C", "inner"]).exits(0);
     world.scc(&["undo", "--yes", "-C", "inner"]).exits(0).says("Nothing to undo");
 }
+
+#[test]
+fn undo_in_a_nested_workspace_spares_its_other_worktrees() {
+    let (world, _) = world_with_inner("git clone -q . inner; git -C inner worktree add -q ../../feature");
+    session(&world, "echo third > inner/draft");
+    world.sh("git -C ../feature commit -q --allow-empty -m mine");
+    world.scc(&["undo", "--yes", "-C", "inner"]).exits(0);
+    assert_eq!(world.sh("git -C ../feature log -1 --format=%s"), "mine\n");
+}
+
+#[test]
+fn a_session_with_no_recorded_end_is_not_blamed_for_a_nested_workspace() {
+    let (world, _) = world_with_inner("git clone -q . inner");
+    session(&world, "echo elsewhere > other");
+    let history = world.scc_paths().workspace_state(&world.workspace).join("checkpoints/history.json");
+    let mut stored: Value = serde_json::from_str(&world.read(&history)).unwrap();
+    stored["data"]["sessions"][0].as_object_mut().unwrap().remove("exit").unwrap();
+    world.write(&history, stored.to_string());
+
+    world.write("inner/notes", "by hand\n");
+    world.scc(&["undo", "--yes", "-C", "inner"]).exits(0);
+    assert_eq!(world.read("inner/draft"), "first\n");
+}
