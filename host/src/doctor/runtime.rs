@@ -32,9 +32,8 @@ pub async fn examine(config: Option<&EffectiveConfig>, provider: Provider) -> Ru
     let rootless = if about.is_rootless { ", rootless" } else { "" };
     let backend = format!("{} containers, kernel {}, runtime {}{rootless}", about.system, about.kernel, about.runtime);
     checks.push(match about.system.as_str() {
-        "linux" if about.product.contains("Podman") => {
-            BACKEND.warns(format!("{backend}; Podman cannot give `web-egress-enforced`"), "use Docker Engine for that policy")
-        }
+        "linux" if about.product.contains("Podman") => BACKEND
+            .warns(format!("{backend}; Podman cannot give `web-egress-enforced`"), "use Docker Engine for that policy"),
         "linux" => BACKEND.passes(backend),
         _ => BACKEND.fails(backend, "switch the engine to Linux containers"),
     });

@@ -54,7 +54,10 @@ impl Connection {
         let url = git_config::as_variables(&[(format!("remote.{REMOTE}.url"), endpoint.url.to_owned())], inherited);
         let outside = url.into_iter().fold(bare(scratch.path()), |git, (name, value)| git.with_env(name, value));
         let mut own = OwnSetup::read(paths, endpoint, &outside)?;
-        own.everywhere.retain(|(key, _)| git_config::parts(key).1 != Some(REMOTE));
+        for settings in [&mut own.everywhere, &mut own.inherited] {
+            settings.retain(|(key, _)| git_config::parts(key).1 != Some(REMOTE));
+        }
+        own.here.splice(..0, std::mem::take(&mut own.inherited));
         let global = scratch.path().join(GLOBAL_FILE);
         fs::write(&global, git_config::render(own.everywhere.iter().cloned())).cannot("write", &global)?;
 

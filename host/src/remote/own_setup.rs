@@ -29,8 +29,10 @@ type Entry = (String, String);
 
 #[derive(Debug)]
 pub struct OwnSetup {
-    /// What the system, the user and the environment set, with every include followed.
+    /// What the system's and the user's files set, with every include followed.
     pub everywhere: Vec<Entry>,
+    /// What the environment sets. It may hold a token that no file does.
+    pub inherited: Vec<Entry>,
     /// What is set for this repository alone, which outranks that.
     pub here: Vec<Entry>,
     pub withheld_variables: Vec<&'static str>,
@@ -67,7 +69,8 @@ impl OwnSetup {
             }
             Ok(kept)
         };
-        let (everywhere, here) = (sift(everywhere)?, sift(here)?);
+        let (everywhere, inherited) = everywhere.into_iter().partition(|setting| setting.file.is_some());
+        let (everywhere, inherited, here) = (sift(everywhere)?, sift(inherited)?, sift(here)?);
         for name in VARIABLES {
             if let Some(value) = env::var_os(name)
                 && judge.names_an_agents_file(&value.to_string_lossy(), true)?
@@ -75,7 +78,7 @@ impl OwnSetup {
                 withheld_variables.push(name);
             }
         }
-        Ok(Self { everywhere, here, withheld_variables, withheld_settings })
+        Ok(Self { everywhere, inherited, here, withheld_variables, withheld_settings })
     }
 }
 
