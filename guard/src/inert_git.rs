@@ -94,11 +94,6 @@ impl DriverOverrides {
         Ok(Self(overrides.collect()))
     }
 
-    /// Whether the repository has drivers, so that git may see converted files as changed.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Passes the overrides by environment, since `-c` cannot carry a driver name that holds `=`.
     pub fn apply<'a>(&self, git: &'a mut Command) -> &'a mut Command {
         for (index, (key, value)) in self.0.iter().enumerate() {

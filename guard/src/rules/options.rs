@@ -171,6 +171,11 @@ impl<'a> Arguments<'a> {
         self.has("help") || self.has("dry-run")
     }
 
+    /// A lone hidden word is the name that the command needs, and leaves no room for an option.
+    pub fn may_hide_option_beside_name(&self) -> bool {
+        self.hides_options && (self.operands.len() > 1 || self.operands.iter().any(|word| words::splits(word)))
+    }
+
     pub fn operand(&self, index: usize) -> Option<&'a Word> {
         self.operands.get(index).copied()
     }

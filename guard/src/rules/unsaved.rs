@@ -14,6 +14,14 @@ pub fn in_working_tree(asker: &Asker, top: &Path, elsewhere: Option<&Repository>
         if !files.is_empty() {
             return Ok(Some(format!("uncommitted changes to {}", name_some(&files))));
         }
+        // A submodule's path can be a link back to the top.
+        for submodule in
+            repository.submodules(&[])?.iter().filter(|path| path.canonicalize().is_ok_and(|it| it == **path))
+        {
+            if let Some(work) = in_working_tree(asker, submodule, None)? {
+                return Ok(Some(format!("{work} in its submodule {}", submodule.display())));
+            }
+        }
         // A linked worktree or a submodule keeps its branches in another directory.
         let commit = match top.join(".git").is_dir() {
             true => repository.unpushed_commit(elsewhere)?,

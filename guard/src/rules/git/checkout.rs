@@ -81,7 +81,7 @@ pub fn restore(case: &mut Case, call: Call) {
 pub fn switch(case: &mut Case, call: Call) {
     let args = SWITCH.parse(call.args);
     if !args.has("help") {
-        let forced = args.has_any(&["force", "discard-changes"]) || may_hide_force(&args);
+        let forced = args.has_any(&["force", "discard-changes"]) || args.may_hide_option_beside_name();
         check_switch(case, call, &args, forced, args.value("create"), args.value("force-create"));
     }
 }
@@ -103,7 +103,7 @@ pub fn checkout(case: &mut Case, call: Call) {
     };
 
     if paths.is_empty() && !only_paths {
-        let forced = args.has("force") || may_hide_force(&args);
+        let forced = args.has("force") || args.may_hide_option_beside_name();
         return check_switch(case, call, &args, forced, args.value("b"), args.value("B"));
     }
     if hold_no_work(paths) {
@@ -117,11 +117,6 @@ pub fn checkout(case: &mut Case, call: Call) {
         None => loss(call, earlier, discard),
     });
     check_submodules(case, call, &args, pathspecs);
-}
-
-/// A lone hidden word is the branch, and leaves no room for an option.
-fn may_hide_force(args: &Arguments) -> bool {
-    args.hides_options && (args.operands.len() > 1 || args.operands.iter().any(|word| words::splits(word)))
 }
 
 /// Taking one side of each conflict is how a merge gets finished, and a deleted file has no content.
@@ -167,7 +162,13 @@ fn check_switch(
         refs::check_move(case, call, Target::Branch(branch), Some(start));
     }
 
-    let created = created.or(reset).or(args.value("orphan"));
+    // `--track origin/topic` makes the branch `topic`.
+    let remote_branch = start
+        .known()
+        .filter(|_| args.has("track"))
+        .map(|name| name.trim_start_matches("refs/").trim_start_matches("remotes/"));
+    let tracking = remote_branch.and_then(|name| name.split_once('/')).map(|(_, branch)| Word::from(branch));
+    let created = created.or(reset).or(args.value("orphan")).or(tracking.as_ref());
     case.earlier.created_branches.extend(created.map(Word::to_string));
     if let Some(branch) = created.or(args.operand(0)) {
         case.earlier.detached = args.has("detach") || branch.prefix().contains(['^', '~']);

@@ -112,9 +112,7 @@ pub fn branch(case: &mut Case, call: Call) {
             "use `git branch -d NAME`, which deletes only a merged branch, or rename it: `git branch -m NAME old/NAME`",
         );
     }
-    // A lone hidden word is the name, and leaves no room for an option.
-    let has_room = args.operands.len() > 1 || args.operands.iter().any(|word| words::splits(word));
-    if args.hides_options && has_room && !args.has("list") {
+    if args.may_hide_option_beside_name() && !args.has("list") {
         return call.report_hidden_argument(case);
     }
 

@@ -48,16 +48,17 @@ fn note_move(case: &mut Case, call: Call, args: &Arguments) {
 
 fn check_remove(case: &mut Case, call: Call, args: &Arguments) {
     let asker = case.asker;
-    let alternative = "commit there, or set the changes aside with `git -C WORKTREE stash push -u`; then \
+    let alternative = "commit there on a branch, or set the changes aside with `git -C WORKTREE stash push -u`; then \
                        `git worktree remove WORKTREE` needs no force";
     case.ask(Rule::WorktreeRemove, alternative, |earlier| {
         // Unforced, git protects changes itself, unless it is told to overlook untracked files.
         let forced = args.has("force")
             || args.hides_options && args.operands.len() > 1
             || call.repository.config(&earlier.settings)?.may_be("status.showuntrackedfiles", false);
-        for name in args.operands.iter().filter(|_| forced) {
-            for worktree in named_worktrees(call, earlier, Some(name))?.iter().filter(|worktree| worktree.path.is_dir())
-            {
+        // Git does not protect the commits of a detached `HEAD`, whose reflog goes too.
+        let is_at_risk = |worktree: &&Worktree| (forced || worktree.branch.is_none()) && worktree.path.is_dir();
+        for name in &args.operands {
+            for worktree in named_worktrees(call, earlier, Some(name))?.iter().filter(is_at_risk) {
                 if let Some(work) = unsaved::in_working_tree(asker, &worktree.path, None)? {
                     return Ok(Some(format!("removing the worktree {} would lose {work}", worktree.path.display())));
                 }

@@ -6,6 +6,8 @@ use crate::policy::HostPattern;
 use crate::rules::words::{as_glob, finder};
 use crate::shell::Word;
 
+pub const RSYNC_PORT: u16 = 873;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
     /// A file, a Unix socket or the loopback interface.
@@ -32,7 +34,7 @@ impl Destination {
             "https" | "wss" => 443,
             "ssh" | "scp" | "sftp" => 22,
             "ftp" => 21,
-            "rsync" => 873,
+            "rsync" => RSYNC_PORT,
             _ => 80,
         };
         Self::of_authority(rest.split(['/', '?', '#']).next().unwrap_or_default(), default_port)
@@ -59,7 +61,7 @@ impl Destination {
     }
 
     /// An operand of scp or rsync, which is remote when a colon comes before any slash.
-    pub fn of_path(operand: &Word, default_port: u16) -> Option<Self> {
+    pub fn of_path(operand: &Word, default_port: u16, daemon_port: u16) -> Option<Self> {
         let text = as_glob(operand);
         if text.split_once("://").is_some_and(|(scheme, _)| ["scp", "sftp", "rsync"].contains(&scheme)) {
             return Some(Self::of_url(operand));
@@ -67,7 +69,7 @@ impl Destination {
         let start = text.split('/').next().unwrap_or_default();
         let host_end = start.find("]:").map(|bracket| bracket + 1).or(start.find(':')).filter(|&end| end > 0);
         match host_end {
-            Some(end) if start[end..].starts_with("::") => Some(Self::of_authority(&start[..end], 873)),
+            Some(end) if start[end..].starts_with("::") => Some(Self::of_authority(&start[..end], daemon_port)),
             Some(end) => Some(Self::of_authority(&start[..end], default_port)),
             // `"$target"` may be either, but `"$dir"/file` is taken to be local.
             None if operand.known().is_none() && text == "*" && finder(operand).is_none() => Some(Self::Unknown),
@@ -97,6 +99,10 @@ pub enum Traffic {
 pub struct Connection {
     pub destination: Destination,
     pub traffic: Traffic,
+}
+
+pub fn connect(destinations: impl IntoIterator<Item = Destination>, traffic: Traffic) -> Vec<Connection> {
+    destinations.into_iter().map(|destination| Connection { destination, traffic }).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The connections that ssh, scp, sftp and rsync make.
 
-use super::destination::{Connection, Destination, Traffic};
+use super::destination::{Connection, Destination, RSYNC_PORT, Traffic, connect};
 use crate::rules::case::Stage;
 use crate::rules::options::{Arguments, Grammar};
 use crate::rules::words::as_glob;
@@ -53,10 +53,6 @@ fn of_login(login: &Word, port: u16) -> Destination {
     }
 }
 
-fn connect(destinations: impl IntoIterator<Item = Destination>, traffic: Traffic) -> Vec<Connection> {
-    destinations.into_iter().map(|destination| Connection { destination, traffic }).collect()
-}
-
 pub fn ssh(words: &[Word], stage: Stage) -> Vec<Connection> {
     let args = SSH.parse_until_command(words, 1);
     let Some((login, command)) = args.operands.split_first().filter(|_| !args.has_any(&["V", "G", "Q"])) else {
@@ -90,14 +86,16 @@ fn traffic(args: &Arguments, command: &[&Word], stage: Stage) -> Traffic {
 pub fn sftp(words: &[Word]) -> Vec<Connection> {
     let args = SFTP.parse(words);
     let port = port(&args, "P");
-    let login = args.operand(0).map(|login| Destination::of_path(login, port).unwrap_or_else(|| of_login(login, port)));
+    let login = args
+        .operand(0)
+        .map(|login| Destination::of_path(login, port, RSYNC_PORT).unwrap_or_else(|| of_login(login, port)));
     connect(login.into_iter().chain(detours(&args, port)), Traffic::RemoteShell)
 }
 
 pub fn scp(words: &[Word]) -> Vec<Connection> {
     let args = SCP.parse(words);
     let port = port(&args, "P");
-    copy(&args.operands, port, detours(&args, port))
+    copy(&args.operands, port, RSYNC_PORT, detours(&args, port))
 }
 
 pub fn rsync(words: &[Word]) -> Vec<Connection> {
@@ -108,9 +106,10 @@ pub fn rsync(words: &[Word]) -> Vec<Connection> {
     let shell = args.value("rsh").and_then(|shell| shell_words::split(&as_glob(shell)).ok()).unwrap_or_default();
     let shell: Vec<Word> = shell.into_iter().skip(1).map(Word::Known).collect();
     let shell = SSH.parse(&shell);
-    let port = args.value("port").and_then(|port| port.known()?.parse().ok()).unwrap_or_else(|| port(&shell, "p"));
+    let port = port(&shell, "p");
+    let daemon_port = args.value("port").and_then(|port| port.known()?.parse().ok()).unwrap_or(RSYNC_PORT);
 
-    let mut connections = copy(&args.operands, port, detours(&shell, port));
+    let mut connections = copy(&args.operands, port, daemon_port, detours(&shell, port));
     if args.has_any(&["rsync-path", "remove-source-files"]) {
         connections.iter_mut().for_each(|connection| connection.traffic = Traffic::RemoteShell);
     }
@@ -118,11 +117,11 @@ pub fn rsync(words: &[Word]) -> Vec<Connection> {
 }
 
 /// The last operand of several is written to, and the others are read.
-fn copy(operands: &[&Word], port: u16, detours: Vec<Destination>) -> Vec<Connection> {
+fn copy(operands: &[&Word], port: u16, daemon_port: u16, detours: Vec<Destination>) -> Vec<Connection> {
     let mut connections = Vec::new();
     for (index, operand) in operands.iter().enumerate() {
         let traffic = if index > 0 && index + 1 == operands.len() { Traffic::Upload } else { Traffic::Download };
-        if let Some(destination) = Destination::of_path(operand, port) {
+        if let Some(destination) = Destination::of_path(operand, port, daemon_port) {
             connections.extend(connect(detours.iter().cloned().chain([destination]), traffic));
         }
     }
@@ -136,7 +135,7 @@ pub fn emptied_by_rsync(words: &[Word]) -> Vec<Word> {
     let args = RSYNC.parse(words);
     let deletes = args.has_any(&DELETIONS) && !args.is_rehearsal() && !args.has_any(&["server", "list-only"]);
     let Some((target, sources)) = args.operands.split_last().filter(|_| deletes) else { return Vec::new() };
-    if Destination::of_path(target, 22).is_some_and(|destination| destination != Destination::Unknown) {
+    if Destination::of_path(target, 22, RSYNC_PORT).is_some_and(|destination| destination != Destination::Unknown) {
         return Vec::new();
     }
     let inside_target = |source: &&Word| match (target.known(), source.suffix().rsplit(['/', ':']).next()) {

@@ -1,6 +1,6 @@
 //! The connections that curl and wget make.
 
-use super::destination::{Connection, Destination, Traffic};
+use super::destination::{Connection, Destination, Traffic, connect};
 use crate::rules::options::Grammar;
 use crate::rules::words::as_glob;
 use crate::shell::Word;
@@ -41,11 +41,6 @@ fn only_reads(method: &Word) -> bool {
     method.known().is_some_and(|method| ["GET", "HEAD", "OPTIONS"].contains(&method.to_ascii_uppercase().as_str()))
 }
 
-fn connect(destinations: Vec<Destination>, uploads: bool) -> Vec<Connection> {
-    let traffic = if uploads { Traffic::Upload } else { Traffic::Download };
-    destinations.into_iter().map(|destination| Connection { destination, traffic }).collect()
-}
-
 pub fn curl(words: &[Word]) -> Vec<Connection> {
     let args = CURL.parse(words);
     if args.has_any(&["help", "version", "manual"]) {
@@ -76,7 +71,7 @@ pub fn curl(words: &[Word]) -> Vec<Connection> {
         || args.has("config")
         || args.has_any(&CURL_BODIES) && !is_query
         || !args.values("request").all(only_reads);
-    connect(destinations, uploads)
+    connect(destinations, if uploads { Traffic::Upload } else { Traffic::Download })
 }
 
 pub fn wget(words: &[Word]) -> Vec<Connection> {
@@ -94,5 +89,5 @@ pub fn wget(words: &[Word]) -> Vec<Connection> {
     let uploads = args.has_any(&["post-data", "post-file", "body-data", "body-file", "config"])
         || sets(&["post", "body", "method"])
         || !args.values("method").all(only_reads);
-    connect(destinations, uploads)
+    connect(destinations, if uploads { Traffic::Upload } else { Traffic::Download })
 }

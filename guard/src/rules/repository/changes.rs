@@ -126,7 +126,8 @@ impl Repository<'_> {
 
     /// Changed and untracked paths: what deleting the working tree would lose.
     pub fn unsaved_files(&self) -> Answer<Vec<String>> {
-        let Status { changes, mut untracked, .. } = self.status(&[], true)?;
+        let Status { mut changes, mut untracked, .. } = self.status(&[], true)?;
+        changes.extend(self.unwatched_files(&[])?);
         untracked.retain(|path| !lies_in_generated_directory(path));
         Ok([self.without_copies(changes)?, untracked].concat())
     }
@@ -170,13 +171,18 @@ impl Repository<'_> {
         Ok(with_head.map(|path| top.join(path)).filter(|path| is_git_directory(path)).collect())
     }
 
-    /// The paths among `pathspecs` that the newest stash changes.
+    /// The paths among `pathspecs` that some stash changes. A loop can pop them all.
     pub fn stashed_files(&self, pathspecs: &[String]) -> Answer<Vec<String>> {
-        let Some(stash) = self.resolve("refs/stash")? else { return Ok(Vec::new()) };
-        let base = format!("{stash}^1");
-        let mut args = vec!["diff-tree", "-r", "--name-only", &base, &stash, "--"];
-        args.extend(pathspecs.iter().map(String::as_str));
-        self.lines(&args)
+        for (stash, _) in &self.stashes()? {
+            let base = format!("{stash}^1");
+            let mut args = vec!["diff-tree", "-r", "--name-only", &base, stash, "--"];
+            args.extend(pathspecs.iter().map(String::as_str));
+            let files = self.lines(&args)?;
+            if !files.is_empty() {
+                return Ok(files);
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// The checked-out submodules among `pathspecs`.

@@ -66,10 +66,15 @@ impl Repository<'_> {
         let mut selection = vec!["--ignore-missing", "--branches", "HEAD", "refs/stash", "--not", "--remotes"];
         selection.extend(tips.iter().flatten().map(String::as_str));
         // A clone made at a tag has that tag, and perhaps no remote branch.
-        if self.config(&[])?.text("remote.origin.url").is_some() {
+        if self.config(&[])?.text("remote.origin.url").is_some() && !self.has_made_commits()? {
             selection.push("--tags");
         }
         self.newest_commit(&selection)
+    }
+
+    fn has_made_commits(&self) -> Answer<bool> {
+        let making = "--grep-reflog=^(am|cherry-pick|commit|rebase|revert)|Merge made";
+        Ok(self.newest_commit(&["--ignore-missing", "--walk-reflogs", "--extended-regexp", making, "HEAD"])?.is_some())
     }
 
     /// A commit that no ref or reflog reaches, and that only its id can bring back.

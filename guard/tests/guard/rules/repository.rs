@@ -119,6 +119,7 @@ fn protected_and_lease_branches_follow_where_a_push_really_goes() {
         ("git -C .worktrees/side push --force-with-lease", "git.force_push"),
         ("git -C .worktrees/side push", "allow"),
         ("git push --tags", "allow"),
+        ("git checkout -t origin/release && git push", "allow"),
         ("git checkout spike && git push --force-with-lease", "allow"),
     ] {
         assert_eq!(outcome(&policy, text, &scratch.context()), expected, "{text}");
