@@ -72,6 +72,26 @@ class World:
     def sh(self, script):
         return self.run(["bash", "-ec", script])
 
+    def peak_memory(self, argv, stdin=os.devnull):
+        """Peak resident bytes. A child's figure includes its parent's, so the parent is a small program."""
+        source = """
+            #include <stdio.h>
+            #include <sys/resource.h>
+            #include <sys/wait.h>
+            #include <unistd.h>
+            int main(int argc, char **argv) {
+                struct rusage usage;
+                int status;
+                if (fork() == 0) return !freopen("/dev/null", "w", stdout) || execv(argv[1], argv + 1);
+                wait3(&status, 0, &usage);
+                printf("%ld", usage.ru_maxrss);
+                return status != 0;
+            }"""
+        parent = str(self.root / "peak-memory")
+        output(["cc", "-O2", "-static", "-xc", "-", "-o", parent], input=source)
+        with open(stdin) as file:
+            return int(self.run([parent, *argv], stdin=file)) * 1024
+
     def time(self, commands, runs=300, stdin=os.devnull, prepare=None, exits=(0,)):
         """Median seconds for each named argv, as whole processes in the workspace."""
         streams = [(os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0)]

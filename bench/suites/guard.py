@@ -58,26 +58,7 @@ def hook(world, guard):
     faster = min(PEERS, key=seconds.get)
     for name in PEERS:
         measure.ratio(f"`{name}` / hook", seconds[name], seconds["guard"], at_least=3 if name == faster else None)
-    measure.figure("Hook's peak memory", peak_memory(world, [guard, "hook"], stdin) / 1e6, " MB", at_most=5)
-
-
-def peak_memory(world, argv, stdin):
-    """Peak resident bytes. A child's figure includes its parent's, so the parent is a small program."""
-    source = """
-        #include <stdio.h>
-        #include <sys/resource.h>
-        #include <sys/wait.h>
-        #include <unistd.h>
-        int main(int argc, char **argv) {
-            struct rusage usage;
-            if (fork() == 0) return execv(argv[1], argv + 1);
-            wait3(NULL, 0, &usage);
-            printf("%ld", usage.ru_maxrss);
-        }"""
-    parent = str(measure.TOOLS / "peak-memory")
-    measure.output(["cc", "-O2", "-static", "-xc", "-", "-o", parent], input=source)
-    with open(stdin) as file:
-        return int(world.run([parent, *argv], stdin=file)) * 1024
+    measure.figure("Hook's peak memory", world.peak_memory([guard, "hook"], stdin) / 1e6, " MB", at_most=5)
 
 
 def shim(world, guard):

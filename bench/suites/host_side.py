@@ -36,11 +36,8 @@ def noisy_action():
         config.parent.mkdir(parents=True)
         config.write_text(json.dumps({"defaults": {"dev_environment": {"commands": {"noisy": action}}}}))
         argv = [measure.scc(), "dev", "run", "noisy", "--json"]
-        with subprocess.Popen(argv, cwd=world.workspace, env=world.env, stdout=subprocess.PIPE) as scc:
-            printed = json.load(scc.stdout)["data"]["stdout"]["total_bytes"]
-            peak = os.wait4(scc.pid, 0)[2].ru_maxrss
-        assert printed == 10**9
-        measure.figure("Peak memory while a dev action prints 1 GB", peak * 1024 / 1e6, " MB", at_most=30)
+        assert json.loads(world.run(argv))["data"]["stdout"]["total_bytes"] == 10**9
+        measure.figure("Peak memory while a dev action prints 1 GB", world.peak_memory(argv) / 1e6, " MB", at_most=30)
 
 
 def large_push():

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import time
+from statistics import median
 
 import measure
 
@@ -124,11 +125,14 @@ class Launches:
         server = docker("run", "--detach", *alias, self.base_image, "python3", "-c", SERVER)
         try:
             with self.by_hand() as run:
-                pairs = [(self.exec("--", *DOWNLOAD), docker(*run, self.base_image, *DOWNLOAD)) for _ in range(3)]
+                ours, plain = [], []
+                for _ in range(RUNS + 4):
+                    ours.append(float(self.exec("--", *DOWNLOAD)))
+                    self.settle()
+                    plain.append(float(docker(*run, self.base_image, *DOWNLOAD)))
         finally:
             docker("rm", "--force", server)
-        ours, plain = (sorted(map(float, seconds))[1] for seconds in zip(*pairs))
-        measure.ratio("1 GB downloaded through the sidecar", ours, plain, at_most=1.1)
+        measure.ratio("1 GB downloaded through the sidecar", median(ours), median(plain), at_most=1.1)
 
     def piped(self):
         def through(command):
@@ -140,7 +144,7 @@ class Launches:
             "scc": through(f"{self.scc} exec --network locked-down-web --"),
             "docker": through(f"docker run --rm -i --network none --log-driver none {self.image}"),
         }
-        times = measure.time_calls(calls, 3, self.settle)
+        times = measure.time_calls(calls, RUNS, self.settle)
         measure.ratio("1 GB piped through `scc exec`", times["scc"], times["docker"], at_most=1.1)
 
 
