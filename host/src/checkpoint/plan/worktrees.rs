@@ -187,7 +187,10 @@ impl Sides<'_> {
 
     fn spare_own_files(&mut self, other: &Other, changes: &mut Vec<Change>) -> io::Result<()> {
         let index = other.git_dir.join("index");
-        let staged = self.read(self.now, &index)?.and_then(|index| Some(git_index::parse(&index)?.len()));
+        // An index is large, so it is read only if the undo would replace it.
+        let is_replaced = changes.iter().any(|change| change.path == index && change.after.is_some());
+        let content = if is_replaced { self.read(self.now, &index)? } else { None };
+        let staged = content.and_then(|index| Some(git_index::parse(&index)?.len()));
         let index_is_sound = staged.is_some_and(|entries| entries > 0 || other.has_moved);
         changes.retain(|change| {
             let is_repair = (change.before.is_none() && is_essential(&change.path, &other.git_dir))
