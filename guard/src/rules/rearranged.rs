@@ -2,7 +2,7 @@
 //!
 //! A step may be skipped or fail, so these only ever add to what a path may mean.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +10,8 @@ use super::places::{resolve, resolve_entry};
 use super::tree::Tree;
 use crate::shell::pattern_matches;
 
-/// Keeps the work linear in a text that has thousands of moves and deletions.
-const MOST_MOVES_FOLLOWED: usize = 256;
+/// For all the deletions of a text together, since each may follow the same moves again.
+const MOST_MOVES_FOLLOWED: usize = 100_000;
 /// For one path, as in the kernel.
 const MOST_LINKS_FOLLOWED: usize = 40;
 
@@ -19,8 +19,19 @@ const MOST_LINKS_FOLLOWED: usize = 40;
 pub struct Rearranged {
     /// Where each symbolic link may lead. `None` is a target that the text does not show.
     links: BTreeMap<PathBuf, BTreeSet<Option<PathBuf>>>,
-    /// Where files and directories came from, and where they went.
-    moves: Vec<(PathBuf, PathBuf)>,
+    /// What may be moved to each path.
+    arrivals: BTreeMap<PathBuf, Vec<Move>>,
+    /// Where each path may be moved to.
+    departures: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
+    moves_made: usize,
+    moves_followed: usize,
+}
+
+/// Ordered by time.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Move {
+    time: usize,
+    from: PathBuf,
 }
 
 impl Rearranged {
@@ -29,15 +40,20 @@ impl Rearranged {
         self.links.entry(link).or_default().insert(target);
     }
 
-    pub fn note_move(&mut self, from: PathBuf, to: PathBuf) {
-        if let Some(targets) = self.links.get(&from).cloned() {
-            self.links.entry(to.clone()).or_default().extend(targets.into_iter().take(MOST_LINKS_FOLLOWED));
+    /// `from` goes to one of `destinations`.
+    pub fn note_move(&mut self, from: &Path, destinations: impl IntoIterator<Item = PathBuf>) {
+        let time = self.moves_made;
+        self.moves_made += 1;
+        let targets: Vec<_> = self.links.get(from).into_iter().flatten().take(MOST_LINKS_FOLLOWED).cloned().collect();
+        for to in destinations {
+            targets.iter().for_each(|target| self.note_link(to.clone(), target.clone()));
+            self.departures.entry(from.to_owned()).or_default().insert(to.clone());
+            self.arrivals.entry(to).or_default().push(Move { time, from: from.to_owned() });
         }
-        self.moves.push((from, to));
     }
 
     pub fn destinations_of(&self, path: &Path) -> impl Iterator<Item = &Path> {
-        self.moves.iter().filter(move |(from, _)| from == path).map(|(_, to)| to.as_path())
+        self.departures.get(path).into_iter().flatten().map(PathBuf::as_path)
     }
 
     /// The entries that `operand` names if it passes through a new link. `None` if they cannot be known.
@@ -69,22 +85,54 @@ impl Rearranged {
         Some(entries.flat_map(|entry| with_matches(tree, entry)).collect())
     }
 
-    /// Where those things are now that will have been moved to `targets`, or into them.
-    pub fn moved_to(&self, tree: &Tree, targets: &[PathBuf]) -> Vec<PathBuf> {
-        let mut doomed: BTreeSet<PathBuf> = targets.iter().filter(|_| !self.moves.is_empty()).cloned().collect();
-        let mut origins = Vec::new();
-        for (from, to) in self.moves.iter().rev().take(MOST_MOVES_FOLLOWED) {
-            let found: Vec<PathBuf> = if to.ancestors().any(|ancestor| doomed.contains(ancestor)) {
-                vec![from.clone()]
-            } else {
-                let later = doomed.range::<Path, _>((Bound::Excluded(to.as_path()), Bound::Unbounded));
-                let parts = later.map_while(|path| path.strip_prefix(to).ok()).take(MOST_MOVES_FOLLOWED);
-                parts.flat_map(|part| with_matches(tree, from.join(part))).collect()
-            };
-            origins.extend(found.into_iter().filter(|origin| doomed.insert(origin.clone())));
+    /// Where those things are now that will have been moved to `targets`, or into them. `None` if they are too many.
+    pub fn moved_to(&mut self, tree: &Tree, targets: &[PathBuf]) -> Option<Vec<PathBuf>> {
+        if self.arrivals.is_empty() {
+            return Some(Vec::new());
         }
-        origins
+        let now = self.moves_made;
+        let doomed = targets.iter().map(PathBuf::as_path).chain(swept(tree, targets));
+        let mut pending: BinaryHeap<Move> = doomed.map(|path| Move { time: now, from: path.to_owned() }).collect();
+        let (mut seen, mut origins) = (BTreeSet::new(), Vec::new());
+        // The latest comes first, so a path is followed once, through every move that came before.
+        while let Some(Move { time, from: path }) = pending.pop() {
+            if !seen.insert(path.clone()) {
+                continue;
+            }
+            let from_here = self.arrivals.range::<Path, _>((Bound::Included(path.as_path()), Bound::Unbounded));
+            let inside = from_here.take_while(|(to, _)| to.starts_with(&path));
+            let around = path.ancestors().skip(1).filter_map(|ancestor| self.arrivals.get_key_value(ancestor));
+            for (to, arrival) in inside.chain(around).flat_map(|(to, moves)| moves.iter().map(move |it| (to, it))) {
+                let sources = match path.strip_prefix(to) {
+                    _ if arrival.time >= time => Vec::new(),
+                    Ok(part) if *to != path => with_matches(tree, arrival.from.join(part)),
+                    _ => vec![arrival.from.clone()],
+                };
+                self.moves_followed += sources.len().max(1);
+                if self.moves_followed > MOST_MOVES_FOLLOWED {
+                    return None;
+                }
+                pending.extend(sources.into_iter().map(|from| Move { time: arrival.time, from }));
+            }
+            origins.extend((time < now).then_some(path));
+        }
+        Some(origins)
     }
+}
+
+/// The directories whose every entry is among `targets`. A glob lists what is there now, but takes what arrives too.
+fn swept<'a>(tree: &Tree, targets: &'a [PathBuf]) -> BTreeSet<&'a Path> {
+    let targets: BTreeSet<&Path> = targets.iter().map(PathBuf::as_path).collect();
+    let mut parents: BTreeSet<&Path> = targets.iter().filter_map(|target| target.parent()).collect();
+    parents.retain(|parent| {
+        let children = tree.children(parent);
+        let is_visible = |path: &&Path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."));
+        let mut visible = children.iter().map(|child| child.path.as_path()).filter(is_visible);
+        // A glob with no match stays as it is written, and one entry alone may well be meant by name.
+        targets.contains(parent.join("*").as_path())
+            || visible.clone().nth(1).is_some() && visible.all(|path| targets.contains(path))
+    });
+    parents
 }
 
 /// `path`, and what it matches as a glob. Below a name that did not exist, a glob was left as it was written.

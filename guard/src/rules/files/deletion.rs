@@ -35,7 +35,11 @@ pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
     check_sweep(case, targets);
     check_files(case, targets);
 
-    let moved_in = case.earlier.rearranged.moved_to(case.tree, targets);
+    let moved_in = case.earlier.rearranged.moved_to(case.tree, targets).unwrap_or_else(|| {
+        let reason = "the text moves too many files for the guard to follow what this would delete";
+        case.report_unseen(Rule::DeleteUnresolved, reason, "delete in a command of its own, after the moves");
+        Vec::new()
+    });
     let existing: Vec<&Path> =
         targets.iter().chain(&moved_in).map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok()).collect();
     for directory in existing.iter().filter(|path| is_directory(path)) {

@@ -86,7 +86,11 @@ fn check_move(case: &mut Case, invocation: &Invocation) {
         }
     }
     if case.stage == Stage::Text {
-        transfers(invocation).into_iter().for_each(|(from, to)| case.earlier.rearranged.note_move(from, to));
+        for (from, to) in transfers(invocation) {
+            // What is no directory now may be one by then.
+            let inside = from.file_name().map(|name| to.join(name));
+            case.earlier.rearranged.note_move(&from, inside.into_iter().chain([to]));
+        }
     }
 }
 

@@ -42,7 +42,7 @@ fn note_move(case: &mut Case, call: Call, args: &Arguments) {
     let Some(destination) = args.operand(1).and_then(Word::known).filter(|_| case.stage == Stage::Text) else { return };
     let destination = resolve(&call.repository.directory().join(destination));
     for worktree in named_worktrees(call, &case.earlier, args.operand(0)).unwrap_or_default() {
-        case.earlier.rearranged.note_move(worktree.path, destination.clone());
+        case.earlier.rearranged.note_move(&worktree.path, [destination.clone()]);
     }
 }
 
