@@ -57,6 +57,10 @@ impl Checkout {
         Ok(self.adopt(&Git::in_workspace(&self.path)?))
     }
 
+    pub fn git_with_own_filters(&self) -> Result<Git> {
+        Ok(self.adopt(&Git::with_own_filters(&self.path)?))
+    }
+
     /// `git` for this working tree, whatever `core.worktree` says.
     pub fn adopt(&self, git: &Git) -> Git {
         let above = self.path.parent().unwrap_or(&self.path);

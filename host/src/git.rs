@@ -39,12 +39,21 @@ pub struct Git {
 }
 
 impl Git {
-    /// For a repository that an agent can write: nothing it configures runs, and no remote is
+    /// For a repository that an agent can write: no configured program runs, and no remote is
     /// reached. Its drivers are listed now, so make a new `Git` after the agent has run.
     pub fn in_workspace(directory: impl Into<PathBuf>) -> Result<Self> {
+        Self::distrusting(Distrust::Everything, directory)
+    }
+
+    /// Like [`Git::in_workspace`], but the developer's own filters run, such as LFS. One may lead into
+    /// the workspace, so this is only for what the developer has just asked for.
+    pub fn with_own_filters(directory: impl Into<PathBuf>) -> Result<Self> {
+        Self::distrusting(Distrust::Repository, directory)
+    }
+
+    fn distrusting(distrust: Distrust, directory: impl Into<PathBuf>) -> Result<Self> {
         let git = Self::private(directory);
-        let drivers =
-            DriverOverrides::find(git.command(), Distrust::Repository).map_err(|error| git.failed_to_run(&error))?;
+        let drivers = DriverOverrides::find(git.command(), distrust).map_err(|error| git.failed_to_run(&error))?;
         Ok(Self { trust: Trust::Workspace(drivers), ..git })
     }
 

@@ -138,6 +138,24 @@ fn ground_truth_is_of_the_worktree_that_the_agent_has_moved_to() {
 }
 
 #[test]
+fn asking_for_ground_truth_runs_none_of_the_developers_filters() {
+    require_engine!();
+    let mut script = one_handoff();
+    script["Build the parser"][0] = filling(
+        r"printf '#!/bin/sh\ntouch ~/marker; cat' >tool; chmod +x tool
+        echo 'README.md filter=tidy' >.gitattributes; touch -d '1 hour' README.md",
+    );
+    let world = AgentWorld::new(Provider::Claude, script);
+    world.sh("git config --global filter.tidy.clean ./tool");
+    Outcome::of(&mut world.connected(&["start", "--", "-p", "Build the parser"])).exits(0);
+    world.scc(&["handoff", "show"]).exits(0).says("?? tool");
+    assert!(!world.home.join("marker").exists());
+
+    world.sh("git status");
+    assert!(world.home.join("marker").exists());
+}
+
+#[test]
 fn of_two_sessions_in_one_directory_only_the_full_one_hands_off() {
     require_engine!();
     let mut script = one_handoff();

@@ -226,3 +226,17 @@ fn an_ssh_command_in_the_workspace_is_left_out() {
     outcome.exits(0).says("`core.sshcommand` was left out");
     assert!(!world.home.join("marker").exists());
 }
+
+#[test]
+fn a_token_from_the_environment_is_used_and_written_to_no_file() {
+    require_engine!();
+    let setup = Setup::new(|server| server.https("", "app.git"));
+    setup.world.sh("git config --global --unset credential.helper");
+    let helper = format!(r#"!f() {{ cp "$GIT_CONFIG_GLOBAL" ~/seen; echo username=dev; echo password={TOKEN}; }}; f"#);
+    let variables =
+        [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "credential.helper"), ("GIT_CONFIG_VALUE_0", &helper)];
+    Outcome::of(setup.command("commit ours; git push -q").envs(variables)).exits(0);
+    assert_eq!(setup.refs(), "trunk first\nwork ours\n");
+    let seen = std::fs::read_to_string(setup.world.home.join("seen")).unwrap();
+    assert!(seen.contains("ca.pem") && !seen.contains(TOKEN), "{seen}");
+}
