@@ -1,15 +1,25 @@
 //! Removes the containers, networks and volumes that no launch is using.
 
+use std::time::Duration;
+
 use bollard::models::ContainerSummaryStateEnum as State;
 use bollard::query_parameters::{ListContainersOptions, ListNetworksOptions, ListVolumesOptions, RemoveVolumeOptions};
 use futures_util::future::join_all;
+use tokio::time::sleep;
 
-use super::engine::{Engine, filter};
+use super::engine::{Engine, filter, status};
 use super::lease::{LEASE_LABEL, Labels, Standing};
 
-/// Whatever cannot be removed now stays garbage, and the next sweep tries again.
+/// The engine stops listing a container a moment before it lets go of its volumes and network.
+const RELEASE_TIME: Duration = Duration::from_millis(500);
+
+/// Whatever cannot be removed at the second try stays garbage, for the next sweep.
 pub async fn sweep(engine: &Engine) {
-    Garbage::find(engine).await.remove(engine).await;
+    let garbage = Garbage::find(engine).await;
+    if !garbage.remove(engine).await {
+        sleep(RELEASE_TIME).await;
+        garbage.remove(engine).await;
+    }
 }
 
 /// The names of what no launch is using.
@@ -52,10 +62,13 @@ impl Garbage {
         [&self.containers[..], &self.networks, &self.volumes].concat()
     }
 
-    pub async fn remove(&self, engine: &Engine) {
-        join_all(self.containers.iter().map(|name| engine.remove_container(name))).await;
+    /// Says whether all of it is gone.
+    pub async fn remove(&self, engine: &Engine) -> bool {
+        let containers = join_all(self.containers.iter().map(|name| engine.remove_container(name))).await;
         // The engine refuses to remove a network or a volume that is in use.
-        join_all(self.networks.iter().map(|name| engine.api.remove_network(name))).await;
-        join_all(self.volumes.iter().map(|name| engine.api.remove_volume(name, None::<RemoveVolumeOptions>))).await;
+        let networks = join_all(self.networks.iter().map(|name| engine.api.remove_network(name))).await;
+        let volumes = self.volumes.iter().map(|name| engine.api.remove_volume(name, None::<RemoveVolumeOptions>));
+        let mut failures = networks.into_iter().chain(join_all(volumes).await).filter_map(Result::err);
+        !containers.contains(&false) && failures.all(|error| status(&error) == Some(404))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `SCC_FAULT_ROUNDS` says how many launches are killed at random moments.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
@@ -53,6 +54,26 @@ fn nothing_runs_on_an_engine_that_would_put_the_host_on_the_sandboxs_network() {
     Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc))).exits(5).says("the host's own services");
     assert!(!world.workspace.join("ran").exists());
     assert_eq!(endpoint.objects(), [""; 0]);
+}
+
+#[test]
+fn a_volume_that_the_engine_at_first_refuses_to_remove_is_not_left() {
+    require_engine!();
+    static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
+    let world = World::new();
+    let endpoint = OwnEndpoint::altering(&world, |bytes| {
+        if bytes.starts_with(b"DELETE ")
+            && bytes.windows(9).any(|window| window == b"/volumes/")
+            && let Some(protocol) = bytes.windows(5).position(|window| window == b"HTTP/")
+            && !HAS_REFUSED.swap(true, Ordering::Relaxed)
+        {
+            bytes[protocol] = b'x';
+        }
+    });
+    let mut scc = world.scc_command(&["exec", "--network", "locked-down-web", "--", "true"]);
+    Outcome::of(endpoint.route(&mut scc)).exits(0);
+    endpoint.await_nothing_left();
+    assert!(HAS_REFUSED.load(Ordering::Relaxed));
 }
 
 #[test]
