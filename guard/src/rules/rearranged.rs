@@ -2,8 +2,9 @@
 //!
 //! A step may be skipped or fail, so these only ever add to what a path may mean.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::ops::Bound;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::places::{resolve, resolve_entry};
@@ -11,7 +12,7 @@ use super::tree::Tree;
 use crate::shell::pattern_matches;
 
 /// For all the deletions of a text together, since each may follow the same moves again.
-const MOST_MOVES_FOLLOWED: usize = 100_000;
+const MOST_PATHS_EXAMINED: usize = 200_000;
 /// For one path, as in the kernel.
 const MOST_LINKS_FOLLOWED: usize = 40;
 
@@ -24,7 +25,7 @@ pub struct Rearranged {
     /// Where each path may be moved to.
     departures: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
     moves_made: usize,
-    moves_followed: usize,
+    paths_examined: Cell<usize>,
 }
 
 /// Ordered by time.
@@ -81,78 +82,78 @@ impl Rearranged {
                 }
             }
         }
-        let entries = spellings[1..].iter().map(|spelling| resolve_entry(directory, spelling));
-        Some(entries.flat_map(|entry| with_matches(tree, entry)).collect())
+        let entries = spellings[1..].iter().map(|it| self.with_matches(tree, resolve_entry(directory, it)));
+        Some(entries.collect::<Option<Vec<_>>>()?.concat())
     }
 
-    /// Where those things are now that will have been moved to `targets`, or into them. `None` if they are too many.
-    pub fn moved_to(&mut self, tree: &Tree, targets: &[PathBuf]) -> Option<Vec<PathBuf>> {
-        if self.arrivals.is_empty() {
-            return Some(Vec::new());
-        }
+    /// Where those things are now that will have been moved to `targets`, or into them. `None` if that is too
+    /// much work to tell.
+    pub fn moved_to(&self, tree: &Tree, targets: &[PathBuf]) -> Option<Vec<PathBuf>> {
         let now = self.moves_made;
-        let doomed = targets.iter().map(PathBuf::as_path).chain(swept(tree, targets));
-        let mut pending: BinaryHeap<Move> = doomed.map(|path| Move { time: now, from: path.to_owned() }).collect();
+        let doomed = targets.iter().filter(|_| now > 0);
+        let mut pending: BinaryHeap<Move> = doomed.map(|path| Move { time: now, from: path.clone() }).collect();
         let (mut seen, mut origins) = (BTreeSet::new(), Vec::new());
         // The latest comes first, so a path is followed once, through every move that came before.
         while let Some(Move { time, from: path }) = pending.pop() {
             if !seen.insert(path.clone()) {
                 continue;
             }
-            let from_here = self.arrivals.range::<Path, _>((Bound::Included(path.as_path()), Bound::Unbounded));
-            let inside = from_here.take_while(|(to, _)| to.starts_with(&path));
-            let around = path.ancestors().skip(1).filter_map(|ancestor| self.arrivals.get_key_value(ancestor));
-            for (to, arrival) in inside.chain(around).flat_map(|(to, moves)| moves.iter().map(move |it| (to, it))) {
-                let sources = match path.strip_prefix(to) {
-                    _ if arrival.time >= time => Vec::new(),
-                    Ok(part) if *to != path => with_matches(tree, arrival.from.join(part)),
-                    _ => vec![arrival.from.clone()],
-                };
-                self.moves_followed += sources.len().max(1);
-                if self.moves_followed > MOST_MOVES_FOLLOWED {
-                    return None;
+            for (to, moves) in self.arrivals_near(&path) {
+                self.spend(moves.len())?;
+                if !to.iter().zip(&path).all(|(name, pattern)| name == pattern || glob_matches(pattern, name)) {
+                    continue;
                 }
-                pending.extend(sources.into_iter().map(|from| Move { time: arrival.time, from }));
+                for Move { time, from } in moves.iter().filter(|arrival| arrival.time < time) {
+                    let source = from.iter().chain(path.iter().skip(to.iter().count())).collect();
+                    pending.extend(self.with_matches(tree, source)?.into_iter().map(|from| Move { time: *time, from }));
+                }
             }
             origins.extend((time < now).then_some(path));
         }
         Some(origins)
     }
-}
 
-/// The directories whose every entry is among `targets`. A glob lists what is there now, but takes what arrives too.
-fn swept<'a>(tree: &Tree, targets: &'a [PathBuf]) -> BTreeSet<&'a Path> {
-    let targets: BTreeSet<&Path> = targets.iter().map(PathBuf::as_path).collect();
-    let mut parents: BTreeSet<&Path> = targets.iter().filter_map(|target| target.parent()).collect();
-    parents.retain(|parent| {
-        let children = tree.children(parent);
-        let is_visible = |path: &&Path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."));
-        let mut visible = children.iter().map(|child| child.path.as_path()).filter(is_visible);
-        // A glob with no match stays as it is written, and one entry alone may well be meant by name.
-        targets.contains(parent.join("*").as_path())
-            || visible.clone().nth(1).is_some() && visible.all(|path| targets.contains(path))
-    });
-    parents
-}
+    /// The moves to the directories around the start of `path` that has no wildcard, and to all below it.
+    fn arrivals_near(&self, path: &Path) -> impl Iterator<Item = (&PathBuf, &Vec<Move>)> {
+        let plain: PathBuf = path.iter().take_while(|name| !is_glob(name)).collect();
+        let around: Vec<_> = plain.ancestors().skip(1).filter_map(|it| self.arrivals.get_key_value(it)).collect();
+        self.arrivals.range(plain.clone()..).take_while(move |(to, _)| to.starts_with(&plain)).chain(around)
+    }
 
-/// `path`, and what it matches as a glob. Below a name that did not exist, a glob was left as it was written.
-fn with_matches(tree: &Tree, path: PathBuf) -> Vec<PathBuf> {
-    let mut matches = vec![PathBuf::new()];
-    for name in &path {
-        let pattern = name.to_string_lossy();
-        if !pattern.contains(['*', '?', '[']) {
-            matches.iter_mut().for_each(|parent| parent.push(name));
-            continue;
+    /// `path`, and what it matches as a glob. A glob that matched nothing yet was left as it was written.
+    fn with_matches(&self, tree: &Tree, path: PathBuf) -> Option<Vec<PathBuf>> {
+        let mut matches = vec![PathBuf::new()];
+        for name in &path {
+            if !is_glob(name) {
+                matches.iter_mut().for_each(|parent| parent.push(name));
+                continue;
+            }
+            for parent in std::mem::take(&mut matches) {
+                let children = tree.children(&parent);
+                self.spend(children.len())?;
+                let is_match = |child: &&PathBuf| child.file_name().is_some_and(|child| glob_matches(name, child));
+                matches.extend(children.iter().map(|child| &child.path).filter(is_match).cloned());
+            }
         }
-        let is_match = |child: &PathBuf| {
-            let name = child.file_name().unwrap_or_default().to_string_lossy();
-            (!name.starts_with('.') || pattern.starts_with('.')) && pattern_matches(&pattern, &name) != Some(false)
-        };
-        let children = |parent: &PathBuf| tree.children(parent).iter().map(|it| it.path.clone()).collect::<Vec<_>>();
-        matches = matches.iter().flat_map(children).filter(is_match).collect();
+        if !matches.contains(&path) {
+            matches.push(path);
+        }
+        Some(matches)
     }
-    if !matches.contains(&path) {
-        matches.push(path);
+
+    fn spend(&self, paths: usize) -> Option<()> {
+        self.paths_examined.update(|earlier| earlier + paths);
+        (self.paths_examined.get() <= MOST_PATHS_EXAMINED).then_some(())
     }
-    matches
+}
+
+fn is_glob(name: &OsStr) -> bool {
+    name.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
+}
+
+fn glob_matches(pattern: &OsStr, name: &OsStr) -> bool {
+    let (text, name) = (pattern.to_string_lossy(), name.to_string_lossy());
+    is_glob(pattern)
+        && (!name.starts_with('.') || text.starts_with('.'))
+        && pattern_matches(&text, &name) != Some(false)
 }

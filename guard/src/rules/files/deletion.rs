@@ -27,6 +27,15 @@ pub fn entries(case: &mut Case, directory: &Path, path: &str, recursive: bool) -
     behind_links.into_iter().flatten().chain([resolve_entry(directory, path)]).collect()
 }
 
+/// Where those things are now that the text moves to `targets`, or into them.
+pub fn moved_to(case: &mut Case, targets: &[PathBuf]) -> Vec<PathBuf> {
+    case.earlier.rearranged.moved_to(case.tree, targets).unwrap_or_else(|| {
+        let reason = "the text moves too many files for the guard to follow what this would delete";
+        case.report_unseen(Rule::DeleteUnresolved, reason, "delete in a command of its own, after the moves");
+        Vec::new()
+    })
+}
+
 /// Judges the deletion of `targets`, which are resolved, and of everything in them.
 pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
     for target in targets {
@@ -35,11 +44,10 @@ pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
     check_sweep(case, targets);
     check_files(case, targets);
 
-    let moved_in = case.earlier.rearranged.moved_to(case.tree, targets).unwrap_or_else(|| {
-        let reason = "the text moves too many files for the guard to follow what this would delete";
-        case.report_unseen(Rule::DeleteUnresolved, reason, "delete in a command of its own, after the moves");
-        Vec::new()
-    });
+    let moved_in = moved_to(case, targets);
+    for origin in &moved_in {
+        check_git_data(case, origin);
+    }
     let existing: Vec<&Path> =
         targets.iter().chain(&moved_in).map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok()).collect();
     for directory in existing.iter().filter(|path| is_directory(path)) {

@@ -31,7 +31,13 @@ pub fn check(case: &mut Case, invocation: &Invocation, selecting: Selecting, rec
         let directory = invocation.directory.as_deref().or(start.prefix().starts_with('/').then_some(Path::new("/")));
         match start.known().zip(directory) {
             Some((start, directory)) => {
-                for root in deletion::entries(case, directory, start, true) {
+                let roots = deletion::entries(case, directory, start, true);
+                let mut moved_in = deletion::moved_to(case, &roots);
+                // What is moved within a start is walked anyway, and what comes from outside is no work.
+                moved_in.retain(|origin| {
+                    case.places().in_workspace(origin).is_some() && !roots.iter().any(|root| origin.starts_with(root))
+                });
+                for root in [roots, moved_in].concat() {
                     check_start(case, &find, start, &root, recursive);
                 }
             }

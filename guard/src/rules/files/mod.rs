@@ -25,7 +25,7 @@ pub const PROGRAMS: [&str; 6] = ["rm", "unlink", "shred", "rimraf", "mv", "find"
 // `--help` excuses nothing here, since a BSD or POSIX `rm` takes it for one more file.
 const RM: Grammar = Grammar("r|recursive R");
 const SHRED: Grammar = Grammar("n|iterations= s|size= random-source=");
-const TRANSFER: Grammar = Grammar("t|target-directory= S|suffix= s|symbolic r|relative");
+const TRANSFER: Grammar = Grammar("t|target-directory= T|no-target-directory S|suffix= s|symbolic r|relative");
 
 pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
     match program {
@@ -85,12 +85,24 @@ fn check_move(case: &mut Case, invocation: &Invocation) {
             deletion::check_git_data(case, &source);
         }
     }
-    if case.stage == Stage::Text {
-        for (from, to) in transfers(invocation) {
-            // What is no directory now may be one by then.
-            let inside = from.file_name().map(|name| to.join(name));
-            case.earlier.rearranged.note_move(&from, inside.into_iter().chain([to]));
-        }
+    note_moves(case, invocation);
+}
+
+/// Remembers what `mv` moves, for the later steps of the text.
+pub fn note_moves(case: &mut Case, invocation: &Invocation) {
+    if case.stage == Stage::Exec {
+        return;
+    }
+    let (sources, destination) = sources_and_destination(invocation);
+    let Some(destination) = destination.and_then(|word| known_entry(invocation, &word)) else { return };
+    let may_rename =
+        sources.len() == 1 && (!destination.is_dir() || TRANSFER.parse(invocation.args()).has("no-target-directory"));
+    // What is no directory now may be one by then, or a link to one.
+    let behind_links = case.earlier.rearranged.behind_links(case.tree, &destination, "");
+    let directories: Vec<_> = behind_links.into_iter().flatten().chain([resolve(&destination)]).collect();
+    for from in sources.iter().filter_map(|source| known_entry(invocation, source)) {
+        let inside = directories.iter().filter_map(|directory| Some(directory.join(from.file_name()?)));
+        case.earlier.rearranged.note_move(&from, inside.chain(may_rename.then(|| destination.clone())));
     }
 }
 

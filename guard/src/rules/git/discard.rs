@@ -7,9 +7,9 @@ use crate::rules::case::{Case, Earlier, Saved};
 use crate::rules::options::{Arguments, Grammar};
 use crate::rules::places::{resolve, resolve_entry};
 use crate::rules::repository::{Answer, CannotTell, Discard, Source};
-use crate::rules::unsaved;
 use crate::rules::words::{self, name_some};
-use crate::shell::Word;
+use crate::rules::{files, unsaved};
+use crate::shell::{Invocation, Word};
 
 const CLEAN: Grammar = Grammar("f|force i|interactive n|dry-run e|exclude= x X");
 const RM: Grammar = Grammar("f|force n|dry-run cached pathspec-from-file=");
@@ -138,6 +138,10 @@ pub fn rm(case: &mut Case, call: Call) {
 
 pub fn mv(case: &mut Case, call: Call) {
     let args = MV.parse(call.args);
+    let argv = ["mv", "--"].map(Word::from).into_iter().chain(args.operands.iter().copied().cloned()).collect();
+    let directory = Some(call.repository.directory().to_owned());
+    files::note_moves(case, &Invocation { argv, directory, ..Invocation::default() });
+
     let Some((destination, sources)) = args.operands.split_last().filter(|_| args.has("force") && !args.is_rehearsal())
     else {
         return;
