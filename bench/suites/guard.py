@@ -100,6 +100,7 @@ def limits(world, guard):
     texts = {
         "Refusing 5 MiB of text": ("echo a;" * (5 * 2**20 // 7), 2, 100),
         "Refusing 100,000 nested `$(`": ("$(" * 100_000, 2, 100),
+        "Refusing 4 MB of short lines that end in deep nesting": ("a\n" * 2_000_000 + "$(" * 100, 2, 100),
         "Allowing a 1 MB here-document": ("cat > notes <<EOF\n" + "a line of notes, $USER\n" * 45_000 + "EOF", 0, 100),
         "Allowing 1 MB of `echo a;`": ("echo a;" * 150_000, 0, None),
     }

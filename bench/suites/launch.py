@@ -114,6 +114,19 @@ class Launches:
         times = self.world.time(commands, RUNS + 4, prepare=self.settle)
         measure.ratio("`scc exec --network locked-down-web -- true`", times["scc"], times["docker"], at_most=1.1)
 
+    def with_dependencies(self):
+        """The quarantine looks for repositories in ignored directories too, at a session's start and end."""
+        other = self.world.root / "with-dependencies"
+        self.world.sh(f"git clone -q . {other} && echo node_modules > {other}/.git/info/exclude")
+        for number in range(60_000):
+            path = other / f"node_modules/package{number // 100}/part{number // 10}/file{number}.js"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+        argv = [self.scc, "exec", "--network", "locked-down-web", "--", "true"]
+        calls = {cwd: lambda cwd=cwd: measure.output(argv, cwd=cwd, env=self.world.env) for cwd in (other, self.world.workspace)}
+        times = measure.time_calls(calls, RUNS, lambda: time.sleep(0.5))
+        measure.ratio("The same with 60,000 files in `node_modules` / without", times[other], times[self.world.workspace])
+
     def joined(self):
         with self.running() as sandbox:
             commands = {"scc": [self.scc, "shell", "--", "true"], "docker": ["docker", "exec", sandbox, "true"]}
@@ -154,7 +167,7 @@ def run():
     try:
         with measure.world() as world:
             launches = Launches(world)
-            for row in os.environ.get("BENCH_ROWS", "again first locked_down joined download piped").split():
+            for row in os.environ.get("BENCH_ROWS", "again first locked_down with_dependencies joined download piped").split():
                 getattr(launches, row)()
     finally:
         docker("network", "rm", UPLINK)
