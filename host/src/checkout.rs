@@ -57,8 +57,8 @@ impl Checkout {
         Ok(self.adopt(&Git::in_workspace(&self.path)?))
     }
 
-    pub fn git_with_own_filters(&self) -> Result<Git> {
-        Ok(self.adopt(&Git::with_own_filters(&self.path)?))
+    pub fn git_with_developers_filters(&self) -> Result<Git> {
+        Ok(self.adopt(&Git::with_developers_filters(&self.path)?))
     }
 
     /// `git` for this working tree, whatever `core.worktree` says.

@@ -47,7 +47,7 @@ impl Git {
 
     /// Like [`Git::in_workspace`], but the developer's own filters run, such as LFS. One may lead into
     /// the workspace, so this is only for what the developer has just asked for.
-    pub fn with_own_filters(directory: impl Into<PathBuf>) -> Result<Self> {
+    pub fn with_developers_filters(directory: impl Into<PathBuf>) -> Result<Self> {
         Self::distrusting(Distrust::Repository, directory)
     }
 

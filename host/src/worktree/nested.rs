@@ -105,7 +105,7 @@ impl Repository {
         }
         Timeline::open(paths, &removal.checkout.path)?.require_idle()?;
 
-        let git = removal.checkout.git_with_own_filters()?;
+        let git = removal.checkout.git_with_developers_filters()?;
         if git.ask(&["merge-base", "--is-ancestor", "HEAD", main_commit])?.is_some() {
             return Ok((Some(removal), format!("merged into {main}")));
         }

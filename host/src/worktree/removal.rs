@@ -76,7 +76,7 @@ impl Repository {
             return Err(refuse("it holds another worktree").hint(format!("remove `{}` first", inner.path.display())));
         }
 
-        let git = checkout.git_with_own_filters()?;
+        let git = checkout.git_with_developers_filters()?;
         let changes = Changes::of(&git)?;
         let (unwatched, nested) = hidden_from_status(&git, &checkout.path)?;
         let mut objections = self.objections_in_git_dir(worktree)?;

@@ -59,7 +59,7 @@ impl Repository {
                 error.hint("run this inside a repository, or name one")
             }
         })?;
-        Ok(Self { git: current.git_with_own_filters()?, current })
+        Ok(Self { git: current.git_with_developers_filters()?, current })
     }
 
     /// `None` for a bare repository.

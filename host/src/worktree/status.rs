@@ -89,7 +89,8 @@ pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Result<Vec<S
     let same_config = worktrees_share_config(&repository.current);
     let status = |worktree: &Worktree| {
         let Some(checkout) = &worktree.checkout else { return Status::Missing };
-        let git = if same_config { Ok(checkout.adopt(&repository.git)) } else { checkout.git_with_own_filters() };
+        let git =
+            if same_config { Ok(checkout.adopt(&repository.git)) } else { checkout.git_with_developers_filters() };
         git.ok().and_then(|git| timed_status(&git)).unwrap_or(Status::Unreadable)
     };
 
