@@ -82,8 +82,8 @@ impl Rearranged {
                 }
             }
         }
-        let entries = spellings[1..].iter().map(|it| self.with_matches(tree, resolve_entry(directory, it)));
-        Some(entries.collect::<Option<Vec<_>>>()?.concat())
+        let entries = spellings[1..].iter().map(|spelling| resolve_entry(directory, spelling));
+        Some(entries.flat_map(|entry| self.with_matches(tree, entry)).collect())
     }
 
     /// Where those things are now that will have been moved to `targets`, or into them. `None` if that is too
@@ -99,13 +99,15 @@ impl Rearranged {
                 continue;
             }
             for (to, moves) in self.arrivals_near(&path) {
-                self.spend(moves.len())?;
+                self.note_examined(moves.len());
+                self.is_within_limit().then_some(())?;
                 if !to.iter().zip(&path).all(|(name, pattern)| name == pattern || glob_matches(pattern, name)) {
                     continue;
                 }
                 for Move { time, from } in moves.iter().filter(|arrival| arrival.time < time) {
                     let source = from.iter().chain(path.iter().skip(to.iter().count())).collect();
-                    pending.extend(self.with_matches(tree, source)?.into_iter().map(|from| Move { time: *time, from }));
+                    pending.extend(self.with_matches(tree, source).into_iter().map(|from| Move { time: *time, from }));
+                    self.is_within_limit().then_some(())?;
                 }
             }
             origins.extend((time < now).then_some(path));
@@ -121,7 +123,7 @@ impl Rearranged {
     }
 
     /// `path`, and what it matches as a glob. A glob that matched nothing yet was left as it was written.
-    fn with_matches(&self, tree: &Tree, path: PathBuf) -> Option<Vec<PathBuf>> {
+    fn with_matches(&self, tree: &Tree, path: PathBuf) -> Vec<PathBuf> {
         let mut matches = vec![PathBuf::new()];
         for name in &path {
             if !is_glob(name) {
@@ -130,7 +132,7 @@ impl Rearranged {
             }
             for parent in std::mem::take(&mut matches) {
                 let children = tree.children(&parent);
-                self.spend(children.len())?;
+                self.note_examined(children.len());
                 let is_match = |child: &&PathBuf| child.file_name().is_some_and(|child| glob_matches(name, child));
                 matches.extend(children.iter().map(|child| &child.path).filter(is_match).cloned());
             }
@@ -138,12 +140,16 @@ impl Rearranged {
         if !matches.contains(&path) {
             matches.push(path);
         }
-        Some(matches)
+        matches
     }
 
-    fn spend(&self, paths: usize) -> Option<()> {
+    fn note_examined(&self, paths: usize) {
         self.paths_examined.update(|earlier| earlier + paths);
-        (self.paths_examined.get() <= MOST_PATHS_EXAMINED).then_some(())
+    }
+
+    /// Only moves are held to it: a link that is not followed would let a write through.
+    fn is_within_limit(&self) -> bool {
+        self.paths_examined.get() <= MOST_PATHS_EXAMINED
     }
 }
 
