@@ -28,9 +28,7 @@ def gated(argv):
     return [measure.guard(), "run", "--", *argv]
 
 
-def compare(world, work, argv, at_most, runs):
-    floor = str(world.root / "allow-all")
-    measure.output(["cc", "-O2", "-pthread", Path(__file__).with_name("allow_all.c"), "-o", floor])
+def compare(world, floor, work, argv, at_most, runs):
     times = world.time({"plain": argv, "gated": gated(argv), "floor": [floor, *argv]}, runs)
     measure.ratio(f"{work}, gated / plain", times["gated"], times["plain"], at_most)
     measure.ratio("The same under a supervisor that allows everything unread / plain", times["floor"], times["plain"])
@@ -70,8 +68,10 @@ def stress(world):
 
 def run():
     with measure.world() as world:
+        floor = str(world.root / "allow-all")
+        measure.output(["cc", "-O2", "-pthread", Path(__file__).with_name("allow_all.c"), "-o", floor])
         loop = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
-        compare(world, "1,000 runs of `/bin/true`", ["sh", "-c", loop], at_most=1.3, runs=15)
+        compare(world, floor, "1,000 runs of `/bin/true`", ["sh", "-c", loop], at_most=1.3, runs=15)
         write_project(world)
-        compare(world, "A parallel C build", ["make", "-B", f"-j{os.cpu_count()}"], at_most=1.03, runs=9)
+        compare(world, floor, "A parallel C build", ["make", "-B", f"-j{os.cpu_count()}"], at_most=1.03, runs=9)
         stress(world)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::case::Case;
-use super::files::transfers;
+use super::files::new_paths;
 use super::options::Grammar;
 use super::places::{holds_history, resolve};
 use super::words;
@@ -73,7 +73,7 @@ pub fn check_program(case: &mut Case, invocation: &Invocation, program: &str) {
             edited.for_each(|path| check(Access::Truncate, path));
         }
         "cp" | "mv" | "ln" => {
-            for (_, destination) in transfers(invocation) {
+            for destination in new_paths(invocation) {
                 check(Access::Truncate, &Word::Known(destination.to_string_lossy().into_owned()));
             }
         }

@@ -129,17 +129,17 @@ pub fn note_links(case: &mut Case, invocation: &Invocation) {
     }
 }
 
-/// Each source of a `cp`, `mv` or `ln` with the path that it gets, where the text shows both.
-pub fn transfers(invocation: &Invocation) -> Vec<(PathBuf, PathBuf)> {
+/// The path that each source of a `cp`, `mv` or `ln` gets, where the text shows both.
+pub fn new_paths(invocation: &Invocation) -> Vec<PathBuf> {
     let (sources, destination) = sources_and_destination(invocation);
     let Some(destination) = destination.and_then(|word| known_entry(invocation, &word)) else { return Vec::new() };
     let is_directory = destination.is_dir();
     let sources = sources.iter().filter_map(|source| known_entry(invocation, source));
-    let with_new_path = |source: PathBuf| {
+    let new_path = |source: PathBuf| {
         let inside = source.file_name().filter(|_| is_directory).map(|name| destination.join(name));
-        (source, inside.unwrap_or_else(|| destination.clone()))
+        inside.unwrap_or_else(|| destination.clone())
     };
-    sources.map(with_new_path).collect()
+    sources.map(new_path).collect()
 }
 
 fn sources_and_destination(invocation: &Invocation) -> (Vec<&Word>, Option<Word>) {
