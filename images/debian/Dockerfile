@@ -10,5 +10,6 @@ RUN export DEBIAN_FRONTEND=noninteractive \
  && dpkg --force-depends --install /packages/base-passwd_*.deb \
  && dpkg --force-depends --install /packages/base-files_*.deb \
  && dpkg --force-depends --install /packages/*.deb \
- && awk '$1 == "deb" { print $1, $2, $3, "main" }' /usr/share/doc/apt/examples/sources.list > /etc/apt/sources.list \
+ && sed '/^#/d; s/^Components:.*/Components: main/' /usr/share/doc/apt/examples/debian.sources \
+      > /etc/apt/sources.list.d/debian.sources \
  && rm -r /packages

@@ -19,7 +19,7 @@ if ! command -v debootstrap >/dev/null || [ ! -e "$keyring" ]; then
 fi
 
 debootstrap --download-only --variant=minbase --force-check-gpg --keyring="$keyring" \
-  bookworm download ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
+  trixie download ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
 
 root=context/root
 mkdir -p "$root/packages"

@@ -24,7 +24,7 @@ use crate::sandbox::removal::remove_image;
 use crate::sandbox::trust_store::host_certificates;
 use crate::store::Lock;
 
-const PUBLISHED_DEBIAN: &str = "debian:bookworm-slim";
+const PUBLISHED_DEBIAN: &str = "debian:trixie-slim";
 /// How long a registry may stay silent.
 const REGISTRY_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -17,14 +17,14 @@ os.chdir("/tmp")
 SET_UP = r"""
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem \
     -subj /CN=mirror.test -addext subjectAltName=DNS:mirror.test
-mkdir -p simple/claude-agent-sdk package/DEBIAN package/opt/company debian/dists/bookworm/main/binary-all
+mkdir -p simple/claude-agent-sdk package/DEBIAN package/opt/company debian/dists/trixie/main/binary-all
 printf 'Package: company\nVersion: 1\nArchitecture: all\nMaintainer: x\nDescription: x\n' > package/DEBIAN/control
 dpkg-deb --build package debian/company.deb
-cd debian/dists/bookworm
+cd debian/dists/trixie
 describe() { echo "$(sha256sum < "$1" | cut -c1-64) $(stat -c %s "$1")"; }
 read -r sum size < <(describe ../../company.deb)
 printf 'Filename: company.deb\nSize: %s\nSHA256: %s\n' $size $sum | cat /tmp/package/DEBIAN/control - > main/binary-all/Packages
-printf 'Codename: bookworm\nDate: %s\nArchitectures: all\nComponents: main\nSHA256:\n %s main/binary-all/Packages\n' \
+printf 'Codename: trixie\nDate: %s\nArchitectures: all\nComponents: main\nSHA256:\n %s main/binary-all/Packages\n' \
     "$(date -Ru)" "$(describe main/binary-all/Packages)" > Release
 """
 subprocess.run(["bash", "-ec", SET_UP], check=True)
