@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::blocks::Blocks;
 use super::findings::{Denied, Findings, Ignored, Sourced, Target};
 use super::format::{
-    DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Name, Organization, PackageName,
-    PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess, Source, TeamTrust, Threshold,
-    VariableName, Version, WorkspacePath, nearest,
+    DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Mirror, Name, Organization, PackageName,
+    PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess, SetupCommand, Source, TeamTrust,
+    Threshold, Toolchain, VariableName, Version, WorkspacePath, nearest,
 };
 use crate::error::{Error, Kind, Result};
 
@@ -118,6 +118,10 @@ pub struct Environment {
     #[serde(skip)]
     pub build_files: BTreeMap<String, String>,
     pub prebuilt: BTreeMap<&'static str, PinnedImage>,
+    /// Of two that have a program of the same name, the first provides it.
+    pub toolchains: Vec<Toolchain>,
+    pub conda_mirror: Option<Mirror>,
+    pub setup: Vec<SetupCommand>,
     pub packages: Vec<PackageName>,
     pub variables: Vec<VariableName>,
     pub masked_paths: Vec<WorkspacePath>,

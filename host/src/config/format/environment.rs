@@ -5,7 +5,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::parse::or_default;
 use super::pattern::Pattern;
+use super::setup::SetupCommands;
+use super::toolchain::Toolchains;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "environment settings, such as `packages`")]
@@ -16,6 +19,12 @@ pub struct EnvironmentSettings {
     pub dockerfile: Option<WorkspacePath>,
     /// The text files that the Dockerfile may copy. `scc trust` covers their content too.
     pub build_files: Vec<WorkspacePath>,
+    /// Tools from conda-forge, by name and version, such as `node@22`.
+    #[serde(deserialize_with = "or_default")]
+    pub toolchains: Toolchains,
+    /// Shell commands that prepare a sandbox. They run again only when a lock file changes.
+    #[serde(deserialize_with = "or_default")]
+    pub setup: SetupCommands,
     /// Debian packages to install.
     pub packages: Vec<PackageName>,
     /// Variables to copy from the developer's environment.
@@ -36,10 +45,12 @@ pub struct EnvironmentSettings {
 pub struct EnvironmentLimits {
     /// If left out, any image.
     pub allowed_images: Option<Vec<Pattern>>,
-    /// If left out, true unless there is a list of images or packages, which a Dockerfile could go round.
+    /// If left out, true unless there is a list of images, packages or toolchains, which a Dockerfile could go round.
     pub allow_dockerfile: Option<bool>,
     /// If left out, any package.
     pub allowed_packages: Option<Vec<Pattern>>,
+    /// Patterns such as `uv` or `node@22*`. If left out, any toolchain, unless there is a list of images or packages.
+    pub allowed_toolchains: Option<Vec<Pattern>>,
     /// If left out, any variable that is not blocked.
     pub allowed_variables: Option<Vec<Pattern>>,
     /// Patterns for variables that are never passed.
@@ -124,7 +135,7 @@ fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|part| !matches!(*part, "" | "."))
 }
 
-fn is_word(text: &str, punctuation: &str) -> bool {
+pub(super) fn is_word(text: &str, punctuation: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }

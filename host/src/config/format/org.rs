@@ -19,6 +19,7 @@ use super::provider::Provider;
 use super::safety_net::SafetyNet;
 use super::settings::{SessionSettings, Settings, Version, Within, with_settings};
 use super::source::Source;
+use super::toolchain::Mirror;
 use crate::error::{Error, Kind, Result};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(24);
@@ -234,6 +235,8 @@ pub struct Security {
     pub environment: EnvironmentLimits,
     /// Images to use instead of building them, each by digest.
     pub prebuilt_images: PrebuiltImages,
+    /// The address of a mirror of conda-forge, from which toolchains come.
+    pub conda_mirror: Option<Mirror>,
     /// The guard's policy for everyone.
     #[serde(deserialize_with = "or_default")]
     pub safety_net: SafetyNet,
@@ -290,7 +293,7 @@ pub struct TeamDelegation {
     pub allow_additional_hosts: Vec<Pattern>,
     /// Teams that may add dev actions.
     pub allow_dev_environment_commands: Vec<Pattern>,
-    /// An image, packages, variables, private directories and ports.
+    /// An image, toolchains, set-up commands, packages, variables, private directories and ports.
     pub allow_environment: Vec<Pattern>,
 }
 

@@ -7,7 +7,7 @@ use super::stack::{Standing, Voice};
 use super::values::{Values, unless_believed};
 use crate::config::effective::{Environment, Foundation};
 use crate::config::findings::{Denial, Layer, Sourced, Target};
-use crate::config::format::{EnvironmentLimits, EnvironmentSettings, ImageReference, Pattern};
+use crate::config::format::{EnvironmentLimits, EnvironmentSettings, ImageReference, Pattern, Toolchain};
 
 /// The setting that keeps an item out, if one does.
 type Limit<T> = fn(&EnvironmentLimits, &T) -> Option<&'static str>;
@@ -24,8 +24,17 @@ pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
         Some((name, image.value))
     });
 
+    let prebuilt = prebuilt.collect();
+    let conda_mirror = authority.value.conda_mirror.clone();
+    if let Some(mirror) = &conda_mirror {
+        values.decide("environment.conda_mirror", &Sourced { value: mirror, source: authority.source.clone() });
+    }
+
     Environment {
-        prebuilt: prebuilt.collect(),
+        prebuilt,
+        conda_mirror,
+        toolchains: additions.toolchains(),
+        setup: additions.listed("setup", |it| &it.setup, |_, _| None),
         masked_paths: masked_paths.into_iter().map(|path| path.value).collect(),
         package_caches,
         foundation: additions.foundation(),
@@ -56,7 +65,36 @@ fn unlisted(list: &Option<Vec<Pattern>>, item: &str) -> bool {
     list.as_ref().is_some_and(|list| !list.iter().any(|pattern| pattern.matches(item)))
 }
 
+/// An organisation that lists the software which sandboxes may have means no other to get in.
+fn lists_software(limits: &EnvironmentLimits) -> bool {
+    limits.allowed_images.is_some() || limits.allowed_packages.is_some() || limits.allowed_toolchains.is_some()
+}
+
+fn toolchain_limit(limits: &EnvironmentLimits, toolchain: &Toolchain) -> Option<&'static str> {
+    let is_allowed = match &limits.allowed_toolchains {
+        Some(list) => list.iter().any(|it| it.matches(toolchain.name()) || it.matches(&toolchain.to_string())),
+        None => !lists_software(limits),
+    };
+    (!is_allowed).then_some("allowed_toolchains")
+}
+
 impl Additions<'_> {
+    /// The lowest layer that may have a tool decides its versions.
+    fn toolchains(&mut self) -> Vec<Toolchain> {
+        let mut accepted: Vec<Toolchain> = Vec::new();
+        let voices: Vec<_> = self.heard().collect();
+        for voice in voices.into_iter().rev() {
+            let decided = accepted.len();
+            for toolchain in voice.settings.environment.toolchains.iter() {
+                let is_decided = accepted[..decided].iter().any(|it| it.name() == toolchain.name());
+                if !is_decided && !accepted.contains(toolchain) {
+                    accepted.extend(self.admit(voice, "toolchains", toolchain, toolchain_limit, None));
+                }
+            }
+        }
+        accepted
+    }
+
     fn listed<T: Clone + Display + PartialEq>(
         &mut self,
         key: &'static str,
@@ -80,10 +118,8 @@ impl Additions<'_> {
         voices.into_iter().rev().find_map(|voice| {
             let EnvironmentSettings { image, dockerfile, .. } = &voice.settings.environment;
             let misplaced = (voice.layer != Layer::Project).then_some(Denial::OnlyForProjects);
-            let limit: Limit<_> = |limits, _| {
-                let has_lists = limits.allowed_images.is_some() || limits.allowed_packages.is_some();
-                (!limits.allow_dockerfile.unwrap_or(!has_lists)).then_some("allow_dockerfile")
-            };
+            let limit: Limit<_> =
+                |limits, _| (!limits.allow_dockerfile.unwrap_or(!lists_software(limits))).then_some("allow_dockerfile");
             let dockerfile = dockerfile.as_ref().and_then(|it| self.admit(voice, "dockerfile", it, limit, misplaced));
             let outranked = dockerfile.as_ref().map(|_| Denial::AlreadySet(voice.layer.clone()));
             let limit: Limit<_> = |limits, image: &ImageReference| {

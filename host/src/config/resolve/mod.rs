@@ -246,6 +246,7 @@ fn inert_keys(inputs: &Inputs<'_>) -> Vec<String> {
             "your own `security.prebuilt_images`",
             inputs.user.security.prebuilt_images.by_name().iter().any(|(_, it)| it.is_some()),
         ),
+        ("your own `security.conda_mirror`", inputs.user.security.conda_mirror.is_some()),
         ("your own `delegation`", inputs.user.delegation.is_some()),
         ("your own `defaults.allowed_plugins`", own.allowed_plugins.is_some()),
         ("your own `defaults.allowed_mcp_servers`", own.allowed_mcp_servers.is_some()),
