@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a file: arguments in, a report out.
 
+mod agent;
 mod allow_once;
 mod audit;
 mod checkpoint;
@@ -12,6 +13,7 @@ mod exception;
 mod exec;
 mod guard;
 mod handoff;
+mod help;
 mod init;
 mod janitor;
 mod launching;
@@ -47,6 +49,7 @@ use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use scc_guard::gate;
 
 use crate::checkpoint::Quarantine;
+use crate::config::Provider;
 use crate::error::{Error, Kind, Result};
 use crate::output::{Format, Prompter, Report};
 use crate::sandbox::Janitor;
@@ -84,6 +87,8 @@ struct GlobalArgs {
 #[command(defer = true)]
 enum Command {
     Start(start::StartArgs),
+    Claude(agent::ClaudeArgs),
+    Codex(agent::CodexArgs),
     Exec(exec::ExecArgs),
     Shell(shell::ShellArgs),
     List(list::ListArgs),
@@ -133,6 +138,8 @@ impl Command {
     fn run(self, context: &Context) -> Result<Report> {
         match self {
             Self::Start(args) => start::run(args, context),
+            Self::Claude(args) => agent::run(Provider::Claude, args.start, context),
+            Self::Codex(args) => agent::run(Provider::Codex, args.start, context),
             Self::Exec(args) => exec::run(args, context),
             Self::Shell(args) => shell::run(args, context),
             Self::List(_) => list::run(context),
@@ -191,7 +198,7 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
         // Help describes the other subcommands too.
         let mut whole = Cli::command();
         whole.build();
-        whole.try_get_matches_from(&argv)
+        help::with_groups(whole).try_get_matches_from(&argv)
     });
     let (cli, matches) = match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
         Ok(parsed) => parsed,

@@ -2,6 +2,9 @@
 
 use std::ffi::OsString;
 
+use super::agent;
+use crate::config::Provider;
+
 const GLOBAL_FLAGS: [&str; 4] = ["--json", "--pretty", "--non-interactive", "--no-interactive"];
 const ABOUT_SCC: [&str; 5] = ["-h", "--help", "-v", "-V", "--version"];
 
@@ -20,6 +23,11 @@ pub fn canonical(mut argv: Vec<OsString>) -> Vec<OsString> {
 
     if let Some((old, new)) = RENAMED.iter().find(|(old, _)| command.iter().take(old.len()).eq(*old)) {
         argv.splice(start..start + old.len(), new.iter().map(OsString::from));
+    } else if let Some(provider) =
+        Provider::ALL.into_iter().find(|it| command.first().is_some_and(|arg| arg == it.id()))
+    {
+        let separated = agent::separate_arguments(provider, &command[1..]);
+        argv.splice(start + 1.., separated);
     } else if command.first().is_none_or(|arg| arg.as_encoded_bytes().starts_with(b"-") && !is_one_of(arg, &ABOUT_SCC))
     {
         // `scc` with nothing but options is `scc start`.
@@ -44,6 +52,16 @@ mod tests {
             ("scc support launch-audit --limit 3", "scc audit log --type=launch.* --limit 3"),
             ("scc status", "scc org status"),
             ("scc update", "scc org update"),
+            ("scc --continue", "scc start --continue"),
+            ("scc claude", "scc claude --"),
+            ("scc claude -c -w fix", "scc claude -c -w fix --"),
+            ("scc claude --resume 3f9a", "scc claude --resume --session 3f9a --"),
+            ("scc claude / --model opus --dry-run", "scc claude / --dry-run -- --model opus"),
+            ("scc claude --network open -p hi -c", "scc claude --network open -- -p hi -c"),
+            ("scc claude -- --fresh", "scc claude -- --fresh"),
+            ("scc claude -p -- --fresh", "scc claude -- -p -- --fresh"),
+            ("scc codex --json exec --json hi", "scc codex --json -- exec --json hi"),
+            ("scc codex -c model=o --team=web", "scc codex --team=web -- -c model=o"),
             ("scc dev status", "scc dev status"),
         ] {
             let argv = canonical(given.split(' ').map(OsString::from).collect());

@@ -15,12 +15,12 @@ pub struct StartArgs {
     pub launch: LaunchArgs,
     /// The agent to start
     #[arg(long)]
-    provider: Option<Provider>,
+    pub provider: Option<Provider>,
     /// Choose the workspace from a list, whatever the current directory
     #[arg(short, long, conflicts_with_all = ["workspace", "worktree"])]
     interactive: bool,
     /// Resume the latest session
-    #[arg(short, long, group = "conversation")]
+    #[arg(short, long, visible_alias = "continue", visible_short_alias = 'c', group = "conversation")]
     resume: bool,
     /// Choose a session to resume
     #[arg(short, long, group = "conversation")]

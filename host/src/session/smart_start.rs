@@ -153,10 +153,18 @@ impl Chooser<'_> {
         };
         let mut sessions = self.resumable(evident.as_ref().map(Workspace::root))?;
         if sessions.is_empty() {
-            let place = evident.map(|workspace| format!(" in `{}`", workspace.root().display())).unwrap_or_default();
-            return Err(Error::new(Kind::General, format!("there is no session to resume{place}"))
-                .hint("`scc sessions` lists them, and `scc start` starts a new one")
-                .hint("a session that had no container resumes only with `--no-container`"));
+            let place =
+                evident.as_ref().map(|workspace| format!(" in `{}`", workspace.root().display())).unwrap_or_default();
+            let error = Error::new(Kind::General, format!("there is no session to resume{place}"))
+                .hint("`scc sessions` lists them, and `scc start` starts a new one");
+            let had_no_container = |session: &Session| {
+                let launched = &session.launched;
+                launched.no_container && evident.as_ref().is_none_or(|it| it.root() == launched.workspace)
+            };
+            if !self.wishes.no_container && self.history.sessions()?.iter().any(had_no_container) {
+                return Err(error.hint("a session that had no container resumes only with `--no-container`"));
+            }
+            return Err(error);
         }
         let answer = match self.wishes.resume {
             Resume::Select => quick_resume::ask("Sessions", &rows(&sessions, evident.is_none()))?,
