@@ -18,6 +18,7 @@ pub mod error;
 mod folder;
 pub mod git;
 pub mod git_config;
+mod git_hooks;
 pub mod handoff;
 pub mod hook_install;
 pub mod launch;

@@ -14,6 +14,7 @@ use crate::environment::{self, Masks};
 use crate::error::Result;
 use crate::git::Git;
 use crate::git_config;
+use crate::git_hooks;
 use crate::sandbox::{self, LaunchPlan, Limits, SandboxFile};
 use crate::session;
 use crate::store::Paths;
@@ -49,6 +50,7 @@ pub struct Launch {
     pub handoff: Option<handoff::Plan>,
     pub(super) options: LoadOptions,
     pub(super) masks: Masks,
+    pub(super) hook_needs: git_hooks::Needs,
 }
 
 /// What `--dry-run` shows. The fields outside `plan` are those that scc-cli's scripts read.
@@ -112,11 +114,13 @@ impl Launch {
         let git_settings = if options.launching { git_settings(&workspace)? } else { Vec::new() };
         let masks = environment::add_to(&mut plan, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
         plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
-        let carried = git_settings.into_iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()));
+        let carried = git_settings.iter().cloned().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()));
         let gitconfig = git_config::render(carried.chain([environment::git_setting()]));
         plan.files.push(SandboxFile::new("gitconfig", gitconfig));
         host_side::plan_git(&mut plan);
-        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks })
+        let hook_needs =
+            if options.launching { git_hooks::add_to(&mut plan, paths, &git_settings) } else { Default::default() };
+        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks, hook_needs })
     }
 
     pub fn preview(&self) -> Preview<'_> {
@@ -138,7 +142,7 @@ impl Launch {
 /// Asked in the workspace, so that an `includeIf` for it applies.
 fn git_settings(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     // A damaged repository is no reason to refuse the sandbox that could repair it.
-    let in_workspace = git_config::users_own(&Git::private(workspace.root()));
+    let in_workspace = git_config::users_own_and(&Git::private(workspace.root()), git_hooks::is_about_hooks);
     in_workspace.or_else(|_| git_config::users_own(&Git::private("/")))
 }
 

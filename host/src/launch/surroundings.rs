@@ -1,6 +1,9 @@
-//! What goes on around a running command: published ports, masks to watch and hosts to allow.
+//! What goes on around a running command: published ports, masks to watch, git hooks to check and hosts to allow.
+
+use std::time::Duration;
 
 use scc_guard::policy::NetworkPolicy;
+use tokio::time::timeout;
 
 use super::prepare::Launch;
 use crate::audit::{Event, Severity, Supervisor, Trail};
@@ -9,6 +12,9 @@ use crate::error::Result;
 use crate::network::Updates;
 use crate::output;
 use crate::sandbox::Sandbox;
+
+/// How long a command that has ended waits for the check of the git hooks.
+const HOOK_CHECK_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Launch {
     /// Abandons `command`, or never starts it, if a masked path has lost its mask.
@@ -23,6 +29,18 @@ impl Launch {
         masks.remember(&self.paths)?;
         masks.verify()?;
         let _ports = Ports::publish(&self.plan.published_ports, sandbox.container()).await;
+        // Beside the command, so that the launch does not wait for it.
+        let hook_check = self.hook_needs.check(sandbox.container(), self.workspace.root());
+        let mut hook_check = std::pin::pin!(hook_check);
+        let mut command = std::pin::pin!(command);
+        let command = async {
+            let outcome = tokio::select! {
+                outcome = &mut command => outcome,
+                () = &mut hook_check => return command.await,
+            };
+            let _ = timeout(HOOK_CHECK_TIMEOUT, hook_check).await;
+            outcome
+        };
         tokio::select! {
             outcome = command => outcome,
             never = self.follow_hosts(sandbox, supervisor) => match never {},
