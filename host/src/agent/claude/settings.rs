@@ -35,6 +35,10 @@ fn managed_settings(request: &Request, extensions: &Extensions) -> Result<Value>
     let sources =
         || extensions.marketplaces().map(|(name, path)| (name, json!({ "source": "directory", "path": path })));
     settings["allowManagedHooksOnly"] = (!request.config.carry_in.project_hooks.value).into();
+    // Otherwise WebFetch first asks api.anthropic.com about each host, and a gateway takes that one's place.
+    if request.variables.has(super::BASE_URL) {
+        settings["skipWebFetchPreflight"] = true.into();
+    }
     settings["strictKnownMarketplaces"] = sources().map(|(_, source)| source).collect();
     settings["extraKnownMarketplaces"] = sources().map(|(name, source)| (name, json!({ "source": source }))).collect();
     settings["enabledPlugins"] = extensions.plugins().map(|id| (id, true)).collect();
