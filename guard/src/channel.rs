@@ -45,6 +45,8 @@ pub enum ToHost {
         service: String,
         body: Value,
     },
+    /// Sent whenever the count has grown.
+    MemoryKills(MemoryKills),
     /// The last message.
     Stopped,
 }
@@ -80,6 +82,17 @@ pub enum GateState {
     Unavailable {
         reason: String,
     },
+}
+
+/// The processes of a sandbox that the kernel has killed for lack of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MemoryKills {
+    /// Since the sandbox started.
+    pub count: u64,
+    /// Whether the sandbox has reached its own limit. If not, the whole machine ran out.
+    pub at_limit: bool,
+    /// What the files in `/dev/shm` take, which no kill frees.
+    pub shared_memory_mb: u64,
 }
 
 /// The request to [`ALLOW_ONCE`].

@@ -38,6 +38,7 @@ pub fn run(args: &[OsString]) -> u8 {
     let outcome = match command {
         Some("hook") => Flags::parse(args, &[], 0).map(|flags| hook::run(flags.policy)),
         Some("conversation") => Ok(crate::session::conversation::run()),
+        Some("notices") => Ok(crate::session::notices::run()),
         Some("status-line") => Ok(crate::session::status_line::run()),
         #[cfg(target_os = "linux")]
         Some("handoff") => Ok(crate::session::handoff::hook::run()),

@@ -18,6 +18,7 @@ use super::client::{self, Question, Role};
 use super::doorway;
 use super::failure::{FAILED, Failure, OrFail};
 use crate::channel::{self, GateState};
+use crate::session::terminfo;
 use crate::sys;
 use crate::verdict::REFUSED;
 
@@ -44,6 +45,7 @@ pub fn join(role: Role, command: &[OsString]) -> Result<u8, Failure> {
         None => return Err(Failure("the supervisor is stopping".to_owned())),
     };
 
+    terminfo::install();
     await_window_size();
 
     let (mut adopted, tell_adopted) = io::pipe().cannot("start the command")?;
@@ -118,7 +120,7 @@ fn hand_over(supervisor: UnixStream, gated: bool) -> Result<(), Failure> {
 /// Returns only if the command does not start, with the exit code that says why.
 pub fn exec(command: &[OsString]) -> u8 {
     let (program, args) = command.split_first().map_or_else(Default::default, |(first, rest)| (&**first, rest));
-    let error = Command::new(program).args(args).exec();
+    let error = Command::new(program).args(args).env_remove(terminfo::VARIABLE).exec();
     if let Some(refusal) = client::last_refusal() {
         eprint!("{refusal}");
         return REFUSED;

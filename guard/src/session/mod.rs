@@ -4,9 +4,11 @@ pub mod conversation;
 pub mod dev;
 pub mod git_remote;
 pub mod handoff;
+pub mod notices;
 pub mod relay;
 pub mod status_line;
 pub mod terminal;
+pub mod terminfo;
 
 use std::ffi::OsString;
 

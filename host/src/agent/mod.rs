@@ -37,7 +37,7 @@ pub fn files(agent: &dyn Agent, request: &Request, marketplaces: &[Marketplace])
     let mut left_out = personal.left_out;
     left_out.extend(agent.ignored_configuration(request));
     for item in left_out {
-        output::note(format!("left out: {item}"));
+        output::lasting_note(format!("left out: {item}"));
     }
 
     let mut managed = agent.managed_files(request, &extensions)?;

@@ -3,6 +3,7 @@
 mod allow_once;
 mod flood;
 mod log;
+mod memory_kills;
 mod overview;
 mod reader;
 mod summary;
@@ -11,6 +12,7 @@ mod trail;
 
 pub use allow_once::{Releases, find_refusal};
 pub use log::{AuditLog, Entry};
+pub use memory_kills::describe_memory_kills;
 pub use overview::Overview;
 pub use reader::{Filter, Reader};
 pub use scc_guard::event::{Event, Severity};

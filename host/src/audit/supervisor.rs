@@ -5,16 +5,17 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use scc_guard::channel::{self, Answer, GateState, ToHost, ToSupervisor};
+use scc_guard::channel::{self, Answer, GateState, MemoryKills, ToHost, ToSupervisor};
 use scc_guard::policy::HostPattern;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::memory_kills;
 use super::trail::Trail;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
@@ -70,6 +71,7 @@ pub struct Supervisor {
     outbox: mpsc::UnboundedSender<ToSupervisor>,
     /// Says whether it heard the last word.
     listening: JoinHandle<bool>,
+    memory_kills: watch::Receiver<Option<MemoryKills>>,
 }
 
 impl Supervisor {
@@ -92,8 +94,14 @@ impl Supervisor {
 
         let (outbox, outgoing) = mpsc::unbounded_channel();
         tokio::spawn(deliver(outgoing, output));
-        let listening = tokio::spawn(listen(input, outbox.clone(), trail, services));
-        Ok(Self { outbox, listening })
+        let (latest_kills, memory_kills) = watch::channel(None);
+        let listening = tokio::spawn(listen(input, outbox.clone(), trail, services, latest_kills));
+        Ok(Self { outbox, listening, memory_kills })
+    }
+
+    /// Follows the supervisor's count, which is final once it has stopped.
+    pub fn memory_kills(&self) -> watch::Receiver<Option<MemoryKills>> {
+        self.memory_kills.clone()
     }
 
     /// Signals the first command that joined. `name` is such as `SIGTERM`.
@@ -145,6 +153,7 @@ async fn listen(
     outbox: mpsc::UnboundedSender<ToSupervisor>,
     trail: Trail,
     services: Services,
+    latest_kills: watch::Sender<Option<MemoryKills>>,
 ) -> bool {
     loop {
         match receive(&mut input).await {
@@ -152,6 +161,10 @@ async fn listen(
             Ok(Some(ToHost::Request { id, service, body })) => {
                 let outbox = outbox.clone();
                 services.call(&service, body, move |answer| drop(outbox.send(ToSupervisor::Reply { id, answer })));
+            }
+            Ok(Some(ToHost::MemoryKills(kills))) => {
+                trail.record(memory_kills::event(kills));
+                latest_kills.send_replace(Some(kills));
             }
             Ok(Some(ToHost::Ready { .. })) => {}
             Ok(Some(ToHost::Stopped)) => return true,

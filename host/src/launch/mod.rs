@@ -6,6 +6,7 @@ mod errand;
 mod host_side;
 mod interrupts;
 mod login_feed;
+mod notices;
 mod prepare;
 mod protection;
 mod sandboxed;

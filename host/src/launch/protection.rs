@@ -15,6 +15,8 @@ use crate::output;
 use crate::sandbox::Container;
 use crate::store::Paths;
 
+const PAUSED: &str = "launch.paused";
+
 /// What is frozen while there is no room for checkpoints.
 #[derive(Clone)]
 pub(super) enum Processes {
@@ -87,7 +89,7 @@ async fn respond(mut notices: UnboundedReceiver<Notice>, processes: Processes, t
             }
             Notice::Recovered => ("checkpoint.recovered", Severity::Info, "checkpoints work again".into()),
             Notice::Pause(why) => match processes.set_frozen(true).await {
-                Ok(()) => ("launch.paused", Severity::Warning, format!("the sandbox is paused: {}", why.with_hints())),
+                Ok(()) => (PAUSED, Severity::Warning, format!("the sandbox is paused: {}", why.with_hints())),
                 Err(error) => ("checkpoint.failed", Severity::Error, format!("{}; {error}", why.with_hints())),
             },
             Notice::Resume => match processes.set_frozen(false).await {
@@ -99,6 +101,8 @@ async fn respond(mut notices: UnboundedReceiver<Notice>, processes: Processes, t
         };
         if severity == Severity::Info {
             output::note(&message);
+        } else if event_type == PAUSED {
+            output::alert_while_frozen(&message);
         } else {
             output::alert(&message);
         }

@@ -1,6 +1,7 @@
 //! A session in a sandbox.
 
 use nix::sys::signal::Signal;
+use scc_guard::channel::MemoryKills;
 use scc_guard::policy::NetworkMode;
 
 use super::agent::attended;
@@ -11,7 +12,7 @@ use super::prepare::Launch;
 use super::protection::Processes;
 use super::session::{Opening, Outcome, Session, Venue, is_normal};
 use super::supervised;
-use crate::audit::{Supervisor, Trail};
+use crate::audit::{Supervisor, Trail, describe_memory_kills};
 use crate::environment::MountPoints;
 use crate::error::{Error, Kind, Result};
 use crate::output;
@@ -62,14 +63,7 @@ impl Launch {
         let session =
             Session { paths, workspace, config, provider: *provider, agent: task.agent(), title: &plan.title };
         let venue = InSandbox { launch: self, sandbox: Sandbox::reserve(engine)?, host_side, streams };
-        let outcome = session.run(venue, interrupts).await?;
-        if outcome.exit_code == KILLED {
-            let limit = plan.limits.memory_mb;
-            output::note(format!(
-                "the command was killed; if it needs more than {limit} MB, raise `sandbox.memory_mb`"
-            ));
-        }
-        Ok(outcome)
+        session.run(venue, interrupts).await
     }
 }
 
@@ -96,6 +90,18 @@ impl Venue for InSandbox<'_> {
 
     fn processes(&self) -> Processes {
         Processes::In(self.sandbox.container().clone().into())
+    }
+
+    fn agent_has_screen(&self) -> bool {
+        self.launch.task.agent().is_some() && self.streams == Streams::Terminal
+    }
+
+    fn explain_kills(&self, kills: Option<MemoryKills>, exit_code: Option<u8>) {
+        match kills {
+            Some(kills) => output::warn(describe_memory_kills(kills, self.launch.plan.limits.memory_mb)),
+            None if exit_code == Some(KILLED) => output::note("the command was killed with SIGKILL"),
+            None => {}
+        }
     }
 
     async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor> {

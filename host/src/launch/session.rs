@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use scc_guard::channel::MemoryKills;
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
 use super::agent::AgentTask;
 use super::interrupts::{Interrupt, Interrupts};
+use super::notices::Notices;
 use super::protection::{Checkpoints, Processes};
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
@@ -40,6 +42,12 @@ pub(super) trait Venue {
     fn name(&self) -> &str;
 
     fn processes(&self) -> Processes;
+
+    /// Whether an agent will draw on the user's terminal.
+    fn agent_has_screen(&self) -> bool;
+
+    /// Explains a command's end by a signal, and any process that was killed for lack of memory.
+    fn explain_kills(&self, _kills: Option<MemoryKills>, _exit_code: Option<u8>) {}
 
     /// Starts the guard's supervisor. No command may run before the checkpoints are ready.
     async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor>;
@@ -87,17 +95,22 @@ impl Session<'_> {
             agent.serve(self.paths, &mut services)?;
             agent.serve_handoffs(self.paths, self.config, self.workspace, &trail, &mut services);
         }
+        let notices = Notices::serve(venue.agent_has_screen(), &mut services);
 
         let checkpoints = Checkpoints::start(self.paths, self.config, venue.processes(), &trail)?;
         let supervisor =
             venue.start(Opening { trail: &trail, services, checkpoints: &checkpoints, interrupts }).await?;
         trail.record(self.event("launch.started", format!("the {} started", V::NOUN)));
         let clock = timeout::enforce(self.config, &trail, interrupts.sender.clone());
+        let held_notices = notices.hold();
         let exit_code = attend(&mut venue, &supervisor, &trail, &checkpoints, interrupts).await;
         drop(clock);
 
         checkpoints.wake().await;
+        let memory_kills = supervisor.memory_kills();
         venue.stop(supervisor).await;
+        drop(held_notices);
+        venue.explain_kills(*memory_kills.borrow(), exit_code.as_ref().ok().copied());
         let closed = venue.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
         let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
         if let Ok(code) = exit_code {

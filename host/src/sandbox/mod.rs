@@ -5,6 +5,7 @@ mod container;
 mod egress;
 mod engine;
 mod files;
+mod full_screen;
 pub mod guard_binary;
 mod image;
 mod inventory;
@@ -20,6 +21,7 @@ mod specification;
 mod startup;
 mod sweep;
 mod terminal;
+mod terminal_identity;
 mod trust_store;
 
 pub(crate) use archive::Archive;

@@ -77,9 +77,8 @@ pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, 
         stdin_once: Some(true),
         host_config: Some(HostConfig {
             mounts: Some(mounts),
-            // Not a link to /tmp, through which a workspace below it would lose its host path.
-            tmpfs: Some([("/var/tmp".into(), "exec,mode=1777".into())].into()),
-            shm_size: Some(1024 * MEGABYTE),
+            // Files there count as memory and no kill frees them, so they must leave room for the agent.
+            shm_size: Some(i64::from(plan.limits.memory_mb / 4).clamp(1, 1024) * MEGABYTE),
             ..host_config
         }),
         ..Default::default()
@@ -124,7 +123,7 @@ fn read_only(mount: models::Mount) -> models::Mount {
 
 fn mounts(plan: &LaunchPlan, files: models::Mount, lease: &Lease) -> Vec<models::Mount> {
     // Volumes without a name go when the container does. If the engine crashes, the lease sees to it.
-    let scratch = [HOME, "/tmp"].map(|target| models::Mount {
+    let scratch = [HOME, "/tmp", "/var/tmp"].map(|target| models::Mount {
         volume_options: Some(MountVolumeOptions { labels: Some(lease.labels()), ..Default::default() }),
         ..mount(MountType::VOLUME, None, target.into())
     });

@@ -18,12 +18,10 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 
 use super::container::{BUFFER_SIZE, Container, Exec, Execution, Frames, Input};
+use super::full_screen::FullScreenWatch;
 use super::raw_mode::RawMode;
+use super::terminal_identity;
 use crate::error::{Describe, Result};
-
-/// The terminals that Debian describes without further packages.
-const KNOWN_TERMINALS: [&str; 9] =
-    ["dumb", "linux", "screen", "screen-256color", "tmux", "tmux-256color", "vt100", "xterm", "xterm-256color"];
 
 /// How much output may wait for a slow reader before the command has to wait too.
 const BACKLOG: usize = 1 << 20;
@@ -60,10 +58,7 @@ impl Container {
     /// the sandbox ended first. The terminal is restored when this returns or is dropped.
     pub async fn run(&self, mut execution: Execution, streams: Streams) -> Result<Option<u8>> {
         let tty = streams == Streams::Terminal;
-        if tty {
-            let name = std::env::var("TERM").ok().filter(|name| KNOWN_TERMINALS.contains(&name.as_str()));
-            execution.environment.insert("TERM".into(), name.unwrap_or_else(|| "xterm-256color".into()));
-        }
+        execution.environment.extend(terminal_identity::variables(tty));
         let mut raw_mode = tty.then(RawMode::enter).transpose()?;
         let (exec, input, frames) = self.exec(execution.under_gate(), tty).await?;
 
@@ -130,9 +125,13 @@ async fn forward_output(exec: &Exec, mut frames: Frames, streams: Streams) -> io
     let room = Arc::new(Semaphore::new(BACKLOG));
     let (backlog, mut queued) = mpsc::unbounded_channel();
     let mut writer = tokio::task::spawn_blocking(move || {
+        let mut full_screen = FullScreenWatch::default();
         while let Some((frame, _room)) = queued.blocking_recv() {
             let sink = if matches!(frame, LogOutput::StdErr { .. }) { &mut stderr } else { &mut stdout };
             write_fully(sink, frame.as_ref())?;
+            if streams == Streams::Terminal {
+                full_screen.follow(frame.as_ref());
+            }
         }
         Ok(())
     });

@@ -5,14 +5,16 @@ use std::io::{self, BufReader, IsTerminal, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use nix::errno::Errno;
+use nix::unistd::Pid;
 use serde_json::json;
 
 use super::case::{Case, Examiner};
 use super::host::Host;
+use super::kill_order::KillOrder;
 use super::ledger::Ledger;
 use super::pool;
 use super::recent::{Outcome, Recent, plain_commands};
@@ -43,13 +45,21 @@ pub struct Keeper {
     recent: Mutex<Recent>,
     /// Held while a report is settled, since two hooks on one tool call run side by side.
     reporting: Mutex<()>,
+    /// Set only in a sandbox, once its main command has joined.
+    kill_order: OnceLock<KillOrder>,
 }
 
 impl Keeper {
     pub fn new(loaded: Loaded, host: Option<Arc<Host>>) -> io::Result<Arc<Self>> {
         let ledger = Ledger { host, allow_once: loaded.policy.allow_once, refusals: AtomicUsize::new(0) };
         let examiner = Examiner::new(loaded)?;
-        Ok(Arc::new(Self { examiner, ledger, recent: Mutex::default(), reporting: Mutex::default() }))
+        Ok(Arc::new(Self {
+            examiner,
+            ledger,
+            recent: Mutex::default(),
+            reporting: Mutex::default(),
+            kill_order: OnceLock::new(),
+        }))
     }
 
     pub fn watch(self: &Arc<Self>, listener: Listener, tree: Tree) -> io::Result<()> {
@@ -59,6 +69,11 @@ impl Keeper {
 
     pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
         self.examiner.allow_hosts(hosts);
+    }
+
+    /// From now on, a lack of memory kills every other process before this command.
+    pub fn kill_last(&self, main: Pid) {
+        self.kill_order.get_or_init(|| KillOrder::around(main));
     }
 
     fn attend(&self, notification: Notification, tree: &Tree) {
@@ -82,6 +97,9 @@ impl Keeper {
 
     fn decide(&self, notification: &Notification, call: ExecCall, tree: &Tree) -> Result<(), Errno> {
         let caller = Caller { thread: notification.thread };
+        if let (Some(order), Tree::Command { .. }) = (self.kill_order.get(), tree) {
+            order.place(caller, &self.examiner.contents);
+        }
         let case = match (self.examiner.examine(caller, call), tree) {
             (Ok(None), _) => return Ok(()),
             (Ok(Some(case)), _) => case,

@@ -16,6 +16,7 @@ use nix::unistd::{Pid, dup2_stdin, dup2_stdout, getpgid, getpid};
 
 use super::host::Host;
 use super::keeper::{Keeper, Tree, read_question};
+use super::memory_kills::MemoryWatch;
 use super::newcomer::Newcomer;
 use super::pool::STACK_SIZE;
 use super::setup;
@@ -93,14 +94,16 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         running: Mutex::default(),
         first: Mutex::new(First::Awaited(SigSet::empty())),
     });
+    let memory = MemoryWatch::default();
     std::thread::scope(|scope| {
         scope.spawn(|| sandbox.receive_visitors(&door));
         scope.spawn(|| freeze_while_silent(&host));
+        scope.spawn(|| memory.keep_reporting(&host));
         scope.spawn(|| {
             host.listen(|signal| sandbox.signal_first(signal), |hosts| sandbox.keeper.allow_hosts(hosts));
             shut_down(&host)
         });
-        sandbox.supervise(&family);
+        sandbox.supervise(&family, || memory.report(&host));
         shut_down(&host)
     })
 }
@@ -139,12 +142,14 @@ fn take_standard_streams() -> io::Result<Host> {
 
 impl Sandbox {
     /// Returns once the engine has asked the container to stop and its commands have ended.
-    fn supervise(&self, family: &Family) {
+    fn supervise(&self, family: &Family, on_command_end: impl Fn()) {
         let mut stopping = false;
         while !(stopping && locked(&self.running).is_empty()) {
             match family.wait() {
                 News::Ended(process, status) => {
-                    if let Some(mut joined) = locked(&self.running).remove(&process) {
+                    let joined = locked(&self.running).remove(&process);
+                    if let Some(mut joined) = joined {
+                        on_command_end();
                         let _ = joined.waiter.write_all(&[exit_code(status)]);
                     }
                 }
@@ -197,6 +202,7 @@ impl Sandbox {
         if let (First::Awaited(pending), Role::Command) = (&*first, role) {
             pending.iter().try_for_each(|signal| kill(id, signal))?;
             *first = First::Started(id);
+            self.keeper.kill_last(id);
         }
         drop(starter);
         Ok(())

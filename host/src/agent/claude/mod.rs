@@ -86,6 +86,8 @@ impl Agent for Claude {
             ("CLAUDE_ENV_FILE", &format!("/etc/{}/{}", PROFILE.managed_directory, settings::COMMAND_PRELUDE)),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
+            // It sees an editor's terminal in `TERM_PROGRAM`, but cannot reach that editor.
+            ("CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL", "1"),
             // Without it, Claude Code will not skip permission prompts as uid 0.
             ("IS_SANDBOX", "1"),
         ])

@@ -109,6 +109,10 @@ impl Venue for OnHost<'_> {
         self.processes.clone()
     }
 
+    fn agent_has_screen(&self) -> bool {
+        self.streams == Streams::Terminal
+    }
+
     async fn start(&mut self, Opening { trail, services, checkpoints, interrupts }: Opening<'_>) -> Result<Supervisor> {
         interrupts.or_cancel(checkpoints.ready()).await?;
         let (input, output) = self.spawn()?.into_split();

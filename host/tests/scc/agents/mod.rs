@@ -4,8 +4,11 @@ mod choosing;
 mod extensions;
 mod guarded;
 mod login;
+mod memory;
+mod notices;
 mod resuming;
 mod upkeep;
+mod web_fetch;
 
 use serde_json::Value;
 

@@ -3,8 +3,10 @@
 mod confinement;
 mod faults;
 pub mod fixtures;
+mod git_hooks;
 mod images;
 mod lifecycle;
+mod memory;
 mod network;
 mod own_engine;
 mod streams;

@@ -197,3 +197,37 @@ fn closing_the_terminal_hangs_up_on_the_command_and_leaves_nothing() {
     assert_eq!(world.read("work.txt"), "saved\n");
     assert_eq!(endpoint.objects(), [""; 0]);
 }
+
+#[test]
+fn the_terminal_is_known_by_its_own_name_and_description() {
+    require_engine!();
+    let world = World::new();
+    world.write("../entry", "scc-test-term|a terminal of its own,\n\tcolors#77, use=xterm,\n");
+    world.sh("tic -o ~/.terminfo ../entry");
+    let show = r#"echo "<$TERM $(tput colors) $TERM_PROGRAM ${TMUX-}${SCC_TERMINFO-}>""#;
+    let on = |mut command: Command, name: &str| {
+        command.env("TERM", name).env("TERM_PROGRAM", "Own").env("TMUX", "/host/socket");
+        Terminal::run(command)
+    };
+    on(Terminal::exec(&world, show), "scc-test-term").expect("<scc-test-term 77 Own >");
+    on(Terminal::exec(&world, show), "../nowhere").expect("<xterm-256color 256 Own >");
+
+    let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
+    on(world.scc_command(&["shell", "--", "bash", "-c", show]), "scc-test-term").expect("<scc-test-term 77 Own >");
+    session.finish().exits(0);
+}
+
+#[test]
+fn a_notice_waits_until_a_full_screen_program_has_left() {
+    require_engine!();
+    let world = World::new();
+    let script = r"printf '\e[?1049hdrawn'; read -r; git config core.pager planted
+        while git config core.pager >/dev/null; do sleep 0.05; done; sleep 1; printf '\e[?1049l'; read -r";
+    let mut terminal = Terminal::run(Terminal::exec(&world, script));
+    terminal.expect("drawn");
+    terminal.keyboard_and_screen.write_all(b"\r").unwrap();
+    terminal.expect("core.pager");
+    assert!(terminal.seen.split_once("core.pager").unwrap().0.contains("\x1b[?1049l"), "{:?}", terminal.seen);
+    terminal.keyboard_and_screen.write_all(b"\r").unwrap();
+    assert!(terminal.scc.wait().unwrap().success());
+}
