@@ -61,8 +61,13 @@ pub const GENERATED_DIRECTORIES: &[&str] = &[
 ];
 
 /// Dependency directories in which people also keep, and edit, repositories of their own.
-pub const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
+const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
 
 pub fn is_generated_directory(name: &OsStr) -> bool {
     name.to_str().is_some_and(|name| GENERATED_DIRECTORIES.contains(&name) || name.ends_with(".egg-info"))
+}
+
+/// A generated directory in which nobody keeps a repository of their own.
+pub fn is_build_directory(name: &OsStr) -> bool {
+    is_generated_directory(name) && !EDITED_DEPENDENCIES.iter().any(|edited| name == *edited)
 }

@@ -96,6 +96,7 @@ fn respond(event: &HookEvent, mut guard: Guard) -> u8 {
         command: command.to_owned(),
         directory: Some(directory),
         verdict: verdict.clone(),
+        skipped_hooks: None,
         call: event.tool_use_id.clone(),
     });
     if receipt.released {

@@ -11,7 +11,7 @@ use crate::entry::{Guard, announce, current_directory};
 use crate::event::{Judged, Layer};
 use crate::gate::client;
 use crate::policy::in_sandbox;
-use crate::rules::{Subject, judge};
+use crate::rules::{Judgement, judge_exec};
 use crate::session::git_remote;
 use crate::shell::Invocation;
 use crate::tools::{SHIMMED_TOOLS, find_real};
@@ -63,15 +63,21 @@ fn admit(tool: &str, argv: &[OsString]) -> Result<(), u8> {
         argv[0] = tool.into();
     }
     let directory = current_directory();
-    let verdict = judge(&guard.loaded.policy, Subject::Exec(&argv), &guard.context(&directory));
+    let Judgement { verdict, skipped_hooks } = judge_exec(&guard.loaded.policy, &argv, &guard.context(&directory));
 
     // Calls of network tools are audited even when they pass.
-    if verdict == Verdict::Allow && tool == "git" && !guard.loaded.policy.log_every_command {
+    if verdict == Verdict::Allow && tool == "git" && skipped_hooks.is_none() && !guard.loaded.policy.log_every_command {
         return Ok(());
     }
     let command = Invocation::from_argv(&argv, None).to_string();
-    let judged =
-        Judged { layer: Layer::Shim, command, directory: Some(directory), verdict: verdict.clone(), call: None };
+    let judged = Judged {
+        layer: Layer::Shim,
+        command,
+        directory: Some(directory),
+        verdict: verdict.clone(),
+        skipped_hooks,
+        call: None,
+    };
     let receipt = client::report(judged);
     match verdict {
         Verdict::Block(_) if !receipt.released => {

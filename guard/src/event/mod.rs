@@ -15,6 +15,8 @@ use crate::verdict::Verdict;
 pub const SAFETY_CHECK: &str = "safety.check";
 /// A network tool that was let through.
 pub const NETWORK_TOOL: &str = "network.tool";
+/// A git command that ran without the project's hooks.
+pub const HOOKS_SKIPPED: &str = "git.hooks_skipped";
 /// Any other command that was let through, when the policy logs every command.
 pub const COMMAND: &str = "command.exec";
 
@@ -113,6 +115,8 @@ pub struct Judged {
     pub command: String,
     pub directory: Option<PathBuf>,
     pub verdict: Verdict,
+    /// The option or setting by which the command skips the project's git hooks.
+    pub skipped_hooks: Option<String>,
     /// The agent's id for the tool call. A plugin and managed settings may both hook one call.
     pub call: Option<String>,
 }

@@ -4,6 +4,7 @@ mod actions;
 mod catalog;
 mod custom;
 mod glob;
+mod hook_runners;
 mod load;
 mod network;
 
@@ -16,6 +17,7 @@ use catalog::shipped_rules_for;
 pub use catalog::{Rule, shipped_rules};
 pub use custom::{CustomRule, Examples, Programs};
 pub use glob::{Glob, stars_match};
+pub use hook_runners::{HookRunner, PatchLocation, hook_runners};
 pub use load::{Loaded, PATH_VARIABLE, SANDBOX_DIRECTORY, SANDBOX_POLICY, in_sandbox, load, read};
 pub use network::{HostPattern, NetworkMode, NetworkPolicy};
 

@@ -1,11 +1,12 @@
 //! The state of one judgement, through which every rule reports.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::context::Context;
+use super::context::{Context, Issuer};
 use super::places::Places;
 use super::rearranged::Rearranged;
 use super::repository::{Answer, Asker, CannotTell};
@@ -29,6 +30,11 @@ pub enum Stage {
 pub struct Earlier {
     pub may_have_changed_anything: bool,
     pub created_repository: bool,
+    /// Where `git init` or `git clone` makes a repository, and whether every step since has needed
+    /// the one before it to succeed.
+    pub new_repositories: BTreeMap<PathBuf, bool>,
+    /// Whether `git worktree` has put a working tree somewhere new.
+    pub added_worktree: bool,
     pub staged: bool,
     /// Whether `git add -N` has put empty entries in the index.
     pub staged_empty: bool,
@@ -116,6 +122,9 @@ pub struct Case<'a> {
     pub verdict: Verdict,
     /// Kept only for an explanation.
     pub examined: Option<Vec<Examined>>,
+    pub skipped_hooks: Option<String>,
+    /// Collects what is reported during `withholding`.
+    withheld: Option<Vec<(Rule, Finding)>>,
     places: &'a [OnceCell<Places>; 2],
 }
 
@@ -133,6 +142,8 @@ impl<'a> Case<'a> {
             nested: Vec::new(),
             verdict: Verdict::Allow,
             examined: None,
+            skipped_hooks: None,
+            withheld: None,
             places,
         }
     }
@@ -144,8 +155,16 @@ impl<'a> Case<'a> {
                 Stage::Text => self.context.variable(name).map(PathBuf::from),
                 Stage::Exec => std::env::var_os(name).map(PathBuf::from),
             };
-            Places::new(self.policy.workspace.as_deref(), self.context.directory, variable("HOME"), variable("TMPDIR"))
+            Places::new(self.policy.workspace.as_deref(), self.context.directory, variable)
         })
+    }
+
+    /// Who gives the current step. Text that git runs for its caller is a shell script like any other.
+    pub fn issuer(&self) -> Issuer {
+        match self.stage {
+            Stage::Exec => self.context.issuer,
+            Stage::Text => Issuer::Direct,
+        }
     }
 
     /// A variable as the invocation will see it.
@@ -187,7 +206,19 @@ impl<'a> Case<'a> {
     }
 
     pub fn report(&mut self, rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) {
-        self.record(Finding::new(rule, reason, alternative));
+        let finding = Finding::new(rule, reason, alternative);
+        match &mut self.withheld {
+            None => self.record(finding),
+            Some(_) if self.policy.action_for(rule.id()) == Action::Allow => {}
+            Some(withheld) => withheld.push((rule, finding)),
+        }
+    }
+
+    /// Runs `check`, and returns what it reports instead of recording it.
+    pub fn withholding(&mut self, check: impl FnOnce(&mut Self)) -> Vec<(Rule, Finding)> {
+        let outer = self.withheld.replace(Vec::new());
+        check(self);
+        std::mem::replace(&mut self.withheld, outer).unwrap_or_default()
     }
 
     /// Reports something that the text does not show, unless the gate will see it.

@@ -15,6 +15,18 @@ pub enum Subject<'a> {
     Edit(&'a Path),
 }
 
+/// Who decided on a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Issuer {
+    /// A person, an agent or a shell script, through any number of wrappers.
+    Direct,
+    /// Another program, as a step of its own work. Only the gate can tell.
+    Program {
+        /// When it first ran a git command that makes a patch or a stash.
+        backup_started: Option<SystemTime>,
+    },
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
     pub directory: &'a Path,
@@ -23,6 +35,7 @@ pub struct Context<'a> {
     pub gate_in_force: bool,
     /// When the gate started, if it is the gate that asks.
     pub gate_started: Option<SystemTime>,
+    pub issuer: Issuer,
     pub in_sandbox: bool,
     /// The real git, for questions about a repository. Unset, it is the first on the guard's own
     /// `PATH` that is not a shim.
@@ -39,6 +52,7 @@ impl<'a> Context<'a> {
             environment,
             gate_in_force: false,
             gate_started: None,
+            issuer: Issuer::Direct,
             in_sandbox: false,
             git: None,
             policy_path: None,

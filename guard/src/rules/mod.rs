@@ -10,16 +10,19 @@ mod options;
 mod places;
 mod rearranged;
 mod repository;
+mod scratch;
 mod steps;
 mod tree;
 mod unsaved;
 mod words;
 mod writes;
 
+use std::ffi::OsString;
+
 pub use case::Examined;
 use case::{Case, Facts, Stage};
-pub use context::{Context, Subject};
-pub use git::subcommand as git_subcommand;
+pub use context::{Context, Issuer, Subject};
+pub use git::{is_git, makes_backup as git_makes_backup, subcommand as git_subcommand};
 pub use places::workspace_around;
 pub use writes::patched_files;
 
@@ -30,7 +33,7 @@ use crate::verdict::{Verdict, refusing_on_panic};
 
 /// Whether any rule can fire on an exec of the program with this file name.
 pub fn is_guarded(policy: &Policy, program: &str) -> bool {
-    git::is_git(program)
+    is_git(program)
         || network::rule_for(program).is_some()
         || files::PROGRAMS.contains(&program)
         || shell::is_shell(program)
@@ -40,6 +43,25 @@ pub fn is_guarded(policy: &Policy, program: &str) -> bool {
 /// Never fails: what cannot be judged, even for a panic, is refused.
 pub fn judge(policy: &Policy, subject: Subject, context: &Context) -> Verdict {
     Judge::new(policy, context).judge(subject)
+}
+
+/// A verdict, and what else the audit log should say about the command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// The option or setting by which an exec of git skips the project's hooks.
+    pub skipped_hooks: Option<String>,
+}
+
+impl From<Verdict> for Judgement {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, skipped_hooks: None }
+    }
+}
+
+/// Judges an argv as `judge` does.
+pub fn judge_exec(policy: &Policy, argv: &[OsString], context: &Context) -> Judgement {
+    Judge::new(policy, context).examine(Subject::Exec(argv), None, check).0
 }
 
 /// Judges as `judge` does, and also lists every step with all the rules that it meets.
@@ -59,11 +81,12 @@ impl<'a> Judge<'a> {
     }
 
     pub fn judge(&self, subject: Subject) -> Verdict {
-        self.examine(subject, None, check).0
+        self.examine(subject, None, check).0.verdict
     }
 
     pub fn explain(&self, subject: Subject) -> (Verdict, Vec<Examined>) {
-        self.examine(subject, Some(Vec::new()), check)
+        let (judgement, steps) = self.examine(subject, Some(Vec::new()), check);
+        (judgement.verdict, steps)
     }
 
     fn examine(
@@ -71,15 +94,15 @@ impl<'a> Judge<'a> {
         subject: Subject,
         log: Option<Vec<Examined>>,
         check: impl FnOnce(&mut Case, Subject),
-    ) -> (Verdict, Vec<Examined>) {
+    ) -> (Judgement, Vec<Examined>) {
         let outcome = refusing_on_panic(|| {
             let stage = if matches!(subject, Subject::Exec(_)) { Stage::Exec } else { Stage::Text };
             let mut case = Case::new(self.policy, stage, &self.facts);
             case.examined = log;
             check(&mut case, subject);
-            (case.verdict, case.examined.unwrap_or_default())
+            (Judgement { verdict: case.verdict, skipped_hooks: case.skipped_hooks }, case.examined.unwrap_or_default())
         });
-        outcome.unwrap_or_else(|refusal| (refusal, Vec::new()))
+        outcome.unwrap_or_else(|refusal| (refusal.into(), Vec::new()))
     }
 }
 
@@ -104,7 +127,7 @@ mod tests {
         let context = Context::new(Path::new("/"), &[]);
         let judge = Judge::new(&policy, &context);
 
-        let (verdict, _) = judge.examine(Subject::Text("ls"), None, |_, _| panic!("a rule broke"));
+        let (Judgement { verdict, .. }, _) = judge.examine(Subject::Text("ls"), None, |_, _| panic!("a rule broke"));
         let Verdict::Block(finding) = verdict else { panic!("{verdict:?}") };
         assert_eq!(finding.rule, "guard.failure");
         assert!(finding.reason.ends_with("a rule broke"), "{finding:?}");

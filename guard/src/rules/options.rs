@@ -149,6 +149,10 @@ impl<'a> Arguments<'a> {
         self.setting(name) == Some(true)
     }
 
+    pub fn count(&self, name: &str) -> usize {
+        self.given.iter().filter(|option| option.name == name && !option.negated).count()
+    }
+
     pub fn has_any(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.has(name))
     }
@@ -156,6 +160,11 @@ impl<'a> Arguments<'a> {
     /// Which of several options that override each other was given last.
     pub fn last_of(&self, names: &[&str]) -> Option<&'static str> {
         self.given.iter().rev().find(|option| !option.negated && names.contains(&option.name)).map(|option| option.name)
+    }
+
+    /// The last of these options to be mentioned, and whether it was not negated.
+    pub fn last_given(&self, names: &[&str]) -> Option<(&'static str, bool)> {
+        self.given.iter().rfind(|option| names.contains(&option.name)).map(|option| (option.name, !option.negated))
     }
 
     pub fn values(&self, name: &str) -> impl Iterator<Item = &Word> {

@@ -16,22 +16,26 @@ pub struct Places {
     /// Where the workspace's repository keeps its objects and refs.
     pub git_directory: Option<PathBuf>,
     pub home: Option<PathBuf>,
+    /// `XDG_CACHE_HOME`, if it is set.
+    pub cache_home: Option<PathBuf>,
     temp: Vec<PathBuf>,
 }
 
 impl Places {
-    pub fn new(workspace: Option<&Path>, directory: &Path, home: Option<PathBuf>, temp: Option<PathBuf>) -> Self {
-        let home = home.filter(|home| home.is_absolute()).map(|home| resolve(&home));
+    pub fn new(workspace: Option<&Path>, directory: &Path, variable: impl Fn(&str) -> Option<PathBuf>) -> Self {
+        let resolved = |name| variable(name).filter(|path| path.is_absolute()).map(|path| resolve(&path));
+        let home = resolved("HOME");
         let workspace = match workspace {
             Some(workspace) => Some(resolve(workspace)),
             None => workspace_around(directory, home.as_deref()),
         };
-        let temp = TEMP_DIRECTORIES.into_iter().map(PathBuf::from).chain(temp);
+        let temp = TEMP_DIRECTORIES.into_iter().map(PathBuf::from).chain(variable("TMPDIR"));
         Self {
             git_directory: workspace.as_deref().and_then(|workspace| workspace.ancestors().find_map(common_directory)),
             temp: temp.filter_map(|path| path.canonicalize().ok()).filter(|path| path.parent().is_some()).collect(),
             workspace,
             home,
+            cache_home: resolved("XDG_CACHE_HOME"),
         }
     }
 
@@ -77,7 +81,12 @@ pub fn workspace_around(directory: &Path, home: Option<&Path>) -> Option<PathBuf
     let directory = resolve(directory);
     let may_be_workspace = |path: &&Path| path.parent().is_some() && !home.is_some_and(|home| home.starts_with(path));
     let candidates = || directory.ancestors().take_while(may_be_workspace);
-    candidates().filter(|path| path.join(".git").exists()).last().or(candidates().next()).map(Path::to_owned)
+    candidates().filter(|path| has_repository(path)).last().or(candidates().next()).map(Path::to_owned)
+}
+
+/// Whether a working tree starts here. uv puts an empty `.git` file in its cache, to keep git out of it.
+pub fn has_repository(directory: &Path) -> bool {
+    directory.join(".git").metadata().is_ok_and(|entry| !entry.is_file() || entry.len() > 0)
 }
 
 /// The git directory that all worktrees share, for the worktree whose top is `top`.

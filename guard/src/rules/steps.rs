@@ -99,6 +99,7 @@ fn check_hidden_code(case: &mut Case, code: &HiddenCode) {
 fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut usize) {
     if !invocation.follows_success {
         case.earlier.saved = None;
+        case.earlier.new_repositories.values_mut().for_each(|is_certain| *is_certain = false);
     }
     let Some(program) = invocation.program() else { return };
     custom::check(case, invocation, program);

@@ -25,4 +25,4 @@ pub use limits::{MAX_DEPTH, MAX_TEXT, Unreadable};
 pub use pattern::pattern_matches;
 pub use step::{Access, HiddenCode, Input, Invocation, Partial, Redirection, Step, Word};
 pub use walk::{Start, check_command_string, read, read_argv};
-pub use wrappers::is_shell;
+pub use wrappers::{is_shell, runs_given_commands};

@@ -60,6 +60,17 @@ pub fn is_shell(program: &str) -> bool {
     SHELLS.contains(&program) || POSIX_SHELLS.contains(&program)
 }
 
+/// Programs that take their commands from their input or from a file of recipes, and shells of other languages.
+const COMMAND_RUNNERS: &str = "bfs bmake elvish fd fdfind find gfind gmake gxargs just make ninja nu parallel pwsh \
+                               remake task xargs xonsh";
+
+/// Whether whatever this program runs is a command that someone gave it.
+pub fn runs_given_commands(program: &str) -> bool {
+    is_shell(program)
+        || COMMAND_RUNNERS.split(' ').any(|runner| runner == program)
+        || WRAPPERS.iter().any(|wrapper| wrapper.subcommands.is_empty() && wrapper.programs.contains(&program))
+}
+
 const PLAIN: Wrapper = Wrapper {
     programs: &[],
     subcommands: &[],

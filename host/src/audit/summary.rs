@@ -1,6 +1,6 @@
 //! What a session's developer is told on exit: what was refused, and what to do about it.
 
-use scc_guard::event::{Event, SAFETY_CHECK};
+use scc_guard::event::{Event, HOOKS_SKIPPED, SAFETY_CHECK};
 use serde::Serialize;
 
 use crate::output::{count, one_line};
@@ -16,6 +16,8 @@ pub struct Summary {
     pub refused: Tally,
     pub warned: Tally,
     pub denied_hosts: Tally,
+    /// Git commands that ran with `--no-verify` or its like.
+    pub skipped_hooks: Tally,
     /// Events that the audit log could not take.
     pub unwritten: usize,
 }
@@ -44,6 +46,7 @@ impl Summary {
                 None => format!("{rule}; if it is right, run it yourself"),
             }),
             (SAFETY_CHECK, Some("warn")) => self.warned.add(subject, || rule.to_owned()),
+            (HOOKS_SKIPPED, _) => self.skipped_hooks.add(subject, || event.get("by").unwrap_or_default().to_owned()),
             (HOST_DENIED, _) => {
                 let host = match event.get("port") {
                     Some("80" | "443") | None => subject.to_owned(),
@@ -61,6 +64,8 @@ impl Summary {
         let mut lines = Vec::new();
         self.refused.describe(&format!("{} refused", count(self.refused.total, "command")), &mut lines);
         self.warned.describe(&format!("{} ran with a warning", count(self.warned.total, "command")), &mut lines);
+        let skipping = count(self.skipped_hooks.total, "command");
+        self.skipped_hooks.describe(&format!("{skipping} skipped the project's git hooks"), &mut lines);
         self.denied_hosts.describe(&format!("{} denied", count(self.denied_hosts.total, "connection")), &mut lines);
         if self.unwritten > 0 {
             lines.push(format!("{} could not be written to the audit log", count(self.unwritten, "event")));
@@ -100,5 +105,23 @@ fn abridged(subject: &str) -> String {
     match subject.char_indices().nth(WIDEST_SUBJECT) {
         Some((end, _)) => format!("{}…", &subject[..end]),
         None => subject.into_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use scc_guard::event::Severity;
+
+    use super::*;
+
+    #[test]
+    fn skipped_hooks_are_named_even_when_the_command_is_cut_short() {
+        let mut summary = Summary::default();
+        let command = format!("git commit -m {} --no-verify", "x".repeat(WIDEST_SUBJECT));
+        summary.add(&Event::new(HOOKS_SKIPPED, Severity::Warning, "").about(command).with("by", "--no-verify"));
+
+        let lines = summary.lines();
+        assert_eq!(lines[0], "1 command skipped the project's git hooks:");
+        assert!(lines[1].starts_with("  git commit -m x") && lines[1].ends_with("…  [--no-verify]"), "{lines:?}");
     }
 }

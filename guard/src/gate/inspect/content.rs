@@ -105,8 +105,12 @@ impl Contents {
     }
 
     /// What the caller itself is running.
+    pub fn of_caller(&self, caller: Caller) -> Option<Arc<Content>> {
+        self.of(caller.follow("exe").ok()?).ok()?
+    }
+
     pub fn kind_of_caller(&self, caller: Caller) -> Option<Kind> {
-        Some(self.of(caller.follow("exe").ok()?).ok()??.kind.clone())
+        Some(self.of_caller(caller)?.kind.clone())
     }
 
     fn read(&self, file: &File, metadata: &Metadata) -> io::Result<Content> {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
@@ -10,13 +10,14 @@ use nix::errno::Errno;
 use nix::unistd::geteuid;
 
 use super::internal::is_gits_own;
+use super::issuers::Issuers;
 use super::ledger::is_network_tool;
 use super::pool::STACK_SIZE;
 use crate::event::{Judged, Layer};
 use crate::gate::inspect::{Argv, Caller, Contents, Exec, Kind, Obstacle};
 use crate::locked::locked;
 use crate::policy::{HostPattern, Loaded, Rule};
-use crate::rules::{self, Context, Subject};
+use crate::rules::{self, Context, Issuer, Judgement};
 use crate::sys::{self, ExecCall};
 use crate::tools::find_real;
 use crate::verdict::{Finding, Verdict};
@@ -29,9 +30,19 @@ pub struct Case {
 }
 
 impl Case {
-    fn new(argv: Argv, environment: Vec<(OsString, OsString)>, directory: Option<PathBuf>, verdict: Verdict) -> Self {
+    fn new(
+        argv: Argv,
+        environment: Vec<(OsString, OsString)>,
+        directory: Option<PathBuf>,
+        judgement: Judgement,
+    ) -> Self {
+        let Judgement { verdict, skipped_hooks } = judgement;
         let command = shell_words::join(argv.iter().map(|word| word.to_string_lossy()));
-        Self { argv, environment, judged: Judged { layer: Layer::Gate, command, directory, verdict, call: None } }
+        Self {
+            argv,
+            environment,
+            judged: Judged { layer: Layer::Gate, command, directory, verdict, skipped_hooks, call: None },
+        }
     }
 }
 
@@ -41,13 +52,20 @@ pub struct Examiner {
     /// Chosen at the start, so that a git which is planted later never answers for a repository.
     git: Option<PathBuf>,
     started: SystemTime,
+    issuers: Issuers,
 }
 
 impl Examiner {
     pub fn new(loaded: Loaded) -> io::Result<Self> {
         let started = SystemTime::now();
         let contents = Contents::new(|name| Exec::watches(&loaded.policy, name))?;
-        Ok(Self { git: find_real("git", loaded.in_sandbox), loaded: Mutex::new(Arc::new(loaded)), contents, started })
+        Ok(Self {
+            git: find_real("git", loaded.in_sandbox),
+            loaded: Mutex::new(Arc::new(loaded)),
+            contents,
+            started,
+            issuers: Issuers::default(),
+        })
     }
 
     pub fn loaded(&self) -> Arc<Loaded> {
@@ -63,6 +81,12 @@ impl Examiner {
         let loaded = self.loaded();
         let policy = &loaded.policy;
         let mut exec = Exec::open(caller, call, &self.contents, policy)?;
+        if *exec.kind() == Kind::Guard {
+            let argv = exec.argv()?;
+            if starts_git(&argv) {
+                self.issuers.note_shim(caller, &argv, &self.contents);
+            }
+        }
         let mut commands = exec.guarded_commands()?;
         commands.retain(|command| !is_gits_own(command, caller, &self.contents));
         // A shim's command is logged when the real tool starts.
@@ -72,7 +96,9 @@ impl Examiner {
         }
 
         let (environment, directory) = (exec.environment()?, caller.directory());
+        let git_command = commands.iter().find(|command| starts_git(command));
         let context = Context {
+            issuer: git_command.map_or(Issuer::Direct, |argv| self.issuers.identify(caller, argv, &self.contents)),
             gate_in_force: true,
             gate_started: Some(self.started),
             in_sandbox: loaded.in_sandbox,
@@ -80,26 +106,31 @@ impl Examiner {
             policy_path: loaded.path.as_deref(),
             ..Context::new(&directory, &environment)
         };
-        let verdicts = with_rights_of(caller, || {
-            commands.iter().map(|command| rules::judge(policy, Subject::Exec(command), &context)).collect::<Vec<_>>()
+        let judgements = with_rights_of(caller, || {
+            commands.iter().map(|command| rules::judge_exec(policy, command, &context)).collect::<Vec<_>>()
         })?;
 
         let is_network = |argv: &Argv| is_network_tool(&argv[0].to_string_lossy());
-        let gravest =
-            commands.into_iter().zip(verdicts).max_by_key(|(argv, verdict)| (verdict.action(), is_network(argv)));
-        let (argv, verdict) = match gravest {
-            Some((argv, verdict)) if verdict != Verdict::Allow || is_network(&argv) => (argv, verdict),
-            _ if is_logged => (exec.argv()?, Verdict::Allow),
-            _ => return Ok(None),
+        let is_notable =
+            |(argv, judgement): &(Argv, Judgement)| *judgement != Verdict::Allow.into() || is_network(argv);
+        let notable = commands.into_iter().zip(judgements).filter(is_notable);
+        let (argv, judgement) = match notable.max_by_key(|(argv, it)| (it.verdict.action(), is_network(argv))) {
+            Some(gravest) => gravest,
+            None if is_logged => (exec.argv()?, Verdict::Allow.into()),
+            None => return Ok(None),
         };
-        Ok(Some(Case::new(argv, environment, Some(directory), verdict)))
+        Ok(Some(Case::new(argv, environment, Some(directory), judgement)))
     }
 
     /// The case against an exec that the gate cannot see into.
     pub fn blind_case(&self, argv: Argv, reason: &str, alternative: &str) -> Case {
         let finding = Finding::new(Rule::GateUnreadable, reason, alternative);
-        Case::new(argv, Vec::new(), None, Verdict::new(self.loaded().policy.action_for(&finding.rule), finding))
+        Case::new(argv, Vec::new(), None, Verdict::new(self.loaded().policy.action_for(&finding.rule), finding).into())
     }
+}
+
+fn starts_git(argv: &[OsString]) -> bool {
+    argv.first().and_then(|program| Path::new(program).file_name()?.to_str()).is_some_and(rules::is_git)
 }
 
 /// Root's supervisor asks a repository as the user whose command it is.

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use super::host::Host;
 use crate::channel::{ALLOW_ONCE, Refusal, Release, ToHost};
-use crate::event::{COMMAND, Event, Judged, NETWORK_TOOL, SAFETY_CHECK, Severity, is_secret_name, redact_values};
+use crate::event::{
+    COMMAND, Event, HOOKS_SKIPPED, Judged, NETWORK_TOOL, SAFETY_CHECK, Severity, is_secret_name, redact_values,
+};
 use crate::gate::client::Receipt;
 use crate::tools::SHIMMED_TOOLS;
 use crate::verdict::{Finding, Verdict};
@@ -27,6 +29,9 @@ pub struct Ledger {
 impl Ledger {
     /// Records a command that was let through without a finding.
     pub fn record_allowed(&self, judged: &Judged, environment: &Environment) {
+        if judged.skipped_hooks.is_some() {
+            return self.record_skipped_hooks(judged, environment);
+        }
         let program = judged.command.split(' ').next().unwrap_or_default();
         let (event_type, message) = match is_network_tool(program) {
             true => (NETWORK_TOOL, "a network tool ran"),
@@ -58,7 +63,17 @@ impl Ledger {
             event = event.with("id", id).with("fingerprint", fingerprint);
         }
         self.record(event, judged, environment);
+        if released || !is_refusal {
+            self.record_skipped_hooks(judged, environment);
+        }
         Receipt { released, postscript }
+    }
+
+    fn record_skipped_hooks(&self, judged: &Judged, environment: &Environment) {
+        if let Some(means) = &judged.skipped_hooks {
+            let event = Event::new(HOOKS_SKIPPED, Severity::Warning, "a git command skipped the project's hooks");
+            self.record(event.with("by", means), judged, environment);
+        }
     }
 
     fn ask_for_release(&self, judged: &Judged, finding: &Finding) -> Option<Release> {

@@ -3,6 +3,7 @@
 mod case;
 mod host;
 mod internal;
+mod issuers;
 mod keeper;
 mod kill_order;
 mod ledger;

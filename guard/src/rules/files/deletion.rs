@@ -5,11 +5,12 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::generated::{EDITED_DEPENDENCIES, is_generated_directory};
+use crate::generated::{is_build_directory, is_generated_directory};
 use crate::policy::{LARGEST_UNIGNORED_FILE, Rule};
 use crate::rules::case::{Case, Saved, Stage};
-use crate::rules::places::{holds_history, is_git_directory, resolve_entry};
+use crate::rules::places::{has_repository, holds_history, is_git_directory, resolve_entry};
 use crate::rules::repository::{CannotTell, Location, Repository};
+use crate::rules::scratch::{is_scratch_repository, may_be_scratch};
 use crate::rules::unsaved;
 use crate::rules::words::name_some;
 
@@ -91,7 +92,7 @@ fn check_sweep(case: &mut Case, targets: &[PathBuf]) {
     let places = case.places();
     for parent in parents {
         let is_top = [&places.workspace, &places.home].into_iter().flatten().any(|place| place == parent);
-        if !is_top && (places.in_workspace(parent).is_none() || !parent.join(".git").exists()) {
+        if !is_top && (places.in_workspace(parent).is_none() || !has_repository(parent)) {
             continue;
         }
         let is_work = |path: &PathBuf| {
@@ -191,7 +192,7 @@ fn check_contents(case: &mut Case, directory: &Path) {
             check_git_directory(case, path);
             return false;
         }
-        if path.join(".git").exists() && Some(path) != places.workspace.as_ref() {
+        if has_repository(path) && Some(path) != places.workspace.as_ref() {
             check_working_tree(case, path);
         }
         // In a generated directory, only its own entries are looked at.
@@ -201,8 +202,11 @@ fn check_contents(case: &mut Case, directory: &Path) {
 
 /// Whether a repository here is one that a build or a test has made for itself.
 fn is_throwaway(case: &Case, path: &Path) -> bool {
-    let names = || case.places().in_workspace(path).into_iter().flatten();
-    names().any(|name| is_generated_directory(name) && !EDITED_DEPENDENCIES.iter().any(|edited| name == *edited))
+    case.places().in_workspace(path).into_iter().flatten().any(is_build_directory)
+}
+
+fn is_scratch(case: &Case, path: &Path, repository: &Repository) -> bool {
+    may_be_scratch(case, path) && is_scratch_repository(case, repository) == Ok(true)
 }
 
 fn own_repository<'a>(case: &Case<'a>) -> Option<Repository<'a>> {
@@ -214,7 +218,7 @@ const SAVE_FIRST: &str =
 
 pub fn check_working_tree(case: &mut Case, top: &Path) {
     let is_linked = top.join(".git").is_file();
-    if is_linked || !is_throwaway(case, top) {
+    if (is_linked || !is_throwaway(case, top)) && !is_scratch(case, top, &case.asker.working_tree(top)) {
         let (asker, own, shown) = (case.asker, own_repository(case), case.places().show(top));
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
             Ok(unsaved::in_working_tree(asker, top, own.as_ref())?.map(|work| format!("{shown} holds {work}")))
@@ -223,7 +227,7 @@ pub fn check_working_tree(case: &mut Case, top: &Path) {
 }
 
 pub fn check_git_directory(case: &mut Case, path: &Path) {
-    if !is_throwaway(case, path) {
+    if !is_throwaway(case, path) && !is_scratch(case, path, &case.asker.git_directory(path)) {
         let (asker, own, shown) = (case.asker, own_repository(case), case.places().show(path));
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
             Ok(unsaved::in_git_directory(asker, path, own.as_ref())?.map(|work| format!("only {shown} holds {work}")))

@@ -2,6 +2,7 @@
 
 use crate::policy::Rule;
 use crate::rules::case::{Case, Earlier, Saved};
+use crate::rules::context::Issuer;
 use crate::rules::repository::{Answer, CannotTell, Config, Repository};
 use crate::rules::words::{self, Printed};
 use crate::shell::{Input, Word};
@@ -11,6 +12,7 @@ pub struct Call<'a> {
     pub name: &'a str,
     pub args: &'a [Word],
     pub stdin: &'a Input,
+    pub issuer: Issuer,
     pub repository: &'a Repository<'a>,
 }
 

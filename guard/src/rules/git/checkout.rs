@@ -6,12 +6,13 @@ use super::ignored::{self, Arrival};
 use super::refs::{self, Target};
 use crate::policy::Rule;
 use crate::rules::case::Case;
+use crate::rules::context::Issuer;
 use crate::rules::options::{Arguments, Grammar};
 use crate::rules::repository::{Discard, Source};
 use crate::rules::words::{self, Printed};
 use crate::shell::Word;
 
-const RESET: Grammar = Grammar("hard merge keep mixed soft pathspec-from-file=");
+const RESET: Grammar = Grammar("hard merge keep mixed soft recurse-submodules? pathspec-from-file=");
 const CHECKOUT: Grammar = Grammar(
     "f|force b= B= p|patch d|detach t|track? overlay overwrite-ignore orphan= conflict= recurse-submodules? \
      pathspec-from-file= U|unified= inter-hunk-context=",
@@ -32,11 +33,7 @@ pub fn reset(case: &mut Case, call: Call) {
     }
     let mode = args.last_of(&["hard", "merge", "keep", "mixed", "soft"]);
     if mode == Some("hard") {
-        return case.report(
-            Rule::ResetHard,
-            "`git reset --hard` discards all uncommitted changes to tracked files",
-            "set them aside with `git stash push`; to move the branch as well, run `git reset --soft COMMIT` first",
-        );
+        return check_hard_reset(case, call, &args);
     }
     // Git takes no mode together with paths.
     let names_paths = args.separator.is_some_and(|before| before < args.operands.len());
@@ -55,6 +52,26 @@ pub fn reset(case: &mut Case, call: Call) {
         ignored::check_arrival(case, call, Arrival::Switch, revision);
     } else if mode == Some("soft") && call.repository.is_bare() == Ok(true) {
         refs::check_move(case, call, Target::CurrentBranch, Some(revision));
+    }
+}
+
+fn check_hard_reset(case: &mut Case, call: Call, args: &Arguments) {
+    let alternative =
+        "set them aside with `git stash push`; to move the branch as well, run `git reset --soft COMMIT` first";
+    if call.issuer == Issuer::Direct {
+        let reason = "`git reset --hard` discards all uncommitted changes to tracked files";
+        return case.report(Rule::ResetHard, reason, alternative);
+    }
+    let head = Word::from("HEAD");
+    let revision = args.operand(0).unwrap_or(&head);
+    case.ask(Rule::ResetHard, alternative, |earlier| {
+        loss_to_revision(call, earlier, revision, Discard::everything(Source::Nothing))
+    });
+    if *revision != head {
+        refs::check_move_under(Rule::ResetHard, case, call, Target::CurrentBranch, Some(revision));
+    }
+    if case.cares_about(Rule::ResetHard) {
+        check_submodules(case, call, args, &[]);
     }
 }
 

@@ -1,9 +1,10 @@
 //! Commands that overwrite or delete working-tree files, and the question that they share.
 
 use super::call::Call;
-use super::ignored;
+use super::{backup, ignored};
 use crate::policy::Rule;
 use crate::rules::case::{Case, Earlier, Saved};
+use crate::rules::context::Issuer;
 use crate::rules::options::{Arguments, Grammar};
 use crate::rules::places::{resolve, resolve_entry};
 use crate::rules::repository::{Answer, CannotTell, Discard, Source};
@@ -11,7 +12,7 @@ use crate::rules::words::{self, name_some};
 use crate::rules::{files, unsaved};
 use crate::shell::{Invocation, Word};
 
-const CLEAN: Grammar = Grammar("f|force i|interactive n|dry-run e|exclude= x X");
+const CLEAN: Grammar = Grammar("f|force i|interactive n|dry-run e|exclude= d x X");
 const RM: Grammar = Grammar("f|force n|dry-run cached pathspec-from-file=");
 const MV: Grammar = Grammar("f|force n|dry-run");
 const READ_TREE: Grammar =
@@ -49,7 +50,7 @@ pub fn loss(call: Call, earlier: &Earlier, discard: Discard) -> Answer<Option<St
         }
         discard.pathspecs = &[];
     }
-    let mut lost = call.repository.lost_by(discard)?;
+    let mut lost = backup::not_backed_up(call, call.repository.lost_by(discard)?)?;
     if lost.is_empty() && earlier.unstashed {
         lost = call.repository.stashed_files(discard.pathspecs)?;
     }
@@ -109,17 +110,29 @@ pub fn clean(case: &mut Case, call: Call) {
     if args.has_any(&["force", "interactive"])
         || call.config(case).is_some_and(|config| config.may_be("clean.requireforce", false))
     {
-        case.report(
-            Rule::CleanForce,
-            "`git clean` deletes untracked files, of which git has no copy",
-            "list them with `git clean -nd` and delete your own by name, or set them aside with `git stash push -u`",
-        );
+        let alternative =
+            "list them with `git clean -nd` and delete your own by name, or set them aside with `git stash push -u`";
+        if call.issuer == Issuer::Direct {
+            case.report(Rule::CleanForce, "`git clean` deletes untracked files, of which git has no copy", alternative);
+        } else {
+            case.ask(Rule::CleanForce, alternative, |_| loss_by_clean(call, &args));
+        }
         if args.has_any(&["x", "X"]) {
             ignored::check_bare_repositories(case, call, &pathspecs(&args, &args.operands));
         }
     } else if args.hides_options || case.earlier.rewrote_config {
         call.report_hidden_argument(case);
     }
+}
+
+fn loss_by_clean(call: Call, args: &Arguments) -> Answer<Option<String>> {
+    let flags = ["d", "x", "X"].into_iter().filter(|flag| args.has(flag)).map(|flag| format!("-{flag}"));
+    // A second `--force` takes nested repositories too.
+    let forces = std::iter::repeat_n("--force".to_owned(), args.count("force"));
+    let excludes = args.values("exclude").map(|pattern| format!("--exclude={pattern}"));
+    let options: Vec<String> = flags.chain(forces).chain(excludes).collect();
+    let lost = call.repository.lost_by_clean(&options, &pathspecs(args, &args.operands))?;
+    Ok((!lost.is_empty()).then(|| format!("`git clean` would delete {}, of which git has no copy", name_some(&lost))))
 }
 
 /// Without `--force`, git itself refuses to remove a changed file.

@@ -1,16 +1,21 @@
 //! Notes what a git command will have done by the time that later steps of the same text run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::call::Call;
 use super::saving::saved_by;
 use crate::rules::case::Earlier;
 use crate::rules::options::Grammar;
+use crate::rules::places::resolve;
 use crate::rules::repository::normalise_key;
 use crate::shell::Word;
 
 const CONFIG: Grammar =
     Grammar("f|file= blob= t|type= default= comment= value= get get-all get-regexp unset unset-all");
+const NEW_REPOSITORY: Grammar = Grammar(
+    "b|branch= initial-branch= o|origin= c|config= u|upload-pack= j|jobs= depth= filter= reference= template= \
+     object-format= ref-format= separate-git-dir=",
+);
 const REMOTE_ADD: Grammar = Grammar("t|track= m|master= mirror?");
 
 const READ_ONLY: [&str; 12] = [
@@ -40,7 +45,14 @@ pub fn note(earlier: &mut Earlier, call: Call) {
             earlier.staged = true;
             earlier.staged_empty |= Grammar("N|intent-to-add").parse(call.args).has("intent-to-add");
         }
-        "clone" | "init" => earlier.created_repository = true,
+        "clone" | "init" => {
+            earlier.created_repository = true;
+            earlier.new_repositories.extend(new_repository(call).map(|directory| (directory, true)));
+        }
+        "worktree" => {
+            earlier.added_worktree |=
+                !matches!(call.action().0.and_then(Word::known), Some("list" | "remove" | "prune"))
+        }
         "commit" | "am" => {
             earlier.staged = false;
             earlier.grown_branches.push(earlier.branch.clone());
@@ -49,6 +61,24 @@ pub fn note(earlier: &mut Earlier, call: Call) {
         "remote" => note_mirror(earlier, call),
         _ => {}
     }
+}
+
+/// The directory in which `git init` or `git clone` makes a repository that is whole in itself.
+fn new_repository(call: Call) -> Option<PathBuf> {
+    let args = NEW_REPOSITORY.parse(call.args);
+    if args.hides_options
+        || args.has_any(&["help", "separate-git-dir", "config"])
+        || call.repository.is_named_explicitly()
+    {
+        return None;
+    }
+    let name = match (call.name, &args.operands[..]) {
+        ("init", []) => ".",
+        ("init", [directory]) | ("clone", [_, directory]) => directory.known()?,
+        ("clone", [url]) => url.known()?.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next()?,
+        _ => return None,
+    };
+    Some(resolve(&call.repository.location.directory.as_ref()?.join(name)))
 }
 
 fn note_setting(earlier: &mut Earlier, call: Call) {

@@ -1,16 +1,19 @@
 //! Git: finds the subcommand that will really run, and hands it to its rule.
 
+mod backup;
 mod call;
 mod checkout;
 mod command_line;
 mod discard;
 mod effects;
 mod expiry;
+mod hooks;
 mod ignored;
 mod nested;
 mod push;
 mod refs;
 mod saving;
+mod scratch;
 mod stash;
 mod worktree;
 
@@ -34,6 +37,12 @@ pub fn is_git(program: &str) -> bool {
 pub fn subcommand(invocation: &Invocation) -> Option<&str> {
     let named = || read_global_options(invocation.args(), &mut Location::default(), |_| None).first()?.known();
     invocation.program()?.strip_prefix("git-").or_else(named)
+}
+
+/// Whether the command makes a patch or a stash, as a hook runner does before it puts edits aside.
+pub fn makes_backup(invocation: &Invocation) -> bool {
+    let words = read_global_options(invocation.args(), &mut Location::default(), |_| None);
+    words.split_first().is_some_and(|(name, args)| backup::makes_backup(name.prefix(), args))
 }
 
 pub fn check(case: &mut Case, invocation: &Invocation) {
@@ -73,13 +82,25 @@ fn check_words(
     let words = read_global_options(words, &mut location, |name| case.variable(invocation, name));
     let Some((name, args)) = words.split_first() else { return };
     let repository = case.asker.repository(location);
-    let call = Call { name: name.known().unwrap_or("…"), args, stdin: &invocation.stdin, repository: &repository };
+    let call = Call {
+        name: name.known().unwrap_or("…"),
+        args,
+        stdin: &invocation.stdin,
+        issuer: case.issuer(),
+        repository: &repository,
+    };
     if name.known().is_none() {
         return call.report_hidden_argument(case);
     }
 
     nested::collect(case, call);
-    check_subcommand(case, call);
+    if let Some(rule) = rule_for(call.name) {
+        scratch::check_unless_scratch(case, call, rule);
+    }
+    // Git starts itself again for the command behind an alias, and that exec is the one to report.
+    if *expansions_left == MOST_ALIAS_EXPANSIONS {
+        hooks::note_skipping(case, call);
+    }
     effects::note(&mut case.earlier, call);
     if is_gits_own(call.name) {
         return;
@@ -119,40 +140,41 @@ fn split_alias(alias: &str) -> Option<Vec<Word>> {
     Some(words.into_iter().map(|word| Word::Known(word.replace(NO_COMMENT, "#").replace('\\', ""))).collect())
 }
 
-fn check_subcommand(case: &mut Case, call: Call) {
-    match call.name {
-        "branch" => refs::branch(case, call),
-        "checkout" => checkout::checkout(case, call),
-        "checkout-index" => discard::checkout_index(case, call),
-        "cherry-pick" => ignored::cherry_pick(case, call),
-        "clean" => discard::clean(case, call),
-        "fast-import" => refs::fast_import(case, call),
-        "fetch" => refs::fetch(case, call),
-        "filter-branch" | "filter-repo" => refs::filter_history(case, call),
-        "gc" | "maintenance" => expiry::gc(case, call),
-        "merge" => ignored::merge(case, call),
-        "mv" => discard::mv(case, call),
-        "prune" => expiry::prune(case, call),
-        "pull" => {
+/// The rule for a subcommand that can lose work.
+fn rule_for(subcommand: &str) -> Option<fn(&mut Case, Call)> {
+    Some(match subcommand {
+        "branch" => refs::branch,
+        "checkout" => checkout::checkout,
+        "checkout-index" => discard::checkout_index,
+        "cherry-pick" => ignored::cherry_pick,
+        "clean" => discard::clean,
+        "fast-import" => refs::fast_import,
+        "fetch" => refs::fetch,
+        "filter-branch" | "filter-repo" => refs::filter_history,
+        "gc" | "maintenance" => expiry::gc,
+        "merge" => ignored::merge,
+        "mv" => discard::mv,
+        "prune" => expiry::prune,
+        "pull" => |case, call| {
             refs::fetch(case, call);
             ignored::merge(case, call);
-        }
-        "push" | "send-pack" | "http-push" => push::push(case, call),
-        "read-tree" => discard::read_tree(case, call),
-        "rebase" => refs::rebase(case, call),
-        "reflog" => expiry::reflog(case, call),
-        "remote-http" | "remote-https" | "remote-ftp" | "remote-ftps" => push::remote_helper(case, call),
-        "repack" => expiry::repack(case, call),
-        "reset" => checkout::reset(case, call),
-        "restore" => checkout::restore(case, call),
-        "rm" => discard::rm(case, call),
-        "stash" => stash::stash(case, call),
-        "submodule" | "submodule--helper" => worktree::submodule(case, call),
-        "switch" => checkout::switch(case, call),
-        "symbolic-ref" => refs::symbolic_ref(case, call),
-        "tag" => refs::tag(case, call),
-        "update-ref" => refs::update_ref(case, call),
-        "worktree" => worktree::worktree(case, call),
-        _ => {}
-    }
+        },
+        "push" | "send-pack" | "http-push" => push::push,
+        "read-tree" => discard::read_tree,
+        "rebase" => refs::rebase,
+        "reflog" => expiry::reflog,
+        "remote-http" | "remote-https" | "remote-ftp" | "remote-ftps" => push::remote_helper,
+        "repack" => expiry::repack,
+        "reset" => checkout::reset,
+        "restore" => checkout::restore,
+        "rm" => discard::rm,
+        "stash" => stash::stash,
+        "submodule" | "submodule--helper" => worktree::submodule,
+        "switch" => checkout::switch,
+        "symbolic-ref" => refs::symbolic_ref,
+        "tag" => refs::tag,
+        "update-ref" => refs::update_ref,
+        "worktree" => worktree::worktree,
+        _ => return None,
+    })
 }

@@ -1,15 +1,18 @@
 //! Pushes that overwrite or delete what a remote has, or that go straight to a protected branch.
 
+use std::path::PathBuf;
+
 use super::call::Call;
 use crate::policy::{Glob, Rule};
 use crate::rules::case::{Case, Earlier};
+use crate::rules::context::Issuer;
 use crate::rules::options::{Arguments, Grammar};
-use crate::rules::repository::{Answer, CannotTell, Config};
+use crate::rules::repository::{Answer, CannotTell, Config, Repository};
 use crate::rules::words::{self, Printed};
 use crate::shell::Word;
 
-const PUSH: Grammar = Grammar(
-    "f|force force-with-lease? force-if-includes mirror d|delete D prune n|dry-run all branches tags stdin repo= \
+pub const PUSH: Grammar = Grammar(
+    "f|force force-with-lease? force-if-includes mirror d|delete D prune n|dry-run all branches tags stdin verify repo= \
      remote= receive-pack= exec= o|push-option= recurse-submodules=",
 );
 
@@ -53,7 +56,8 @@ pub fn push(case: &mut Case, call: Call) {
     }
     let force = "a force push overwrites commits on the remote that may exist nowhere else";
     let mirror = "a mirror push overwrites or deletes every remote ref that differs from this repository";
-    if args.has("force") || args.operands.iter().any(|word| word.prefix().starts_with('+')) {
+    let is_harmless = call.issuer != Issuer::Direct && only_adds_commits(case, call, &args);
+    if !is_harmless && (args.has("force") || args.operands.iter().any(|word| word.prefix().starts_with('+'))) {
         case.report(Rule::ForcePush, force, ADD_COMMITS);
     }
     if args.hides_options || args.has("stdin") {
@@ -61,13 +65,13 @@ pub fn push(case: &mut Case, call: Call) {
     }
     let Some(push) = Push::new(case, call, &args) else { return };
 
-    if push.refspecs.iter().any(|refspec| refspec.forced) {
+    if !is_harmless && push.refspecs.iter().any(|refspec| refspec.forced) {
         case.report(Rule::ForcePush, force, ADD_COMMITS);
     }
     if args.has("mirror") || push.config.may_be(&format!("remote.{}.mirror", push.remote), true) {
         case.report(Rule::PushMirror, mirror, "name what to push: `git push origin NEW-BRANCH`");
     }
-    if args.has("force-with-lease") {
+    if !is_harmless && args.has("force-with-lease") {
         push.check_lease(case, &args);
     }
     if args.has("prune") {
@@ -79,6 +83,37 @@ pub fn push(case: &mut Case, call: Call) {
         case.ask(Rule::PushDelete, alternative, |_| push.loss_by_deleting(&refspec.destination));
     }
     push.check_protection(case);
+}
+
+/// The directories that the push goes to, if it stays on this machine.
+pub fn local_destinations(case: &mut Case, call: Call) -> Option<Vec<PathBuf>> {
+    let args = PUSH.parse(call.args);
+    Push::new(case, call, &args)?.local_destinations(&args)
+}
+
+/// Only a remote on this machine can be asked. Any other may have commits that were never fetched.
+fn only_adds_commits(case: &mut Case, call: Call, args: &Arguments) -> bool {
+    let Some(push) = Push::new(case, call, args).filter(|_| !args.has("tags")) else { return false };
+    let adds_to = |remote: &Repository, refspec: &Refspec| -> Answer<bool> {
+        if refspec.source.is_empty() || refspec.destination.contains('*') {
+            return Ok(false);
+        }
+        let branches = push.branches_of(refspec, &case.earlier)?.into_iter().map(|name| format!("refs/heads/{name}"));
+        // A short name can also mean a tag.
+        let written = Some(refspec.destination.clone()).filter(|name| !matches!(name.as_str(), "HEAD" | "@"));
+        for name in branches.chain(written) {
+            if let Some(tip) = remote.resolve(&name)?
+                && call.repository.newest_commit(&[&tip, "--not", &refspec.source])?.is_some()
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    push.local_destinations(args).is_some_and(|destinations| {
+        let mut remotes = destinations.iter().map(|directory| case.asker.repository_at(directory));
+        remotes.all(|remote| push.refspecs.iter().all(|refspec| adds_to(&remote, refspec) == Ok(true)))
+    })
 }
 
 /// A transport helper takes its orders, forced pushes among them, on standard input.
@@ -130,28 +165,35 @@ impl<'a> Push<'a> {
         Some(Self { call, config, remote, refspecs })
     }
 
+    fn local_destinations(&self, args: &Arguments) -> Option<Vec<PathBuf>> {
+        if args.hides_options || args.has_any(&["receive-pack", "exec", "recurse-submodules"]) {
+            return None;
+        }
+        self.call.repository.local_push_destinations(&self.config, &self.remote)
+    }
+
     /// The remote branches that the push would change.
     fn branches(&self, earlier: &Earlier) -> Answer<Vec<String>> {
-        let mut branches = Vec::new();
-        for Refspec { source, destination, .. } in &self.refspecs {
-            let name = branch_part(destination);
-            if name.starts_with("refs/") && name != "refs/*" {
-                continue;
-            }
-            if matches!(name, "HEAD" | "@") {
-                let current = self.call.current_branch(earlier)?;
-                branches.extend(current.map(|branch| self.upstream_of(&branch).unwrap_or(branch)));
-            } else if !name.contains('*') {
-                branches.push(self.upstream_of(name).filter(|_| source == destination).unwrap_or(name.to_owned()));
-            } else if source == destination && source.starts_with("refs/") {
-                let local = self.call.repository.refs(&["refs/heads"])?;
-                let matching = local.iter().filter(|branch| Glob::pattern_matches(source, branch));
-                branches.extend(matching.map(|branch| branch_part(branch).to_owned()));
-            } else {
-                return Err(CannotTell::hidden("which branch is pushed to"));
-            }
+        let branches = self.refspecs.iter().map(|refspec| self.branches_of(refspec, earlier));
+        Ok(branches.collect::<Answer<Vec<_>>>()?.concat())
+    }
+
+    fn branches_of(&self, Refspec { source, destination, .. }: &Refspec, earlier: &Earlier) -> Answer<Vec<String>> {
+        let name = branch_part(destination);
+        if name.starts_with("refs/") && name != "refs/*" {
+            Ok(Vec::new())
+        } else if matches!(name, "HEAD" | "@") {
+            let current = self.call.current_branch(earlier)?;
+            Ok(current.map(|branch| self.upstream_of(&branch).unwrap_or(branch)).into_iter().collect())
+        } else if !name.contains('*') {
+            Ok(vec![self.upstream_of(name).filter(|_| source == destination).unwrap_or(name.to_owned())])
+        } else if source == destination && source.starts_with("refs/") {
+            let local = self.call.repository.refs(&["refs/heads"])?;
+            let matching = local.iter().filter(|branch| Glob::pattern_matches(source, branch));
+            Ok(matching.map(|branch| branch_part(branch).to_owned()).collect())
+        } else {
+            Err(CannotTell::hidden("which branch is pushed to"))
         }
-        Ok(branches)
     }
 
     /// Where a branch goes, when git is configured to push to upstream branches.

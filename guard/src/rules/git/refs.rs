@@ -5,6 +5,7 @@ use super::ignored::{self, Arrival};
 use super::stash;
 use crate::policy::{Glob, Rule};
 use crate::rules::case::{Case, Earlier};
+use crate::rules::context::Issuer;
 use crate::rules::options::Grammar;
 use crate::rules::repository::{Answer, CannotTell};
 use crate::rules::words;
@@ -39,8 +40,13 @@ pub enum Target<'a> {
 
 /// Reports commits that no ref would hold once `target` points at `new`, or is deleted.
 pub fn check_move(case: &mut Case, call: Call, target: Target, new: Option<&Word>) {
+    check_move_under(Rule::RefOverwrite, case, call, target, new);
+}
+
+/// As `check_move`, for a command that has a rule of its own.
+pub fn check_move_under(rule: Rule, case: &mut Case, call: Call, target: Target, new: Option<&Word>) {
     let mut released = None;
-    case.ask(Rule::RefOverwrite, KEEP_FIRST, |earlier| {
+    case.ask(rule, KEEP_FIRST, |earlier| {
         let name = match target {
             Target::CurrentBranch => call.current_branch(earlier)?.map(|branch| format!("refs/heads/{branch}")),
             Target::Branch(name) => Some(format!("refs/heads/{}", branch_name(call, name)?)),
@@ -106,10 +112,17 @@ pub fn branch(case: &mut Case, call: Call) {
         return;
     }
     if args.has("D") || args.has("delete") && args.has("force") {
+        if call.issuer != Issuer::Direct {
+            for name in &args.operands {
+                check_move_under(Rule::BranchForceDelete, case, call, Target::Branch(name), None);
+            }
+            return;
+        }
         return case.report(
             Rule::BranchForceDelete,
             "`git branch -D` deletes a branch even when no other holds its commits",
-            "use `git branch -d NAME`, which deletes only a merged branch, or rename it: `git branch -m NAME old/NAME`",
+            "use `git branch -d NAME`; if git calls it unmerged, keep its commits with `git tag old/NAME NAME`, and \
+             then delete it in a separate command: `git update-ref -d refs/heads/NAME`",
         );
     }
     if args.may_hide_option_beside_name() && !args.has("list") {

@@ -6,8 +6,8 @@ use crate::rules::options::Grammar;
 use crate::rules::words;
 use crate::shell::Word;
 
-const COMMIT: Grammar = Grammar(
-    "a|all m|message= F|file= C|reuse-message= c|reedit-message= t|template= author= date= fixup= squash= cleanup= \
+pub const COMMIT: Grammar = Grammar(
+    "a|all n verify m|message= F|file= C|reuse-message= c|reedit-message= t|template= author= date= fixup= squash= cleanup= \
      trailer= S? u? dry-run short porcelain long z|null p|patch interactive o|only pathspec-from-file=",
 );
 /// With these, a commit may succeed and still leave changes out.

@@ -1,5 +1,6 @@
 //! Commands that drop stashes, or take one that belongs to another worktree.
 
+use super::backup;
 use super::call::Call;
 use super::saving::names_newest_stash;
 use crate::policy::Rule;
@@ -69,7 +70,10 @@ fn loss(call: Call, earlier: &Earlier, only: Option<&str>) -> Answer<Option<Stri
         return Err(CannotTell::because("an earlier command of the same text makes a stash"));
     }
     for (id, message) in call.repository.stashes()? {
-        if only.is_none_or(|only| only == id) && !call.repository.stash_is_saved(&id)? {
+        if only.is_none_or(|only| only == id)
+            && !call.repository.stash_is_saved(&id)?
+            && !backup::has_served(call, &id)?
+        {
             return Ok(Some(format!("the changes in the stash \"{message}\" exist nowhere else")));
         }
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::query::{Answer, Repository};
-use crate::generated::is_generated_directory;
-use crate::rules::places::is_git_directory;
+use crate::generated::{is_build_directory, is_generated_directory};
+use crate::rules::places::{has_repository, is_git_directory};
 
 /// With more changed files than this, no search is made for copies of them.
 const MOST_FILES_SOUGHT: usize = 200;
@@ -101,8 +101,22 @@ impl Repository<'_> {
             changes.entry(path).or_default().in_working_tree = true;
         }
 
-        let lost = self.without_copies(changes)?;
-        if lost.is_empty() { self.without_copies(self.unwatched_files(&pathspecs)?) } else { Ok(lost) }
+        Ok([self.without_copies(changes)?, self.without_copies(self.unwatched_files(&pathspecs)?)?].concat())
+    }
+
+    /// What `git clean` would delete with these options and paths, but for ignored build output.
+    pub fn lost_by_clean(&self, options: &[String], pathspecs: &[String]) -> Answer<Vec<String>> {
+        let mut git = self.git()?;
+        git.args(["-c", "core.quotePath=false", "clean", "--dry-run"]).args(options).arg("--").args(pathspecs);
+        let mut lost = Vec::new();
+        for path in self.read(git, &[])?.lines().filter_map(|line| line.strip_prefix("Would remove ")) {
+            let directory = Path::new(path.rsplit_once('/').map_or("", |(directory, _)| directory));
+            let is_empty = self.directory().join(path).read_dir().is_ok_and(|mut entries| entries.next().is_none());
+            if !(is_empty || directory.iter().any(is_build_directory) && self.is_ignored(path.as_ref())?) {
+                lost.push(path.to_owned());
+            }
+        }
+        Ok(lost)
     }
 
     /// The staged paths that `reset --merge` would discard. In a merge that is how to abort.
@@ -194,7 +208,7 @@ impl Repository<'_> {
         let listing = self.list_files("--stage", &pathspecs.iter().map(String::as_str).collect::<Vec<_>>())?;
         let links =
             listing.split('\0').filter(|entry| entry.starts_with("160000 ")).filter_map(|it| it.split_once('\t'));
-        Ok(links.map(|(_, path)| top.join(path)).filter(|path| path.join(".git").exists()).collect())
+        Ok(links.map(|(_, path)| top.join(path)).filter(|path| has_repository(path)).collect())
     }
 
     fn status(&self, pathspecs: &[&str], with_untracked: bool) -> Answer<Status> {

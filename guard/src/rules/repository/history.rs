@@ -93,15 +93,16 @@ impl Repository<'_> {
 
     /// The id and the message of each stash, newest first.
     pub fn stashes(&self) -> Answer<Vec<(String, String)>> {
-        let args = [
-            "rev-list",
-            "--walk-reflogs",
-            "--no-commit-header",
-            "--format=%H %s",
-            "--ignore-missing",
-            "refs/stash",
-            "--",
-        ];
+        self.list_stashes("--format=%H %s")
+    }
+
+    /// As `stashes`, with the message that `git stash list` shows. `git stash store` sets only that one.
+    pub fn stash_entries(&self) -> Answer<Vec<(String, String)>> {
+        self.list_stashes("--format=%H %gs")
+    }
+
+    fn list_stashes(&self, format: &str) -> Answer<Vec<(String, String)>> {
+        let args = ["log", "--walk-reflogs", format, "--ignore-missing", "refs/stash", "--"];
         let listing = self.lines(&args)?;
         Ok(listing
             .iter()
@@ -115,9 +116,12 @@ impl Repository<'_> {
         if self.commit_held_only_by(id, &[], &[])?.is_none() {
             return Ok(true);
         }
-        let untracked = self.resolve(&format!("{id}^3"))?;
-        Ok(self.working_tree_holds(&[&format!("{id}^1"), id])?
-            && untracked.map_or(Ok(true), |untracked| self.working_tree_holds(&[&untracked]))?)
+        Ok(self.working_tree_holds(&[&format!("{id}^1"), id])? && self.untracked_files_are_back(id)?)
+    }
+
+    pub(super) fn untracked_files_are_back(&self, stash: &str) -> Answer<bool> {
+        let untracked = self.resolve(&format!("{stash}^3"))?;
+        untracked.map_or(Ok(true), |untracked| self.working_tree_holds(&[&untracked]))
     }
 
     pub fn worktrees(&self) -> Answer<Vec<Worktree>> {

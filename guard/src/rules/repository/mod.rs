@@ -1,8 +1,10 @@
 //! Questions to a repository, answered by the real git without running anything it configures.
 
+mod backups;
 mod changes;
 mod config;
 mod history;
+mod layout;
 mod query;
 
 pub use changes::{Discard, Source};

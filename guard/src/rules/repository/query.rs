@@ -124,8 +124,14 @@ impl<'a> Asker<'a> {
         self.pinned(path, &["--git-dir=."])
     }
 
+    /// The repository that git finds from `directory`, whatever the command's environment names.
+    pub fn repository_at(&'a self, directory: &Path) -> Repository<'a> {
+        self.pinned(directory, &[])
+    }
+
     fn pinned(&'a self, directory: &Path, options: &[&str]) -> Repository<'a> {
-        let of_another_repository = ["GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
+        let of_another_repository =
+            ["GIT_COMMON_DIR", "GIT_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"];
         self.repository(Location {
             directory: Some(directory.to_owned()),
             options: options.iter().map(|&option| option.to_owned()).collect(),
@@ -175,7 +181,7 @@ impl Repository<'_> {
     }
 
     /// An empty variable counts as unset.
-    pub(super) fn variable(&self, name: &str) -> Answer<Option<OsString>> {
+    pub fn variable(&self, name: &str) -> Answer<Option<OsString>> {
         let value = match self.location.variables.get(name) {
             Some(word) => Some(word.known().ok_or_else(|| CannotTell::hidden(name))?.into()),
             None => self.asker.context.variable(name).map(OsString::from),
@@ -241,11 +247,11 @@ impl Repository<'_> {
         Ok(git)
     }
 
-    pub(super) fn git_directory(&self) -> Answer<PathBuf> {
+    pub fn git_directory(&self) -> Answer<PathBuf> {
         Ok(self.read(self.git()?, &["rev-parse", "--absolute-git-dir"])?.trim_end_matches('\n').into())
     }
 
-    pub(super) fn top(&self) -> Answer<PathBuf> {
+    pub fn top(&self) -> Answer<PathBuf> {
         Ok(self.read(self.git()?, &["rev-parse", "--show-toplevel"])?.trim_end_matches('\n').into())
     }
 
@@ -267,7 +273,8 @@ impl Repository<'_> {
 fn failure(output: &Output) -> CannotTell {
     let message = String::from_utf8_lossy(&output.stderr);
     let first_line = message.lines().next().unwrap_or("git failed");
-    if first_line.starts_with("fatal: not a git repository") {
+    let finds_none = ["fatal: not a git repository", "fatal: invalid gitfile format", "fatal: no path in gitfile"];
+    if finds_none.iter().any(|start| first_line.starts_with(start)) {
         CannotTell::NoRepository
     } else {
         CannotTell::because(first_line.trim_start_matches("fatal: "))

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
 
 use scc_guard::channel::{self, GateState, Release, ToHost, ToSupervisor};
-use scc_guard::event::Event;
+use scc_guard::event::{Event, HOOKS_SKIPPED};
 use serde_json::json;
 
 use crate::rules::scratch::{GUARD, Scratch, stdout};
@@ -86,6 +86,35 @@ fn a_warning_is_audited_once_whichever_layers_see_it() {
     let script = format!("{reset}; {reset}; git reset --hard; git -c alias.tidy='clean -f' tidy");
     let (events, _) = Host::start(&scratch, r#"{"action": "warn"}"#, &script).finish(0);
     assert_eq!(digest(&events), ["hook warn git reset --hard", "gate warn git -c 'alias.tidy=clean -f' tidy"]);
+}
+
+#[test]
+fn skipping_the_projects_hooks_passes_and_is_audited_once() {
+    let scratch = Scratch::new();
+    let from_environment = "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0";
+    for (command, means) in [
+        ("git commit -qam x --no-verify", Some("--no-verify")),
+        ("git commit -qnam x", Some("--no-verify")),
+        ("git -c alias.c='commit --no-veri' c -qam x", Some("--no-verify")),
+        ("git push -q --no-verify origin HEAD:new", Some("--no-verify")),
+        ("git pull -q --no-rebase --no-verify", Some("--no-verify")),
+        ("git -c core.hookspath=/dev/null commit -qam x", Some("core.hooksPath")),
+        ("git -c core.hooksPath= -c alias.c=commit c -qam x", Some("core.hooksPath")),
+        (&format!("{from_environment}=/dev/null git commit -qam x"), Some("core.hooksPath")),
+        ("HUSKY=0 git commit -qam x", Some("HUSKY=0")),
+        (&format!("{from_environment}=docs git commit -qam x"), None),
+        ("git commit -qam -n", None),
+        ("git commit -qam x -n --verify", None),
+        ("git push -qn origin HEAD:new", None),
+        ("git rebase -q --autostash spike", None),
+        ("git clone -q . ../r; git -C ../r push -q --no-verify origin HEAD:new", None),
+    ] {
+        let copy = scratch.copy();
+        let (events, said) = Host::start(&copy, "{}", &format!("{command} && echo ran")).finish(0);
+        let audited: Vec<_> = events.iter().map(|event| (event.event_type.as_str(), event.get("by"))).collect();
+        assert_eq!(audited, Vec::from_iter(means.map(|_| (HOOKS_SKIPPED, means))), "{command}");
+        assert!(said.ends_with("ran\n"), "{command}");
+    }
 }
 
 #[test]

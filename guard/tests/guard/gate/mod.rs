@@ -1,8 +1,10 @@
 //! The exec gate, through `scc-guard run`.
 
 mod channel;
+mod issuers;
 mod routes;
 mod supervisor;
+mod tools;
 
 use std::fs;
 use std::process::{Command, Output};

@@ -87,6 +87,46 @@ fn only_a_gate_takes_over_what_an_earlier_command_may_change() {
 }
 
 #[test]
+fn text_may_reset_a_scratch_repository_that_it_makes_or_finds() {
+    let scratch = Scratch::new();
+    scratch.prepare("git clone -q . ../old && echo x >> ../old/src/app.py && git worktree add -q ../linked");
+    let gated = Context { gate_in_force: true, ..scratch.context() };
+    let ask = |text, context: &Context| outcome(&Policy::default(), text, context);
+    for text in [
+        "git -C ../old reset --hard",
+        "cd ../old && git checkout . && git clean -fd",
+        "cd $(mktemp -d) && git init; git commit -m x; git reset --hard",
+        "git clone . ../new && git -C ../new branch -D main",
+        "git init build/r && cd build/r && git clean -fd",
+    ] {
+        assert_eq!((ask(text, &scratch.context()), ask(text, &gated)), ("allow".into(), "allow".into()), "{text}");
+    }
+    for text in [
+        "mkdir build/r && cd build/r && git reset --hard",
+        "mkdir build/r; false && git init build/r; git -C build/r reset --hard",
+        "ln -s $PWD ../new && cd ../new && git init && git reset --hard",
+        "git worktree add ../new && cd ../new && git init && git reset --hard",
+        "git -C ../old config core.worktree $PWD && git -C ../old reset --hard",
+        "git -C \"$unknown\" reset --hard",
+    ] {
+        assert_eq!(
+            (ask(text, &scratch.context()), ask(text, &gated)),
+            ("git.reset_hard".into(), "allow".into()),
+            "{text}"
+        );
+    }
+    assert_eq!(ask("git -C ../linked reset --hard", &gated), "git.reset_hard");
+
+    // All that a sandbox has beside its workspace is its own.
+    scratch.prepare("git clone -q . ~/other");
+    let git = find_real("git", false);
+    let sandbox = Context { in_sandbox: true, git: git.as_deref(), ..scratch.context() };
+    assert_eq!(ask("git -C ~/other reset --hard", &scratch.context()), "git.reset_hard");
+    assert_eq!(ask("git -C ~/other reset --hard", &sandbox), "allow");
+    assert_eq!(ask("git -C ../linked reset --hard", &sandbox), "git.reset_hard");
+}
+
+#[test]
 fn a_policy_that_allows_clean_still_keeps_a_bare_repository() {
     let scratch = Scratch::new();
     let policy: Policy = serde_json::from_value(json!({"rules": {"git.clean_force": "allow"}})).unwrap();
