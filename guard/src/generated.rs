@@ -61,7 +61,7 @@ pub const GENERATED_DIRECTORIES: &[&str] = &[
 ];
 
 /// Dependency directories in which people also keep, and edit, repositories of their own.
-const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
+pub const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
 
 pub fn is_generated_directory(name: &OsStr) -> bool {
     name.to_str().is_some_and(|name| GENERATED_DIRECTORIES.contains(&name) || name.ends_with(".egg-info"))
