@@ -90,7 +90,7 @@ fn part(content: Result<impl Serialize>) -> Value {
 /// The values of the variables that look secret or go to a sandbox, and the MCP servers' own.
 fn known_secrets(config: Option<&EffectiveConfig>) -> Vec<String> {
     let servers = || config.iter().flat_map(|config| &config.mcp_servers).map(|server| &server.value);
-    let named = config.iter().flat_map(|config| &config.environment.variables).map(|name| name.as_str());
+    let named = config.iter().flat_map(|config| config.environment.host_variables()).map(|name| name.as_str());
     let passed: Vec<&str> = named.chain(servers().flat_map(McpServer::variables)).collect();
     let variables = std::env::vars_os()
         .filter(|(name, _)| is_secret_name(&name.to_string_lossy()) || passed.iter().any(|it| name == it));

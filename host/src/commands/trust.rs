@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::output::{self, Report};
 use crate::workspace::Workspace;
 
-/// Review and approve the exact content of a project's .scc.yaml, Dockerfile and shared exceptions
+/// Review and approve the exact content of a project's .scc.yaml, dev container, Dockerfile and shared exceptions
 #[derive(Args)]
 pub struct TrustArgs {
     /// The project [default: the one around the current directory]
@@ -48,6 +48,7 @@ pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
         section("Comes into force", &proposal.gained),
         section("No longer holds", &proposal.lost),
         section("Refused by policy even so", &proposal.still_refused),
+        section("Left out of the dev container", &proposal.left_out),
     ];
     let review =
         effects.into_iter().flatten().fold(proposal.diff.clone(), |text, effect| format!("{text}\n{effect}\n"));

@@ -29,6 +29,8 @@ pub struct Proposal<'a> {
     pub lost: Vec<String>,
     /// What policy refuses even so.
     pub still_refused: Vec<String>,
+    /// What the dev container asks for and a sandbox does not give.
+    pub left_out: Vec<String>,
 }
 
 impl<'a> Proposal<'a> {
@@ -46,8 +48,14 @@ impl<'a> Proposal<'a> {
         let base = record.approved.config.as_deref().or(record.configs().next().filter(|_| files.config.is_none()));
         let mut changes = diff(PROJECT_FILE, base, files.config.as_deref())?
             + &diff(EXCEPTIONS_FILE, record.approved.exceptions.as_deref(), files.exceptions.as_deref())?;
-        for (name, text) in &files.build {
-            changes += &plain_diff(name, record.approved.build.get(name).map_or("", String::as_str), text)?;
+        let approved = &record.approved;
+        for (old, new) in [(&approved.build, &files.build), (&approved.devcontainer.texts, &files.devcontainer.texts)] {
+            for (name, text) in new {
+                changes += &plain_diff(name, old.get(name).map_or("", String::as_str), text)?;
+            }
+            changes.extend(
+                old.keys().filter(|name| !new.contains_key(*name)).map(|name| format!("{name} (no longer used)\n")),
+            );
         }
         Ok(Self {
             workspace,
@@ -56,6 +64,7 @@ impl<'a> Proposal<'a> {
             gained: only_in(&will_hold, &holds),
             lost: only_in(&holds, &will_hold),
             still_refused: after.findings.refusals().collect(),
+            left_out: after.environment.left_out,
             files,
         })
     }
@@ -66,6 +75,7 @@ impl<'a> Proposal<'a> {
             .about(self.workspace.display().to_string())
             .with("config_sha256", fingerprint(&self.files.config))
             .with("build_sha256", store::digest(serde_json::json!(self.files.build).to_string()))
+            .with("devcontainer_sha256", store::digest(serde_json::json!(self.files.devcontainer).to_string()))
             .with("exceptions_sha256", fingerprint(&self.files.exceptions));
         AuditLog::new(paths).append(event)?;
         trust::replace(paths, self.workspace, Record::approving(self.files.clone()))

@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::blocks::Blocks;
 use super::findings::{Denied, Findings, Ignored, Sourced, Target};
 use super::format::{
-    DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Mirror, Name, Organization, PackageName,
-    PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess, SetupCommand, Source, TeamTrust,
-    Threshold, Toolchain, VariableName, Version, WorkspacePath, nearest,
+    Assignment, DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Mirror, Name, Organization,
+    PackageName, PathAddition, PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess,
+    SetupCommand, Source, TeamTrust, Threshold, Toolchain, VariableName, Version, WorkspacePath, nearest,
 };
 use crate::error::{Error, Kind, Result};
 
@@ -113,10 +113,13 @@ impl SandboxLimits {
 /// Who set each value is among the findings.
 #[derive(Clone, Debug, Serialize)]
 pub struct Environment {
+    pub devcontainer: Option<WorkspacePath>,
+    /// What the dev container asks for and a sandbox does not give, each with the reason.
+    pub left_out: Vec<String>,
     pub foundation: Option<Foundation>,
-    /// The approved text of the Dockerfile and of what it may copy, by plain path.
+    /// There is one if the foundation is a Dockerfile.
     #[serde(skip)]
-    pub build_files: BTreeMap<String, String>,
+    pub build: Option<Build>,
     pub prebuilt: BTreeMap<&'static str, PinnedImage>,
     /// Of two that have a program of the same name, the first provides it.
     pub toolchains: Vec<Toolchain>,
@@ -124,10 +127,30 @@ pub struct Environment {
     pub setup: Vec<SetupCommand>,
     pub packages: Vec<PackageName>,
     pub variables: Vec<VariableName>,
+    pub values: Vec<Assignment>,
+    pub search_path: Vec<PathAddition>,
     pub masked_paths: Vec<WorkspacePath>,
     pub private_directories: Vec<WorkspacePath>,
     pub ports: Vec<PublishedPort>,
     pub package_caches: Sourced<bool>,
+}
+
+impl Environment {
+    /// Every variable of the developer's whose value reaches the sandbox.
+    pub fn host_variables(&self) -> impl Iterator<Item = &VariableName> {
+        self.variables.iter().chain(self.values.iter().flat_map(Assignment::host_variables))
+    }
+}
+
+/// A project's own image, made only from text that the developer has approved.
+#[derive(Clone, Debug)]
+pub struct Build {
+    pub dockerfile: String,
+    /// The whole context, by path.
+    pub files: BTreeMap<String, String>,
+    pub arguments: BTreeMap<String, String>,
+    /// Whether its `BASE` argument is scc's base image. A dev container may mean another by that name.
+    pub takes_base: bool,
 }
 
 /// What stands in for scc's base image.

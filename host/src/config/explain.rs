@@ -37,6 +37,8 @@ pub struct Explanation<'a> {
     /// Always empty. Scripts written for scc-cli read it.
     personal_profile: Value,
     #[serde(skip)]
+    left_out: &'a [String],
+    #[serde(skip)]
     config: &'a EffectiveConfig,
 }
 
@@ -84,6 +86,7 @@ impl<'a> Explanation<'a> {
                 .collect(),
             exceptions: config.exceptions.iter().filter(|_| wanted("exceptions")).collect(),
             personal_profile: json!({}),
+            left_out: if wanted("environment.devcontainer") { &config.environment.left_out } else { &[] },
             config,
         })
     }
@@ -104,6 +107,7 @@ impl<'a> Explanation<'a> {
             section("Blocked", &self.blocked_items),
             section("Denied", &self.denied_additions),
             section("Ignored", &self.ignored_policy_changes),
+            section("Left out of the dev container", self.left_out),
             section("Exceptions", exceptions),
         ]
         .into_iter()

@@ -6,7 +6,8 @@ use std::path::Path;
 use scc_guard::policy::{HostPattern, NetworkMode};
 
 use super::authority::{Authority, MachinePin};
-use super::effective::{EffectiveConfig, Foundation, Team, TeamSource};
+use super::devcontainer::DevContainer;
+use super::effective::{Build, EffectiveConfig, Foundation, Team, TeamSource};
 use super::exceptions::{self, Store};
 use super::fetch::{self, Refresh};
 use super::findings::Layer;
@@ -46,7 +47,14 @@ pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<Ef
             "`{PROJECT_FILE}` has changed or gone, and its earlier restrictions still hold; review that with `scc trust`"
         ));
     }
-    if !config.environment.build_files.is_empty() && files.build != record.approved.build {
+    if let Some(path) = &config.environment.devcontainer
+        && files.devcontainer != record.approved.devcontainer
+    {
+        output::warn(format!(
+            "`{path}` or a file that it uses has changed, so the approved text is used; review that with `scc trust`"
+        ));
+    }
+    if config.environment.build.is_some() && files.build != record.approved.build {
         output::warn(
             "the Dockerfile or its files have changed, so the approved image is used; review them with `scc trust`",
         );
@@ -88,7 +96,12 @@ pub fn load_with(
         Some((org, (team, _))) => fetch::team_file(paths, org, &team.name, refresh)?,
         None => None,
     };
-    let project = files.config.as_deref().map(|text| project_file(workspace, text)).transpose()?;
+    let mut project = files.config.as_deref().map(|text| project_file(workspace, text)).transpose()?;
+    let project_approved = files.config == record.approved.config;
+    let devcontainer = match project.as_mut().filter(|_| project_approved) {
+        Some(project) => add_devcontainer(workspace, project, &record.approved)?,
+        None => None,
+    };
     let earlier = record.configs().filter(|text| Some(*text) != files.config.as_deref());
     let earlier = earlier.map(|text| Ok(ProjectFile::parse("an earlier .scc.yaml", text.as_bytes())?.0));
     let earlier =
@@ -99,7 +112,7 @@ pub fn load_with(
         org: org.as_ref(),
         team: team.as_ref().map(|(team, profile)| TeamInput { team, profile, file: team_file.as_ref() }),
         project: project.as_ref(),
-        project_approved: files.config == record.approved.config,
+        project_approved,
         earlier_projects: &earlier,
         user: &user,
         local_exceptions: &local_exceptions(paths, workspace, files, record)?,
@@ -107,7 +120,14 @@ pub fn load_with(
         threshold: options.threshold,
     })?;
     require_network(&config, options.network)?;
-    config.environment.build_files = approved_build(&config, &record.approved)?;
+    let devcontainer = devcontainer.filter(|_| config.environment.devcontainer.is_some());
+    config.environment.build = approved_build(&config, devcontainer.as_ref(), &record.approved)?;
+    if let Some(DevContainer { path, left_out, left_out_briefly, .. }) = devcontainer {
+        config.environment.left_out = left_out;
+        if let Some(names) = left_out_briefly.filter(|_| options.launching) {
+            output::note(format!("left out of `{path}`: {}; `scc config explain` says why", output::one_line(&names)));
+        }
+    }
     if let Some(team) = config.team_name().filter(|_| options.launching)
         && user.workspace_team_map.get(workspace).is_none_or(|last| last != team)
     {
@@ -116,17 +136,35 @@ pub fn load_with(
     Ok(config)
 }
 
+/// Gives the project the settings of the dev container that it names, as that was approved.
+fn add_devcontainer(
+    workspace: &Path,
+    project: &mut ProjectFile,
+    approved: &ProjectFiles,
+) -> Result<Option<DevContainer>> {
+    let Some(path) = &project.environment.devcontainer else { return Ok(None) };
+    let mut devcontainer = DevContainer::approved(workspace, path, &approved.devcontainer)?;
+    devcontainer.add_to(&mut project.environment);
+    Ok(Some(devcontainer))
+}
+
 /// A build gets the text that was approved, and never what is on disk.
-fn approved_build(config: &EffectiveConfig, approved: &ProjectFiles) -> Result<BTreeMap<String, String>> {
-    match &config.environment.foundation {
-        Some(Foundation::Dockerfile(path)) if !approved.build.contains_key(&path.plain()) => {
-            Err(Error::new(Kind::Config, format!("cannot use the Dockerfile `{path}`"))
-                .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
-                .hint("correct `environment.dockerfile`, then run `scc trust`"))
-        }
-        Some(Foundation::Dockerfile(_)) => Ok(approved.build.clone()),
-        _ => Ok(BTreeMap::new()),
+fn approved_build(
+    config: &EffectiveConfig,
+    devcontainer: Option<&DevContainer>,
+    approved: &ProjectFiles,
+) -> Result<Option<Build>> {
+    let Some(Foundation::Dockerfile(path)) = &config.environment.foundation else { return Ok(None) };
+    if let Some(build) = devcontainer.and_then(|it| it.build.clone()) {
+        return Ok(Some(build));
     }
+    let mut files = approved.build.clone();
+    let dockerfile = files.remove(&path.plain()).ok_or_else(|| {
+        Error::new(Kind::Config, format!("cannot use the Dockerfile `{path}`"))
+            .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
+            .hint("correct `environment.dockerfile`, then run `scc trust`")
+    })?;
+    Ok(Some(Build { dockerfile, files, arguments: BTreeMap::new(), takes_base: true }))
 }
 
 fn project_file(workspace: &Path, text: &str) -> Result<ProjectFile> {

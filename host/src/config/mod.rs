@@ -5,6 +5,7 @@
 pub mod approval;
 pub mod authority;
 mod blocks;
+pub mod devcontainer;
 mod effective;
 pub mod exceptions;
 pub mod expiry;
@@ -26,8 +27,8 @@ pub mod workspace_hosts;
 
 pub use blocks::Blocks;
 pub use effective::{
-    CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, Handoff, MarketplaceSource, Remotes,
-    SandboxLimits, Session, Team, TeamSource,
+    Build, CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, Handoff, MarketplaceSource,
+    Remotes, SandboxLimits, Session, Team, TeamSource,
 };
 pub use findings::{Layer, Sourced};
 pub use format::{

@@ -13,7 +13,8 @@ use indexmap::IndexSet;
 use nix::fcntl::OFlag;
 use serde::{Deserialize, Serialize};
 
-use super::format::{PROJECT_FILE, ProjectFile, decode};
+use super::devcontainer::Snapshot;
+use super::format::{EnvironmentSettings, PROJECT_FILE, ProjectFile, decode};
 use crate::checkout::Checkout;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, IfCorrupt, Paths, Stored};
@@ -31,24 +32,32 @@ pub struct ProjectFiles {
     /// The Dockerfile that the config names and the files that it may copy, by plain path.
     #[serde(default)]
     pub build: BTreeMap<String, String>,
+    /// The dev container that the config names, with all that it is made from.
+    #[serde(default)]
+    pub devcontainer: Snapshot,
 }
 
 impl ProjectFiles {
     pub fn read(workspace: &Path) -> Result<Self> {
         let config = read_untrusted(workspace, PROJECT_FILE)?;
+        let environment = config.as_deref().and_then(naming_files).unwrap_or_default();
         Ok(Self {
-            build: config.as_deref().map(|config| read_build(workspace, config)).unwrap_or_default(),
+            build: read_build(workspace, &environment),
+            devcontainer: environment.devcontainer.map(|path| Snapshot::take(workspace, &path)).unwrap_or_default(),
             config,
             exceptions: read_untrusted(workspace, EXCEPTIONS_FILE)?,
         })
     }
 }
 
+/// The settings that can name other files. Most configs name none, and are spared a second parse.
+fn naming_files(config: &str) -> Option<EnvironmentSettings> {
+    let names_any = ["dockerfile", "devcontainer"].iter().any(|key| config.contains(key));
+    Some(names_any.then(|| ProjectFile::parse(PROJECT_FILE, config.as_bytes()))?.ok()?.0.environment)
+}
+
 /// What cannot be read is left out. It matters only once approved, and a build then misses it.
-fn read_build(workspace: &Path, config: &str) -> BTreeMap<String, String> {
-    // Most files name none, and are spared a second parse.
-    let parsed = config.contains("dockerfile").then(|| ProjectFile::parse(PROJECT_FILE, config.as_bytes()));
-    let Some(Ok((ProjectFile { environment, .. }, _))) = parsed else { return BTreeMap::new() };
+fn read_build(workspace: &Path, environment: &EnvironmentSettings) -> BTreeMap<String, String> {
     let names = environment.dockerfile.iter().chain(&environment.build_files).map(|path| path.plain());
     names.filter_map(|name| read_untrusted(workspace, &name).ok()?.map(|text| (name, text))).collect()
 }

@@ -48,12 +48,9 @@ pub fn git_setting() -> (String, String) {
 }
 
 pub fn image_sources(environment: &Environment) -> ImageSources {
-    let own = environment.foundation.as_ref().map(|foundation| match foundation {
-        Foundation::Image(reference) => OwnImage::Named(reference.to_string()),
-        Foundation::Dockerfile(path) => {
-            let mut files = environment.build_files.clone();
-            OwnImage::Built { dockerfile: files.remove(&path.plain()).unwrap_or_default(), files }
-        }
+    let own = environment.foundation.as_ref().and_then(|foundation| match foundation {
+        Foundation::Image(reference) => Some(OwnImage::Named(reference.to_string())),
+        Foundation::Dockerfile(_) => environment.build.clone().map(OwnImage::Built),
     });
     let mut packages: Vec<String> = environment.packages.iter().map(ToString::to_string).collect();
     packages.sort();

@@ -12,7 +12,6 @@ mod protection;
 mod sandboxed;
 mod session;
 mod shell;
-mod silent_hooks;
 mod supervised;
 mod surroundings;
 mod timeout;

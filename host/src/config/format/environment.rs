@@ -1,10 +1,12 @@
 //! The keys that fit a sandbox to a project: its image, and what it sees and keeps.
 
 use std::fmt;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::assignment::{Assignment, PathAddition};
 use super::parse::or_default;
 use super::pattern::Pattern;
 use super::setup::SetupCommands;
@@ -13,6 +15,8 @@ use super::toolchain::Toolchains;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "environment settings, such as `packages`")]
 pub struct EnvironmentSettings {
+    /// A `devcontainer.json` to take settings from. Only `.scc.yaml` can name one, and `scc trust` covers its content.
+    pub devcontainer: Option<WorkspacePath>,
     /// A Debian-like image to build on. The lowest layer that may name one decides.
     pub image: Option<ImageReference>,
     /// A Dockerfile to build on. Only `.scc.yaml` can name one, and `scc trust` covers its content.
@@ -37,6 +41,12 @@ pub struct EnvironmentSettings {
     pub ports: Vec<PublishedPort>,
     /// Keep downloaded packages between sessions. Any layer can switch it off.
     pub package_caches: Option<bool>,
+    /// Only a dev container sets variables.
+    #[serde(skip)]
+    pub values: Vec<Assignment>,
+    /// Only a dev container adds to `PATH`.
+    #[serde(skip)]
+    pub search_path: Vec<PathAddition>,
 }
 
 /// What teams, projects and users may put under `environment`.
@@ -188,11 +198,18 @@ impl TryFrom<WrittenPort> for PublishedPort {
     type Error = String;
 
     fn try_from(written: WrittenPort) -> Result<Self, String> {
-        let text = match written {
-            WrittenPort::Same(port) => port.to_string(),
-            WrittenPort::Pair(text) => text,
-        };
-        let (host, sandbox) = text.split_once(':').unwrap_or((&text, &text));
+        match written {
+            WrittenPort::Same(port) => port.to_string().parse(),
+            WrittenPort::Pair(text) => text.parse(),
+        }
+    }
+}
+
+impl FromStr for PublishedPort {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (host, sandbox) = text.split_once(':').unwrap_or((text, text));
         let port = |digits: &str| digits.parse().ok().filter(|port| *port != 0);
         let pair = port(host).zip(port(sandbox)).map(|(host, sandbox)| Self { host, sandbox });
         pair.ok_or_else(|| format!("{text:?} is not a port or `HOST:SANDBOX`; the address is always the loopback"))

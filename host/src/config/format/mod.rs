@@ -1,5 +1,6 @@
 //! What the config files may hold. Each value is checked once, as it is parsed.
 
+mod assignment;
 mod dev;
 mod environment;
 mod exception;
@@ -21,6 +22,7 @@ mod toolchain;
 mod user;
 mod wording;
 
+pub use assignment::{Assignment, PathAddition, ValuePart};
 pub use dev::{DevAction, DevActionKind};
 pub use environment::{
     EnvironmentLimits, EnvironmentSettings, ImageReference, PackageName, PinnedImage, PublishedPort, VariableName,
@@ -43,4 +45,4 @@ pub use source::{Headers, HttpsUrl, Materialization, Source};
 pub use team::TeamFile;
 pub use toolchain::{Mirror, Toolchain, Toolchains};
 pub use user::{Auth, MachineFile, OrgSource, UserFile};
-pub use wording::nearest;
+pub use wording::{nearest, reworded};

@@ -26,7 +26,7 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
 }
 
 /// The problem, and perhaps a hint.
-pub(super) fn reworded(message: &str) -> (String, Option<String>) {
+pub fn reworded(message: &str) -> (String, Option<String>) {
     if let Some((problem, hint)) = unknown_name(message) {
         return (problem, Some(hint));
     }

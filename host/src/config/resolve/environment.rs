@@ -7,7 +7,9 @@ use super::stack::{Standing, Voice};
 use super::values::{Values, unless_believed};
 use crate::config::effective::{Environment, Foundation};
 use crate::config::findings::{Denial, Layer, Sourced, Target};
-use crate::config::format::{EnvironmentLimits, EnvironmentSettings, ImageReference, Pattern, Toolchain};
+use crate::config::format::{
+    Assignment, EnvironmentLimits, EnvironmentSettings, ImageReference, Pattern, Toolchain, VariableName, WorkspacePath,
+};
 
 /// The setting that keeps an item out, if one does.
 type Limit<T> = fn(&EnvironmentLimits, &T) -> Option<&'static str>;
@@ -31,6 +33,7 @@ pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
     }
 
     Environment {
+        devcontainer: additions.devcontainer(),
         prebuilt,
         conda_mirror,
         toolchains: additions.toolchains(),
@@ -43,26 +46,39 @@ pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
             |it| &it.packages,
             |limits, package| unlisted(&limits.allowed_packages, package.as_str()).then_some("allowed_packages"),
         ),
-        variables: additions.listed(
-            "variables",
-            |it| &it.variables,
-            |limits, name| match limits.blocked_variables.iter().any(|it| it.matches(name.as_str())) {
-                true => Some("blocked_variables"),
-                false => unlisted(&limits.allowed_variables, name.as_str()).then_some("allowed_variables"),
-            },
-        ),
+        variables: additions.listed("variables", |it| &it.variables, variable_limit),
+        values: additions.listed("values", |it| &it.values, value_limit),
+        search_path: additions.listed("search_path", |it| &it.search_path, |_, _| None),
         private_directories: additions.listed("private_directories", |it| &it.private_directories, |_, _| None),
         ports: additions.listed(
             "ports",
             |it| &it.ports,
             |limits, _| (limits.allow_ports == Some(false)).then_some("allow_ports"),
         ),
-        build_files: Default::default(),
+        build: None,
+        left_out: Vec::new(),
     }
+}
+
+fn unless_project(voice: &Voice<'_>) -> Option<Denial> {
+    (voice.layer != Layer::Project).then_some(Denial::OnlyForProjects)
 }
 
 fn unlisted(list: &Option<Vec<Pattern>>, item: &str) -> bool {
     list.as_ref().is_some_and(|list| !list.iter().any(|pattern| pattern.matches(item)))
+}
+
+fn blocked(limits: &EnvironmentLimits, name: &VariableName) -> Option<&'static str> {
+    limits.blocked_variables.iter().any(|it| it.matches(name.as_str())).then_some("blocked_variables")
+}
+
+fn variable_limit(limits: &EnvironmentLimits, name: &VariableName) -> Option<&'static str> {
+    blocked(limits, name).or(unlisted(&limits.allowed_variables, name.as_str()).then_some("allowed_variables"))
+}
+
+/// Another name is no way round the limits on a variable of the host's.
+fn value_limit(limits: &EnvironmentLimits, value: &Assignment) -> Option<&'static str> {
+    blocked(limits, &value.name).or_else(|| value.host_variables().find_map(|name| variable_limit(limits, name)))
 }
 
 /// An organisation that lists the software which sandboxes may have means no other to get in.
@@ -79,6 +95,16 @@ fn toolchain_limit(limits: &EnvironmentLimits, toolchain: &Toolchain) -> Option<
 }
 
 impl Additions<'_> {
+    /// Its settings are among the project's already, and each is judged by itself.
+    fn devcontainer(&mut self) -> Option<WorkspacePath> {
+        let mut accepted = None;
+        for voice in self.heard() {
+            let Some(path) = &voice.settings.environment.devcontainer else { continue };
+            accepted = self.admit(voice, "devcontainer", path, |_, _| None, unless_project(voice)).or(accepted);
+        }
+        accepted
+    }
+
     /// The lowest layer that may have a tool decides its versions.
     fn toolchains(&mut self) -> Vec<Toolchain> {
         let mut accepted: Vec<Toolchain> = Vec::new();
@@ -117,7 +143,7 @@ impl Additions<'_> {
         let voices: Vec<_> = self.heard().collect();
         voices.into_iter().rev().find_map(|voice| {
             let EnvironmentSettings { image, dockerfile, .. } = &voice.settings.environment;
-            let misplaced = (voice.layer != Layer::Project).then_some(Denial::OnlyForProjects);
+            let misplaced = unless_project(voice);
             let limit: Limit<_> =
                 |limits, _| (!limits.allow_dockerfile.unwrap_or(!lists_software(limits))).then_some("allow_dockerfile");
             let dockerfile = dockerfile.as_ref().and_then(|it| self.admit(voice, "dockerfile", it, limit, misplaced));

@@ -2,7 +2,6 @@
 
 mod additions;
 mod environment;
-mod policy_size;
 mod safety_net;
 mod stack;
 mod values;
@@ -97,7 +96,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
     note_futile_user_settings(inputs, &mut findings);
 
-    let config = EffectiveConfig {
+    Ok(EffectiveConfig {
         workspace: inputs.workspace.to_owned(),
         organization: inputs.org.map(|org| org.organization().unwrap_or_else(Organization::unnamed)),
         team: inputs.team.map(|input| input.team.clone()),
@@ -124,9 +123,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         blocks,
         findings,
         safety_net,
-    };
-    policy_size::require_loadable(&config, &voices)?;
-    Ok(config)
+    })
 }
 
 /// An organisation has to allow it, and the user can still forbid it.

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use scc_guard::rules::SHIMMED_TOOLS;
 
 use super::sources::{ImageSources, OwnImage};
+use crate::config::Build;
 use crate::sandbox::guard_binary;
 use crate::store::short_digest;
 
@@ -133,12 +134,13 @@ impl Image {
             None if sources.packages.is_empty() => return base.clone(),
             None => base.clone(),
             Some(OwnImage::Named(reference)) => Self::published("own", reference),
-            Some(OwnImage::Built { dockerfile, files }) => {
+            Some(OwnImage::Built(Build { dockerfile, files, arguments, takes_base })) => {
                 let recipe = Recipe {
                     dockerfile: dockerfile.clone(),
                     files: files.iter().map(|(name, text)| (name.clone().into(), text.clone().into())).collect(),
+                    arguments: arguments.clone(),
                     is_projects: true,
-                    parents: vec![("BASE", base.clone())],
+                    parents: vec![(if *takes_base { "BASE" } else { "SCC_BASE" }, base.clone())],
                     ..Recipe::default()
                 };
                 Self::new("own", recipe)

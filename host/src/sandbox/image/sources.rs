@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::config::Build;
+
 #[derive(Clone, Debug, Default)]
 pub struct ImageSources {
     /// References by digest, under `base`, `proxy` or a layer's name.
@@ -14,9 +16,5 @@ pub struct ImageSources {
 #[derive(Clone, Debug)]
 pub enum OwnImage {
     Named(String),
-    /// The files are its whole context. Its `BASE` argument is scc's base image.
-    Built {
-        dockerfile: String,
-        files: BTreeMap<String, String>,
-    },
+    Built(Build),
 }

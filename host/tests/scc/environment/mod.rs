@@ -1,5 +1,6 @@
 //! A project's own environment, hosts that are allowed later, and `scc doctor`.
 
+mod devcontainer;
 mod doctor;
 mod hosts;
 mod images;
