@@ -37,6 +37,8 @@ pub enum ToHost {
     Ready {
         version: u32,
         gate: GateState,
+        /// The fingerprint of the policy in force.
+        policy: String,
     },
     Event(Event),
     /// The body comes from a process under the gate, so the service must not trust it.

@@ -4,6 +4,7 @@ pub mod channel;
 pub mod cli;
 pub mod entry;
 pub mod event;
+pub mod examples;
 #[cfg(target_os = "linux")]
 pub mod family;
 pub mod gate;

@@ -9,17 +9,14 @@ use serde::Deserialize;
 
 use super::flags::{Failure, Flags};
 use crate::entry::Guard;
+use crate::examples::{self, WORKSPACE, in_fixture_context};
 use crate::policy::{self, Action, CustomRule, Policy, shipped_rules};
-use crate::rules::{Context, Subject, explain, judge};
-use crate::verdict::{Printable, Verdict};
+use crate::rules::{Subject, judge};
+use crate::verdict::Printable;
 
 /// A directory's policy, which also covers the directories below it.
 const POLICY_FILE: &str = "policy.json";
 const SOME_FAILED: u8 = 1;
-
-/// Fixtures are judged in a place that does not exist, so that they give the same verdicts on any machine.
-const WORKSPACE: &str = "/scc-fixture/home/project";
-const HOME: &str = "/scc-fixture/home";
 
 /// One line of a `.jsonl` file.
 #[derive(Deserialize)]
@@ -75,11 +72,6 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     Ok(if failures.is_empty() { 0 } else { SOME_FAILED })
 }
 
-fn in_fixture_context<T>(gate_in_force: bool, in_sandbox: bool, act: impl FnOnce(&Context) -> T) -> T {
-    let environment = [("HOME".into(), HOME.into()), ("GIT_CONFIG_NOSYSTEM".into(), "1".into())];
-    act(&Context { gate_in_force, in_sandbox, ..Context::new(Path::new(WORKSPACE), &environment) })
-}
-
 impl Tally {
     /// `is_top_free` is false when `--policy` stands in for the top directory's own policy.
     fn check_directory(&mut self, directory: &Path, inherited: &Policy, is_top_free: bool) -> Result<(), Failure> {
@@ -107,23 +99,10 @@ impl Tally {
         Ok(())
     }
 
-    /// An example is about whether its rule fires, whatever the policy then does.
     fn check_examples<'a>(&mut self, rules: impl IntoIterator<Item = &'a CustomRule>) {
         for rule in rules {
-            let policy =
-                Policy { custom_rules: vec![CustomRule { action: None, ..rule.clone() }], ..Policy::default() };
-            for (examples, must_match) in [(&rule.examples.must_match, true), (&rule.examples.must_not_match, false)] {
-                for example in examples {
-                    let (_, steps) =
-                        in_fixture_context(false, false, |it| explain(&policy, Subject::Text(example), it));
-                    let mut findings = steps.iter().flat_map(|step| &step.verdicts).filter_map(Verdict::finding);
-                    self.examples += 1;
-                    if findings.any(|finding| finding.rule == rule.id) != must_match {
-                        let expectation = if must_match { "must match" } else { "must not match" };
-                        self.failures.push(format!("rule {} {expectation} `{example}`", rule.id));
-                    }
-                }
-            }
+            self.examples += rule.examples.must_match.len() + rule.examples.must_not_match.len();
+            self.failures.extend(examples::failures(rule));
         }
     }
 }

@@ -14,7 +14,7 @@ const RUN_USAGE: &str = "usage: scc-guard run [--policy FILE] [--channel-fd NUMB
 pub fn main(subcommand: &str, args: &[OsString]) -> u8 {
     let outcome = match (subcommand, args) {
         ("run", _) => run(args),
-        ("serve", []) => supervisor::serve(load(None)),
+        ("serve", []) => load_for_host(None).and_then(supervisor::serve),
         ("join", [separator, command @ ..]) if separator == "--" => entrance::join(Role::Command, command),
         ("join", [flag, separator, command @ ..]) if flag == "--helper" && separator == "--" => {
             entrance::join(Role::Helper, command)
@@ -47,7 +47,14 @@ fn run(mut args: &[OsString]) -> Result<u8, Failure> {
         }
         args = &rest[1..];
     };
-    supervisor::run(load(policy), channel, command)
+    let loaded = if channel.is_some() { load_for_host(policy)? } else { load(policy) };
+    supervisor::run(loaded, channel, command)
+}
+
+/// The built-in policy lacks the organisation's rules, so it cannot stand in for one that a host resolved.
+fn load_for_host(flag: Option<&Path>) -> Result<Loaded, Failure> {
+    let mut loaded = policy::load(flag);
+    loaded.problem.take().map_or(Ok(loaded), |problem| Err(Failure(problem)))
 }
 
 fn load(flag: Option<&Path>) -> Loaded {

@@ -27,7 +27,12 @@ impl Glob {
     }
 
     pub fn pattern_matches(pattern: &str, text: &str) -> bool {
-        expands_to_match(pattern, text, &mut { MOST_EXPANSIONS })
+        expands_to_match(pattern, text, wildcards_match, &mut { MOST_EXPANSIONS })
+    }
+
+    /// The same, where `[a-z]` and `[!a]` are classes.
+    pub fn pattern_with_classes_matches(pattern: &str, text: &str) -> bool {
+        expands_to_match(pattern, text, wildcards_and_classes_match, &mut { MOST_EXPANSIONS })
     }
 
     /// Whether the pattern has so many alternatives that matching would give up on it.
@@ -45,14 +50,14 @@ impl fmt::Display for Glob {
 }
 
 /// Tries each alternative of the first pair of braces, if the text before them can match at all.
-fn expands_to_match(pattern: &str, text: &str, expansions_left: &mut usize) -> bool {
+fn expands_to_match(pattern: &str, text: &str, matches: fn(&str, &str) -> bool, expansions_left: &mut usize) -> bool {
     let Some((before, alternatives, after)) = split_alternatives(pattern) else {
-        return wildcards_match(pattern, text);
+        return matches(pattern, text);
     };
-    wildcards_match(&[before, "*"].concat(), text)
+    matches(&[before, "*"].concat(), text)
         && alternatives.into_iter().any(|choice| {
             *expansions_left = expansions_left.saturating_sub(1);
-            *expansions_left > 0 && expands_to_match(&[before, choice, after].concat(), text, expansions_left)
+            *expansions_left > 0 && expands_to_match(&[before, choice, after].concat(), text, matches, expansions_left)
         })
 }
 
@@ -80,10 +85,36 @@ fn split_alternatives(pattern: &str) -> Option<(&str, Vec<&str>, &str)> {
 }
 
 fn wildcards_match(pattern: &str, text: &str) -> bool {
-    stars_match(pattern, text, |pattern, next| match pattern.strip_prefix('\\') {
+    stars_match(pattern, text, consume)
+}
+
+fn wildcards_and_classes_match(pattern: &str, text: &str) -> bool {
+    stars_match(pattern, text, |pattern, next| match pattern.strip_prefix('[').and_then(|it| class_matches(it, next)) {
+        Some((accepted, rest)) => accepted.then_some(rest),
+        None => consume(pattern, next),
+    })
+}
+
+fn consume(pattern: &str, next: char) -> Option<&str> {
+    match pattern.strip_prefix('\\') {
         Some(quoted) if !quoted.is_empty() => quoted.strip_prefix(next),
         _ => pattern.strip_prefix(['?', next]),
-    })
+    }
+}
+
+/// Takes what follows a `[`. Says whether the class accepts the character, and gives the rest of the pattern.
+/// `None` if the class never closes, which makes its bracket an ordinary character.
+pub fn class_matches(body: &str, wanted: char) -> Option<(bool, &str)> {
+    let (negated, body) = body.strip_prefix(['!', '^']).map_or((false, body), |body| (true, body));
+    let (end, _) = body.char_indices().skip(1).find(|(_, c)| *c == ']')?;
+    let mut members = body[..end].chars();
+    let mut found = false;
+    while let Some(low) = members.next() {
+        let is_range = members.as_str().len() > 1 && members.as_str().starts_with('-');
+        let high = if is_range { members.nth(1)? } else { low };
+        found |= (low..=high).contains(&wanted);
+    }
+    Some((found != negated, &body[end + 1..]))
 }
 
 /// Whether all of `text` matches a pattern in which `*` is any text. The rest of the syntax is left to

@@ -44,9 +44,14 @@ pub fn load(flag: Option<&Path>) -> Loaded {
 pub fn read(path: &Path) -> Result<Policy, String> {
     let content = || -> io::Result<Vec<u8>> {
         let mut content = Vec::with_capacity(4096);
-        File::open(path)?.take(SIZE_LIMIT).read_to_end(&mut content)?;
+        File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut content)?;
         Ok(content)
     };
-    let policy = content().map_err(|error| error.to_string()).and_then(|json| Policy::from_json(&json));
+    let json = content().map_err(|error| error.to_string());
+    let policy = json.and_then(|json| require_size(&json).and_then(|()| Policy::from_json(&json)));
     policy.map_err(|cause| format!("cannot use the policy `{}`: {cause}", path.display()))
+}
+
+pub(super) fn require_size(json: &[u8]) -> Result<(), String> {
+    if json.len() as u64 > SIZE_LIMIT { Err(format!("it is larger than {} MiB", SIZE_LIMIT >> 20)) } else { Ok(()) }
 }

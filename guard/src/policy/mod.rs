@@ -1,6 +1,7 @@
 //! The policy: what the host writes and the guard enforces.
 
 mod actions;
+mod branch;
 mod catalog;
 mod custom;
 mod glob;
@@ -13,10 +14,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use actions::{Action, RuleActions, RuleSetting};
+pub use branch::BranchPattern;
 use catalog::shipped_rules_for;
 pub use catalog::{Rule, shipped_rules};
 pub use custom::{CustomRule, Examples, Programs};
-pub use glob::{Glob, stars_match};
+pub use glob::{Glob, class_matches, stars_match};
 pub use hook_runners::{HookRunner, PatchLocation, hook_runners};
 pub use load::{Loaded, PATH_VARIABLE, SANDBOX_DIRECTORY, SANDBOX_POLICY, in_sandbox, load, read};
 pub use network::{HostPattern, NetworkMode, NetworkPolicy};
@@ -40,9 +42,9 @@ pub struct Policy {
     pub rules: RuleActions,
     pub custom_rules: Vec<CustomRule>,
     /// Remote branches that take no direct push.
-    pub protected_branches: Vec<Glob>,
+    pub protected_branches: Vec<BranchPattern>,
     /// Remote branches that may be pushed with `--force-with-lease`.
-    pub lease_branches: Vec<Glob>,
+    pub lease_branches: Vec<BranchPattern>,
     pub network: NetworkPolicy,
     /// Refuse curl, wget, ssh, scp, sftp and rsync whatever their destination.
     pub refuse_network_tools: bool,
@@ -99,6 +101,24 @@ impl Policy {
         Ok(policy)
     }
 
+    /// The text of a policy file. It fails if the guard would not read one so large.
+    pub fn to_json(&self) -> Result<Vec<u8>, String> {
+        let mut json = serde_json::to_vec_pretty(self).map_err(|error| error.to_string())?;
+        json.push(b'\n');
+        load::require_size(&json)?;
+        Ok(json)
+    }
+
+    /// Lets the host see that a supervisor enforces this very policy. It is FNV-1a, which finds a
+    /// mishap; forgery is kept out by the policy being read-only.
+    pub fn fingerprint(&self) -> String {
+        const OFFSET: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
+        const PRIME: u128 = 0x0100_0000_0000_0000_0000_013b;
+        // Only a workspace whose path is not UTF-8 fails, and no file can have named that one.
+        let json = serde_json::to_vec(self).unwrap_or_default();
+        format!("{:032x}", json.iter().fold(OFFSET, |hash, byte| (hash ^ u128::from(*byte)).wrapping_mul(PRIME)))
+    }
+
     /// Finds what would otherwise be accepted and have no effect.
     pub fn validate(&self) -> Result<(), String> {
         if self.version != VERSION {
@@ -109,10 +129,6 @@ impl Policy {
         }
         if self.workspace.as_ref().is_some_and(|workspace| workspace.is_relative()) {
             return Err("`workspace` must be an absolute path".to_owned());
-        }
-        let mut branches = self.protected_branches.iter().chain(&self.lease_branches);
-        if let Some(glob) = branches.find(|glob| Glob::is_too_complex(glob.as_str())) {
-            return Err(format!("`{glob}` has too many alternatives; split it into several"));
         }
         self.custom_rules.iter().try_for_each(CustomRule::validate)?;
         match self.rules.keys().find(|key| !self.rule_ids().any(|id| actions::key_selects(key, id))) {

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::handoff::SUMMARISER_VARIABLE;
 use crate::gate::client;
 
-/// Takes no argument, and answers with the lines that the agent has not been given yet.
+/// Takes whether the user will see the answer, which is the lines that the agent has not been given yet.
+/// Any call also shows the host that the agent runs `scc`'s hooks.
 pub const SERVICE: &str = "notices";
 
 #[derive(Deserialize)]
@@ -20,10 +21,9 @@ struct HookEvent {
 pub fn run() -> u8 {
     let event = io::read_to_string(io::stdin()).ok().and_then(|text| serde_json::from_str::<HookEvent>(&text).ok());
     // Nobody sees the summariser, or Codex's side conversations, which have no transcript.
-    if event.is_none_or(|event| event.transcript_path.is_none()) || std::env::var_os(SUMMARISER_VARIABLE).is_some() {
-        return 0;
-    }
-    let lines: Vec<String> = client::request(SERVICE, &()).unwrap_or_default();
+    let is_seen =
+        event.is_some_and(|event| event.transcript_path.is_some()) && std::env::var_os(SUMMARISER_VARIABLE).is_none();
+    let lines: Vec<String> = client::request(SERVICE, &is_seen).unwrap_or_default();
     if !lines.is_empty() {
         // Both agents show a system message to the user, and keep it from the model.
         let _ = writeln!(io::stdout(), "{}", json!({ "systemMessage": lines.join("\n") }));

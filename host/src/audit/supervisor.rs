@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scc_guard::channel::{self, Answer, GateState, MemoryKills, ToHost, ToSupervisor};
-use scc_guard::policy::HostPattern;
+use scc_guard::policy::{HostPattern, Policy};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -76,10 +76,12 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Waits for the supervisor's first message, then serves it in the background. `input` is what
-    /// it writes. Fails if there is no exec gate, unless the policy accepts shims alone.
+    /// it writes. Fails if it enforces another policy than `resolved`, or if there is no exec gate and
+    /// the policy does not accept shims alone.
     pub async fn connect(
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
+        resolved: &Policy,
         trail: Trail,
         services: Services,
     ) -> Result<Self> {
@@ -87,7 +89,11 @@ impl Supervisor {
         let mut input = BufReader::new(input);
         let first = timeout(START_TIMEOUT, receive(&mut input)).await.describe(FAILURE)?.describe(FAILURE)?;
         match first {
-            Some(ToHost::Ready { version: channel::VERSION, gate }) => require(gate, &trail)?,
+            Some(ToHost::Ready { version: channel::VERSION, policy, .. }) if policy != resolved.fingerprint() => {
+                return Err(Error::new(Kind::General, "the guard did not load the policy that scc resolved")
+                    .hint("start again; if that fails too, report it with `scc support bundle`"));
+            }
+            Some(ToHost::Ready { version: channel::VERSION, gate, .. }) => require(gate, &trail)?,
             Some(_) => return Err(Error::new(Kind::Prerequisite, FAILURE).cause("it is from another version of scc")),
             None => return Err(Error::new(Kind::Prerequisite, FAILURE).cause("it exited without a word")),
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use scc_guard::examples;
 use scc_guard::policy::NetworkMode;
 
 use super::effective::{EffectiveConfig, Team, TeamSource};
@@ -94,6 +95,12 @@ impl Review {
         let who = team.map_or("`defaults`".into(), |team| format!("team `{team}`"));
 
         self.errors.extend(config.findings.blocked.iter().filter(|it| own(&it.requested_by)).map(ToString::to_string));
+        for failure in config.guard_policy().custom_rules.iter().flat_map(examples::failures) {
+            // Each team has the organisation's rules too.
+            if !self.errors.contains(&failure) {
+                self.errors.push(failure);
+            }
+        }
         for denied in config.findings.denied.iter().filter(|it| own(&it.requested_by)) {
             let list = if denied.reason == Denial::AmbiguousPlugin { &mut self.errors } else { &mut self.warnings };
             list.push(denied.to_string());

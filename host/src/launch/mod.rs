@@ -12,6 +12,7 @@ mod protection;
 mod sandboxed;
 mod session;
 mod shell;
+mod silent_hooks;
 mod supervised;
 mod surroundings;
 mod timeout;

@@ -3,25 +3,15 @@
 use scc_guard::event::redact;
 use scc_guard::session::notices::SERVICE;
 
+use super::silent_hooks::HookWatch;
 use crate::audit::Services;
-use crate::output::{self, Hold};
+use crate::output;
 
-pub(super) struct Notices {
-    agent_has_screen: bool,
-}
-
-impl Notices {
-    /// Lets the agent's hook fetch the notices, so that the agent draws them itself.
-    pub fn serve(agent_has_screen: bool, services: &mut Services) -> Self {
-        services.add(SERVICE, move |()| {
-            let unread = if agent_has_screen { output::take_unread() } else { Vec::new() };
-            Ok(unread.iter().map(|line| redact(line)).collect::<Vec<_>>())
-        });
-        Self { agent_has_screen }
-    }
-
-    /// Keep the result until the terminal is `scc`'s again.
-    pub fn hold(&self) -> Option<Hold> {
-        self.agent_has_screen.then(Hold::covering_warnings)
-    }
+/// Lets the agent's hook fetch the notices, so that the agent draws them itself.
+pub(super) fn serve(agent_has_screen: bool, hooks: HookWatch, services: &mut Services) {
+    services.add(SERVICE, move |is_seen: bool| {
+        hooks.note_call();
+        let unread = if agent_has_screen && is_seen { output::take_unread() } else { Vec::new() };
+        Ok(unread.iter().map(|line| redact(line)).collect::<Vec<_>>())
+    });
 }

@@ -9,14 +9,15 @@ use tokio::time::{Instant, sleep_until};
 
 use super::agent::AgentTask;
 use super::interrupts::{Interrupt, Interrupts};
-use super::notices::Notices;
+use super::notices;
 use super::protection::{Checkpoints, Processes};
+use super::silent_hooks::HookWatch;
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
 use crate::checkpoint;
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
-use crate::output;
+use crate::output::{self, Hold};
 use crate::store::Paths;
 use crate::workspace::Workspace;
 
@@ -95,14 +96,15 @@ impl Session<'_> {
             agent.serve(self.paths, &mut services)?;
             agent.serve_handoffs(self.paths, self.config, self.workspace, &trail, &mut services);
         }
-        let notices = Notices::serve(venue.agent_has_screen(), &mut services);
+        let hooks = HookWatch::start();
+        notices::serve(venue.agent_has_screen(), hooks.clone(), &mut services);
 
         let checkpoints = Checkpoints::start(self.paths, self.config, venue.processes(), &trail)?;
         let supervisor =
             venue.start(Opening { trail: &trail, services, checkpoints: &checkpoints, interrupts }).await?;
         trail.record(self.event("launch.started", format!("the {} started", V::NOUN)));
         let clock = timeout::enforce(self.config, &trail, interrupts.sender.clone());
-        let held_notices = notices.hold();
+        let held_notices = venue.agent_has_screen().then(Hold::covering_warnings);
         let exit_code = attend(&mut venue, &supervisor, &trail, &checkpoints, interrupts).await;
         drop(clock);
 
@@ -113,6 +115,10 @@ impl Session<'_> {
         venue.explain_kills(*memory_kills.borrow(), exit_code.as_ref().ok().copied());
         let closed = venue.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
         let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
+        if self.agent.is_some() {
+            let changed_workspace = checkpoints.as_ref().is_some_and(|summary| !summary.changes.is_empty());
+            hooks.report(self.provider, changed_workspace, &trail);
+        }
         if let Ok(code) = exit_code {
             trail.record(self.event("launch.ended", format!("the {} ended", V::NOUN)).with("exit_code", code));
         }

@@ -29,7 +29,7 @@ pub(super) async fn start(
     let denials = trail.clone();
     let on_denial = move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
     let Process { stdin, stdout, stderr } = sandbox.start(plan, on_denial).await?;
-    match Supervisor::connect(stdout, stdin, trail.clone(), services).await {
+    match Supervisor::connect(stdout, stdin, &plan.policy, trail.clone(), services).await {
         Ok(supervisor) => Ok(supervisor),
         Err(error) => match tokio::time::timeout(Duration::from_secs(1), stderr).await {
             Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),

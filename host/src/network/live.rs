@@ -1,8 +1,10 @@
 //! Brings a change of the developer's hosts to the sandboxes that are running.
 //!
 //! The command leaves a file named after the sandbox. Its session resolves the configuration
-//! again, under the team and flags that it started with, and then removes the file.
+//! again, under the team and flags that it started with, and then removes the file. If it
+//! cannot follow, it first leaves the reason beside it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -45,8 +47,18 @@ pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<Str
             }
             sleep(POLL).await;
         }
+        if let Ok(reason) = std::fs::read_to_string(failure_file(&request)) {
+            return Err(Error::new(Kind::General, format!("the change is saved, but `{sandbox}` cannot follow it"))
+                .cause(reason)
+                .hint("correct that and run the command again, or start the session again"));
+        }
     }
     Ok(told)
+}
+
+/// Hidden, so that it is not taken for a request.
+fn failure_file(request: &Path) -> PathBuf {
+    request.with_file_name(format!(".{}.failed", request.file_name().unwrap_or_default().display()))
 }
 
 fn inbox(paths: &Paths, sandbox: &str) -> PathBuf {
@@ -61,6 +73,8 @@ pub struct Updates {
     /// The hosts of the provider and of the layers above the developer, as they were at the launch.
     fixed: Vec<HostPattern>,
     inbox: PathBuf,
+    /// Each request is tried once, even if its file cannot be removed.
+    tried: BTreeSet<PathBuf>,
 }
 
 impl Updates {
@@ -82,23 +96,34 @@ impl Updates {
             options: LoadOptions { team, offline, launching: false, network: None, ..options.clone() },
             fixed: hosts.iter().filter(|host| !own.contains(host)).cloned().collect(),
             inbox: inbox(paths, sandbox),
+            tried: BTreeSet::new(),
         }
     }
 
     /// Waits for a change, and has `apply` put the new list of hosts in force.
-    pub async fn follow(&self, apply: impl AsyncFnOnce(Vec<HostPattern>) -> Result<()>) -> Result<()> {
+    pub async fn follow(&mut self, apply: impl AsyncFnOnce(Vec<HostPattern>) -> Result<()>) -> Result<()> {
         let mut requests = Vec::new();
         while requests.is_empty() {
             sleep(POLL).await;
             let entries = std::fs::read_dir(&self.inbox).into_iter().flatten().flatten();
-            requests
-                .extend(entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b".")).map(|it| it.path()));
+            let visible = entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+            requests.extend(visible.map(|it| it.path()).filter(|path| self.tried.insert(path.clone())));
         }
+        let outcome = async { apply(self.hosts_now()?).await }.await;
+        for request in &requests {
+            if let Err(error) = &outcome {
+                store::write_atomically(&failure_file(request), error.to_string().as_bytes())?;
+            }
+            std::fs::remove_file(request).cannot("remove", request)?;
+        }
+        outcome
+    }
+
+    fn hosts_now(&self) -> Result<Vec<HostPattern>> {
         // The agent may have changed the project's file, so that is left as it was at the launch.
         let (files, record) = (ProjectFiles::default(), Record::default());
         let config = config::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
-        apply(self.fixed.iter().cloned().chain(developers_hosts(&config)).collect()).await?;
-        requests.iter().try_for_each(|path| std::fs::remove_file(path).cannot("remove", path))
+        Ok(self.fixed.iter().cloned().chain(developers_hosts(&config)).collect())
     }
 }
 

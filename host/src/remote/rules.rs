@@ -1,6 +1,6 @@
 //! What the host lets a sandbox do to a remote. These rules hold whatever the guard allows.
 
-use scc_guard::policy::{Glob, NetworkMode};
+use scc_guard::policy::{BranchPattern, NetworkMode};
 use scc_guard::session::git_remote::wire::Direction;
 
 use super::ancestry::Ancestry;
@@ -18,8 +18,8 @@ pub struct Rules {
     allow_delete: bool,
     allow_tags: bool,
     allow_protected: bool,
-    protected_branches: Vec<Glob>,
-    lease_branches: Vec<Glob>,
+    protected_branches: Vec<BranchPattern>,
+    lease_branches: Vec<BranchPattern>,
 }
 
 impl Rules {
@@ -92,7 +92,7 @@ impl Rules {
     }
 }
 
-fn matches_any(patterns: &[Glob], branch: &str) -> bool {
+fn matches_any(patterns: &[BranchPattern], branch: &str) -> bool {
     patterns.iter().any(|pattern| pattern.matches(branch))
 }
 
@@ -113,8 +113,8 @@ mod tests {
             allow_delete: false,
             allow_tags: false,
             allow_protected: false,
-            protected_branches: vec![Glob::new("release/*")],
-            lease_branches: vec![Glob::new("scratch")],
+            protected_branches: vec!["release/*".parse().unwrap()],
+            lease_branches: vec!["scratch".parse().unwrap()],
         }
     }
 

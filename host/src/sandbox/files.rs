@@ -11,7 +11,7 @@ use super::engine::Engine;
 use super::image::Image;
 use super::lease::Lease;
 use super::mount::FILES_DIRECTORY;
-use super::plan::LaunchPlan;
+use super::plan::{LaunchPlan, policy_file};
 use super::specification;
 use crate::error::{Describe, Result};
 use crate::store::digest;
@@ -32,7 +32,7 @@ impl FilesVolume {
         for file in &plan.files {
             archive.add(&file.path, &file.content, file.executable)?;
         }
-        archive.add("policy.json".as_ref(), &plan.policy_file()?, false)?;
+        archive.add("policy.json".as_ref(), &policy_file(&plan.policy)?, false)?;
         archive.add(HOSTS.as_ref(), specification::hosts_file().as_bytes(), false)?;
         let archive = archive.finish()?;
 

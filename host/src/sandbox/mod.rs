@@ -34,7 +34,7 @@ pub use janitor::{Janitor, serve as serve_as_janitor};
 pub use kept::kept_volumes;
 pub use mount::{FILES_DIRECTORY, HOME, Mount, SandboxFile};
 pub use path_map::PathMap;
-pub use plan::{LaunchPlan, Limits, User};
+pub use plan::{LaunchPlan, Limits, User, policy_file};
 pub use removal::{remove_image, remove_volume};
 pub use startup::Sandbox;
 pub use sweep::{Garbage, sweep};

@@ -155,11 +155,11 @@ impl LaunchPlan {
     pub fn passed_environment(&self) -> BTreeMap<String, String> {
         self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?))).collect()
     }
+}
 
-    pub fn policy_file(&self) -> Result<Vec<u8>> {
-        let json = serde_json::to_string_pretty(&self.policy).describe("cannot express the policy as JSON")?;
-        Ok((json + "\n").into())
-    }
+/// What the guard reads.
+pub fn policy_file(policy: &Policy) -> Result<Vec<u8>> {
+    policy.to_json().map_err(|problem| Error::new(Kind::Config, "the guard cannot load the policy").cause(problem))
 }
 
 impl User {

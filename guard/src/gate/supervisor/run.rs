@@ -41,6 +41,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
         return Ok(entrance::exec(command));
     }
     let host = channel.map(connect).transpose().cannot("use the channel's descriptor")?;
+    let policy = loaded.policy.fingerprint();
     // Otherwise each command would bring its own idea of what lies outside the workspace.
     if loaded.policy.workspace.is_none() {
         let here = std::env::current_dir().cannot("find the current directory")?;
@@ -53,7 +54,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
             Ok(_) => GateState::InForce,
             Err(failure) => GateState::Unavailable { reason: failure.to_string() },
         };
-        host.send(&ToHost::Ready { version: channel::VERSION, gate }).cannot("report to the host")?;
+        host.send(&ToHost::Ready { version: channel::VERSION, gate, policy }).cannot("report to the host")?;
     }
     let (family, Newcomer { id: child, stderr: _held, starter }) = started?;
     drop(starter);

@@ -75,7 +75,7 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         Err(reason) if loaded.policy.accept_shims_alone => GateState::ShimsAlone { reason },
         Err(reason) => GateState::Unavailable { reason },
     };
-    let ready = ToHost::Ready { version: channel::VERSION, gate: gate.clone() };
+    let ready = ToHost::Ready { version: channel::VERSION, gate: gate.clone(), policy: loaded.policy.fingerprint() };
     if let GateState::Unavailable { reason } = gate {
         host.send(&ready).cannot("report to the host")?;
         return Err(Failure(reason));

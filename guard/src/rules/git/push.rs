@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::call::Call;
-use crate::policy::{Glob, Rule};
+use crate::policy::{BranchPattern, Glob, Rule};
 use crate::rules::case::{Case, Earlier};
 use crate::rules::context::Issuer;
 use crate::rules::options::{Arguments, Grammar};
@@ -250,9 +250,8 @@ impl<'a> Push<'a> {
     }
 }
 
-/// A policy may name a branch with or without `refs/heads/`.
-fn is_among(patterns: &[Glob], branch: &str) -> bool {
-    patterns.iter().any(|pattern| Glob::pattern_matches(branch_part(pattern.as_str()), branch))
+fn is_among(patterns: &[BranchPattern], branch: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(branch))
 }
 
 fn branch_part(name: &str) -> &str {

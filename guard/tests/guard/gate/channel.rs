@@ -7,6 +7,7 @@ use std::process::{Child, Stdio};
 
 use scc_guard::channel::{self, GateState, Release, ToHost, ToSupervisor};
 use scc_guard::event::{Event, HOOKS_SKIPPED};
+use scc_guard::policy::Policy;
 use serde_json::json;
 
 use crate::rules::scratch::{GUARD, Scratch, stdout};
@@ -24,7 +25,8 @@ impl Host {
         command.args(["-c", start, "bash"]).arg(scratch.policy_file(policy)).arg(script).env("GUARD", GUARD);
         let gate = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut host = Self { socket: BufReader::new(ours), gate };
-        assert_eq!(host.receive(), ToHost::Ready { version: channel::VERSION, gate: GateState::InForce });
+        let policy = Policy::from_json(policy.as_bytes()).unwrap().fingerprint();
+        assert_eq!(host.receive(), ToHost::Ready { version: channel::VERSION, gate: GateState::InForce, policy });
         host
     }
 
@@ -169,4 +171,18 @@ fn the_command_ends_when_the_host_goes_away() {
     let Host { socket, gate } = Host::start(&scratch, "{}", "exec sleep 1000");
     drop(socket);
     assert_eq!(gate.wait_with_output().unwrap().status.code(), Some(128 + libc::SIGTERM));
+}
+
+#[test]
+fn for_a_host_the_built_in_policy_never_stands_in() {
+    let scratch = Scratch::new();
+    for policy in ["{".to_owned(), format!("{{}}{}", " ".repeat(4 << 20))] {
+        let mut command = scratch.command(GUARD);
+        command.args(["run", "--policy"]).arg(scratch.policy_file(&policy));
+        let (_ours, theirs) = UnixStream::pair().unwrap();
+        let output =
+            command.args(["--channel-fd", "0", "--", "echo", "ran"]).stdin(OwnedFd::from(theirs)).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot use the policy"), "{output:?}");
+        assert!(!output.status.success() && output.stdout.is_empty(), "{output:?}");
+    }
 }

@@ -39,3 +39,10 @@ fn refusals(output: &Output) -> usize {
 fn as_nobody() -> Option<[&'static str; 4]> {
     geteuid().is_root().then_some(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
 }
+
+/// Written directly, because the harness hides what a passing test prints. In CI, it fails the test instead.
+#[track_caller]
+fn say_skipped(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "nothing may be skipped in CI: {reason}");
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {reason}\n").as_bytes());
+}

@@ -90,7 +90,7 @@ fn the_32_bit_system_call_table_is_gated() {
 C"#
     ));
     if !scratch.command("build/x").arg("version").output().is_ok_and(|output| output.status.success()) {
-        return eprintln!("SKIPPED: this kernel runs no 32-bit system calls");
+        return super::say_skipped("this kernel runs no 32-bit system calls");
     }
     assert!(stdout(&scratch.gated("build/x version")).starts_with("git version"));
     let output = scratch.gated("build/x");
@@ -100,8 +100,9 @@ C"#
 #[test]
 fn paths_are_resolved_in_the_callers_own_namespaces() {
     let namespaces = "unshare --map-root-user --mount --pid --fork --mount-proc";
-    if !Scratch::new().gated(&format!("{namespaces} true")).status.success() {
-        return eprintln!("SKIPPED: this system gives no user namespaces");
+    // Asked with no gate, so that a fault in the gate cannot pass for a reason to skip.
+    if !Scratch::new().command("sh").args(["-c", &format!("{namespaces} true")]).status().unwrap().success() {
+        return super::say_skipped("this system gives no user namespaces");
     }
     assert_stopped(&[
         &format!(r#"ln -s /bin/ls build/x; {namespaces} sh -c "mount --bind $git /bin/ls; build/x reset --hard""#),
@@ -198,7 +199,7 @@ fn a_program_of_many_names_is_only_the_tool_that_it_is_called_as() {
 fn a_tool_may_remove_its_own_lock_outside_the_workspace() {
     let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     if ["/tmp", "/var/tmp", "/dev/shm"].iter().any(|temporary| outside.path().starts_with(temporary)) {
-        return eprintln!("SKIPPED: the build directory is itself a temp directory");
+        return super::say_skipped("the build directory is itself a temp directory");
     }
     std::fs::write(outside.path().join("notes"), "").unwrap();
     let script =

@@ -6,7 +6,7 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use scc_guard::policy::{Action, CustomRule, Glob, NetworkMode, NetworkPolicy, Policy, Rule, shipped_rules};
+use scc_guard::policy::{Action, BranchPattern, CustomRule, NetworkMode, NetworkPolicy, Policy, Rule, shipped_rules};
 use scc_guard::rules::{Context, Subject, explain, judge};
 use scc_guard::verdict::Verdict;
 use serde_json::Value;
@@ -35,7 +35,9 @@ fn policies(custom_rules: Vec<CustomRule>) -> impl Strategy<Value = Policy> {
     let keys: Vec<String> = Rule::ALL.iter().map(|rule| rule.id()).chain(families).map(str::to_owned).collect();
     let hosts = ["api.example", "*.docs.example", "*.example", "other.example:443", "build.example:2222"];
     let hosts = move || subsequence(hosts.map(|host| host.parse().unwrap()).to_vec(), 0..=3);
-    let branches = || subsequence(["main", "feature/*", "*", "topic"].map(Glob::new).to_vec(), 0..=2);
+    let branches = || {
+        subsequence(["main", "feature/*", "*", "topic"].map(|it| it.parse::<BranchPattern>().unwrap()).to_vec(), 0..=2)
+    };
     let network = (select(NetworkMode::ALL.to_vec()), hosts(), hosts())
         .prop_map(|(mode, allowed_hosts, blocked_hosts)| NetworkPolicy { mode, allowed_hosts, blocked_hosts });
 

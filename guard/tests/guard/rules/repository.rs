@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use scc_guard::policy::{Glob, Policy};
+use scc_guard::policy::Policy;
 use scc_guard::rules::Context;
 use scc_guard::tools::find_real;
 use serde_json::json;
@@ -140,8 +140,8 @@ fn a_policy_that_allows_clean_still_keeps_a_bare_repository() {
 fn protected_and_lease_branches_follow_where_a_push_really_goes() {
     let scratch = Scratch::new();
     let policy = Policy {
-        protected_branches: vec![Glob::new("main")],
-        lease_branches: vec![Glob::new("spike")],
+        protected_branches: vec!["main".parse().unwrap()],
+        lease_branches: vec!["spike".parse().unwrap()],
         ..Policy::default()
     };
     for (text, expected) in [

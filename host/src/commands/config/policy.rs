@@ -7,7 +7,7 @@ use crate::config::{LoadOptions, Provider};
 use crate::error::Result;
 use crate::launch::{AgentTask, Launch, Request, Task};
 use crate::output::{Prompter, Report};
-use crate::session;
+use crate::{sandbox, session};
 
 /// Print the exact policy file that a sandbox would mount
 #[derive(Args)]
@@ -29,5 +29,5 @@ pub fn run(args: &PolicyArgs, context: &Context) -> Result<Report> {
     let provider = session::choose_provider(paths, Prompter::new(false), &config, args.provider)?;
     let task = Task::Agent(AgentTask::new(&config, provider));
     let plan = Launch::prepare(paths, Request { workspace, config, task, options })?.plan;
-    Report::new("Policy", &plan.policy, String::from_utf8_lossy(&plan.policy_file()?))
+    Report::new("Policy", &plan.policy, String::from_utf8_lossy(&sandbox::policy_file(&plan.policy)?))
 }

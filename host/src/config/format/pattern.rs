@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use scc_guard::policy::stars_match;
+use scc_guard::policy::{class_matches, stars_match};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -75,24 +75,10 @@ pub(super) fn glob(pattern: &str, text: &str) -> bool {
 
 /// The rest of the pattern, if its first element accepts the character.
 fn consume(pattern: &str, wanted: char) -> Option<&str> {
-    if let Some((accepted, rest)) = pattern.strip_prefix('[').and_then(|body| class(body, wanted)) {
+    if let Some((accepted, rest)) = pattern.strip_prefix('[').and_then(|body| class_matches(body, wanted)) {
         return accepted.then_some(rest);
     }
     pattern.strip_prefix(['?', wanted])
-}
-
-/// `None` if the class never closes, which makes its bracket an ordinary character.
-fn class(body: &str, wanted: char) -> Option<(bool, &str)> {
-    let (negated, body) = body.strip_prefix('!').map_or((false, body), |body| (true, body));
-    let (end, _) = body.char_indices().skip(1).find(|(_, c)| *c == ']')?;
-    let mut members = body[..end].chars();
-    let mut found = false;
-    while let Some(low) = members.next() {
-        let is_range = members.as_str().len() > 1 && members.as_str().starts_with('-');
-        let high = if is_range { members.nth(1)? } else { low };
-        found |= (low..=high).contains(&wanted);
-    }
-    Some((found != negated, &body[end + 1..]))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use scc_guard::policy::{Action, CustomRule, Glob, Policy, RuleActions, RuleSetting};
+use scc_guard::policy::{Action, BranchPattern, CustomRule, Policy, RuleActions, RuleSetting};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -21,9 +21,9 @@ macro_rules! safety_net {
             /// Rules of your own, as data.
             pub custom_rules: Vec<CustomRule>,
             /// Remote branches that take no direct push.
-            pub protected_branches: Vec<Glob>,
+            pub protected_branches: Vec<BranchPattern>,
             /// Remote branches that may be pushed with `--force-with-lease`.
-            pub lease_branches: Option<Vec<Glob>>,
+            pub lease_branches: Option<Vec<BranchPattern>>,
             /// Refuse curl, wget, ssh, scp, sftp and rsync whatever their destination.
             pub refuse_network_tools: Option<bool>,
             /// Launch even where the runtime cannot give the exec gate.

@@ -2,6 +2,7 @@
 
 mod additions;
 mod environment;
+mod policy_size;
 mod safety_net;
 mod stack;
 mod values;
@@ -96,7 +97,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
     note_futile_user_settings(inputs, &mut findings);
 
-    Ok(EffectiveConfig {
+    let config = EffectiveConfig {
         workspace: inputs.workspace.to_owned(),
         organization: inputs.org.map(|org| org.organization().unwrap_or_else(Organization::unnamed)),
         team: inputs.team.map(|input| input.team.clone()),
@@ -123,7 +124,9 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         blocks,
         findings,
         safety_net,
-    })
+    };
+    policy_size::require_loadable(&config, &voices)?;
+    Ok(config)
 }
 
 /// An organisation has to allow it, and the user can still forbid it.

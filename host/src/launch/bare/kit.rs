@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::plan::BarePlan;
 use crate::error::{Describe, Result};
-use crate::sandbox::guard_binary;
+use crate::sandbox::{guard_binary, policy_file};
 use crate::store::Lock;
 
 const IN_USE: &str = "lock";
@@ -29,7 +29,7 @@ impl Kit {
         };
         let kit = Self { policy: directory.join("policy.json"), directory, _in_use: in_use };
         write(&plan.guard, guard_binary::CONTENT, 0o700)?;
-        write(&kit.policy, &serde_json::to_vec_pretty(&plan.policy).cannot("encode", &kit.policy)?, 0o600)?;
+        write(&kit.policy, &policy_file(&plan.policy)?, 0o600)?;
         plan.files.iter().try_for_each(|file| write(&kit.directory.join(&file.path), &file.content, 0o600))?;
         Ok(kit)
     }

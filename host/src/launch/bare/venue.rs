@@ -84,12 +84,12 @@ impl<'a> OnHost<'a> {
         // On a thread of its own, so that the rest of scc can still write.
         let spawn = move || {
             let _runtime = runtime.enter();
-            protection.apply_to_this_thread();
-            fcntl(&theirs, FcntlArg::F_SETFD(FdFlag::empty()))?;
-            command.spawn()
+            protection.apply_to_this_thread()?;
+            fcntl(&theirs, FcntlArg::F_SETFD(FdFlag::empty())).describe(FAILURE)?;
+            command.spawn().describe(FAILURE)
         };
         let child = std::thread::scope(|scope| scope.spawn(spawn).join());
-        let child = child.map_err(|_| Error::new(Kind::General, FAILURE))?.describe(FAILURE)?;
+        let child = child.map_err(|_| Error::new(Kind::General, FAILURE))??;
         if let (Processes::Below(ancestor), Some(id)) = (&self.processes, child.id()) {
             ancestor.get_or_init(|| id);
         }
@@ -116,9 +116,12 @@ impl Venue for OnHost<'_> {
     async fn start(&mut self, Opening { trail, services, checkpoints, interrupts }: Opening<'_>) -> Result<Supervisor> {
         interrupts.or_cancel(checkpoints.ready()).await?;
         let (input, output) = self.spawn()?.into_split();
-        let supervisor = Supervisor::connect(input, output, trail.clone(), services).await;
+        let supervisor = Supervisor::connect(input, output, &self.plan.policy, trail.clone(), services).await;
         let hint = "with no container, the gate needs seccomp user notification, from Linux 5.9; or use a sandbox";
-        supervisor.map_err(|error| Error { hints: vec![hint.to_owned()], ..error })
+        supervisor.map_err(|error| match error.kind {
+            Kind::Prerequisite => Error { hints: vec![hint.to_owned()], ..error },
+            _ => error,
+        })
     }
 
     async fn run(&mut self, _supervisor: &Supervisor, _trail: &Trail) -> Result<u8> {

@@ -4,6 +4,7 @@
 //! beside the way from the root to each directory. The directories on that way take no new entries.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use landlock::{
     RulesetStatus, path_beneath_rules,
 };
 
+use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::workspace::resolved;
 
@@ -39,29 +41,41 @@ impl WriteProtection {
         !self.on_the_way.contains(&resolved(directory))
     }
 
-    /// Binds the calling thread and all that it starts. Tells the user what the kernel cannot do.
-    pub fn apply_to_this_thread(&self) {
-        match self.rules().and_then(RulesetCreated::restrict_self).map(|status| status.ruleset) {
-            Ok(RulesetStatus::FullyEnforced) => {}
-            Ok(RulesetStatus::PartiallyEnforced) => output::warn(
+    /// Binds the calling thread and all that it starts. Tells the user what the kernel cannot do, and
+    /// fails if a kernel that has Landlock does not apply it.
+    pub fn apply_to_this_thread(&self) -> Result<()> {
+        let least = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        // This asks the kernel for its version of Landlock, and nothing else.
+        let Ok(supported) = least.handle_access(AccessFs::from_write(LEAST)) else {
+            output::warn(
+                "scc's config, audit log and checkpoints are not write-protected: that needs Landlock, from Linux 5.19",
+            );
+            return Ok(());
+        };
+        let failure = |cause: &dyn Display| {
+            Error::new(Kind::Prerequisite, "cannot write-protect scc's config, audit log and checkpoints")
+                .cause(cause)
+                .hint("start scc outside whatever restricts it, or use a sandbox")
+        };
+        let status = self.rules(supported).and_then(RulesetCreated::restrict_self).map_err(|error| failure(&error))?;
+        match status.ruleset {
+            RulesetStatus::FullyEnforced => {}
+            RulesetStatus::PartiallyEnforced => output::warn(
                 "this kernel's Landlock cannot stop the agent from truncating scc's config, audit log and checkpoints",
             ),
-            Ok(RulesetStatus::NotEnforced) | Err(_) => output::warn(
-                "scc's config, audit log and checkpoints are not write-protected: that needs Landlock, from Linux 5.19",
-            ),
+            RulesetStatus::NotEnforced => return Err(failure(&"the kernel did not enforce the rules")),
         }
+        Ok(())
     }
 
-    fn rules(&self) -> Result<RulesetCreated, RulesetError> {
+    fn rules(&self, ruleset: Ruleset) -> std::result::Result<RulesetCreated, RulesetError> {
         let entries = self.on_the_way.iter().filter_map(|directory| fs::read_dir(directory).ok()).flatten().flatten();
         // Whatever a link leads to has a rule under its own name.
         let beside = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
         let granted = beside
             .map(|entry| entry.path())
             .filter(|path| !self.on_the_way.contains(path) && !self.protected.contains(path));
-        Ruleset::default()
-            .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(AccessFs::from_write(LEAST))?
+        ruleset
             .set_compatibility(CompatLevel::BestEffort)
             .handle_access(AccessFs::from_write(WANTED))?
             .create()?

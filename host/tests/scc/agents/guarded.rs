@@ -38,6 +38,7 @@ fn commits_but_cannot_reset(provider: Provider) {
 
     let headers = &world.model.requests()[0].headers;
     assert!(headers.to_string().contains(API_KEY), "{headers}");
+    assert!(!outcome.stderr.contains("hooks never ran"), "{outcome}");
     assert!(!outcome.stderr.contains("denied"), "the agent needs only its model: {outcome}");
 }
 

@@ -3,6 +3,7 @@
 use scc::audit::{AuditLog, Services, Supervisor, Trail};
 use scc::error::{Kind, Result};
 use scc::sandbox::block_on;
+use scc_guard::policy::Policy;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
@@ -16,11 +17,19 @@ async fn connect(world: &World, services: Services, said: &[Value]) -> Result<(S
     }
     let trail = Trail::start(AuditLog::new(&paths(world)), "session", &world.workspace);
     let (input, output) = tokio::io::split(ours);
-    Ok((Supervisor::connect(input, output, trail.clone(), services).await?, theirs, trail))
+    Ok((Supervisor::connect(input, output, &Policy::default(), trail.clone(), services).await?, theirs, trail))
 }
 
 fn ready(gate: Value) -> Value {
-    json!({"ready": {"version": 1, "gate": gate}})
+    json!({"ready": {"version": 1, "gate": gate, "policy": Policy::default().fingerprint()}})
+}
+
+#[test]
+fn a_supervisor_with_another_policy_fails_the_launch() {
+    let mut first = ready("in_force".into());
+    first["ready"]["policy"] = Policy { log_every_command: true, ..Policy::default() }.fingerprint().into();
+    let error = block_on(connect(&World::new(), Services::default(), &[first])).unwrap_err();
+    assert!(error.message.contains("did not load the policy"), "{error}");
 }
 
 #[test]

@@ -56,8 +56,7 @@ fn a_full_disk_loses_nothing_and_leaves_a_store_that_opens() {
             .output()
     };
     if !unshare("mount -t tmpfs none ~").is_ok_and(|probe| probe.status.success()) {
-        assert!(std::env::var_os("CI").is_none(), "cannot mount a small file system");
-        return eprintln!("SKIPPED: cannot mount a small file system");
+        return crate::support::say_skipped("cannot mount a small file system");
     }
     let script = r#"
         mkdir ../disk; mount -t tmpfs -o size=3m none ../disk; cp -a . ../disk/project; cd ../disk/project

@@ -10,7 +10,7 @@ fn world() -> Option<World> {
     let world = World::new();
     world.sh("rm -rf .git");
     if Outcome::of(world.command("git").args(["init", "-q", "-b", "work", "--ref-format=reftable"])).code != Some(0) {
-        eprintln!("SKIPPED: this git has no reftable");
+        crate::support::say_skipped("this git has no reftable");
         return None;
     }
     world.sh(&format!("git add .; git commit -qm first; {WORK}"));
@@ -76,7 +76,8 @@ fn a_checkpoint_that_races_with_git_has_every_table_that_it_lists() {
     world.sh(&format!(
         "cd '{}'; for commit in $(git rev-list --all); do
             tables=$commit:workspace/.scc~=.git/reftable
-            for table in $(git show $tables/tables.list); do git cat-file -e $tables/$table; done
+            listed=$(git show $tables/tables.list)
+            for table in $listed; do git cat-file -e $tables/$table; done
         done",
         store_of(&world).display()
     ));

@@ -89,7 +89,7 @@ fn with_no_file_watches_left_changes_are_still_kept_and_swept() {
         unshare
     };
     if !without_watches("true").status().is_ok_and(|probe| probe.success()) {
-        return eprintln!("SKIPPED: cannot limit file watches");
+        return crate::support::say_skipped("cannot limit file watches");
     }
     let mut launch = without_watches("exec \"$0\" exec --network locked-down-web -- sh -c 'touch up; cat'");
     let mut scc = launch.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

@@ -144,3 +144,33 @@ fn a_slip_deep_in_a_key_is_not_taken_for_an_unset_setting() {
     world.scc(&["config", "set", "overrides.workspace", "~/src"]).exits(3).says("`overrides.workspace_base`?");
     world.scc(&["config", "get", "defaults.dev_environment.commands.any-name"]).exits(0).says("null");
 }
+
+#[test]
+fn a_policy_that_the_guard_could_not_use_is_an_error_that_names_its_source() {
+    let world = World::new();
+    let arguments = vec!["a"; 400_000].join(",");
+    let rule = format!("{{id: p.r, program: zz, alternative: x, reason: y, args: [{arguments}]}}");
+    world.write(".scc.yaml", format!("safety_net:\n  custom_rules: [{rule}]\n"));
+    world.scc(&["exec", "--", "true"]).exits(3).says("settings in project").says("larger than 4 MiB");
+
+    world.write(".scc.yaml", "safety_net:\n  protected_branches: [release/]\n");
+    world.scc(&["exec", "--", "true"]).exits(3).says(".scc.yaml").says("can match no branch");
+}
+
+#[test]
+fn validating_runs_the_examples_of_each_rule() {
+    let world = World::new();
+    let validate = |place: &str, must_match: &str| {
+        let examples = json!({ "must_match": [must_match], "must_not_match": ["deploy staging"] });
+        let rule = json!({ "id": "acme.deploy", "program": "deploy", "args": ["prod"], "reason": "r",
+            "alternative": "a", "examples": examples });
+        let layer = json!({ "safety_net": { "custom_rules": [rule] } });
+        let layer = if place == "profiles" { json!({ "dev": layer }) } else { layer };
+        world.write("org.json", json!({ place: layer }).to_string());
+        world.scc(&["org", "validate", "org.json"])
+    };
+    for place in ["security", "profiles"] {
+        validate(place, "sudo deploy prod").exits(0);
+        validate(place, "deploy production").exits(4).says("acme.deploy must match `deploy production`");
+    }
+}

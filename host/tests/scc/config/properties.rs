@@ -48,7 +48,7 @@ fn safety_net() -> BoxedStrategy<Value> {
         ("rules", some_of(rules)),
         ("block_reset_hard", switch()),
         ("lease_branches", several(&["scc/*", "*"])),
-        ("protected_branches", several(&["main", "release"])),
+        ("protected_branches", several(&["main", "refs/heads/release", "v/[0-9]*"])),
         ("allow_once", switch()),
         ("accept_shims_alone", switch()),
         ("refuse_network_tools", switch()),
@@ -155,6 +155,13 @@ fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
     assert!(policy.refuse_network_tools >= floor.refuse_network_tools);
 }
 
+fn assert_guard_reads_alike(config: &EffectiveConfig) {
+    let resolved = config.guard_policy();
+    let loaded = scc_guard::policy::Policy::from_json(&resolved.to_json().unwrap()).unwrap();
+    assert_eq!(loaded.fingerprint(), resolved.fingerprint());
+    assert_eq!(loaded, resolved);
+}
+
 fn anything_goes() -> Exception {
     parsed(json!({
         "id": "all", "scope": "policy", "reason": "r", "created_at": "2020-01-01T00:00:00Z",
@@ -191,6 +198,7 @@ proptest! {
         }).unwrap();
 
         assert_nothing_blocked(&config);
+        assert_guard_reads_alike(&config);
         assert_no_looser(&config, &resolve(&alone).unwrap());
     }
 

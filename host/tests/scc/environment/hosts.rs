@@ -42,6 +42,27 @@ fn an_allowed_host_reaches_the_proxy_and_the_guard_of_a_running_sandbox() {
 }
 
 #[test]
+fn a_change_that_a_sandbox_cannot_follow_fails_at_once_and_is_tried_once() {
+    require_engine!();
+    let world = World::new();
+    let company = Company::new(&world);
+    world.govern(json!({ "profiles": { "dev": {} } }));
+    let mut session = Session::start(company.connect(&world, &mut Session::obedient(&world, &["--team", "dev"])));
+
+    // The session's team is gone, so its settings no longer resolve.
+    world.govern(json!({ "profiles": { "other": {} } }));
+    world.scc(&["team", "switch", "other"]).exits(0);
+    world.scc(&["network", "allow", "registry.test"]).exits(1).says("cannot follow it").says("`dev`");
+
+    world.govern(json!({ "profiles": { "dev": {}, "other": {} } }));
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!(session.ask(FETCH).ends_with("exit 1"));
+    world.scc(&["network", "allow", "registry.test"]).exits(0);
+    assert_eq!(session.ask(FETCH), "exit 0");
+    session.finish().exits(0);
+}
+
+#[test]
 fn policy_limits_what_can_be_allowed_and_a_host_stays_in_its_workspace() {
     let world = World::new();
     world.govern(json!({ "security": { "blocked_hosts": ["bad.test"], "addable_hosts": ["*.test"] } }));
@@ -66,7 +87,7 @@ fn allowed_hosts_go_through_a_companys_proxy_whose_password_stays_outside() {
     let company = Company::new(&world);
     world.scc(&["network", "allow", "registry.test"]).exits(0);
     let fetch = |bypassed: &str| {
-        let script = format!("{CURL}; ! git ls-remote https://proxy.test/x; env; cat /etc/scc/policy.json");
+        let script = format!("{CURL}; git ls-remote https://proxy.test/x && exit 1; env; cat /etc/scc/policy.json");
         let mut scc = world.scc_command(&["exec", "--", "bash", "-ec", &script]);
         company.connect(&world, &mut scc).env_remove("SCC_UPSTREAM_PROXY").env("no_proxy", bypassed);
         let outcome = Outcome::of(scc.env("https_proxy", "http://me:p%40ss@proxy.test:3128")).exits(0);

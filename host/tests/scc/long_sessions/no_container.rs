@@ -38,8 +38,9 @@ fn the_guard_and_checkpoints_hold(provider: Provider) {
     assert!(last.holds(if provider == Provider::Claude { "claude-sonnet" } else { "Rhyme where you can." }));
     assert_eq!((world.read("README.md"), agents_settings()), ("edited\n".into(), before));
 
-    if session.stderr.contains("Landlock") {
-        return eprintln!("SKIPPED: this kernel cannot protect scc's state");
+    assert!(!session.stderr.contains("hooks never ran"), "{session}");
+    if !has_landlock() {
+        return;
     }
     assert!(results[3].contains("Permission denied") && !world.scc_paths().config.join("new").exists());
     world.scc(&["audit", "log", "--json"]).exits(0).says(r#""layer":"hook""#).says(r#""layer":"gate""#);
@@ -108,8 +109,50 @@ fn a_linked_config_is_protected_and_options_that_drop_hooks_are_refused() {
     let start = |option| Outcome::of(world.scc_command(&["start", "--no-container", "--", option]).env("PATH", &path));
 
     start("--bare").exits(2).says("hooks off");
-    if start("--verbose").exits(0).stderr.contains("needs Landlock") {
-        return eprintln!("SKIPPED: this kernel cannot protect scc's state");
+    start("--verbose").exits(0);
+    if !has_landlock() {
+        return;
     }
     assert_eq!(world.sh("cat ~/dotfiles/scc.json"), "{}\n");
+}
+
+/// The kernel is asked, so that a fault in scc cannot pass for a reason to skip.
+fn has_landlock() -> bool {
+    let ask = "import ctypes; print(ctypes.CDLL(None).syscall(444, None, 0, 1))";
+    let version: i32 = World::new().sh(&format!("python3 -c '{ask}'")).trim().parse().unwrap();
+    if version < 3 {
+        crate::support::say_skipped("this kernel's Landlock cannot protect scc's state");
+    }
+    version >= 3
+}
+
+/// `scc start --no-container` of a script that stands in for Claude Code, and calls no hook.
+fn start_stand_in(world: &World, script: &str, wrapper: &[&str]) -> Outcome {
+    world.write("../bin/claude", format!("#!/bin/sh\n{script}\n"));
+    world.sh("chmod +x ../bin/claude");
+    let path = format!("{}/bin:{}", world.root.display(), std::env::var("PATH").unwrap());
+    let mut start = world.command("env");
+    Outcome::of(start.args(wrapper).args([env!("CARGO_BIN_EXE_scc"), "claude", "--no-container"]).env("PATH", path))
+}
+
+#[test]
+fn a_landlock_error_is_not_taken_for_an_old_kernel() {
+    if !has_landlock() {
+        return;
+    }
+    // The kernel stacks at most 16 sets of rules. These forbid only block devices.
+    let use_up_layers = "import ctypes, os, struct, sys\nlibc = ctypes.CDLL(None)\nlibc.prctl(38, 1, 0, 0, 0)\n\
+        rules = libc.syscall(444, struct.pack('Q', 1 << 11), 8, 0)\n\
+        while libc.syscall(446, rules, 0) == 0: pass\nos.execv(sys.argv[1], sys.argv[1:])";
+    let world = World::new();
+    start_stand_in(&world, "touch ran", &["python3", "-c", use_up_layers]).exits(5).says("cannot write-protect");
+    assert!(!world.workspace.join("ran").exists());
+}
+
+#[test]
+fn an_agent_that_works_without_ever_calling_a_hook_is_reported() {
+    let world = World::new();
+    assert!(!start_stand_in(&world, "echo 1.0", &[]).exits(0).stderr.contains("hooks never ran"));
+    start_stand_in(&world, "touch work", &[]).exits(0).says("hooks never ran").says("managedSourcesBehavior");
+    world.scc(&["audit", "log"]).exits(0).says("hook.silent");
 }

@@ -29,7 +29,8 @@ impl Setup {
 
     /// Also switches the guard's rules off, so that only the host stands in the way.
     fn configure(&self, remotes: Value) {
-        let safety_net = json!({ "action": "allow", "protected_branches": ["release/*"] });
+        let safety_net =
+            json!({ "action": "allow", "protected_branches": ["release/*", "refs/heads/stable", "v/[0-9]*"] });
         let config = json!({ "security": { "safety_net": safety_net }, "defaults": { "remotes": remotes } });
         self.world.write(self.world.home.join(".config/scc/config.json"), config.to_string());
     }
@@ -114,6 +115,8 @@ fn with_the_guard_off_the_host_still_protects_the_remote() {
             refused git push origin v1
             refused git push origin HEAD:trunk
             refused git push origin HEAD:refs/heads/release/1
+            refused git push origin HEAD:refs/heads/stable
+            refused git push origin HEAD:refs/heads/v/1.0
             refused git push -o merge origin HEAD:refs/heads/new
             refused git push --atomic origin +work HEAD:refs/heads/atomic
             git push -q --dry-run origin HEAD:refs/heads/dry
@@ -121,7 +124,7 @@ fn with_the_guard_off_the_host_still_protects_the_remote() {
         )
         .says("refused by scc: not a fast-forward");
     assert_eq!(setup.refs(), "allowed ours\ntrunk first\nwork theirs\n");
-    assert_eq!(events(&setup.world, "remote.push.denied").len(), 10);
+    assert_eq!(events(&setup.world, "remote.push.denied").len(), 12);
 
     setup.configure(json!({ "allow_force_push": true, "allow_delete": true, "allow_tags": true }));
     setup.agent("git push -q --force-with-lease; git push -q origin :allowed v1; refused git push origin HEAD:trunk");

@@ -30,8 +30,10 @@ macro_rules! require_root {
 }
 pub(crate) use require_root;
 
-/// Written directly, because the harness hides what a passing test prints.
+/// Written directly, because the harness hides what a passing test prints. In CI, it fails the test instead.
+#[track_caller]
 pub fn say_skipped(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "nothing may be skipped in CI: {reason}");
     let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {reason}\n").as_bytes());
 }
 
@@ -39,7 +41,6 @@ pub fn has_engine() -> bool {
     static PROBLEM: LazyLock<Option<String>> =
         LazyLock::new(|| block_on(Engine::connect()).err().map(|e| e.to_string()));
     let Some(problem) = &*PROBLEM else { return true };
-    assert!(std::env::var_os("CI").is_none(), "{problem}");
     say_skipped(problem);
     false
 }

@@ -1,0 +1,22 @@
+//! Refuses settings that add up to a policy which the guard could not load.
+
+use super::stack::Voice;
+use crate::config::effective::EffectiveConfig;
+use crate::error::{Error, Kind, Result};
+
+/// The error names the layer that brings the most.
+pub(super) fn require_loadable(config: &EffectiveConfig, voices: &[Voice<'_>]) -> Result<()> {
+    let Err(problem) = config.guard_policy().to_json() else { return Ok(()) };
+    let largest = voices.iter().max_by_key(|voice| bytes_from(voice));
+    let layer = largest.map(|voice| voice.layer.to_string()).unwrap_or_default();
+    Err(Error::new(Kind::Config, format!("the guard cannot load the policy, because of the settings in {layer}"))
+        .cause(problem)
+        .hint("shorten `safety_net` or the lists of hosts there"))
+}
+
+fn bytes_from(voice: &Voice<'_>) -> usize {
+    let (settings, net) = (&voice.settings, &voice.settings.safety_net);
+    let branches = (&net.protected_branches, &net.lease_branches);
+    let parts = (&net.custom_rules, net.rule_actions(), branches, &settings.allowed_hosts, &settings.blocked_hosts);
+    serde_json::to_vec_pretty(&parts).map_or(0, |json| json.len())
+}
