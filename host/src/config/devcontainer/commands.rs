@@ -12,6 +12,8 @@ use crate::config::format::{EnvironmentSettings, PackageName};
 
 const NEED_ROOT: &str = "sudo su chown apt apt-get add-apt-repository dpkg apk service systemctl";
 const NEED_THE_HOST: &str = "docker docker-compose code";
+/// A feature brings these, and a toolchain takes the feature's place.
+const VERSION_MANAGERS: &str = "nvm rvm sdk";
 /// Without root, these install into the home.
 const WORK_WITHOUT_ROOT: &str = "pip pip3";
 const KEYWORDS: &str = "if then else elif do {";
@@ -122,6 +124,8 @@ fn adapted<'a>(pipeline: &'a str, settings: &mut EnvironmentSettings, left_out: 
     let uses_sudo = pipeline.split(|c: char| c.is_whitespace() || "|&;('\"`".contains(c)).any(|word| word == "sudo");
     let why = if lists(NEED_THE_HOST, program) {
         "a sandbox reaches neither the container engine nor an editor"
+    } else if lists(VERSION_MANAGERS, program) || (lists(". source", program) && pipeline.contains("nvm.sh")) {
+        "versions come from `environment.toolchains`"
     } else if lists(NEED_ROOT, program) || (uses_sudo && !matches!(program, "echo" | "printf")) || pipes_to_sudo(&words)
     {
         "it needs root; use `environment.packages` or a Dockerfile"

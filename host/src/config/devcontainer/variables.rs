@@ -45,6 +45,9 @@ pub fn add(
             settings.variables.extend(left_out.unless(what, passable(&name)));
             continue;
         }
+        if pieces == [Piece::Container(Reference::to(&name))] {
+            continue;
+        }
         let pieces = without_images_value(&name, pieces, left_out);
         settings.values.extend(left_out.unless(what, assignment(&name, pieces)));
     }

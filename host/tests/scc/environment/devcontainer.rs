@@ -254,15 +254,18 @@ fn what_needs_root_becomes_a_package_or_is_named() {
     world.with_devcontainer(json!({
         "onCreateCommand": "sudo apt-get update && sudo DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends jq libpq-dev",
         "updateContentCommand": "sudo chown -R node . && sudo pip install -e . && echo 'sudo; && a'",
-        "postCreateCommand": "if [ -f a ]; then cat a | sudo sh; fi; docker compose up -d; make",
+        "postCreateCommand": "if [ -f a ]; then cat a | sudo sh; fi; docker compose up -d; nvm use && make",
     }));
     let environment = world.environment();
     assert_eq!(environment["packages"], json!(["jq", "libpq-dev"]));
     assert_eq!(
         environment["setup"],
-        json!(["set +e; pip install -e . && echo 'sudo; && a'", "set +e; if [ -f a ]; then true; fi; true; make"])
+        json!([
+            "set +e; pip install -e . && echo 'sudo; && a'",
+            "set +e; if [ -f a ]; then true; fi; true; true && make"
+        ])
     );
-    assert_eq!(world.left_out(), ["`sudo chown -R …`", "`cat a | …`", "`docker compose up …`"]);
+    assert_eq!(world.left_out(), ["`sudo chown -R …`", "`cat a | …`", "`docker compose up …`", "`nvm use`"]);
 }
 
 #[test]
