@@ -136,7 +136,8 @@ impl<'a> Inputs<'a> {
             _ if voice.standing == Standing::Authority => None,
             (Layer::Team(_), _) => self.team_may_not(target),
             (_, Target::DevAction(_)) => self.team_may_not(target).or_else(|| self.projects_may_not()),
-            _ => self.projects_may_not(),
+            // What a team was refused, its projects and developers are too. With no organisation there is no team.
+            _ => self.projects_may_not().or_else(|| self.org.and(self.team_may_not(target))),
         }
     }
 

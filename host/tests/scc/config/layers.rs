@@ -42,8 +42,10 @@ fn a_delegation_block_is_followed() {
     let projects = json!({ "projects": { "inherit_team_delegation": true } });
     assert_eq!(with(json!({}), true), json!([[], null]));
     assert_eq!(with(json!({ "teams": { "allow_additional_plugins": ["D*"] } }), true), json!([["team@m"], null]));
-    assert_eq!(with(projects.clone(), true), json!([["own@m"], 2]));
-    assert_eq!(with(projects, false), json!([[], null]));
+    let both = json!({ "teams": { "allow_additional_plugins": ["*"] }, "projects": projects["projects"] });
+    assert_eq!(with(projects, true), json!([[], 2]));
+    assert_eq!(with(both.clone(), true), json!([["own@m", "team@m"], 2]));
+    assert_eq!(with(both, false), json!([["team@m"], null]));
     assert_eq!(with(Value::Null, false), json!([["team@m"], null]));
 }
 

@@ -8,6 +8,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
+use scc::config::findings::{Denial, Denied};
 use scc::config::format::{Exception, OrgFile, ProjectFile, TeamFile, UserFile};
 use scc::config::resolve::{Inputs, TeamInput, resolve};
 use scc::config::{EffectiveConfig, Layer, Team, TeamSource};
@@ -20,6 +21,14 @@ const HOSTS: &[&str] =
 const URLS: &[&str] =
     &["https://a.test/", "https://far.example/", "http://X.bad.test.:81/", "https://a.test@mcp.evil.test:1/"];
 const RULE_KEYS: &[&str] = &["git.*", "git.reset_hard", "git.force_push", "files.*", "network.curl"];
+/// Each key of `delegation.teams`, and the fields of `scc config explain` that it governs.
+const DELEGATED: [(&str, &[&str]); 5] = [
+    ("allow_additional_plugins", &["plugins"]),
+    ("allow_additional_mcp_servers", &["mcp_servers"]),
+    ("allow_additional_hosts", &["allowed_hosts"]),
+    ("allow_dev_environment_commands", &["dev_environment.commands"]),
+    ("allow_environment", &["environment.image", "environment.packages", "environment.variables", "environment.ports"]),
+];
 
 /// An object that has each of these keys or not.
 fn some_of(fields: Vec<(&'static str, BoxedStrategy<Value>)>) -> BoxedStrategy<Value> {
@@ -79,6 +88,7 @@ fn layer(plugins_key: &'static str) -> BoxedStrategy<Value> {
             "environment",
             some_of(vec![
                 ("image", one_of(json!(["acme/dev", "far/away"]))),
+                ("packages", several(&["gcc", "nmap"])),
                 ("variables", several(&["TOKEN", "AWS_KEY"])),
                 ("masked_paths", several(&[".env", "keys"])),
                 ("ports", one_of(json!([[3000], ["80:8080"]]))),
@@ -200,6 +210,36 @@ proptest! {
         assert_nothing_blocked(&config);
         assert_guard_reads_alike(&config);
         assert_no_looser(&config, &resolve(&alone).unwrap());
+    }
+
+    #[test]
+    fn no_layer_gets_what_the_one_above_it_may_not(
+        (project, defaults) in (layer("additional_plugins"), layer("enabled_plugins")),
+        teams in some_of(DELEGATED.map(|(key, _)| (key, one_of(json!([[], ["other"], ["dev"], ["*"]])))).into()),
+        (inherit, overrides) in (proptest::bool::weighted(0.8), proptest::bool::weighted(0.8)),
+    ) {
+        let org: OrgFile = parsed(json!({
+            "delegation": { "teams": teams, "projects": { "inherit_team_delegation": inherit } },
+            "profiles": { "dev": { "delegation": { "allow_project_overrides": overrides } } },
+        }));
+        let (project, user) = (parsed(project), parsed(json!({ "defaults": defaults })));
+        let team = Team { name: "dev".into(), source: TeamSource::Cli };
+        let config = resolve(&Inputs {
+            org: Some(&org),
+            team: Some(TeamInput { team: &team, profile: &org.profiles["dev"], file: None }),
+            project: Some(&project),
+            project_approved: true,
+            ..Inputs::new(Path::new("/w"), &user)
+        }).unwrap();
+
+        for (key, fields) in DELEGATED {
+            let may = inherit && overrides && [json!(["dev"]), json!(["*"])].contains(&teams[key]);
+            // The host of an MCP server comes with the server, and its decision says so.
+            let mut added = config.findings.decisions.iter().filter(|it| fields.contains(&&*it.field) && it.note.is_none());
+            assert!(may || added.next().is_none(), "{key}");
+            let is_undelegated = |it: &Denied| fields.contains(&&*it.target_type.field()) && matches!(it.reason, Denial::NotDelegated(_));
+            assert!(!may || !config.findings.denied.iter().any(is_undelegated), "{key}");
+        }
     }
 
     #[test]
