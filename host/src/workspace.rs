@@ -53,7 +53,9 @@ impl Workspace {
         };
         let unmarked = if given.is_some() { FoundBy::GivenPath } else { FoundBy::CurrentDirectory };
         let (root, found_by) = (nearest_with(".git").map(|root| (root, FoundBy::GitRepository)))
-            .or_else(|| nearest_with(".scc.yaml").map(|root| (root, FoundBy::ProjectFile)))
+            .or_else(|| {
+                nearest_with(".scc.yaml").or_else(|| nearest_with(".scc.yml")).map(|root| (root, FoundBy::ProjectFile))
+            })
             .unwrap_or_else(|| (start.clone(), unmarked));
 
         let current = Path::new(".").canonicalize().ok().filter(|current| current.starts_with(&root));

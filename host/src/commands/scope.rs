@@ -40,6 +40,8 @@ impl ScopeArgs {
     }
 
     pub fn load(&self, context: &Context) -> Result<EffectiveConfig> {
-        config::load(&context.paths, self.workspace(context)?.root(), &self.options())
+        let workspace = self.workspace(context)?;
+        config::overlooked::require_none(workspace.root(), workspace.entry())?;
+        config::load(&context.paths, workspace.root(), &self.options())
     }
 }

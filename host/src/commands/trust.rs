@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Context;
 use crate::config::approval::Proposal;
 use crate::config::explain::section;
-use crate::config::{LoadOptions, trust};
+use crate::config::{LoadOptions, overlooked, trust};
 use crate::error::Result;
 use crate::output::{self, Report};
 use crate::workspace::Workspace;
@@ -38,6 +38,7 @@ pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
         return Report::new("Trust", json!({ "workspace": root, "approved": false }), "The approval is withdrawn.");
     }
 
+    overlooked::require_none(root, workspace.entry())?;
     let proposal = Proposal::read(&context.paths, root, &LoadOptions { team: args.team, ..LoadOptions::default() })?;
     let report =
         |approved: bool, text: &str| Report::new("Trust", json!({ "approved": approved, "changes": proposal }), text);

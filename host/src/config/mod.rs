@@ -16,6 +16,7 @@ pub mod format;
 pub mod grant;
 pub mod keys;
 mod load;
+pub mod overlooked;
 pub mod resolve;
 pub mod schema;
 pub mod setup;

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::devcontainer::Snapshot;
 use super::format::{EnvironmentSettings, PROJECT_FILE, ProjectFile, decode};
+use super::overlooked;
 use crate::checkout::Checkout;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, IfCorrupt, Paths, Stored};
@@ -39,6 +40,7 @@ pub struct ProjectFiles {
 
 impl ProjectFiles {
     pub fn read(workspace: &Path) -> Result<Self> {
+        overlooked::require_none(workspace, workspace)?;
         let config = read_untrusted(workspace, PROJECT_FILE)?;
         let environment = config.as_deref().and_then(naming_files).unwrap_or_default();
         Ok(Self {

@@ -87,6 +87,7 @@ impl Launch {
         allow_personal_folder: bool,
     ) -> Result<EffectiveConfig> {
         workspace.require_safe(paths, allow_personal_folder)?;
+        config::overlooked::require_none(workspace.root(), workspace.entry())?;
         config::load(paths, workspace.root(), options)
     }
 

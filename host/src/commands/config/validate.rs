@@ -12,6 +12,7 @@ use crate::output::{Report, count};
 /// The file is judged as if approved, so that a fresh checkout in CI gets the same answer as its author.
 pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
     let workspace = scope.workspace(context)?;
+    config::overlooked::require_none(workspace.root(), workspace.entry())?;
     let files = ProjectFiles::read(workspace.root())?;
     let approved = Record::approving(files.clone());
     let config = config::load_with(&context.paths, workspace.root(), &scope.options(), &files, &approved)?;

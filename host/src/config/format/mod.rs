@@ -6,6 +6,7 @@ mod environment;
 mod exception;
 mod map;
 mod mcp;
+mod misplaced;
 mod org;
 mod parse;
 mod pattern;

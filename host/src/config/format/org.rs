@@ -66,7 +66,7 @@ impl OrgFile {
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let document = Document::decode(name, bytes, Syntax::Json)?;
         // A file for a newer scc may well hold keys that this one does not know, so say that first.
-        let file: Self = document.parse().or_else(|error| {
+        let file: Self = document.parse_settings().or_else(|error| {
             let needs = document.parse::<Needs>().ok().and_then(|needs| needs.min_cli_version);
             require_version(name, needs.as_ref()).and(Err(error))
         })?;
@@ -300,7 +300,7 @@ pub struct TeamDelegation {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "`inherit_team_delegation`")]
 pub struct ProjectDelegation {
-    /// Lets projects and users add, in teams that set `allow_project_overrides`.
+    /// Lets projects and users add what their team may, in teams that set `allow_project_overrides`.
     pub inherit_team_delegation: bool,
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use super::misplaced::{self, Misplaced};
 use super::wording::{nearest, reworded};
 use crate::error::{Error, Kind, Result};
 
@@ -36,6 +37,9 @@ pub struct Document<'a> {
     syntax: Syntax,
 }
 
+/// The keys and list indexes that lead from the top of a file to a value.
+type KeyPath = Vec<String>;
+
 /// A parser's complaint.
 struct Failure {
     line: Option<u64>,
@@ -52,12 +56,19 @@ impl<'a> Document<'a> {
         self.parse_noting_unknown(&mut Vec::new())
     }
 
+    /// Like [`Self::parse`], for a file in which an unknown key may be a restriction in the wrong place.
+    pub fn parse_settings<T: DeserializeOwned>(&self) -> Result<T> {
+        let mut unknown = Vec::new();
+        let parsed = self.parse_noting_unknown(&mut unknown)?;
+        self.require_none_misplaced(&unknown).map(|()| parsed)
+    }
+
     /// Also returns a warning for each unknown key at the top level.
     pub fn parse_leniently<T: DeserializeOwned + JsonSchema>(&self) -> Result<(T, Vec<String>)> {
         let mut unknown = Vec::new();
         let parsed = self.parse_noting_unknown(&mut unknown)?;
         let mut warnings = Vec::new();
-        for key in unknown {
+        for key in unknown.iter().filter(|path| path.len() == 1).flatten().cloned() {
             let schema = schemars::schema_for!(T);
             let known = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
             let meant = nearest(&key, known.map(String::as_str));
@@ -73,7 +84,24 @@ impl<'a> Document<'a> {
             warnings
                 .push(format!("{}: unknown key `{key}` has no effect{suggestion}", self.place(self.line_of(&[&key]))));
         }
-        Ok((parsed, warnings))
+        self.require_none_misplaced(&unknown).map(|()| (parsed, warnings))
+    }
+
+    fn require_none_misplaced(&self, unknown: &[KeyPath]) -> Result<()> {
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        // YAML can hold what JSON cannot, and the unknown keys themselves are then still checked.
+        let whole: Value = self.parse().unwrap_or_default();
+        let value_at = |path: &KeyPath| {
+            path.iter().fold(&whole, |value, key| key.parse::<usize>().map_or(&value[key], |index| &value[index]))
+        };
+        let Some(Misplaced { path, hint }) = unknown.iter().find_map(|path| misplaced::find(path, value_at(path)))
+        else {
+            return Ok(());
+        };
+        let path: Vec<&str> = path.iter().map(String::as_str).collect();
+        Err(self.error_at(&path, "that key restricts nothing where it stands").hint(hint))
     }
 
     /// An error about a value that parsed. `key` is its path from the top of the file.
@@ -81,7 +109,7 @@ impl<'a> Document<'a> {
         self.error(self.line_of(key), &key.join("."), problem)
     }
 
-    fn parse_noting_unknown<T: DeserializeOwned>(&self, unknown: &mut Vec<String>) -> Result<T> {
+    fn parse_noting_unknown<T: DeserializeOwned>(&self, unknown: &mut Vec<KeyPath>) -> Result<T> {
         let mut track = serde_path_to_error::Track::new();
         let parsed = self.run(Tracked { track: &mut track, unknown, parsed: std::marker::PhantomData });
         parsed.map_err(|Failure { line, message }| {
@@ -157,10 +185,10 @@ fn without_position(error: &impl fmt::Display) -> String {
     message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem).to_owned()
 }
 
-/// Parses a `T`, keeping the path of a failure and the unknown keys at the top level.
+/// Parses a `T`, keeping the path of a failure and those of the unknown keys.
 struct Tracked<'a, T> {
     track: &'a mut serde_path_to_error::Track,
-    unknown: &'a mut Vec<String>,
+    unknown: &'a mut Vec<KeyPath>,
     parsed: std::marker::PhantomData<T>,
 }
 
@@ -169,10 +197,18 @@ impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Tracked<'_, T> {
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> std::result::Result<T, D::Error> {
         serde_ignored::deserialize(serde_path_to_error::Deserializer::new(deserializer, self.track), |path| {
-            if let serde_ignored::Path::Map { parent: serde_ignored::Path::Root, key } = path {
-                self.unknown.push(key);
-            }
+            self.unknown.push(key_path(&path));
         })
+    }
+}
+
+fn key_path(path: &serde_ignored::Path<'_>) -> KeyPath {
+    use serde_ignored::Path;
+    match path {
+        Path::Root => Vec::new(),
+        Path::Map { parent, key } => [key_path(parent), vec![key.clone()]].concat(),
+        Path::Seq { parent, index } => [key_path(parent), vec![index.to_string()]].concat(),
+        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => key_path(parent),
     }
 }
 

@@ -10,6 +10,8 @@ use super::map::Map;
 
 macro_rules! safety_net {
     ($($switch:ident)*) => {
+        pub(super) const SWITCHES: &[&str] = &[$(stringify!($switch)),*];
+
         /// The guard's policy. A lower layer can only tighten it.
         #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields, expecting = "guard settings, such as `action`")]

@@ -28,7 +28,7 @@ with_settings! {
 impl TeamFile {
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let document = Document::decode(name, bytes, Syntax::Json)?;
-        let file: Self = document.parse()?;
+        let file: Self = document.parse_settings()?;
         match file.schema_version {
             Some(_) => Ok(file),
             None => Err(document.error_at(&[], "missing key `schema_version`; set it to \"1.0.0\"")),

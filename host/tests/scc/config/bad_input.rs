@@ -111,3 +111,49 @@ fn no_output_holds_a_secret() {
     }
     assert_eq!(world.effective()["mcp_servers"].as_array().unwrap().len(), 4);
 }
+
+#[test]
+fn a_restriction_at_the_wrong_depth_is_refused() {
+    let world = World::new();
+    for (text, hint) in [
+        ("masked_paths: [.env]", "`masked_paths` under `environment`"),
+        ("session:\ntimeout-hours: 1", "`timeout_hours` under `session`"),
+        ("session.timeout_hours: 1", "`timeout_hours` under `session`"),
+        ("safety_net:\naction: block", "`action` under `safety_net`"),
+        ("block_force_push: true", "under `safety_net`"),
+        ("blocked_plugins: [a]", "under `security`"),
+        ("settings:\n  networkPolicy: locked-down-web", "line 2, at `settings.networkPolicy`"),
+        ("enviroment:\n  masked_paths: [.env]", "under `environment`"),
+        ("additional_mcp_servers:\n- name: a\n  url: https://a.test\n  blocked_hosts: [b.test]", "at the top of"),
+        ("session: {}\n---\nnetwork_policy: locked-down-web", ".scc.yaml"),
+    ] {
+        world.write(".scc.yaml", text);
+        world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says(hint);
+    }
+    world.write(".scc.yaml", "notes: { rules: none }\nx-strict: &strict { timeout_hours: 1 }\nsession: *strict");
+    assert_eq!(world.effective()["session"]["timeout_hours"], 1);
+
+    let header =
+        r#""schema_version": "1.0.0", "organization": { "name": "A", "id": "a", "blocked_hosts": ["b.test"] }"#;
+    world.write("../org.json", format!("{{ {header} }}"));
+    world.scc(&["org", "validate", "../org.json"]).exits(4).says("organization.blocked_hosts");
+    world.write("../home/.config/scc/config.json", r#"{ "overrides": { "network_policy": "locked-down-web" } }"#);
+    world.scc(&["config", "explain"]).exits(3).says("overrides.network_policy");
+}
+
+#[test]
+fn a_project_file_that_would_not_be_read_is_refused() {
+    let world = World::new();
+    world.write(".scc.yml", "network_policy: locked-down-web");
+    world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says("rename it to `.scc.yaml`");
+    world.sh("mv .scc.yml .scc.yaml; mkdir -p packages/api/src packages/web");
+    assert_eq!(world.effective()["network_policy"], "locked-down-web");
+
+    world.write("packages/api/.scc.yaml", "blocked_hosts: [a.test]");
+    for command in
+        [&["start", "--dry-run"][..], &["config", "explain", "-w"], &["config", "validate", "-w"], &["trust", "-n"]]
+    {
+        world.scc(&[command, &["packages/api/src"]].concat()).exits(3).says("packages/api/.scc.yaml` would not apply");
+        world.scc(&[command, &["packages/web"]].concat()).exits(0);
+    }
+}
