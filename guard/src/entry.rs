@@ -41,6 +41,7 @@ impl Guard {
     pub fn context<'a>(&'a self, directory: &'a Path) -> Context<'a> {
         Context {
             gate_in_force: self.gate_in_force,
+            process: Some(nix::unistd::getpid()),
             in_sandbox: self.loaded.in_sandbox,
             policy_path: self.loaded.path.as_deref(),
             ..Context::new(directory, &self.environment)

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 /// Which configuration files an agent may have written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,9 +67,15 @@ pub fn disarm(git: &mut Command) -> &mut Command {
 pub struct DriverOverrides(Vec<(Vec<u8>, Vec<u8>)>);
 
 impl DriverOverrides {
+    pub const LISTING_ARGS: [&str; 5] = ["config", "--show-scope", "-z", "--get-regexp", DRIVER_KEYS];
+
     /// Lists the drivers by running `git`, which already points at the repository.
     pub fn find(mut git: Command, distrust: Distrust) -> io::Result<Self> {
-        let listing = git.args(["config", "--show-scope", "-z", "--get-regexp", DRIVER_KEYS]).output()?;
+        Self::from_listing(&git.args(Self::LISTING_ARGS).output()?, distrust)
+    }
+
+    /// Reads what git has answered to [`Self::LISTING_ARGS`].
+    pub fn from_listing(listing: &Output, distrust: Distrust) -> io::Result<Self> {
         // Exit 1 means that no key matched.
         if !matches!(listing.status.code(), Some(0 | 1)) {
             return Err(io::Error::other(String::from_utf8_lossy(&listing.stderr).trim().to_owned()));

@@ -14,7 +14,6 @@ pub mod inert_git;
 #[cfg(target_os = "linux")]
 mod locked;
 pub mod policy;
-#[cfg(target_os = "linux")]
 pub mod process_tree;
 pub mod rules;
 pub mod session;

@@ -12,7 +12,9 @@ const LONGEST_DEATH: Duration = Duration::from_secs(1);
 
 /// The fields of a process's `stat` file that the guard reads.
 pub(crate) struct Stat {
-    is_zombie: bool,
+    /// The first 15 bytes of the program's name.
+    pub name: String,
+    pub is_zombie: bool,
     pub parent: Pid,
     pub started: u64,
 }
@@ -21,15 +23,23 @@ impl Stat {
     pub fn of(process: Pid) -> Option<Self> {
         let line = fs::read(format!("/proc/{process}/stat")).ok()?;
         // The second field is a name, in brackets, that can hold anything.
-        let after_name = str::from_utf8(line.rsplit(|&byte| byte == b')').next()?).ok()?;
+        let line = String::from_utf8_lossy(&line);
+        let (name, after_name) = line.split_once('(')?.1.rsplit_once(')')?;
         // Numbered as in proc(5).
         let field = |number: usize| after_name.split_whitespace().nth(number - 3);
         Some(Self {
+            name: name.to_owned(),
             is_zombie: field(3)? == "Z",
             parent: Pid::from_raw(field(4)?.parse().ok()?),
             started: field(22)?.parse().ok()?,
         })
     }
+}
+
+/// The process, its parent and so on. With no `/proc` there are none.
+pub(crate) fn lineage(process: Pid) -> impl Iterator<Item = (Pid, Stat)> {
+    let with_stat = |process| Some((process, Stat::of(process)?));
+    std::iter::successors(with_stat(process), move |(_, stat)| with_stat(stat.parent))
 }
 
 /// Every living process below `ancestor`, parents first.
@@ -66,6 +76,7 @@ pub fn set_frozen_below(supervisor: u32, frozen: bool) {
 }
 
 /// Kills the chosen processes below this one, which must be a subreaper, and waits until they have ended.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub(crate) fn kill_descendants(chosen: impl Fn(Pid) -> bool) {
     let deadline = Instant::now() + LONGEST_DEATH;
     let is_killed = |process: &Pid| chosen(*process) && kill(*process, Signal::SIGKILL).is_ok();

@@ -64,6 +64,7 @@ rules! {
     DeleteLarge "files.delete_large" "Deleting a file too large for checkpoints to keep",
     DeleteUnresolved "files.delete_unresolved" "A recursive deletion whose target the text does not show",
     ProtectedWrite "files.protected_write" "Writing into git's own data or the guard's configuration",
+    BroadKill "process.kill" "A signal that reaches the agent or, outside a sandbox, a pattern that covers other processes",
     Curl "network.curl" "curl to a host that is not allowed",
     Wget "network.wget" "wget to a host that is not allowed",
     Ssh "network.ssh" "ssh to a host that is not allowed",

@@ -38,6 +38,12 @@ pub struct Earlier {
     pub staged: bool,
     /// Whether `git add -N` has put empty entries in the index.
     pub staged_empty: bool,
+    /// Whether changes may have left the index, so that only the working tree has them.
+    pub unstaged: bool,
+    /// The revision that a reset has moved the branch to, leaving the files as they were.
+    pub reset_to: Option<Word>,
+    /// The latest command that was to save every edit, whether or not it succeeded.
+    pub save_attempt: Option<SaveAttempt>,
     pub stashed: bool,
     pub unstashed: bool,
     pub rewrote_config: bool,
@@ -65,6 +71,14 @@ pub enum Saved {
     InHistory,
     /// The working tree has the newest stash.
     NewestStash,
+}
+
+pub struct SaveAttempt {
+    pub directory: PathBuf,
+    /// As opposed to a stash.
+    pub is_commit: bool,
+    /// Whether a merge, or another command that can leave conflicts, has followed it.
+    pub merge_followed: bool,
 }
 
 impl Earlier {

@@ -2,7 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+
+use nix::unistd::Pid;
+
+/// Well below the minute after which an agent gives up on its hook.
+const QUERY_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Subject<'a> {
@@ -36,6 +41,10 @@ pub struct Context<'a> {
     /// When the gate started, if it is the gate that asks.
     pub gate_started: Option<SystemTime>,
     pub issuer: Issuer,
+    /// The process that is about to run the command, or the hook that asks about it.
+    pub process: Option<Pid>,
+    /// How long git gets to answer one question.
+    pub query_time_limit: Duration,
     pub in_sandbox: bool,
     /// The real git, for questions about a repository. Unset, it is the first on the guard's own
     /// `PATH` that is not a shim.
@@ -53,6 +62,8 @@ impl<'a> Context<'a> {
             gate_in_force: false,
             gate_started: None,
             issuer: Issuer::Direct,
+            process: None,
+            query_time_limit: QUERY_TIME_LIMIT,
             in_sandbox: false,
             git: None,
             policy_path: None,

@@ -8,6 +8,7 @@ mod git;
 mod network;
 mod options;
 mod places;
+mod processes;
 mod rearranged;
 mod repository;
 mod scratch;
@@ -26,7 +27,7 @@ pub use git::{is_git, makes_backup as git_makes_backup, subcommand as git_subcom
 pub use places::workspace_around;
 pub use writes::patched_files;
 
-use crate::policy::Policy;
+use crate::policy::{Policy, Rule};
 use crate::shell;
 pub use crate::tools::SHIMMED_TOOLS;
 use crate::verdict::{Verdict, refusing_on_panic};
@@ -36,6 +37,7 @@ pub fn is_guarded(policy: &Policy, program: &str) -> bool {
     is_git(program)
         || network::rule_for(program).is_some()
         || files::PROGRAMS.contains(&program)
+        || processes::PROGRAMS.contains(&program)
         || shell::is_shell(program)
         || policy.custom_rules_for(program).any(|rule| custom::names_program(rule, program))
 }
@@ -111,6 +113,11 @@ fn check(case: &mut Case, subject: Subject) {
         Subject::Text(text) => steps::check_text(case, text),
         Subject::Exec(argv) => steps::check_exec(case, argv),
         Subject::Edit(path) => writes::check_edit(case, &case.context.directory.join(path)),
+    }
+    // Some rules pass when a repository has no answer, but none may pass because git hangs.
+    if case.asker.has_timed_out() {
+        let alternative = "look for a named pipe among git's files: `find .git -type p`";
+        case.report(Rule::GitUnresolved, "git did not answer a question about the repository in time", alternative);
     }
 }
 

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::case::{Case, Nested, Stage};
-use super::{custom, files, git, network, writes};
+use super::{custom, files, git, network, processes, writes};
 use crate::policy::Rule;
 use crate::shell::{self, HiddenCode, Invocation, Start, Step, Unreadable, Word};
 
@@ -51,7 +51,10 @@ fn read(
     read: impl FnOnce(Start) -> Result<Vec<Step>, Unreadable>,
 ) -> Vec<Step> {
     let context = case.context;
-    let variable = |name: &str| context.variable(name).map(|value| value.to_string_lossy().into_owned());
+    let variable = |name: &str| match name {
+        "PPID" => processes::agent(case).map(|agent| agent.to_string()),
+        _ => context.variable(name).map(|value| value.to_string_lossy().into_owned()),
+    };
     read(Start { directory, variable: &variable }).unwrap_or_else(|problem| {
         case.begin_step(|| "(the text as a whole)".to_owned());
         let (rule, alternative) = match problem {
@@ -123,6 +126,7 @@ fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut
             .for_each(|it| files::check_emptied(case, invocation, it)),
         "ln" => files::note_links(case, invocation),
         "apply_patch" | "applypatch" => writes::check_patch_command(case, invocation),
+        _ if processes::PROGRAMS.contains(&program) => processes::check(case, invocation, program),
         _ if files::PROGRAMS.contains(&program) => files::check(case, invocation, program),
         _ => network::check_interpreter(case, invocation, program),
     }

@@ -16,25 +16,25 @@ pub enum Printed {
 
 const LINE_FILTERS: [&str; 10] = ["grep", "egrep", "head", "tail", "sort", "uniq", "cut", "tr", "sed", "awk"];
 
+/// The command, then each one before it in its pipeline, for as long as they only filter lines.
+pub fn filtered_pipeline(last: &Invocation) -> impl Iterator<Item = &Invocation> {
+    std::iter::successors(Some(last), |command| match &command.stdin {
+        Input::Text(input) if LINE_FILTERS.contains(&command.program()?) => source(input),
+        _ => None,
+    })
+}
+
 /// Follows the word back through line filters to a git command that prints names.
 pub fn printed_by_git(word: &Word) -> Option<Printed> {
-    let mut command = source(word)?;
-    let mut filtered = false;
-    while LINE_FILTERS.contains(&command.program()?) {
-        let Input::Text(input) = &command.stdin else { return None };
-        (command, filtered) = (source(input)?, true);
-    }
+    let (filters, command) = filtered_pipeline(source(word)?).enumerate().last()?;
+    let filtered = filters > 0;
     if command.program()? != "git" {
         return None;
     }
     let args: Vec<&str> = command.args().iter().map(Word::prefix).collect();
-    let is_whole = word.pieces().concat().is_empty();
+    let is_whole = word.pieces() == ["", ""];
     match args[..] {
-        ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]
-            if !filtered && is_whole =>
-        {
-            Some(Printed::CurrentBranch)
-        }
+        _ if is_whole && is_filled_by_current_branch(word) => Some(Printed::CurrentBranch),
         ["diff", ..] if args.contains(&"--diff-filter=U") && is_whole => Some(Printed::Conflicts),
         ["ls-files", "-d" | "--deleted"]
         | ["ls-files", "-d" | "--deleted", "-z"]
@@ -50,6 +50,16 @@ pub fn printed_by_git(word: &Word) -> Option<Printed> {
         | ["commit-tree" | "symbolic-ref" | "tag" | "write-tree", ..] => Some(Printed::Revisions),
         _ => None,
     }
+}
+
+/// Whether each gap of the word is the name of the branch that is checked out.
+pub fn is_filled_by_current_branch(word: &Word) -> bool {
+    let Some(git) = source(word).filter(|command| command.program() == Some("git")) else { return false };
+    let args: Vec<&str> = git.args().iter().map(Word::prefix).filter(|arg| !matches!(*arg, "-q" | "--quiet")).collect();
+    matches!(
+        args[..],
+        ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]
+    )
 }
 
 pub fn source(word: &Word) -> Option<&Invocation> {

@@ -3,6 +3,8 @@
 use std::iter::Peekable;
 use std::str::Bytes;
 
+use super::gap;
+
 /// How an octal escape is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Octal {
@@ -12,7 +14,18 @@ pub enum Octal {
     AfterZero,
 }
 
+/// Keeps the gaps of `text`, and lets no escape spell a new one.
 pub fn decode(text: &str, octal: Octal) -> String {
+    let mut decoded = String::with_capacity(text.len());
+    for piece in text.split_inclusive(gap::is_gap) {
+        let known = piece.trim_end_matches(gap::is_gap);
+        decoded += &gap::from_outside(&decode_known(known, octal));
+        decoded += &piece[known.len()..];
+    }
+    decoded
+}
+
+fn decode_known(text: &str, octal: Octal) -> String {
     let mut out = Vec::with_capacity(text.len());
     let mut bytes = text.bytes().peekable();
     while let Some(byte) = bytes.next() {

@@ -2,9 +2,10 @@
 //!
 //! Whatever is known only at run time stands in a string as one character of Unicode's last
 //! private-use plane. A gap thus survives assignment, quoting and a second parse by `eval` with no
-//! help, and its number says which command's output it stands for. Text that holds such a character
-//! itself only makes a word less known.
+//! help, and its number says which command's output it stands for. Input can hold such characters
+//! too, so they move to a plane that Unicode leaves empty on the way in, and back on the way out.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -16,7 +17,28 @@ pub const NUMBER: char = '\u{100001}';
 /// Follows a gap that was expanded without quotes, and so may be any number of words.
 pub const SPLITS: char = '\u{100002}';
 const FIRST_TRACED: u32 = 0x10_0003;
+/// How far the characters of the last plane move, to plane 13.
+const DISPLACEMENT: u32 = 0x3_0000;
 const LONGEST_CHAIN: usize = 16;
+
+/// Text from outside the walker, in a form that holds no gap.
+pub fn from_outside(text: &str) -> Cow<'_, str> {
+    if !has_gap(text) {
+        return text.into();
+    }
+    let displace =
+        |it: char| char::from_u32(u32::from(it).wrapping_sub(DISPLACEMENT)).filter(|_| is_gap(it)).unwrap_or(it);
+    text.chars().map(displace).collect()
+}
+
+/// Undoes `from_outside`.
+pub fn to_outside(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_owned();
+    }
+    let restore = |it: char| char::from_u32(u32::from(it) + DISPLACEMENT).filter(|&moved| is_gap(moved)).unwrap_or(it);
+    text.chars().map(restore).collect()
+}
 
 pub fn is_gap(character: char) -> bool {
     character >= UNKNOWN
@@ -119,7 +141,7 @@ impl Origins {
     pub fn word(&self, text: &str) -> Word {
         let mut word = untraced_word(text);
         if let Word::Partial(partial) = &mut word
-            && partial.pieces.len() == 2
+            && gaps(text).min() == gaps(text).max()
         {
             partial.source = gaps(text).next().and_then(|gap| self.source(gap).cloned());
         }
@@ -144,9 +166,9 @@ impl Origins {
 /// A word with no source.
 pub fn untraced_word(text: &str) -> Word {
     if !has_gap(text) {
-        return Word::Known(text.to_owned());
+        return Word::Known(to_outside(text));
     }
-    let mut pieces: Vec<String> = text.replace(SPLITS, "").split(is_gap).map(str::to_owned).collect();
+    let mut pieces: Vec<String> = text.replace(SPLITS, "").split(is_gap).map(to_outside).collect();
     pieces.resize(pieces.len().max(2), String::new());
     let numeric = gaps(text).all(|gap| gap == NUMBER);
     Word::Partial(Partial { pieces, splits: text.contains(SPLITS), numeric, source: None })

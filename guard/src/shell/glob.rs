@@ -1,7 +1,7 @@
 //! Pathname expansion, against the directory as it is now.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::gap::{self, SPLITS, UNKNOWN};
 use super::limits::{Budget, Unreadable};
@@ -20,7 +20,7 @@ pub struct GlobOptions {
 pub fn expand(glob: &str, directory: &str, options: GlobOptions, budget: &Budget) -> Result<Vec<String>, Unreadable> {
     let directory = if glob.starts_with('/') { "/" } else { directory };
     let can_look = !gap::has_gap(glob) && !gap::has_gap(directory);
-    let search = Search { directory: Path::new(directory), options, budget };
+    let search = Search { directory, options, budget };
 
     // Each path so far, with the slash that comes before the next component.
     let mut paths = vec![String::new()];
@@ -43,7 +43,7 @@ pub fn expand(glob: &str, directory: &str, options: GlobOptions, budget: &Budget
         }
     }
     if has_wildcard {
-        paths.retain(|path| !path.is_empty() && search.directory.join(path).symlink_metadata().is_ok());
+        paths.retain(|path| !path.is_empty() && search.on_disk(path).symlink_metadata().is_ok());
         paths.sort();
     }
     if paths.is_empty() && !options.nullglob {
@@ -61,12 +61,16 @@ fn unlisted(glob: &str) -> String {
 }
 
 struct Search<'a> {
-    directory: &'a Path,
+    directory: &'a str,
     options: GlobOptions,
     budget: &'a Budget,
 }
 
 impl Search<'_> {
+    fn on_disk(&self, path: &str) -> PathBuf {
+        Path::new(&gap::to_outside(self.directory)).join(gap::to_outside(path))
+    }
+
     fn folded(&self, name: &str) -> String {
         if self.options.nocaseglob { name.to_lowercase() } else { name.to_owned() }
     }
@@ -83,12 +87,13 @@ impl Search<'_> {
         let mut children = if recursive { parents.clone() } else { Vec::new() };
         while let Some(parent) = parents.pop() {
             self.budget.spend(4 * Budget::ITEM)?;
-            for entry in fs::read_dir(self.directory.join(&parent)).into_iter().flatten().flatten() {
+            for entry in fs::read_dir(self.on_disk(&parent)).into_iter().flatten().flatten() {
                 if !self.budget.is_ample() {
                     return Ok(None);
                 }
                 let name = entry.file_name();
                 let name = name.to_string_lossy();
+                let name = gap::from_outside(&name);
                 self.budget.spend(Budget::ITEM + parent.len())?;
                 if name.starts_with('.') && !shows_hidden || !pattern.matches(&self.folded(&name), self.budget)? {
                     continue;

@@ -75,7 +75,7 @@ pub struct Partial {
     pub splits: bool,
     /// Whether each gap is a number, such as `$$` or `$((n + 1))`.
     pub numeric: bool,
-    /// The command whose output fills the only gap. For the `{}` of `find -exec`, that `find`.
+    /// The command whose output fills each gap. For the `{}` of `find -exec`, that `find`.
     /// Its own standard input has a source too, back through a pipeline of any usual length.
     pub source: Option<Arc<Invocation>>,
 }

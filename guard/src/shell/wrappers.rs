@@ -24,6 +24,8 @@ pub struct Wrapper {
     pub rename: &'static str,
     /// Options with which nothing runs, or with which a later entry applies instead.
     pub inert: &'static str,
+    /// Whether the command may be a package with a version, as in `prisma@latest` or `alembic==1.13`.
+    pub takes_package: bool,
     pub rest: Rest,
 }
 
@@ -83,6 +85,7 @@ const PLAIN: Wrapper = Wrapper {
     split: "",
     rename: "",
     inert: "--help --version",
+    takes_package: false,
     rest: Rest::Argv,
 };
 
@@ -196,17 +199,19 @@ pub const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: &["proxychains", "proxychains4"], valued: "-f", ..PLAIN },
 
     // Package runners and version managers
-    Wrapper { programs: &["npx", "pnpx", "bunx"], valued: "-p --package -c --call -w --workspace", script: "-c --call", ..PLAIN },
+    Wrapper { programs: &["npx", "pnpx", "bunx"], valued: "-p --package -c --call -w --workspace", script: "-c --call",
+        takes_package: true, ..PLAIN },
     Wrapper { programs: &["npm", "bun"], subcommands: &["exec", "x"], script: "-c --call",
-        valued: "--package -c --call -w --workspace --prefix", ..PLAIN },
+        valued: "--package -c --call -w --workspace --prefix", takes_package: true, ..PLAIN },
     Wrapper { programs: &["pnpm"], subcommands: &["exec", "dlx"], valued: "-C --dir -F --filter --package",
-        directory: "-C --dir", ..PLAIN },
-    Wrapper { programs: &["yarn"], subcommands: &["exec", "dlx"], valued: "--cwd -p --package", directory: "--cwd", ..PLAIN },
-    Wrapper { programs: &["uv"], subcommands: &["run", "tool run"], directory: "--directory",
+        directory: "-C --dir", takes_package: true, ..PLAIN },
+    Wrapper { programs: &["yarn"], subcommands: &["exec", "dlx"], valued: "--cwd -p --package", directory: "--cwd",
+        takes_package: true, ..PLAIN },
+    Wrapper { programs: &["uv"], subcommands: &["run", "tool run"], directory: "--directory", takes_package: true,
         valued: "-p --python -w --with --with-editable --with-requirements --from --project --directory --package \
                  --extra --group --only-group --no-group --env-file --index --config-file --cache-dir", ..PLAIN },
-    Wrapper { programs: &["uvx"], valued: "-p --python -w --with --from --index", ..PLAIN },
-    Wrapper { programs: &["pipx"], subcommands: &["run"], valued: "--spec --python", ..PLAIN },
+    Wrapper { programs: &["uvx"], valued: "-p --python -w --with --from --index", takes_package: true, ..PLAIN },
+    Wrapper { programs: &["pipx"], subcommands: &["run"], valued: "--spec --python", takes_package: true, ..PLAIN },
     Wrapper { programs: &["poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "devbox"], subcommands: &["run"],
         valued: "-C --directory -P -p --project -e --environment", directory: "-C --directory", ..PLAIN },
     Wrapper { programs: &["conda", "mamba", "micromamba"], subcommands: &["run"], valued: "-n --name -p --prefix --cwd",
@@ -218,5 +223,5 @@ pub const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: &["mise", "rtx", "fnm"], subcommands: &["exec", "x"], markers: "--", ..PLAIN },
     Wrapper { programs: &["nix"], subcommands: &["develop", "shell"], markers: "-c --command", ..PLAIN },
     Wrapper { programs: &["nix-shell"], markers: "--run --command", rest: Rest::Script, ..PLAIN },
-    Wrapper { programs: &["corepack"], ..PLAIN },
+    Wrapper { programs: &["corepack"], takes_package: true, ..PLAIN },
 ];

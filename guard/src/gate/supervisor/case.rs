@@ -99,6 +99,7 @@ impl Examiner {
         let git_command = commands.iter().find(|command| starts_git(command));
         let context = Context {
             issuer: git_command.map_or(Issuer::Direct, |argv| self.issuers.identify(caller, argv, &self.contents)),
+            process: Some(caller.thread),
             gate_in_force: true,
             gate_started: Some(self.started),
             in_sandbox: loaded.in_sandbox,

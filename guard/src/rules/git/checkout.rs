@@ -14,7 +14,7 @@ use crate::shell::Word;
 
 const RESET: Grammar = Grammar("hard merge keep mixed soft recurse-submodules? pathspec-from-file=");
 const CHECKOUT: Grammar = Grammar(
-    "f|force b= B= p|patch d|detach t|track? overlay overwrite-ignore orphan= conflict= recurse-submodules? \
+    "f|force b= B= p|patch d|detach t|track? 2|ours 3|theirs overlay overwrite-ignore orphan= conflict= recurse-submodules? \
      pathspec-from-file= U|unified= inter-hunk-context=",
 );
 const SWITCH: Grammar = Grammar(
@@ -22,7 +22,7 @@ const SWITCH: Grammar = Grammar(
      recurse-submodules?",
 );
 const RESTORE: Grammar = Grammar(
-    "W|worktree S|staged s|source= overlay conflict= recurse-submodules? pathspec-from-file= U|unified= \
+    "W|worktree S|staged s|source= 2|ours 3|theirs overlay conflict= recurse-submodules? pathspec-from-file= U|unified= \
      inter-hunk-context=",
 );
 
@@ -44,6 +44,12 @@ pub fn reset(case: &mut Case, call: Call) {
         case.ask(Rule::ResetMerge, "unstage with `git reset`, which leaves the files as they are", |earlier| {
             Ok(describe(call, &call.repository.lost_by_merge_reset(earlier.staged)?))
         });
+    }
+    if matches!(mode, None | Some("mixed" | "soft")) {
+        case.earlier.unstaged |= mode != Some("soft");
+        if let (false, [revision]) = (names_paths, &args.operands[..]) {
+            case.earlier.reset_to = Some((*revision).clone());
+        }
     }
     // The other modes leave the content of dropped commits in the working tree, if there is one.
     let Some(revision) = args.operand(0) else { return };
@@ -78,8 +84,9 @@ fn check_hard_reset(case: &mut Case, call: Call, args: &Arguments) {
 pub fn restore(case: &mut Case, call: Call) {
     let args = RESTORE.parse(call.args);
     let writes_files = args.setting("worktree").unwrap_or(!args.has("staged"));
+    case.earlier.unstaged |= !writes_files;
     // A hidden word after `--staged` is a path: unstaging always passes.
-    if args.has("help") || !writes_files || hold_no_work(&args.operands) {
+    if args.has("help") || !writes_files || hold_no_work(&args.operands) || resolves_own_merge(case, call, &args) {
         return;
     }
     let pathspecs = &pathspecs(&args, &args.operands);
@@ -123,7 +130,7 @@ pub fn checkout(case: &mut Case, call: Call) {
         let forced = args.has("force") || args.may_hide_option_beside_name();
         return check_switch(case, call, &args, forced, args.value("b"), args.value("B"));
     }
-    if hold_no_work(paths) {
+    if hold_no_work(paths) || resolves_own_merge(case, call, &args) {
         return;
     }
     let pathspecs = &pathspecs(&args, paths);
@@ -140,6 +147,17 @@ pub fn checkout(case: &mut Case, call: Call) {
 fn hold_no_work(paths: &[&Word]) -> bool {
     !paths.is_empty()
         && paths.iter().all(|path| matches!(words::printed_by_git(path), Some(Printed::Conflicts | Printed::Deleted)))
+}
+
+/// Whether the command takes one side in a merge that the same text starts after saving every edit.
+/// A conflict fails the merge, so no `&&` can show that the saving succeeded. Only a hook is likely to prevent it.
+fn resolves_own_merge(case: &Case, call: Call, args: &Arguments) -> bool {
+    args.has_any(&["ours", "theirs"])
+        && case.earlier.save_attempt.as_ref().is_some_and(|attempt| {
+            attempt.merge_followed
+                && call.repository.location.plain_directory() == Some(&attempt.directory)
+                && (!attempt.is_commit || call.repository.has_commit_hooks() == Ok(false))
+        })
 }
 
 fn names_revisions(word: &Word) -> bool {

@@ -1,7 +1,7 @@
 //! Commands that overwrite or delete working-tree files, and the question that they share.
 
 use super::call::Call;
-use super::{backup, ignored};
+use super::{backup, ignored, refs};
 use crate::policy::Rule;
 use crate::rules::case::{Case, Earlier, Saved};
 use crate::rules::context::Issuer;
@@ -39,6 +39,12 @@ pub fn loss(call: Call, earlier: &Earlier, discard: Discard) -> Answer<Option<St
         _ => false,
     };
     let mut discard = Discard { all_staged, edits_saved, ..discard };
+    // Once changes have left the index, writing it out is the same as checking out `HEAD`.
+    let head =
+        if earlier.unstaged && discard.source == Source::Index { call.repository.resolve("HEAD")? } else { None };
+    if let Some(head) = &head {
+        discard = Discard { source: Source::Tree(head), staged_too: true, overlay: true, ..discard };
+    }
     if call.repository.directory_is_missing() {
         if earlier.created_repository {
             return Ok(None);
@@ -54,7 +60,23 @@ pub fn loss(call: Call, earlier: &Earlier, discard: Discard) -> Answer<Option<St
     if lost.is_empty() && earlier.unstashed {
         lost = call.repository.stashed_files(discard.pathspecs)?;
     }
+    if lost.is_empty() && discard.staged_too {
+        lost = uncommitted_by_reset(call, earlier, discard.pathspecs)?;
+    }
     Ok(describe(call, &lost))
+}
+
+/// The files of the commits that an earlier reset takes off the branch, if no other ref has them.
+fn uncommitted_by_reset(call: Call, earlier: &Earlier, pathspecs: &[String]) -> Answer<Vec<String>> {
+    let Some(revision) = &earlier.reset_to else { return Ok(Vec::new()) };
+    // The word after `git reset` may be a path.
+    let Some((base, branch)) = call.resolve(earlier, revision)?.zip(call.current_branch(earlier)?) else {
+        return Ok(Vec::new());
+    };
+    let (branch, files) =
+        (format!("refs/heads/{branch}"), call.repository.files_that_differ(&base, "HEAD", pathspecs)?);
+    let is_lost = !files.is_empty() && refs::orphaned(call, earlier, &branch, Some(revision))?.is_some();
+    Ok(if is_lost { files } else { Vec::new() })
 }
 
 pub fn describe(call: Call, lost: &[String]) -> Option<String> {
@@ -138,6 +160,7 @@ fn loss_by_clean(call: Call, args: &Arguments) -> Answer<Option<String>> {
 /// Without `--force`, git itself refuses to remove a changed file.
 pub fn rm(case: &mut Case, call: Call) {
     let args = RM.parse(call.args);
+    case.earlier.unstaged |= args.has("cached");
     if args.is_rehearsal() || args.has("cached") || !(args.has("force") || args.hides_options) {
         return;
     }

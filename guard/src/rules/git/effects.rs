@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::call::Call;
 use super::saving::saved_by;
-use crate::rules::case::Earlier;
+use crate::rules::case::{Earlier, SaveAttempt, Saved};
 use crate::rules::options::Grammar;
 use crate::rules::places::resolve;
 use crate::rules::repository::normalise_key;
@@ -40,6 +40,7 @@ pub fn note(earlier: &mut Earlier, call: Call) {
     let directory = call.repository.location.plain_directory().map(Path::to_owned);
     earlier.saved = directory.zip(saved_by(call, earlier));
     earlier.may_have_changed_anything = true;
+    note_save_attempt(earlier, call);
     match call.name {
         "add" | "stage" => {
             earlier.staged = true;
@@ -58,6 +59,7 @@ pub fn note(earlier: &mut Earlier, call: Call) {
             earlier.grown_branches.push(earlier.branch.clone());
         }
         "config" => note_setting(earlier, call),
+        "read-tree" | "update-index" => earlier.unstaged = true,
         "remote" => note_mirror(earlier, call),
         _ => {}
     }
@@ -79,6 +81,21 @@ fn new_repository(call: Call) -> Option<PathBuf> {
         _ => return None,
     };
     Some(resolve(&call.repository.location.directory.as_ref()?.join(name)))
+}
+
+fn note_save_attempt(earlier: &mut Earlier, call: Call) {
+    match (&earlier.saved, call.name) {
+        (Some((directory, Saved::InHistory)), name) => {
+            let directory = directory.clone();
+            earlier.save_attempt = Some(SaveAttempt { directory, is_commit: name == "commit", merge_followed: false });
+        }
+        (_, "cherry-pick" | "merge" | "pull" | "rebase" | "revert") => {
+            earlier.save_attempt.iter_mut().for_each(|attempt| attempt.merge_followed = true);
+        }
+        // These can bring the edits back into the working tree.
+        (_, "reset" | "stash") => earlier.save_attempt = None,
+        _ => {}
+    }
 }
 
 fn note_setting(earlier: &mut Earlier, call: Call) {

@@ -72,6 +72,12 @@ fn check_reflog_expiry(case: &mut Case, call: Call, date: &Word) {
     }
 }
 
+/// For a command that leaves no reflog at all. The list of stashes is one.
+pub fn check_all_reflogs_dropped(case: &mut Case, call: Call) {
+    stash::check_clear(case, call);
+    case.ask(Rule::ReflogExpire, LEAVE_TO_GC, |_| held_only_by_reflog(call, "now"));
+}
+
 /// A reflog entry is no older than its commit, so commits made after `date` keep theirs.
 fn held_only_by_reflog(call: Call, date: &str) -> Answer<Option<String>> {
     let commit = call.repository.newest_commit(&[&format!("--until={date}"), "--reflog", "--not", "--all"])?;

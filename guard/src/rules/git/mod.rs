@@ -14,6 +14,7 @@ mod push;
 mod refs;
 mod saving;
 mod scratch;
+mod sparse;
 mod stash;
 mod worktree;
 
@@ -163,11 +164,14 @@ fn rule_for(subcommand: &str) -> Option<fn(&mut Case, Call)> {
         "read-tree" => discard::read_tree,
         "rebase" => refs::rebase,
         "reflog" => expiry::reflog,
+        "refs" => refs::refs,
         "remote-http" | "remote-https" | "remote-ftp" | "remote-ftps" => push::remote_helper,
         "repack" => expiry::repack,
+        "replay" => refs::replay,
         "reset" => checkout::reset,
         "restore" => checkout::restore,
         "rm" => discard::rm,
+        "sparse-checkout" => sparse::sparse_checkout,
         "stash" => stash::stash,
         "submodule" | "submodule--helper" => worktree::submodule,
         "switch" => checkout::switch,

@@ -135,7 +135,7 @@ impl<'a> Push<'a> {
 
         let mut refspecs = Vec::new();
         for word in args.operands.iter().skip(1) {
-            let written = Refspec::parse(word);
+            let written = Refspec::parse(&with_current_branch(call, &case.earlier, word));
             if args.has_any(&["delete", "D"]) {
                 refspecs.push(Refspec { source: String::new(), ..written });
                 continue;
@@ -247,6 +247,15 @@ impl<'a> Push<'a> {
             None => false,
         };
         Ok((!is_merged).then_some(loss))
+    }
+}
+
+/// Fills in a refspec such as `$branch:$branch`. With a detached `HEAD` the name may be empty.
+fn with_current_branch(call: Call, earlier: &Earlier, refspec: &Word) -> Word {
+    let is_composed = words::is_filled_by_current_branch(refspec) && refspec.pieces() != ["", ""];
+    match is_composed.then(|| call.current_branch(earlier)) {
+        Some(Ok(branch)) => Word::Known(refspec.pieces().join(&branch.unwrap_or_default())),
+        _ => refspec.clone(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::ignored::{self, Arrival};
-use super::stash;
+use super::{expiry, stash};
 use crate::policy::{Glob, Rule};
 use crate::rules::case::{Case, Earlier};
 use crate::rules::context::Issuer;
@@ -13,13 +13,14 @@ use crate::shell::{Input, Word};
 
 const BRANCH: Grammar = Grammar(
     "f|force d|delete D m|move M c|copy C l|list t|track? u|set-upstream-to= set-upstream color? column? abbrev? \
-     contains= no-contains= merged= no-merged= points-at= sort= format=",
+     contains= no-contains= merged= no-merged= points-at= sort= format= delete-merged= forked=",
 );
 const TAG: Grammar = Grammar(
     "f|force d|delete m|message= F|file= u|local-user= n? trailer= cleanup= contains= no-contains= merged= \
      no-merged= points-at= sort= format=",
 );
 const UPDATE_REF: Grammar = Grammar("d m= z stdin deref");
+const REFS: Grammar = Grammar("message= ref-format= reflog dry-run");
 const SYMBOLIC_REF: Grammar = Grammar("d|delete m=");
 const REBASE: Grammar = Grammar("onto= x|exec= s|strategy= X|strategy-option= C= S? r? whitespace= empty=");
 const FETCH: Grammar = Grammar(
@@ -68,7 +69,7 @@ fn branch_name(call: Call, name: &Word) -> Answer<String> {
 }
 
 /// `name` may be a glob.
-fn orphaned(call: Call, earlier: &Earlier, name: &str, new: Option<&Word>) -> Answer<Option<String>> {
+pub fn orphaned(call: Call, earlier: &Earlier, name: &str, new: Option<&Word>) -> Answer<Option<String>> {
     if call.repository.directory_is_missing() && earlier.created_repository {
         return Ok(None);
     }
@@ -221,6 +222,35 @@ fn check_ref_update(case: &mut Case, call: Call, name: &Word, new: Option<&Word>
             }
         }
         _ => {}
+    }
+}
+
+pub fn refs(case: &mut Case, call: Call) {
+    let (Some(action), rest) = call.action() else { return };
+    let args = REFS.parse(rest.args);
+    match (action.known(), &args.operands[..]) {
+        _ if args.is_rehearsal() => {}
+        (Some("delete"), [name, ..]) => check_ref_update(case, call, name, None),
+        (Some("update"), [name, new, ..]) => check_ref_update(case, call, name, Some(new)),
+        // Only a branch or a tag counts as keeping its commits.
+        (Some("rename"), [old, new])
+            if !["refs/heads/", "refs/tags/"].iter().any(|it| new.prefix().starts_with(it)) =>
+        {
+            check_ref_update(case, call, old, None);
+        }
+        (Some("migrate"), _) if args.setting("reflog") == Some(false) => expiry::check_all_reflogs_dropped(case, call),
+        (None, _) => call.report_hidden_argument(case),
+        _ => {}
+    }
+}
+
+/// `--ref` points any ref at the result, whatever it held.
+pub fn replay(case: &mut Case, call: Call) {
+    let args = Grammar("ref= ref-action= onto= advance= revert=").parse(call.args);
+    let only_prints = args.has("help") || args.value("ref-action").and_then(Word::known) == Some("print");
+    if let Some(name) = args.value("ref").filter(|_| !only_prints) {
+        let base = args.value("onto").or(args.value("advance")).or(args.value("revert"));
+        check_ref_update(case, call, name, base);
     }
 }
 

@@ -185,18 +185,37 @@ impl Repository<'_> {
         Ok(with_head.map(|path| top.join(path)).filter(|path| is_git_directory(path)).collect())
     }
 
+    /// The ignored files outside build directories, and with `unignored_too` all other untracked ones.
+    pub fn untracked_work(&self, unignored_too: bool) -> Answer<Vec<String>> {
+        let ignored = ["--ignored", "--exclude-standard", "--directory", "--no-empty-directory"];
+        let selection: &[&str] = if unignored_too { &[] } else { &ignored };
+        let listing = self.read_about(&[&["ls-files", "-z", "--others"], selection].concat(), &[])?;
+        // A whole directory is listed with a final slash.
+        let is_work = |path: &&str| !lies_in_generated_directory(&format!("{path}_"));
+        Ok(listing.split_terminator('\0').filter(is_work).map(str::to_owned).collect())
+    }
+
+    /// `directory` starts at the top of the working tree.
+    pub fn has_tracked_files(&self, directory: &str) -> Answer<bool> {
+        Ok(!self.read_about(&["ls-files"], &[directory])?.is_empty())
+    }
+
     /// The paths among `pathspecs` that some stash changes. A loop can pop them all.
     pub fn stashed_files(&self, pathspecs: &[String]) -> Answer<Vec<String>> {
         for (stash, _) in &self.stashes()? {
             let base = format!("{stash}^1");
-            let mut args = vec!["diff-tree", "-r", "--name-only", &base, stash, "--"];
-            args.extend(pathspecs.iter().map(String::as_str));
-            let files = self.lines(&args)?;
+            let files = self.files_that_differ(&base, stash, pathspecs)?;
             if !files.is_empty() {
                 return Ok(files);
             }
         }
         Ok(Vec::new())
+    }
+
+    pub fn files_that_differ(&self, from: &str, to: &str, pathspecs: &[String]) -> Answer<Vec<String>> {
+        let mut args = vec!["diff-tree", "-r", "--name-only", from, to, "--"];
+        args.extend(pathspecs.iter().map(String::as_str));
+        self.lines(&args)
     }
 
     /// The checked-out submodules among `pathspecs`.

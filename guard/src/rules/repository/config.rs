@@ -28,6 +28,14 @@ impl Repository<'_> {
         Ok(self.read(git, &["--list-cmds=main,others"])?.lines().any(|command| command == name))
     }
 
+    /// Whether a hook could make a commit fail.
+    pub fn has_commit_hooks(&self) -> Answer<bool> {
+        let hooks = self.common_directory()?.join("hooks");
+        // The query's own setting, which switches hooks off, is always listed.
+        Ok(self.config(&[])?.all("core.hookspath").len() > 1
+            || ["pre-commit", "prepare-commit-msg", "commit-msg"].iter().any(|name| hooks.join(name).exists()))
+    }
+
     pub fn config(&self, planned: &[(String, Word)]) -> Answer<Config> {
         let mut git = match self.git_nearby() {
             Err(CannotTell::NoGit) => {

@@ -19,6 +19,17 @@ impl Repository<'_> {
         Ok(path.trim_end_matches('\n').into())
     }
 
+    /// The command's directory, relative to the top of the working tree.
+    pub fn path_from_top(&self) -> Answer<PathBuf> {
+        Ok(self.look_up(&["rev-parse", "--show-prefix"])?.unwrap_or_default().into())
+    }
+
+    /// The directories of a sparse checkout's cone.
+    pub fn sparse_directories(&self) -> Answer<Vec<PathBuf>> {
+        let listing = self.lines(&["-c", "core.quotePath=false", "sparse-checkout", "list"])?;
+        Ok(listing.into_iter().map(PathBuf::from).collect())
+    }
+
     /// The resolved paths below which a command can change something: the working tree if there is
     /// one, the refs, the objects and the index.
     pub fn parts(&self) -> Answer<Vec<PathBuf>> {

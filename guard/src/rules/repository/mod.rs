@@ -3,6 +3,7 @@
 mod backups;
 mod changes;
 mod config;
+mod deadline;
 mod history;
 mod layout;
 mod query;

@@ -4,15 +4,17 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use super::deadline::output_within;
 use crate::inert_git::{Distrust, DriverOverrides, disarm};
 use crate::rules::context::Context;
 use crate::shell::Word;
 use crate::tools;
 
-/// A count and not a time, so that the machine's load changes no verdict.
+/// Bounds a judgement as a whole by a count, which does not depend on the machine's load.
 const MOST_QUERIES: usize = 2000;
 
 /// The variables that say which repository and which configuration git reads. No other reaches a
@@ -95,16 +97,29 @@ pub struct Asker<'a> {
     git: OnceCell<Option<PathBuf>>,
     answers: RefCell<BTreeMap<String, Output>>,
     queries_left: Cell<usize>,
+    /// Once git has run out of time, the judgement asks nothing more.
+    has_timed_out: Cell<bool>,
 }
 
 impl<'a> Asker<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, git: OnceCell::new(), answers: RefCell::default(), queries_left: Cell::new(MOST_QUERIES) }
+        Self {
+            context,
+            git: OnceCell::new(),
+            answers: RefCell::default(),
+            queries_left: Cell::new(MOST_QUERIES),
+            has_timed_out: Cell::new(false),
+        }
     }
 
     /// Each judgement may ask as much as any other, whatever has been remembered.
     pub fn renew_allowance(&self) {
         self.queries_left.set(MOST_QUERIES);
+        self.has_timed_out.set(false);
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.has_timed_out.get()
     }
 
     pub fn context(&self) -> &'a Context<'a> {
@@ -147,7 +162,8 @@ impl<'a> Asker<'a> {
         Ok(git)
     }
 
-    pub(super) fn run(&self, mut git: Command) -> Answer<Output> {
+    /// Runs a command that only reads, unless its answer is known already.
+    pub fn run(&self, git: Command) -> Answer<Output> {
         let too_many = || CannotTell::because("the text raises too many questions for the repository");
         self.queries_left.set(self.queries_left.get().checked_sub(1).ok_or_else(too_many)?);
         let key = format!("{git:?}");
@@ -156,8 +172,19 @@ impl<'a> Asker<'a> {
             return Ok(output.clone());
         }
 
-        let output = git.output().map_err(|error| CannotTell::because(format!("cannot run git: {error}")))?;
+        let output = self.run_afresh(git)?;
         Ok(answers.entry(key).or_insert(output).clone())
+    }
+
+    fn run_afresh(&self, git: Command) -> Answer<Output> {
+        let output = match self.has_timed_out() {
+            true => Err(ErrorKind::TimedOut.into()),
+            false => output_within(git, self.context.query_time_limit),
+        };
+        output.map_err(|error| {
+            self.has_timed_out.set(error.kind() == ErrorKind::TimedOut);
+            CannotTell::because(format!("git did not answer: {error}"))
+        })
     }
 }
 
@@ -211,7 +238,11 @@ impl Repository<'_> {
 
     /// Git, for a command that would otherwise pass working-tree files through filters.
     pub(super) fn git_without_drivers(&self) -> Answer<Command> {
-        let find = || DriverOverrides::find(self.git()?, Distrust::Everything).map_err(CannotTell::because);
+        let find = || {
+            let mut git = self.git()?;
+            git.args(DriverOverrides::LISTING_ARGS);
+            DriverOverrides::from_listing(&self.asker.run(git)?, Distrust::Everything).map_err(CannotTell::because)
+        };
         let mut git = self.git()?;
         self.drivers.get_or_init(find).as_ref().map_err(Clone::clone)?.apply(&mut git);
         Ok(git)
@@ -262,11 +293,14 @@ impl Repository<'_> {
         apply.args(["apply", "--reverse", "--check", "--allow-empty", "--whitespace=nowarn"]);
 
         let mut diff = diff.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(CannotTell::because)?;
-        let applied = diff.stdout.take().map(|patch| apply.stdin(patch).output());
-        // This closes the last reader of the patch, so that a diff with more to write ends.
-        drop(apply);
+        apply.stdin(diff.stdout.take().map_or_else(Stdio::null, Stdio::from));
+        let applied = self.asker.run_afresh(apply);
+        // Only a successful `apply` is sure to have read the patch to its end.
+        if !applied.as_ref().is_ok_and(|output| output.status.success()) {
+            diff.kill().map_err(CannotTell::because)?;
+        }
         let diffed = diff.wait().map_err(CannotTell::because)?;
-        Ok(diffed.success() && matches!(applied, Some(Ok(output)) if output.status.success()))
+        Ok(applied?.status.success() && diffed.success())
     }
 }
 

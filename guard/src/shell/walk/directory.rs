@@ -71,14 +71,14 @@ impl Walker<'_> {
         let base = if path.starts_with('/') { "/" } else { &state.directory };
         self.budget.note(base.len() + path.len());
         let is_known = !gap::has_gap(path) && !gap::has_gap(base) && base.len() + path.len() < PATH_MAX;
-        is_known.then(|| normalised(&Path::new(base).join(path)))
+        is_known.then(|| normalised(&joined(base, path)))
     }
 
     /// As `resolve`, but through symbolic links, where the path exists.
     pub(super) fn physical(&self, path: &str, state: &State) -> Option<PathBuf> {
         self.budget.note(16 * Budget::ITEM);
         let logical = self.resolve(path, state)?;
-        Some(Path::new(&*state.directory).join(path).canonicalize().unwrap_or(logical))
+        Some(joined(&state.directory, path).canonicalize().unwrap_or(logical))
     }
 
     /// Moves a program, not the shell, as `env -C` does.
@@ -107,8 +107,13 @@ impl Walker<'_> {
     }
 }
 
+fn joined(base: &str, path: &str) -> PathBuf {
+    Path::new(&gap::to_outside(base)).join(gap::to_outside(path))
+}
+
 fn directory_text(directory: Option<PathBuf>) -> String {
-    directory.and_then(|directory| directory.into_os_string().into_string().ok()).unwrap_or_else(|| UNKNOWN.to_string())
+    let text = directory.as_deref().and_then(Path::to_str);
+    text.map_or_else(|| UNKNOWN.to_string(), |text| gap::from_outside(text).into_owned())
 }
 
 fn paths_of(invocation: &Invocation) -> impl Iterator<Item = PathBuf> {

@@ -29,7 +29,9 @@ const FIND_TAKES_TEXT: &[&str] = &[
 const XARGS_VALUED: &str = "-a --arg-file -d --delimiter -E -e? -I -J -i? --replace? -L -l? -n --max-args -P --max-procs \
                             -s --max-chars --process-slot-var";
 const PARALLEL_VALUED: &str = "-a --arg-file -C --colsep -d --delimiter -I -j --jobs -P -L -n --max-args -N -S --sshlogin \
-                               --halt --joblog --results --retries --timeout --delay --tagstring --workdir --env";
+                               --halt --joblog --results --retries --timeout --delay --tagstring --workdir --env \
+                               --wd --tmpdir --load --memfree --nice --block --max-procs --max-replace-args --id -E \
+                               --header --sshloginfile --slf --basefile --return --termseq --recstart --recend";
 /// What `fd` and `parallel` replace by a part of each item.
 const PARTS_OF_ITEM: &[&str] = &["{.}", "{/}", "{//}", "{/.}", "{#}", "{%}", "{1}", "{2}", "{3}"];
 
@@ -132,7 +134,10 @@ impl Walker<'_> {
         };
 
         let replaced = options.value("-I").filter(|replaced| !replaced.is_empty());
-        let code = if replaced.is_some() { template.join(" ") } else { with_placeholder(template).join(" ") };
+        let words = if replaced.is_some() { template.to_vec() } else { with_placeholder(template) };
+        let code = words.join(" ");
+        // With `--quote`, and in the `parallel` of moreutils, each word stays one argument.
+        let has_quoted_argument = template.iter().skip(1).any(|word| word.contains(char::is_whitespace));
         self.in_subshell(state, |walker, child| {
             let mut child = State { stdin: Stream::Inherited, ..child };
             for item in &items {
@@ -141,6 +146,9 @@ impl Walker<'_> {
                 let shell = ["sh", "-c", "--", &code].map(str::to_owned);
                 walker.placeholders.push(UNKNOWN);
                 walker.feed(&shell, replaced.unwrap_or("{}"), &quoted, &mut child)?;
+                if has_quoted_argument {
+                    walker.feed(&words, replaced.unwrap_or("{}"), item, &mut child)?;
+                }
                 walker.placeholders.pop();
             }
             Ok(vec![child])

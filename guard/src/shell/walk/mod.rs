@@ -49,6 +49,7 @@ pub fn read(text: &str, start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
     if let Some((before, _)) = text.split_once('\0') {
         return Err(Unreadable::Syntax { line: before.split('\n').count(), problem: "there is a NUL byte".to_owned() });
     }
+    let text = &gap::from_outside(text);
     let budget = Budget::for_text(text.len());
     let script = parse::script(text, Dialect::Bash, &budget)?;
     Walker::new(text, start, &budget).walk(|walker, state| walker.run(&script, vec![state]))
@@ -58,9 +59,10 @@ pub fn read(text: &str, start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
 pub fn read_argv(argv: &[String], start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
     let itself = Step::Run(Invocation::from_argv(argv, start.directory.map(Path::to_owned)));
     let budget = Budget::for_text(argv.iter().map(|arg| arg.len() + 1).sum());
+    let argv: Vec<String> = argv.iter().map(|arg| gap::from_outside(arg).into_owned()).collect();
     let mut walker = Walker::new("", start, &budget);
     walker.steps.push(itself);
-    walker.walk(|walker, mut state| walker.look_inside(argv, &mut state).map(|()| vec![state]))
+    walker.walk(|walker, mut state| walker.look_inside(&argv, &mut state).map(|()| vec![state]))
 }
 
 type Walked<T = ()> = Result<T, Unreadable>;
@@ -126,7 +128,7 @@ impl<'a> Walker<'a> {
 
     fn walk(mut self, run: impl FnOnce(&mut Self, State) -> Walked<States>) -> Walked<Vec<Step>> {
         let state = match self.start.directory.and_then(Path::to_str) {
-            Some(directory) => State::new(directory),
+            Some(directory) => State::new(&gap::from_outside(directory)),
             None => State::new(&UNKNOWN.to_string()),
         };
         let states = run(&mut self, state)?;
@@ -200,7 +202,7 @@ impl<'a> Walker<'a> {
 
     fn known_directory(&self, state: &State) -> Option<PathBuf> {
         self.budget.note(state.directory.len());
-        (!gap::has_gap(&state.directory)).then(|| PathBuf::from(&*state.directory))
+        (!gap::has_gap(&state.directory)).then(|| gap::to_outside(&state.directory).into())
     }
 }
 

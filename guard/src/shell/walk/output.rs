@@ -94,7 +94,7 @@ impl Walker<'_> {
     fn one_line(&self, name: &str, args: &[String], state: &State) -> Option<String> {
         let (options, operands) = Options::parse(args, "");
         let is_known = !args.iter().any(|arg| gap::has_gap(arg));
-        let lossy = |path: &Path| path.to_string_lossy().into_owned();
+        let lossy = |path: &Path| gap::from_outside(&path.to_string_lossy()).into_owned();
         match (name, operands) {
             ("mktemp", _) => Some(self.temporary_path(args, state)),
             ("nproc", _) => Some(NUMBER.to_string()),

@@ -36,7 +36,7 @@ impl Walker<'_> {
             "find" | "gfind" | "bfs" => return self.find(argv, state),
             "fd" | "fdfind" => return self.fd(argv, state),
             "xargs" | "gxargs" => return self.xargs(args, state),
-            "parallel" => return self.parallel(argv, state),
+            "parallel" | "env_parallel" | "sem" => return self.parallel(argv, state),
             _ if is_shell(name) => return self.shell(argv, args, POSIX_SHELLS.contains(&name), state),
             _ if self.is_written_script(program, state) => return self.shell(argv, argv, false, state),
             // An unknown first word may be empty or a wrapper, as `$SUDO` is.
@@ -93,6 +93,9 @@ impl Walker<'_> {
             Rest::Shell => self.shell(argv, &[], false, state),
             Rest::ArgvOrShell if command.is_empty() => self.shell(argv, &[], false, state),
             Rest::Argv if command.is_empty() => self.print_unknown(argv, state),
+            Rest::Argv if wrapper.takes_package => {
+                self.spawn(&[&[without_version(&command[0]).to_owned()], &command[1..]].concat(), state)
+            }
             Rest::Argv | Rest::ArgvOrShell => self.spawn(command, state),
         }
     }
@@ -101,6 +104,12 @@ impl Walker<'_> {
     pub(super) fn shell_text(&mut self, runner: &[String], text: &str, state: &mut State) -> Walked {
         self.shell(runner, &["-c", "--", text].map(str::to_owned), true, state)
     }
+}
+
+/// The name in `prisma@latest`, `@scope/tool@2` or `alembic[tz]>=1`. A path stays as it is.
+fn without_version(package: &str) -> &str {
+    let version = package.match_indices(['@', '=', '<', '>', '~', '!', '[']).find(|&(index, _)| index > 0);
+    version.filter(|_| !package.starts_with(['.', '/'])).map_or(package, |(index, _)| &package[..index])
 }
 
 fn file_name(program: &str) -> &str {

@@ -37,11 +37,12 @@ impl Walker<'_> {
             "PWD" => state.directory.to_string(),
             "IFS" => self.separators(state).to_owned(),
             "BASH" => BASH.to_owned(),
+            "PPID" if self.levels == 0 => (self.start.variable)(name).unwrap_or_else(|| NUMBER.to_string()),
             _ if NUMERIC.contains(&name) => NUMBER.to_string(),
             "_" | "OLDPWD" => UNKNOWN.to_string(),
             _ if !is_name(name) || name.starts_with("BASH_") => return Some(Value::list([gap::unknown_words()])),
             _ => match (self.start.variable)(name) {
-                Some(value) if is_harmless(name, &value) => value,
+                Some(value) if is_harmless(name, &value) => gap::from_outside(&value).into_owned(),
                 Some(_) => UNKNOWN.to_string(),
                 None if name == "SHELL" => BASH.to_owned(),
                 None => return self.is_own(name).then_some(Value::Unset),

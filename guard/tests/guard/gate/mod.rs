@@ -2,6 +2,7 @@
 
 mod channel;
 mod issuers;
+mod kills;
 mod routes;
 mod supervisor;
 mod tools;

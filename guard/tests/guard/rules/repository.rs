@@ -1,6 +1,7 @@
 //! Verdicts that depend on the repository or the policy, beyond what the survival cases show.
 
 use std::fs;
+use std::time::Duration;
 
 use scc_guard::policy::Policy;
 use scc_guard::rules::Context;
@@ -73,6 +74,57 @@ fn a_repository_that_cannot_answer_is_no_reason_to_allow() {
     );
     scratch.prepare("echo garbage > .git/index");
     assert_eq!(ask("git restore docs", &scratch.context()), "git.restore_worktree");
+}
+
+#[test]
+fn a_named_pipe_in_place_of_a_git_file_ends_in_a_refusal() {
+    let original = Scratch::new();
+    for (file, text) in [
+        ("config", "git unknown-alias"),
+        ("HEAD", "git switch spike"),
+        ("index", "git restore docs"),
+        ("packed-refs", "git branch -f merged; git tag -d a b c"),
+    ] {
+        let scratch = original.copy();
+        let hurried = Context { query_time_limit: Duration::from_secs(2), ..scratch.context() };
+        assert_eq!(outcome(&Policy::default(), text, &scratch.context()), "allow", "{text}");
+        scratch.prepare(&format!("rm -f .git/{file} && mkfifo .git/{file}"));
+        assert!(outcome(&Policy::default(), text, &hurried).starts_with("git."), "{file}");
+    }
+}
+
+#[test]
+fn the_commands_of_newer_git_are_judged_like_their_older_kin() {
+    let scratch = Scratch::new();
+    scratch.prepare("git stash -q && git sparse-checkout set src && mkdir docs && echo draft > docs/new.md");
+    for (text, expected) in [
+        ("git refs delete refs/heads/spike", "git.ref_overwrite"),
+        ("git refs delete --message=x refs/stash", "git.stash_clear"),
+        ("git refs update refs/heads/spike main", "git.ref_overwrite"),
+        ("git refs rename refs/heads/spike refs/attic/spike", "git.ref_overwrite"),
+        ("git refs migrate --ref-format=reftable --no-reflog", "git.stash_clear"),
+        ("git replay --onto main --ref refs/heads/spike main..side", "git.ref_overwrite"),
+        ("git sparse-checkout clean -f", "git.clean_force"),
+        ("git sparse-checkout clean --dry-run", "allow"),
+        ("git refs delete refs/heads/merged", "allow"),
+        ("git refs update refs/heads/merged spike", "allow"),
+        ("git refs rename refs/heads/spike refs/heads/other", "allow"),
+        ("git refs migrate --ref-format=reftable", "allow"),
+        ("git branch --delete-merged 'origin/*'", "allow"),
+    ] {
+        assert_eq!(outcome(&Policy::default(), text, &scratch.context()), expected, "{text}");
+    }
+}
+
+#[test]
+fn characters_of_the_last_plane_are_text_like_any_other() {
+    let scratch = Scratch::new();
+    scratch.prepare("git init -q \u{100000} && echo work > \u{100000}/\u{100002}");
+    let ask = |text| outcome(&Policy::default(), text, &scratch.context());
+    for text in ["rm -rf \u{100000}", r"rm -rf $'\xf4\x80\x80\x80'", "rm -rf ?", "cd \u{100000} && rm -rf ../?"] {
+        assert_eq!(ask(text), "files.delete_repository", "{text}");
+    }
+    assert_eq!(ask("rm -rf \u{100001}"), "allow");
 }
 
 #[test]
@@ -149,6 +201,8 @@ fn protected_and_lease_branches_follow_where_a_push_really_goes() {
         ("git push origin @", "git.protected_branch"),
         ("git push --all", "git.protected_branch"),
         ("git push origin \"$(git branch --show-current)\"", "git.protected_branch"),
+        ("b=$(git branch --show-current); git push origin \"$b:$b\"", "git.protected_branch"),
+        ("b=$(git branch --show-current); git push origin \"HEAD:backup/$b\"", "allow"),
         ("git checkout missing; git push", "git.protected_branch"),
         ("git -c push.default=matching -C .worktrees/side push", "git.protected_branch"),
         ("git -c remote.origin.push=refs/heads/spike:refs/heads/main push origin spike", "git.protected_branch"),
