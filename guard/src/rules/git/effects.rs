@@ -60,7 +60,7 @@ pub fn note(earlier: &mut Earlier, call: Call) {
         }
         "config" => note_setting(earlier, call),
         "read-tree" | "update-index" => earlier.unstaged = true,
-        "remote" => note_mirror(earlier, call),
+        "remote" => note_remote(earlier, call),
         _ => {}
     }
 }
@@ -114,8 +114,13 @@ fn note_setting(earlier: &mut Earlier, call: Call) {
     }
 }
 
-fn note_mirror(earlier: &mut Earlier, call: Call) {
+fn note_remote(earlier: &mut Earlier, call: Call) {
     let args = REMOTE_ADD.parse(call.args);
+    if let [action, name, ..] = args.operands[..]
+        && action.known() == Some("set-url")
+    {
+        earlier.settings.push((format!("remote.{name}.pushurl"), Word::unknown()));
+    }
     let Some(name) = args.operand(1).filter(|_| args.has("mirror")) else { return };
     let direction = args.value("mirror").and_then(Word::known);
     if direction != Some("fetch") {

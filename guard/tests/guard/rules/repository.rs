@@ -169,6 +169,11 @@ fn text_may_reset_a_scratch_repository_that_it_makes_or_finds() {
     }
     assert_eq!(ask("git -C ../linked reset --hard", &gated), "git.reset_hard");
 
+    scratch.prepare("git clone -q ../old ../young");
+    assert_eq!(ask("cd ../young && git push -f", &scratch.context()), "allow");
+    let redirected = "cd ../young && git remote set-url origin ../work && git push -f";
+    assert_eq!(ask(redirected, &scratch.context()), "git.force_push");
+
     // All that a sandbox has beside its workspace is its own.
     scratch.prepare("git clone -q . ~/other");
     let git = find_real("git", false);
