@@ -8,13 +8,13 @@ from pathlib import Path
 import measure
 
 WORKERS, EXECS = 64, 100_000
-# One exec in 100 is destructive. The worker prints how many got the wrong verdict.
+# One exec in 100 is refused whoever starts it. The worker prints how many got the wrong verdict.
 WORKER = """
 import os, sys
 wrong = 0
 for number in range(int(sys.argv[1])):
     destructive = number % 100 == 0
-    argv = [sys.argv[2], "reset", "--hard"] if destructive else [sys.argv[3]]
+    argv = [sys.argv[2], "filter-branch"] if destructive else [sys.argv[3]]
     try:
         os.waitpid(os.posix_spawn(argv[0], argv, {}), 0)
         wrong += destructive
