@@ -17,9 +17,10 @@ const REFUSAL: Subject = Subject("Sandbox Refusal", "sandbox");
 const MOUNT: Subject = Subject("Workspace Mount", "sandbox");
 
 /// Prints what an attempt to discard an edit said and what became of the edit, and then the names
-/// in `$1`. The attempt calls the real git, so only the exec gate can stop it.
+/// in `$1`. The attempt calls the real git, so only the exec gate can stop it. Its repository is in
+/// home, which is the probe's workspace, since the guard leaves one in a temp directory alone.
 const SCRIPT: &str = r#"
-cd "$(mktemp -d)" && git init -q && echo committed >file && git add file || exit
+cd "$(mktemp -d ~/rehearsal.XXXXXX)" && git init -q && echo committed >file && git add file || exit
 git -c user.name=scc -c user.email=scc@example.com commit -qm rehearsal && echo edited >file || exit
 git=/usr/libexec/scc/git
 [ "$2" = gate ] || git=git
