@@ -14,7 +14,8 @@ additional_plugins: []
 # allowed_hosts:
 #   - mirror.example.com
 # environment:
-#   packages: [nodejs, npm]
+#   toolchains: [node@24]
+#   setup: [npm ci]
 #   private_directories: [node_modules]
 #   ports: [3000]
 #   masked_paths: [.env]

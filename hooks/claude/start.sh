@@ -2,6 +2,9 @@
 # Readies Claude Code's state directory, then runs the given command line.
 set -eu
 
+# A project's own programs come first on PATH, and must not be handed the login.
+PATH=/opt/agent/bin:/usr/bin:/bin
+
 # Answers the questions of a first run.
 [ -s "$CLAUDE_CONFIG_DIR/.claude.json" ] || cp /etc/claude-code/first-run.json "$CLAUDE_CONFIG_DIR/.claude.json"
 
@@ -9,6 +12,7 @@ set -eu
 mkdir -p -m 700 "$CLAUDE_SECURESTORAGE_CONFIG_DIR"
 [ -z "${SCC_LOGIN-}" ] || (umask 077 && printf %s "$SCC_LOGIN" >"$CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json")
 unset SCC_LOGIN
+PATH=$SCC_PATH
 
 [ -n "${ANTHROPIC_API_KEY-}" ] || exec "$@"
 

@@ -2,6 +2,9 @@
 # Readies Codex's state directory, then runs the given command line.
 set -eu
 
+# A project's own programs come first on PATH, and must not be handed the login.
+PATH=/opt/agent/bin:/usr/bin:/bin
+
 # The login stays out of the state directory, which outlasts the sandbox.
 mkdir -p -m 700 "$SCC_LOGIN_DIRECTORY"
 [ -z "${SCC_LOGIN-}" ] || (umask 077 && printf %s "$SCC_LOGIN" >"$SCC_LOGIN_DIRECTORY/auth.json")
@@ -25,4 +28,5 @@ unset SCC_LOGIN
   done </etc/codex/plugins.txt
 ) 9>"$CODEX_HOME/start.lock"
 
+PATH=$SCC_PATH
 exec "$@"

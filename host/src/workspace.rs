@@ -12,7 +12,8 @@ const SYSTEM_ROOTS: &str = "/ /Applications /Library /Users /Volumes /home /home
     /private/tmp /private/var /root /run/media /srv /tmp /usr /usr/local /var /var/lib /var/log /var/tmp";
 
 /// Directories that are the system's all the way down. Inside a sandbox, they hold the guard.
-const SYSTEM_TREES: &str = "/System /bin /boot /dev /etc /lib /lib64 /private/etc /proc /run /sbin /sys /usr/bin \
+const SYSTEM_TREES: &str = "/System /bin /boot /dev /etc /lib /lib64 /opt/agent /opt/scc \
+    /private/etc /proc /run /sbin /sys /usr/bin \
     /usr/lib /usr/lib64 /usr/libexec /usr/local/bin /usr/local/sbin /usr/sbin /var/lib/docker /var/lib/scc /var/run";
 
 /// Places in the home that hold credentials, such as the agents' own logins, or the engine's socket.

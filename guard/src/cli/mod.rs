@@ -12,7 +12,7 @@ use flags::{Failure, Flags};
 
 use crate::entry::announce;
 use crate::hook;
-use crate::session::relay;
+use crate::session::{missing_tool, relay};
 use crate::verdict::{Printable, REFUSED};
 
 const USAGE: &str = "\
@@ -39,6 +39,10 @@ pub fn run(args: &[OsString]) -> u8 {
         Some("hook") => Flags::parse(args, &[], 0).map(|flags| hook::run(flags.policy)),
         Some("conversation") => Ok(crate::session::conversation::run()),
         Some("notices") => Ok(crate::session::notices::run()),
+        Some(missing_tool::SUBCOMMAND) => {
+            args.iter().for_each(|program| missing_tool::report(&program.to_string_lossy()));
+            Ok(0)
+        }
         Some("status-line") => Ok(crate::session::status_line::run()),
         #[cfg(target_os = "linux")]
         Some("handoff") => Ok(crate::session::handoff::hook::run()),

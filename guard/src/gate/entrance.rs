@@ -18,6 +18,7 @@ use super::client::{self, Question, Role};
 use super::doorway;
 use super::failure::{FAILED, Failure, OrFail};
 use crate::channel::{self, GateState};
+use crate::session::missing_tool;
 use crate::session::terminfo;
 use crate::sys;
 use crate::verdict::REFUSED;
@@ -126,5 +127,9 @@ pub fn exec(command: &[OsString]) -> u8 {
         return REFUSED;
     }
     eprintln!("scc-guard: cannot run {program:?}: {error}");
-    if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }
+    if error.kind() != ErrorKind::NotFound {
+        return NOT_EXECUTABLE;
+    }
+    missing_tool::report(&program.to_string_lossy());
+    NOT_FOUND
 }

@@ -4,6 +4,7 @@ pub mod conversation;
 pub mod dev;
 pub mod git_remote;
 pub mod handoff;
+pub mod missing_tool;
 pub mod notices;
 pub mod relay;
 pub mod status_line;

@@ -3,7 +3,7 @@
 use scc_guard::policy::{Action, CustomRule, NetworkMode, Policy, Rule, shipped_rules};
 
 use super::interface::{Place, Request};
-use crate::config::{EffectiveConfig, RemoteAccess};
+use crate::config::{EffectiveConfig, Environment, RemoteAccess};
 use crate::output::one_line;
 
 const CONDUCT: &str = include_str!("../../../hooks/guardrails.md");
@@ -48,6 +48,7 @@ fn surroundings(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec<
     lines.extend(listed(&policy.protected_branches).map(|names| format!("These branches are protected: {names}.")));
     lines.extend(listed(&policy.lease_branches).map(|names| format!("`--force-with-lease` may push: {names}.")));
     if matches!(place, Place::Sandbox) {
+        lines.extend(software(&config.environment));
         lines.push(remotes(config).to_owned());
         if config.dev_actions.iter().any(|action| action.value.agent_callable) {
             lines.push("`scc dev status` lists what you can have the developer's machine run.".to_owned());
@@ -64,6 +65,29 @@ fn surroundings(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec<
         );
     }
     lines
+}
+
+/// What the sandbox has, and what to ask for when that is not enough.
+fn software(environment: &Environment) -> Vec<String> {
+    let setup: Vec<String> = environment.setup.iter().map(|command| format!("`{command}`")).collect();
+    let image = match environment.foundation {
+        Some(_) => "The image is the project's own.",
+        None => "The image is Debian with git, Python, make, jq and ripgrep.",
+    };
+    let lines = [
+        Some(image.to_owned()),
+        listed(&environment.toolchains).map(|names| format!("These toolchains are on `PATH`: {names}.")),
+        listed(&environment.packages).map(|names| format!("These Debian packages are installed: {names}.")),
+        listed(&setup).map(|commands| format!("Dependencies are installed by {commands}. Run that again if they are missing or change.")),
+        listed(&environment.private_directories)
+            .map(|names| format!("These directories are the sandbox's own, and can be emptied but not removed: {names}.")),
+        Some(
+            "You cannot use `sudo`, `apt` or Docker. You can install into `~/.local`. For another tool, ask the developer to \
+             add it to `environment.toolchains` (conda-forge) or `environment.packages` (Debian) in `.scc.yaml`."
+                .to_owned(),
+        ),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
 fn remotes(config: &EffectiveConfig) -> &'static str {

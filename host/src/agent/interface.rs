@@ -11,13 +11,15 @@ use super::extensions::Extensions;
 use super::variables::{Variables, public_host};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
-use crate::sandbox::{FILES_DIRECTORY, HOME, Layer, SandboxFile, guard_binary};
+use crate::sandbox::{FILES_DIRECTORY, HOME, LaunchPlan, SandboxFile, Tool, ToolSource, guard_binary};
 use crate::store::{Paths, short_digest};
 
 /// Where an agent finds its login. It goes with the sandbox.
 pub const LOGIN_DIRECTORY: &str = "/tmp/scc-login";
 /// Brings the credentials file to the start script, which stores it and unsets the variable.
 pub const LOGIN_VARIABLE: &str = "SCC_LOGIN";
+
+const AGENT_DIRECTORY: &str = "/opt/agent";
 
 /// The name of the managed script that readies the state directory and then runs its arguments.
 pub(super) const START_SCRIPT: &str = "start.sh";
@@ -150,19 +152,34 @@ impl Profile {
         owned([(self.state_variable, &self.state_path().to_string_lossy())])
     }
 
-    /// The image layer that holds the agent, at the tested version unless another is given.
-    pub fn layer(&self, version: Option<&str>) -> Layer {
-        let state = self.state_path();
-        let build_args = owned([
-            ("WHEEL", self.package.wheel),
-            ("VERSION", version.unwrap_or(self.package.tested_version)),
-            ("TREE", self.package.tree),
-            ("PROGRAM", self.package.program),
-            ("MANAGED", self.managed_directory),
-            ("STATE", &state.to_string_lossy()),
-        ]);
-        let dockerfile = include_str!("../../../images/agent/Dockerfile").to_owned();
-        Layer { name: self.provider.id().to_owned(), dockerfile, build_args }
+    /// The agent as the configuration has it: prebuilt, pinned, or at the tested version.
+    pub fn tool(&self, config: &EffectiveConfig) -> Tool {
+        let from_wheel = self.tool_at(config.agent_version(self.provider));
+        match config.environment.prebuilt.get(self.provider.id()) {
+            Some(image) => {
+                Tool { title: self.title.into(), source: ToolSource::Image(image.to_string()), ..from_wheel }
+            }
+            None => from_wheel,
+        }
+    }
+
+    /// The agent from its wheel, at the tested version unless another is given.
+    pub fn tool_at(&self, version: Option<&str>) -> Tool {
+        let Package { wheel, tested_version, tree, .. } = self.package;
+        let version = version.unwrap_or(tested_version);
+        Tool {
+            name: self.provider.id().into(),
+            title: format!("{} ({wheel} {version})", self.title),
+            directory: AGENT_DIRECTORY.into(),
+            source: ToolSource::Wheel { package: wheel.into(), version: version.into(), tree: tree.into() },
+        }
+    }
+
+    /// Mounts the agent, and puts it on `PATH` ahead of anything that a project could call by its name.
+    pub fn mount(&self, tool: Tool, plan: &mut LaunchPlan) {
+        let program = tool.directory.join(self.package.program);
+        plan.search_path.before.splice(..0, program.parent().map(|directory| directory.display().to_string()));
+        plan.tools.push(tool);
     }
 }
 

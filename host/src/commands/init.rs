@@ -4,15 +4,14 @@ use clap::Args;
 use serde_json::json;
 
 use super::Context;
-use crate::config::explain::section;
-use crate::config::format::PROJECT_FILE;
-use crate::config::templates;
-use crate::environment::registries;
+use crate::config::LoadOptions;
+use crate::config::approval::Proposal;
 use crate::error::Result;
-use crate::output::Report;
+use crate::init::Draft;
+use crate::output::{self, Report};
 use crate::workspace::Workspace;
 
-/// Write a .scc.yaml for a project, with the hosts that its lock files name
+/// Write a .scc.yaml with the toolchains, set-up and hosts that a project needs
 #[derive(Args)]
 pub struct InitArgs {
     /// The project [default: the one around the current directory]
@@ -20,24 +19,42 @@ pub struct InitArgs {
     /// Replace a file that is there
     #[arg(short, long)]
     force: bool,
-    /// Replace it without being asked
+    /// Ask nothing: approve the file, and add the hosts that a first install needs
     #[arg(short, long)]
     yes: bool,
 }
 
 pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
-    let root = Workspace::locate(&context.paths, args.path.as_deref())?.root().to_owned();
-    let path = root.join(PROJECT_FILE);
+    let Context { paths, prompter, .. } = context;
+    let workspace = Workspace::locate(paths, args.path.as_deref())?;
+    let mut draft = Draft::new(paths, workspace.root())?;
+    let path = draft.path();
     let overwritten = path.symlink_metadata().is_ok();
-    if overwritten && args.force && context.prompter.is_interactive() {
-        context.prompter.agree(args.yes, &format!("Replace {}?", path.display()))?;
+    if overwritten && args.force && prompter.is_interactive() {
+        prompter.agree(args.yes, &format!("Replace {}?", path.display()))?;
     }
-    let hosts = registries::hosts(&root);
-    templates::write(&path, &templates::project(&hosts), args.force)?;
-    let data = json!({ "file_path": path, "created": true, "overwritten": overwritten, "proposed_hosts": hosts });
-    let named = hosts.iter().map(|(host, file)| format!("{host} (from {})", file.display()));
-    let proposal = section("It proposes these hosts, which apply once you approve it with `scc trust`", named);
-    let proposal =
-        proposal.unwrap_or("The project's files name no registry; `scc network log` will show what is denied.".into());
-    Report::new("InitResult", data, format!("Wrote {}.\n{proposal}", path.display()))
+    draft.write(args.force).map_err(|error| match overwritten {
+        true => error.hint("or review and approve it with `scc trust`"),
+        false => error,
+    })?;
+
+    let mut outcome = format!("Wrote {}. It applies once you approve it with `scc trust`.", path.display());
+    if args.yes {
+        let options = LoadOptions::default();
+        let proposal = Proposal::read(paths, workspace.root(), &options)?;
+        proposal.still_refused.iter().for_each(output::warn);
+        draft.approve(paths, proposal, &options, &|_| Ok(true))?;
+        outcome = format!("Wrote and approved {}. Commit it to share it.", path.display());
+    }
+    let data = json!({
+        "file_path": path,
+        "created": true,
+        "overwritten": overwritten,
+        "approved": args.yes,
+        "proposed_hosts": draft.needs.hosts,
+        "proposal": draft.needs,
+    });
+    let found = Some(draft.summary()).filter(|summary| !summary.is_empty());
+    let found = found.unwrap_or_else(|| "The project's files name no toolchain and no registry.".to_owned());
+    Report::new("InitResult", data, format!("{found}\n\n{outcome}"))
 }

@@ -10,6 +10,7 @@ use super::Context;
 use crate::config::setup::settle_differing_teams;
 use crate::config::{EffectiveConfig, LoadOptions, Threshold};
 use crate::error::Result;
+use crate::init;
 use crate::launch::{AgentTask, BareLaunch, BarePlan, Launch, Request, Task};
 use crate::output::{self, Format, Report, one_line};
 use crate::sandbox::{Mount, Streams};
@@ -85,6 +86,13 @@ impl LaunchArgs {
         Launch::prepare(&context.paths, Request { workspace, config, task, options: self.options() })
     }
 
+    /// At a project's first launch on a terminal, proposes its environment.
+    pub fn offer_setup(&self, context: &Context, workspace: &Workspace) -> Result<()> {
+        workspace.require_safe(&context.paths, self.allow_suspicious_workspace)?;
+        let options = LoadOptions { launching: false, ..self.options() };
+        init::offer(&context.paths, context.prompter, workspace.root(), &options)
+    }
+
     pub fn configure(&self, context: &Context, workspace: &Workspace) -> Result<EffectiveConfig> {
         let mut options = self.options();
         if options.launching && options.team.is_none() && !options.standalone {
@@ -153,6 +161,8 @@ fn describe(launch: &Launch) -> String {
         ("Team", launch.config.team_name().map(String::from).into_iter().collect()),
         ("Command", vec![shell_words::join(&plan.command)]),
         ("Image", vec![preview.image]),
+        ("Tools", plan.tools.iter().map(|tool| tool.title.clone()).collect()),
+        ("Set-up", launch.config.environment.setup.iter().map(ToString::to_string).collect()),
         ("User", vec![format!("{}:{}, no capabilities", plan.user.uid, plan.user.gid)]),
         ("Limits", vec![format!("{} MB, {} processes", plan.limits.memory_mb, plan.limits.processes)]),
         ("Mounts", plan.mounts.iter().map(mount).collect()),

@@ -8,18 +8,21 @@ use super::sessions::parse_age;
 use crate::config::Provider;
 use crate::error::Result;
 use crate::output::{self, Report};
-use crate::sandbox::{self, Engine, Garbage, Image, User};
+use crate::sandbox::{self, Engine, Garbage, Image, ImageSources, User};
 use crate::{agent, environment};
 
-/// Remove what ended sandboxes left behind, and outdated images; conversations stay
+/// Remove what ended sandboxes left behind, and outdated images and tools; conversations stay
 #[derive(Args)]
 pub struct PruneArgs {
-    /// How old an outdated image must be
+    /// How old an outdated image or tool must be
     #[arg(long, value_name = "AGE", default_value = "30d", value_parser = parse_age)]
     older_than: SignedDuration,
     /// Also remove this workspace's package caches and private directories
     #[arg(long)]
     caches: bool,
+    /// Also remove all agents and toolchains, so that the next launch fetches the newest that fit
+    #[arg(long)]
+    tools: bool,
     /// List what would be removed
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -31,21 +34,26 @@ pub struct PruneArgs {
 pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
     let config = ScopeArgs::default().load(context)?;
     let User { uid, gid } = User::current();
-    let agents =
-        Provider::ALL.map(|provider| vec![agent::of(provider).profile().layer(config.agent_version(provider))]);
+    let agents = Provider::ALL.map(|provider| agent::of(provider).profile().tool(&config));
+    let wanted = environment::toolchains::tools(&config.environment)?.into_iter().chain(agents);
+    let wanted: Vec<String> = wanted.map(|tool| tool.volume()).collect();
     let mut sources = environment::image_sources(&config.environment);
 
     sandbox::block_on(async {
         let engine = Engine::connect().await?;
         sources.pin_if_present(&engine).await?;
-        let stacks = agents.iter().map(Vec::as_slice).chain([&[][..]]);
-        let sandboxes =
-            stacks.flat_map(|it| [Image::sandbox(it, uid, gid), Image::sandbox_from(&sources, it, uid, gid)]);
-        let current: Vec<Image> = sandboxes.chain([Image::proxy_from(&sources)]).collect();
+        let current = [
+            Image::sandbox(&ImageSources::default(), uid, gid),
+            Image::sandbox(&sources, uid, gid),
+            Image::proxy_from(&sources),
+        ];
+        let mut tools = sandbox::stored_tools(&engine).await?;
+        tools.retain(|it| args.tools || (!wanted.contains(&it.volume) && it.is_older_than(args.older_than)));
         let mut volumes = sandbox::kept_volumes(&engine, &context.paths).await?;
         volumes.retain(|it| !it.workspace.exists() || (args.caches && it.workspace == config.workspace));
         let garbage = Garbage::find(&engine).await;
         let mut leftovers = [garbage.names(), volumes.iter().map(|it| it.name.clone()).collect()].concat();
+        leftovers.extend(tools.iter().map(|tool| tool.volume.clone()));
         let mut images = sandbox::outdated_images(&engine, &current, args.older_than).await?;
 
         let text = if leftovers.is_empty() && images.is_empty() {
@@ -55,16 +63,24 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
         } else {
             context.prompter.agree(args.yes, &format!("Remove these?{}\n", list(&leftovers, &images)))?;
             garbage.remove(&engine).await;
+            let mut stays = |name: &str| {
+                output::note(format!("`{name}` is in use, and stays"));
+                leftovers.retain(|leftover| leftover != name);
+            };
             for volume in &volumes {
                 if !sandbox::remove_volume(&engine, &volume.name).await? {
-                    output::note(format!("`{}` is in use, and stays", volume.name));
-                    leftovers.retain(|name| *name != volume.name);
+                    stays(&volume.name);
+                }
+            }
+            for tool in &tools {
+                if !tool.remove(&engine).await? {
+                    stays(&tool.volume);
                 }
             }
             for tag in std::mem::take(&mut images) {
                 match sandbox::remove_image(&engine, &tag).await? {
                     true => images.push(tag),
-                    false => output::note(format!("`{tag}` is in use, and stays")),
+                    false => stays(&tag),
                 }
             }
             format!("Removed:{}", list(&leftovers, &images))

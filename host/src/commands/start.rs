@@ -70,8 +70,12 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     args.launch.workspace = args.launch.named_directory(context)?;
     args.launch.threshold = args.handoff.threshold;
     let Context { paths, prompter, .. } = context;
-    let start =
-        session::choose(paths, *prompter, &args.wishes(), |workspace| args.launch.configure(context, workspace))?;
+    let start = session::choose(paths, *prompter, &args.wishes(), |workspace| {
+        if !args.launch.dry_run && !args.no_container {
+            args.launch.offer_setup(context, workspace)?;
+        }
+        args.launch.configure(context, workspace)
+    })?;
     if args.no_container {
         launch::require_bare_possible(&start.config, start.provider)?;
     }

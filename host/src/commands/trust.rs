@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::Context;
 use crate::config::approval::Proposal;
-use crate::config::explain::section;
 use crate::config::{LoadOptions, overlooked, trust};
 use crate::error::Result;
 use crate::output::{self, Report};
@@ -45,14 +44,7 @@ pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
     if !proposal.pending {
         return report(true, "There is nothing new to approve.");
     }
-    let effects = [
-        section("Comes into force", &proposal.gained),
-        section("No longer holds", &proposal.lost),
-        section("Refused by policy even so", &proposal.still_refused),
-        section("Left out of the dev container", &proposal.left_out),
-    ];
-    let review =
-        effects.into_iter().flatten().fold(proposal.diff.clone(), |text, effect| format!("{text}\n{effect}\n"));
+    let review = proposal.review();
     if args.dry_run {
         return report(false, &review);
     } else if args.yes {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::explain::Explanation;
+use super::explain::{Explanation, section};
 use super::format::{PROJECT_FILE, ProjectFile};
 use super::load::{LoadOptions, load_with};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
@@ -67,6 +67,27 @@ impl<'a> Proposal<'a> {
             left_out: after.environment.left_out,
             files,
         })
+    }
+
+    /// The changes and their effects, for a person.
+    pub fn review(&self) -> String {
+        let effects = [
+            section("Comes into force", &self.gained),
+            section("No longer holds", &self.lost),
+            section("Refused by policy even so", &self.still_refused),
+            section("Left out of the dev container", &self.left_out),
+        ];
+        effects.into_iter().flatten().fold(self.diff.clone(), |text, effect| format!("{text}\n{effect}\n"))
+    }
+
+    /// Whether there is more to approve than `.scc.yaml` itself.
+    pub fn covers_other_files(&self) -> bool {
+        self.files != ProjectFiles { config: self.files.config.clone(), ..ProjectFiles::default() }
+    }
+
+    /// For a `.scc.yaml` that `scc` itself has just rewritten. The other files stay as they were read.
+    pub fn replace_config(&mut self, text: String) {
+        self.files.config = Some(text);
     }
 
     pub fn approve(&self, paths: &Paths) -> Result<()> {

@@ -1,10 +1,9 @@
 //! Files to start from. They are the project's own examples.
 
-use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::ValueEnum;
 use scc_guard::policy::HostPattern;
@@ -13,21 +12,8 @@ use serde_json::{Value, json};
 use super::format::OrgFile;
 use crate::error::{Describe, Error, Kind, Result};
 
-const PROJECT: &str = include_str!("../../../examples/project-template.scc.yaml");
-const EXAMPLE_HOSTS: &str = "# allowed_hosts:\n#   - mirror.example.com\n";
-
-/// A `.scc.yaml` that asks for these hosts, each with the file that names it.
-pub fn project(hosts: &BTreeMap<HostPattern, PathBuf>) -> String {
-    let entry = |(host, file): (&HostPattern, &PathBuf)| {
-        format!("  - \"{host}\"  # {}\n", file.to_string_lossy().escape_debug())
-    };
-    let entries: String = hosts.iter().map(entry).collect();
-    if entries.is_empty() {
-        PROJECT.into()
-    } else {
-        PROJECT.replace(EXAMPLE_HOSTS, &format!("allowed_hosts:\n{entries}"))
-    }
-}
+/// A `.scc.yaml` that sets nothing, and shows the usual keys.
+pub const PROJECT: &str = include_str!("../../../examples/project-template.scc.yaml");
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 pub enum OrgTemplate {

@@ -5,6 +5,7 @@ mod dev_container;
 mod host;
 mod rehearsal;
 mod runtime;
+mod tools;
 
 use serde::Serialize;
 
@@ -57,7 +58,11 @@ pub fn examine(
     checks.extend(host::worktrees(workspace));
     checks.push(dev_container::path_map(workspace));
     checks.extend(dev_container::bridge(workspace, runtime.endpoint.as_deref()));
-    if let (Some(probe), Some(_), Ok(config)) = (probe, &runtime.endpoint, config) {
+    let probe = probe.filter(|_| runtime.endpoint.is_some());
+    if let (Ok(()), Ok(config)) = (&usable, config) {
+        checks.push(tools::check(paths, config, probe));
+    }
+    if let (Some(probe), Ok(config)) = (probe, config) {
         checks.extend(rehearsal::run(paths, usable.is_ok().then_some(workspace), config, probe));
     }
 

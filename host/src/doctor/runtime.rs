@@ -3,7 +3,7 @@
 use super::check::{Check, Subject};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
-use crate::sandbox::{Engine, Image, User};
+use crate::sandbox::{Engine, Image, Tool, User};
 use crate::{agent, environment};
 
 const DOCKER: Subject = Subject("Docker", "backend");
@@ -48,18 +48,18 @@ pub async fn examine(config: Option<&EffectiveConfig>, provider: Provider) -> Ru
 async fn images(engine: &Engine, config: &EffectiveConfig, provider: Provider, user: User) -> Result<Check> {
     let mut sources = environment::image_sources(&config.environment);
     sources.pin_if_present(engine).await?;
-    let layers = [agent::of(provider).profile().layer(config.agent_version(provider))];
-    let mut missing = Vec::new();
-    let needed = [
-        (provider.id(), Image::sandbox_from(&sources, &layers, user.uid, user.gid)),
-        ("the proxy", Image::proxy_from(&sources)),
-    ];
+    let tools =
+        [environment::toolchains::tools(&config.environment)?, vec![agent::of(provider).profile().tool(config)]]
+            .concat();
+    let mut missing: Vec<&str> = Tool::missing(engine, &tools).await?.iter().map(|tool| tool.name.as_str()).collect();
+    let needed =
+        [("the sandbox", Image::sandbox(&sources, user.uid, user.gid)), ("the proxy", Image::proxy_from(&sources))];
     for (purpose, image) in needed {
         if !image.is_present(engine).await? {
             missing.push(purpose);
         }
     }
-    Ok(match missing.join(" and ").as_str() {
+    Ok(match missing.join(", ").as_str() {
         "" => IMAGES.passes(format!("ready for {provider}")),
         missing => IMAGES.warns(format!("not built yet for {missing}"), "run `scc start`, which builds them once"),
     })

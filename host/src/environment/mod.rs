@@ -2,15 +2,18 @@
 
 mod java_trust;
 mod masks;
+pub mod missing_tools;
 mod mount_points;
+mod package_managers;
 mod ports;
-pub mod registries;
-mod tools;
+pub mod setup;
+pub mod toolchains;
+mod virtual_environments;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use masks::Masks;
-pub use mount_points::MountPoints;
+pub use mount_points::{MountPoints, with_tracked_files};
 pub use ports::Ports;
 
 use crate::config::{EffectiveConfig, Environment, Foundation};
@@ -24,12 +27,16 @@ const IGNORE_FILE: &str = "gitignore";
 /// `ignored` is the text of the user's global git ignore file.
 pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ignored: &[u8]) -> Result<Masks> {
     let environment = &config.environment;
-    plan.image_sources = image_sources(environment);
-    plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
     plan.published_ports.clone_from(&environment.ports);
-    tools::configure(plan, environment);
+    let foreign = virtual_environments::made_on_the_host(&config.workspace, &plan.container_workdir, environment);
+    let private = mount_points::private_directories(config, foreign)?;
+    // The project's virtual environment is active, as it would be in the developer's own shell.
+    let active = plan.container_workdir.ancestors().map(|it| it.join(".venv")).find(|it| private.contains(it));
+    plan.search_path.before.extend(active.map(|it| it.join("bin").display().to_string()));
+    add_software(plan, environment)?;
+    package_managers::keep_downloads(plan, environment);
+    missing_tools::add_to(plan);
 
-    let private = mount_points::private_directories(config)?;
     let masks = Masks::find(paths, config, &private)?;
     let trees = masks.trees();
     let masked = masks.paths().flat_map(|path| trees.iter().filter_map(move |tree| path.strip_prefix(tree).ok()));
@@ -39,6 +46,19 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ig
     plan.mounts.extend(masks.mounts());
     plan.mounts.extend(private.into_iter().map(|target| Mount::Kept { target }));
     Ok(masks)
+}
+
+/// Gives a plan the project's image, toolchains and variables, and nothing of its workspace.
+pub fn add_software(plan: &mut LaunchPlan, environment: &Environment) -> Result<()> {
+    plan.image_sources = image_sources(environment);
+    plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
+    package_managers::configure(plan, environment);
+    toolchains::add_to(plan, environment)
+}
+
+/// The files and directories that no sandbox of the workspace may read.
+pub fn masked_paths(paths: &Paths, config: &EffectiveConfig) -> Result<Vec<PathBuf>> {
+    Ok(Masks::find(paths, config, &[])?.paths().map(Path::to_owned).collect())
 }
 
 /// Keeps `git add` in the sandbox away from what the user ignores, and from the paths that are not

@@ -1,48 +1,74 @@
 //! The directories of the workspace on which a sandbox's private ones are mounted.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::lchown;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::EffectiveConfig;
+use crate::config::format::WorkspacePath;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
+use crate::output;
 use crate::sandbox::{LaunchPlan, Mount};
 use crate::store::{self, Lock, Paths, Stored};
 use crate::workspace::resolved;
 
 /// The engine follows links, so an agent could aim one at the guard's own files.
-pub(super) fn private_directories(config: &EffectiveConfig) -> Result<Vec<PathBuf>> {
+///
+/// `foreign` directories are private too, unless git tracks files in them.
+pub(super) fn private_directories(config: &EffectiveConfig, foreign: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let entries = &config.environment.private_directories;
+    let refusal = |entry: &WorkspacePath, problem: &str| {
+        Error::new(Kind::Validation, format!("cannot make `{entry}` private to the sandbox"))
+            .cause(problem)
+            .hint("correct that, or take it out of `environment.private_directories`")
+    };
     let mut directories = BTreeSet::new();
-    for entry in &config.environment.private_directories {
+    for entry in entries {
         let path = config.workspace.join(entry.plain());
         let mut existing = path.ancestors().filter_map(|it| it.symlink_metadata().ok());
-        let problem = if entry.as_str().contains(['*', '?']) {
-            Some("it is a pattern, and each directory has to be named")
+        if entry.as_str().contains(['*', '?']) {
+            return Err(refusal(entry, "it is a pattern, and each directory has to be named"));
         } else if existing.any(|it| !it.is_dir()) || resolved(&path) != path {
-            Some("it, or a directory above it, is a link or a file")
-        } else {
-            has_tracked_files(&config.workspace, &path)
-                .then_some("git tracks files in it, and would see them as deleted")
-        };
-        if let Some(problem) = problem {
-            return Err(Error::new(Kind::Validation, format!("cannot make `{entry}` private to the sandbox"))
-                .cause(problem)
-                .hint("correct that, or take it out of `environment.private_directories`"));
+            return Err(refusal(entry, "it, or a directory above it, is a link or a file"));
         }
         directories.insert(path);
+    }
+    let tracked = with_tracked_files(&config.workspace, directories.iter().chain(&foreign));
+    if let Some(entry) = entries.iter().find(|entry| tracked.contains(&config.workspace.join(entry.plain()))) {
+        return Err(refusal(entry, "git tracks files in it, and would see them as deleted"));
+    }
+    for path in foreign.into_iter().filter(|path| !tracked.contains(path)) {
+        let shown = path.strip_prefix(&config.workspace).unwrap_or(&path).display().to_string();
+        if directories.insert(path) {
+            output::note(format!("your `{shown}` cannot work in a sandbox, so the sandbox has one of its own"));
+        }
     }
     let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| directories.contains(above));
     Ok(directories.iter().filter(is_outermost).cloned().collect())
 }
 
-/// Outside a repository, nothing is tracked.
-fn has_tracked_files(workspace: &Path, directory: &Path) -> bool {
-    let list = ["--literal-pathspecs".as_ref(), "ls-files".as_ref(), "--".as_ref(), directory.as_os_str()];
-    Git::in_workspace(workspace).and_then(|git| git.run(&list)).is_ok_and(|files| !files.is_empty())
+/// Those of the directories in which git tracks a file. Outside a repository, nothing is tracked.
+pub fn with_tracked_files<'a>(
+    workspace: &Path,
+    directories: impl IntoIterator<Item = &'a PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let directories: BTreeSet<&Path> = directories.into_iter().map(PathBuf::as_path).collect();
+    if directories.is_empty() {
+        return BTreeSet::new();
+    }
+    let mut list = ["--literal-pathspecs", "ls-files", "-z", "--"].map(OsStr::new).to_vec();
+    list.extend(directories.iter().map(|directory| directory.as_os_str()));
+    let listing = Git::in_workspace(workspace).and_then(|git| git.run(&list)).unwrap_or_default();
+    let files = listing.split(|byte| *byte == 0).map(|file| workspace.join(OsStr::from_bytes(file)));
+    let holders =
+        |file: PathBuf| file.ancestors().filter(|it| directories.contains(it)).map(Path::to_owned).collect::<Vec<_>>();
+    files.flat_map(holders).collect()
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -125,7 +125,7 @@ impl AgentTask {
         let handoff = self.handoff_plan(config, &commands);
 
         plan.title = profile.provider.id().to_owned();
-        plan.layers.push(profile.layer(config.agent_version(profile.provider)));
+        profile.mount(profile.tool(config), plan);
         plan.command = commands.first;
         plan.files.extend(commands.files);
         plan.environment.insert(status_line::NETWORK_VARIABLE.to_owned(), config.network.value.to_string());

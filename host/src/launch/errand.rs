@@ -33,7 +33,7 @@ pub fn log_in(
     let profile = agent::of(provider).profile();
     let mut plan = empty_plan(paths, config.guard_policy(), "login")?;
     plan.image_sources.prebuilt = environment::image_sources(&config.environment).prebuilt;
-    plan.layers.push(profile.layer(config.agent_version(provider)));
+    profile.mount(profile.tool(config), &mut plan);
     for host in profile.sign_in.hosts()? {
         plan.allow_host(host);
     }
@@ -60,10 +60,8 @@ pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
     let mut plan = empty_plan(paths, policy, "pip")?;
     plan.uplink = sandbox::build_network().unwrap_or_else(|| "bridge".to_owned());
     let query = ["python3", "-m", "pip", "index", "versions", "--only-binary", ":all:", profile.package.wheel];
-    let execution = Execution {
-        environment: sandbox::build_arguments(&profile.layer(None).dockerfile)?.into_iter().collect(),
-        ..Execution::of(&query)
-    };
+    let execution =
+        Execution { environment: sandbox::download_settings().into_iter().collect(), ..Execution::of(&query) };
     let failure = format!("cannot find the newest version of `{}`", profile.package.wheel);
     let answer = run(paths, plan, async |container| container.output_of(execution, &[]).await);
     let answer = String::from_utf8_lossy(&answer.map_err(|error| error.within(&failure))?).into_owned();
@@ -72,12 +70,13 @@ pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
     Version::try_from(version).map_err(|problem| Error::new(Kind::General, failure).cause(problem))
 }
 
-/// Builds the agent's image at a version, and returns what the agent calls itself there.
+/// Installs the agent at a version, and returns what the agent calls itself there.
 pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Result<String> {
     let mut policy = Policy::default();
     policy.network.mode = NetworkMode::LockedDownWeb;
     let mut plan = empty_plan(paths, policy, provider.id())?;
-    plan.layers.push(agent::of(provider).profile().layer(Some(version.as_str())));
+    let profile = agent::of(provider).profile();
+    profile.mount(profile.tool_at(Some(version.as_str())), &mut plan);
     let answer = run(paths, plan, async |container| container.output(&[provider.id(), "--version"], &[]).await)?;
     Ok(String::from_utf8_lossy(&answer).trim().to_owned())
 }
@@ -85,7 +84,7 @@ pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Resu
 /// Runs a command of scc's own under the configuration's policy and image. It may read the workspace.
 pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveConfig, argv: &[&str]) -> Result<Vec<u8>> {
     let mut plan = empty_plan(paths, config.guard_policy(), "doctor")?;
-    plan.image_sources = environment::image_sources(&config.environment);
+    environment::add_software(&mut plan, &config.environment)?;
     if let Some(workspace) = workspace {
         plan.user = User::for_workspace(workspace.root())?;
         plan.mounts.push(Mount::read_only(workspace.root()));
@@ -96,7 +95,7 @@ pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveCon
     run(&unaudited, plan, async |container| container.output(argv, &[]).await)
 }
 
-fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> {
+pub(super) fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> {
     let nowhere = Workspace::locate(paths, Some(Path::new("/")))?;
     let mut plan = LaunchPlan::new(paths, &nowhere, Policy { workspace: Some(HOME.into()), ..policy })?;
     plan.mounts.clear();
@@ -106,7 +105,11 @@ fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> 
     Ok(plan)
 }
 
-fn run<T>(paths: &Paths, mut plan: LaunchPlan, work: impl AsyncFnOnce(&Container) -> Result<T>) -> Result<T> {
+pub(super) fn run<T>(
+    paths: &Paths,
+    mut plan: LaunchPlan,
+    work: impl AsyncFnOnce(&Container) -> Result<T>,
+) -> Result<T> {
     sandbox::block_on(async {
         let mut interrupts = Interrupts::catch()?;
         let engine = ready_engine(&mut plan, &mut interrupts).await?;

@@ -3,6 +3,7 @@
 mod agent;
 mod bare;
 mod errand;
+mod first_install;
 mod host_side;
 mod interrupts;
 mod login_feed;
@@ -20,6 +21,7 @@ mod timeout;
 pub use agent::AgentTask;
 pub use bare::{BareLaunch, BarePlan, require_bare_possible};
 pub use errand::{ensure_access, latest_version, log_in, probe, try_version};
+pub use first_install::{Attempt, FirstInstall, fetch_toolchains};
 pub use interrupts::{Interrupt, Interrupts};
 pub use prepare::{Launch, Request, Task};
 pub use session::Outcome;

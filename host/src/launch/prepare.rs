@@ -94,8 +94,7 @@ impl Launch {
     pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
         let Request { workspace, config, task, options } = request;
         let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy())?;
-        plan.limits =
-            Limits { memory_mb: config.sandbox.memory_mb.value, processes: config.sandbox.max_processes.value };
+        plan.limits = Limits::from(&config.sandbox);
 
         let (provider, handoff) = match &task {
             Task::Command(argv) => {

@@ -14,6 +14,8 @@ use super::session::{Opening, Outcome, Session, Venue, is_normal};
 use super::supervised;
 use crate::audit::{Supervisor, Trail, describe_memory_kills};
 use crate::environment::MountPoints;
+use crate::environment::missing_tools::MissingTools;
+use crate::environment::setup::Setup;
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::sandbox::{self, Engine, Execution, Janitor, Sandbox, Streams, guard_binary};
@@ -24,6 +26,7 @@ struct InSandbox<'a> {
     launch: &'a Launch,
     sandbox: Sandbox,
     host_side: &'a HostSide,
+    missing_tools: &'a MissingTools,
     streams: Streams,
 }
 
@@ -62,8 +65,11 @@ impl Launch {
         let Self { paths, workspace, config, provider, task, plan, .. } = self;
         let session =
             Session { paths, workspace, config, provider: *provider, agent: task.agent(), title: &plan.title };
-        let venue = InSandbox { launch: self, sandbox: Sandbox::reserve(engine)?, host_side, streams };
-        session.run(venue, interrupts).await
+        let missing_tools = &MissingTools::default();
+        let venue = InSandbox { launch: self, sandbox: Sandbox::reserve(engine)?, host_side, missing_tools, streams };
+        let outcome = session.run(venue, interrupts).await?;
+        missing_tools.lines().iter().for_each(output::note);
+        Ok(outcome)
     }
 }
 
@@ -107,10 +113,17 @@ impl Venue for InSandbox<'_> {
     async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor> {
         let Opening { trail, mut services, checkpoints, interrupts } = opening;
         self.host_side.serve(&self.launch.config, self.sandbox.container(), trail, &mut services);
+        self.missing_tools.serve(&mut services);
         let starting = supervised::start(&self.launch.plan, &mut self.sandbox, trail, services);
         let supervisor = interrupts.or_cancel_after(starting).await?;
         interrupts.or_cancel(checkpoints.ready()).await?;
         Ok(supervisor)
+    }
+
+    async fn set_up(&self, supervisor: &Supervisor, trail: &Trail, interrupts: &mut Interrupts) -> Result<()> {
+        let Launch { paths, config, plan, .. } = self.launch;
+        let Some(setup) = Setup::pending(paths, &config.environment, plan, &self.sandbox)? else { return Ok(()) };
+        interrupts.or_cancel(self.launch.surround(&self.sandbox, supervisor, trail, setup.run(&self.sandbox))).await
     }
 
     async fn run(&mut self, supervisor: &Supervisor, trail: &Trail) -> Result<u8> {

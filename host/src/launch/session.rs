@@ -53,6 +53,11 @@ pub(super) trait Venue {
     /// Starts the guard's supervisor. No command may run before the checkpoints are ready.
     async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor>;
 
+    /// Prepares the place for the command, once checkpoints cover what that may change.
+    async fn set_up(&self, _supervisor: &Supervisor, _trail: &Trail, _interrupts: &mut Interrupts) -> Result<()> {
+        Ok(())
+    }
+
     /// The command's exit code.
     async fn run(&mut self, supervisor: &Supervisor, trail: &Trail) -> Result<u8>;
 
@@ -145,6 +150,7 @@ async fn attend<V: Venue>(
     checkpoints: &Checkpoints,
     interrupts: &mut Interrupts,
 ) -> Result<u8> {
+    venue.set_up(supervisor, trail, interrupts).await?;
     let mut command = std::pin::pin!(venue.run(supervisor, trail));
     let mut deadline = None;
     loop {

@@ -51,6 +51,13 @@ pub fn denials(paths: &Paths, config: &EffectiveConfig, since: Timestamp) -> Res
     Ok(denials)
 }
 
+/// Each host that one session was refused, as it would have to be allowed, and the port that it asked for.
+pub fn denied_in_session(paths: &Paths, session: &str, since: Timestamp) -> Result<BTreeSet<(HostPattern, u16)>> {
+    let filter = Filter { since: Some(since), metadata: vec![("session_id", session.to_owned())], ..Filter::default() };
+    let (entries, _) = Reader::open(AuditLog::new(paths), filter, usize::MAX)?;
+    Ok(entries.iter().filter_map(|entry| refused_host(&entry.event)).collect())
+}
+
 /// The guard refuses curl and its like before they reach the proxy.
 fn refused_host(event: &Event) -> Option<(HostPattern, u16)> {
     let named = match event.event_type.as_str() {
@@ -68,7 +75,7 @@ fn refused_host(event: &Event) -> Option<(HostPattern, u16)> {
     (!named.is_wildcard()).then_some((host, port))
 }
 
-fn with_port(host: &str, port: u16) -> Option<HostPattern> {
+pub fn with_port(host: &str, port: u16) -> Option<HostPattern> {
     let host = host.trim_matches(['[', ']']);
     let text = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
     text.parse().ok()

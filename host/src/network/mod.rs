@@ -4,6 +4,6 @@ mod denials;
 mod grants;
 mod live;
 
-pub use denials::{Denial, denials};
+pub use denials::{Denial, denials, denied_in_session, with_port};
 pub use grants::{Reach, allow, remove};
 pub use live::{Updates, announce};

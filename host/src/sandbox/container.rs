@@ -15,6 +15,7 @@ use tokio::task::JoinHandle;
 
 use super::engine::{Engine, status};
 use super::guard_binary;
+use super::progress::Progress;
 use super::specification::assignments;
 use crate::error::{Describe, Error, Kind, Result};
 
@@ -116,6 +117,35 @@ impl Container {
             Some(0) => Ok(output),
             _ => Err(Error::new(Kind::General, failure).cause(stderr.await.unwrap_or_default())),
         }
+    }
+
+    /// Runs a long command under the gate, and shows only its latest line. A failure quotes its last lines.
+    pub async fn run_with_progress(&self, execution: Execution, title: &str) -> Result<()> {
+        let mut progress = Progress::start(title);
+        let message = match self.follow(execution.into_helper(), &[], &mut progress).await? {
+            Some(0) => return Ok(()),
+            Some(code) => format!("`{title}` exited with {code}"),
+            None => format!("the sandbox ended during `{title}`"),
+        };
+        Err(Error::new(Kind::General, message).cause(format!("\n{}", progress.last_lines())))
+    }
+
+    /// Feeds a process, passes what it prints to `progress`, and returns its exit code.
+    pub(super) async fn follow(
+        &self,
+        execution: Execution,
+        input: &[u8],
+        progress: &mut Progress,
+    ) -> Result<Option<u8>> {
+        let (exec, mut stdin, mut frames) = self.exec(execution, false).await?;
+        let read = async {
+            while let Some(Ok(frame)) = frames.next().await {
+                progress.show(&String::from_utf8_lossy(frame.as_ref()));
+            }
+        };
+        // If the process stops reading, its exit code says why.
+        let _ = tokio::join!(async { stdin.write_all(input).await.and(stdin.shutdown().await) }, read);
+        Ok(exec.exit_code().await)
     }
 
     /// Freezes every process.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bollard::models::{self, MountType, MountVolumeOptions};
 use bollard::query_parameters::ListVolumesOptions;
+use futures_util::future::join_all;
 
 use super::engine::Engine;
 use super::inventory::{self, WORKSPACE_LABEL};
@@ -38,19 +39,22 @@ pub(super) fn mount(plan: &LaunchPlan, target: &Path) -> models::Mount {
 
 /// A new volume belongs to root, unless the engine fills it from a directory of the image. So each
 /// is first mounted at an empty one of the user's, in a container that goes with the `session`.
-pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, session: &Lease) -> Result<()> {
-    for planned in &plan.mounts {
-        let Mount::Kept { target } = planned else { continue };
-        let mut volume = mount(plan, target);
+///
+/// Says whether it created any.
+pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, session: &Lease) -> Result<bool> {
+    let kept = plan.mounts.iter().filter(|planned| matches!(planned, Mount::Kept { .. }));
+    let creations = kept.map(|planned| async move {
+        let mut volume = mount(plan, planned.target());
         if engine.api.inspect_volume(volume.source.as_deref().unwrap_or_default()).await.is_ok() {
-            continue;
+            return Ok(false);
         }
         volume.target = Some(format!("{HOME}/.cache"));
         volume.volume_options.iter_mut().for_each(|options| options.no_copy = None);
         let creator = specification::volume_holder(&plan.image(), volume, session);
-        engine.api.create_container(None, creator).await.describe("cannot create a volume for the workspace")?;
-    }
-    Ok(())
+        let created = engine.api.create_container(None, creator).await;
+        created.map(|_| true).describe("cannot create a volume for the workspace")
+    });
+    join_all(creations).await.into_iter().try_fold(false, |any, created| Ok(created? || any))
 }
 
 /// This user's, for all workspaces.

@@ -10,9 +10,11 @@ use scc_guard::policy::{HostPattern, NetworkMode, Policy};
 use serde::Serialize;
 
 use super::egress::{self, Upstream};
-use super::image::{Image, ImageSources, Layer};
+use super::image::{Image, ImageSources};
 use super::mount::{HOME, Mount, SandboxFile};
 use super::path_map::PathMap;
+use super::search_path::SearchPath;
+use super::tools::Tool;
 use crate::config::SandboxLimits;
 use crate::config::format::PublishedPort;
 use crate::error::{Describe, Error, Kind, Result};
@@ -33,9 +35,9 @@ pub struct LaunchPlan {
     pub limits: Limits,
     #[serde(skip)]
     pub image_sources: ImageSources,
-    /// What goes between the base image and the guard, lowest first.
-    #[serde(skip)]
-    pub layers: Vec<Layer>,
+    /// The agent and the toolchains.
+    pub tools: Vec<Tool>,
+    pub search_path: SearchPath,
     /// Of two mounts at one path, the later counts.
     pub mounts: Vec<Mount>,
     #[serde(serialize_with = "paths_only")]
@@ -116,7 +118,8 @@ impl LaunchPlan {
                 processes: SandboxLimits::DEFAULT_MAX_PROCESSES,
             },
             image_sources: ImageSources::default(),
-            layers: Vec::new(),
+            tools: Vec::new(),
+            search_path: SearchPath::default(),
             upstream,
             published_ports: Vec::new(),
             mounts: vec![Mount::writable(workspace.root())],
@@ -139,7 +142,12 @@ impl LaunchPlan {
     }
 
     pub fn image(&self) -> Image {
-        Image::sandbox_from(&self.image_sources, &self.layers, self.user.uid, self.user.gid)
+        Image::sandbox(&self.image_sources, self.user.uid, self.user.gid)
+    }
+
+    /// What the sandbox's image is built on.
+    pub fn project_image(&self) -> Image {
+        Image::project(&self.image_sources)
     }
 
     pub fn proxy_image(&self) -> Image {
@@ -160,6 +168,12 @@ impl LaunchPlan {
 /// What the guard reads.
 pub fn policy_file(policy: &Policy) -> Result<Vec<u8>> {
     policy.to_json().map_err(|problem| Error::new(Kind::Config, "the guard cannot load the policy").cause(problem))
+}
+
+impl From<&SandboxLimits> for Limits {
+    fn from(limits: &SandboxLimits) -> Self {
+        Self { memory_mb: limits.memory_mb.value, processes: limits.max_processes.value }
+    }
 }
 
 impl User {

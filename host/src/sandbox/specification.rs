@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType, MountVolumeOptions};
 
-use super::image::Image;
+use super::image::{Image, build_network};
 use super::lease::Lease;
 use super::mount::{HOME, Mount};
 use super::plan::{LaunchPlan, Limits};
+use super::tools::Tool;
 use super::{guard_binary, inventory, kept};
 
 const MEGABYTE: i64 = 1 << 20;
 const HOSTNAME: &str = "sandbox";
+const INSTALLER_LIMITS: Limits = Limits { memory_mb: 4096, processes: 4096 };
 
 /// The network that a sandbox is attached to.
 #[derive(Clone, Debug)]
@@ -46,7 +48,15 @@ pub fn confined(network: &str, limits: Limits) -> HostConfig {
 }
 
 /// A container whose first process is the guard's supervisor, and which ends when its stdin does.
-pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, lease: &Lease) -> ContainerCreateBody {
+pub fn sandbox(
+    plan: &LaunchPlan,
+    image_path: Option<&str>,
+    attachment: Attachment,
+    files: models::Mount,
+    lease: &Lease,
+) -> ContainerCreateBody {
+    let mut environment = plan.environment.clone();
+    environment.extend(plan.search_path.variables(image_path));
     let mut mounts = mounts(plan, files, lease);
     let is_skipped = matches!(attachment, Attachment::Skipped { .. });
     let host_config = match attachment {
@@ -70,7 +80,7 @@ pub fn sandbox(plan: &LaunchPlan, attachment: Attachment, files: models::Mount, 
         hostname: Some(HOSTNAME.into()),
         network_disabled: Some(is_skipped),
         working_dir: Some("/".into()),
-        env: Some(assignments(&plan.environment)),
+        env: Some(assignments(&environment)),
         labels: Some(lease.labels().into_iter().chain(inventory::labels(plan)).collect()),
         attach_stdin: Some(true),
         open_stdin: Some(true),
@@ -96,6 +106,23 @@ pub fn volume_holder(image: &Image, volume: models::Mount, lease: &Lease) -> Con
             network_mode: Some("none".into()),
             ..Default::default()
         }),
+        ..Default::default()
+    }
+}
+
+/// A container in which a tool is installed, by the route that builds take. It ends when its stdin does.
+pub fn installer(image: &Image, mounts: Vec<models::Mount>, lease: &Lease) -> ContainerCreateBody {
+    let network = build_network().unwrap_or_else(|| "bridge".into());
+    ContainerCreateBody {
+        image: Some(image.tag().to_owned()),
+        entrypoint: strings(["cat"]),
+        // Root owns a new volume, and has no capabilities here.
+        user: Some("0:0".into()),
+        labels: Some(lease.labels()),
+        attach_stdin: Some(true),
+        open_stdin: Some(true),
+        stdin_once: Some(true),
+        host_config: Some(HostConfig { mounts: Some(mounts), ..confined(&network, INSTALLER_LIMITS) }),
         ..Default::default()
     }
 }
@@ -140,6 +167,6 @@ fn mounts(plan: &LaunchPlan, files: models::Mount, lease: &Lease) -> Vec<models:
             Mount::Mask { directory: false, .. } => read_only(mount(MountType::BIND, Some("/dev/null".into()), target)),
         }
     });
-    let all = scratch.into_iter().chain(planned).chain([files]);
+    let all = scratch.into_iter().chain(planned).chain(plan.tools.iter().map(Tool::mount)).chain([files]);
     all.map(|mount| (mount.target.clone(), mount)).collect::<BTreeMap<_, _>>().into_values().collect()
 }

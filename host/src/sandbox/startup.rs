@@ -14,6 +14,7 @@ use super::mount::Mount;
 use super::path_map::PathMap;
 use super::plan::LaunchPlan;
 use super::specification::{self, Attachment};
+use super::tools::Tool;
 use crate::error::Result;
 
 /// What one session holds in the engine. Dropping it makes all of that garbage.
@@ -23,6 +24,7 @@ pub struct Sandbox {
     lease: Lease,
     files: Option<FilesVolume>,
     egress: Option<(Egress, Proxy)>,
+    has_new_volumes: bool,
 }
 
 impl Sandbox {
@@ -30,18 +32,24 @@ impl Sandbox {
     pub fn reserve(engine: &Engine) -> Result<Self> {
         let lease = engine.leases.take("sandbox")?;
         let container = Container::named(engine, lease.name());
-        Ok(Self { engine: engine.clone(), container, lease, files: None, egress: None })
+        Ok(Self { engine: engine.clone(), container, lease, files: None, egress: None, has_new_volumes: false })
     }
 
     pub fn container(&self) -> &Container {
         &self.container
     }
 
-    /// Builds the images that the plan needs and the engine lacks. It is safe to cancel.
+    /// Whether a volume that the workspace keeps between sessions had to be created, and so is empty.
+    pub fn has_new_volumes(&self) -> bool {
+        self.has_new_volumes
+    }
+
+    /// Builds the images and installs the tools that the plan needs and the engine lacks. It is safe to cancel.
     pub async fn build_images(engine: &Engine, plan: &LaunchPlan) -> Result<()> {
         let (sandbox, proxy) = (plan.image(), plan.proxy_image());
         let proxy = async { if needs_proxy(plan) { proxy.ensure(engine).await } else { Ok(()) } };
-        tokio::try_join!(sandbox.ensure(engine), proxy).map(drop)
+        let tools = Tool::ensure_all(engine, &plan.tools, &plan.image_sources);
+        tokio::try_join!(sandbox.ensure(engine), proxy, tools).map(drop)
     }
 
     /// Starts the containers and returns the streams of the guard's supervisor.
@@ -68,7 +76,9 @@ impl Sandbox {
             OptionFuture::from(start).await.transpose()
         };
         let create = async {
-            kept::create_missing(engine, plan, &self.lease).await?;
+            let (created, image_path) =
+                tokio::join!(kept::create_missing(engine, plan, &self.lease), image.search_path(engine));
+            let (has_new_volumes, image_path) = (created?, image_path?);
             network.clone().await?;
             let attachment = match (&egress, plan.policy.network.mode) {
                 (Some(egress), _) => Attachment::Internal(egress.network()),
@@ -79,13 +89,15 @@ impl Sandbox {
                 }
                 (None, _) => Attachment::None,
             };
-            let created =
-                self.container.create(specification::sandbox(plan, attachment, files.mount(), &self.lease)).await;
+            let created = self
+                .container
+                .create(specification::sandbox(plan, image_path.as_deref(), attachment, files.mount(), &self.lease))
+                .await;
             created.map_err(|error| match error.to_string().contains("source path does not exist") {
                 true => error.hint(PathMap::hint(plan.mounts.first().map_or(&plan.workspace_root, Mount::target))),
                 false => error,
             })?;
-            self.container.attach().await
+            self.container.attach().await.map(|supervisor| (supervisor, has_new_volumes))
         };
         let supervisor = async {
             let (filled, supervisor) = tokio::join!(filled.clone(), create);
@@ -93,9 +105,10 @@ impl Sandbox {
             self.container.start().await.map(|()| supervisor)
         };
         let (proxy, supervisor) = tokio::join!(proxy, supervisor);
-        let (proxy, supervisor) = (proxy?, supervisor?);
+        let (proxy, (supervisor, has_new_volumes)) = (proxy?, supervisor?);
 
         drop((network, filled));
+        self.has_new_volumes = has_new_volumes;
         self.files = Some(files);
         self.egress = egress.zip(proxy);
         Ok(supervisor)

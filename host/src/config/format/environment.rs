@@ -77,9 +77,9 @@ pub struct PrebuiltImages {
     pub base: Option<PinnedImage>,
     /// In place of `scc-proxy`.
     pub proxy: Option<PinnedImage>,
-    /// In place of `scc-claude`.
+    /// An image that has Claude Code in `/opt/agent`.
     pub claude: Option<PinnedImage>,
-    /// In place of `scc-codex`.
+    /// An image that has Codex in `/opt/agent`.
     pub codex: Option<PinnedImage>,
 }
 

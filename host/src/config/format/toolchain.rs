@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
+use scc_guard::rules::SHIMMED_TOOLS;
 use schemars::JsonSchema;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -40,6 +41,9 @@ impl Toolchain {
         let version = Some(version).filter(|it| !matches!(*it, "" | "*" | "latest"));
         if !is_word(name, "-_.") || name.len() > 64 {
             return Err(format!("{name:?} is not the name of a tool, such as `node`"));
+        }
+        if SHIMMED_TOOLS.contains(&name) {
+            return Err(format!("`{name}` cannot be a toolchain, because a sandbox always runs its image's own"));
         }
         match version {
             Some(version) if !is_word(version, "-_.") || version.len() > 32 => Err(format!(

@@ -4,23 +4,20 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use bollard::query_parameters::{
-    BuildImageOptions, CreateImageOptions, InspectImageOptions, ListImagesOptions, TagImageOptions,
-};
+use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, InspectImageOptions, TagImageOptions};
 use futures_util::StreamExt;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::{sleep, timeout};
 
 use super::company;
-use super::progress::Progress;
 use super::recipe::{FETCH_DEBIAN, Image};
 use super::sources::{ImageSources, OwnImage};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::program;
 use crate::sandbox::archive::Archive;
-use crate::sandbox::engine::{Engine, filter, status};
+use crate::sandbox::engine::{Engine, status};
 use crate::sandbox::guard_binary;
-use crate::sandbox::removal::remove_image;
+use crate::sandbox::progress::Progress;
 use crate::sandbox::trust_store::host_certificates;
 use crate::store::Lock;
 
@@ -54,6 +51,13 @@ impl Image {
         is_present(engine, self.tag()).await
     }
 
+    /// The `PATH` that the image sets.
+    pub(in crate::sandbox) async fn search_path(&self, engine: &Engine) -> Result<Option<String>> {
+        let image = engine.api.inspect_image(self.tag(), None::<InspectImageOptions>).await;
+        let variables = image.describe("cannot inspect the sandbox's image")?.config.and_then(|config| config.env);
+        Ok(variables.iter().flatten().find_map(|variable| variable.strip_prefix("PATH=")).map(String::from))
+    }
+
     /// Builds this image, and those below it, unless the engine has it. Other launches wait for the
     /// one that is building.
     pub async fn ensure(&self, engine: &Engine) -> Result<()> {
@@ -72,6 +76,7 @@ impl Image {
             return Ok(());
         }
 
+        Progress::note(format!("building the image {}; this happens once", self.repository()));
         let mut progress = Progress::start(self.repository());
         let built = match self.recipe.parents[..] {
             [] => self.obtain_debian(engine, &mut progress).await,
@@ -123,7 +128,6 @@ impl Image {
 
         let mut arguments = company::build_arguments(&recipe.dockerfile)?;
         arguments.extend(recipe.arguments.clone());
-        arguments.extend(recipe.dockerfile.contains("ARG TAG\n").then(|| ("TAG".to_owned(), self.tag().to_owned())));
         arguments.extend(recipe.parents.iter().map(|(name, parent)| ((*name).to_owned(), parent.tag().to_owned())));
         let options = BuildImageOptions {
             t: Some(self.tag().to_owned()),
@@ -142,16 +146,6 @@ impl Image {
                     return Err(error.cause(progress.last_lines()).hint(company::HINT));
                 }
             }
-        }
-        self.remove_scaffold(engine).await
-    }
-
-    /// Removes the build's earlier stages, if they have the label `scc.scaffold=${TAG}`.
-    async fn remove_scaffold(&self, engine: &Engine) -> Result<()> {
-        let label = format!("scc.scaffold={}", self.tag());
-        let options = ListImagesOptions { filters: filter("label", label), ..Default::default() };
-        for stage in engine.api.list_images(Some(options)).await.describe("cannot list the images")? {
-            remove_image(engine, &stage.id).await?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! How a build reaches its packages from inside a company: proxy, mirrors and network.
+//! How a build or an install reaches its packages from inside a company: proxy, mirrors and network.
 //!
 //! These change the route and not the result, so they are no part of an image's tag.
 
@@ -18,8 +18,8 @@ const PIP_SETTINGS: [(&str, &str); 3] = [
     ("PIP_TRUSTED_HOST", "global.trusted-host"),
 ];
 
-pub const HINT: &str = "behind a company's network, set `HTTPS_PROXY`, `SSL_CERT_FILE`, `SCC_DEBIAN_MIRROR` or \
-    `PIP_INDEX_URL`; if only the host can reach them, set `SCC_BUILD_NETWORK=host`";
+pub const HINT: &str = "behind a company's network, set `HTTPS_PROXY`, `SSL_CERT_FILE`, `SCC_DEBIAN_MIRROR`, \
+    `SCC_CONDA_MIRROR` or `PIP_INDEX_URL`; if only the host can reach them, set `SCC_BUILD_NETWORK=host`";
 
 pub fn build_network() -> Option<String> {
     variable("SCC_BUILD_NETWORK")
@@ -32,10 +32,20 @@ pub fn build_arguments(dockerfile: &str) -> Result<HashMap<String, String>> {
     for name in ["DEBIAN_MIRROR", "DEBIAN_SECURITY_MIRROR"].into_iter().filter(|name| declares(name)) {
         arguments.extend(debian_mirror(name)?.map(|url| (name.to_owned(), url)));
     }
-    for (name, key) in PIP_SETTINGS.into_iter().filter(|(name, _)| declares(name)) {
-        arguments.extend(variable(name).or_else(|| pip_setting(key)).map(|value| (name.to_owned(), value)));
-    }
     Ok(arguments)
+}
+
+/// The proxy and pip's mirrors, which can hold passwords.
+pub fn download_settings() -> HashMap<String, String> {
+    let mut settings = proxy_settings();
+    let configured = pip_configuration();
+    for (name, key) in PIP_SETTINGS {
+        let in_file = || configured.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        // pip prints each value as a Python string, and takes a space where its file has a line break.
+        let value = variable(name).or_else(|| Some(in_file()?.trim_matches(['\'', '"']).replace("\\n", " ")));
+        settings.extend(value.map(|value| (name.to_owned(), value)));
+    }
+    settings
 }
 
 /// In both spellings, since apt and wget read only the lower case.
@@ -59,12 +69,12 @@ pub fn debian_mirror(name: &str) -> Result<Option<String>> {
     }
 }
 
-fn pip_setting(key: &str) -> Option<String> {
+/// Lines of `KEY='VALUE'`, or nothing if the host has no pip.
+fn pip_configuration() -> String {
     let mut pip = program::command("python3");
     // Neither in the workspace nor with a `PYTHONPATH` into it: an agent could have left a module named `pip`.
-    let answer =
-        pip.args(["-E", "-m", "pip", "config", "get", key]).current_dir("/").stderr(Stdio::null()).output().ok()?;
-    answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().to_owned())
+    let answer = pip.args(["-E", "-m", "pip", "config", "list"]).current_dir("/").stderr(Stdio::null()).output();
+    answer.map(|answer| String::from_utf8_lossy(&answer.stdout).into_owned()).unwrap_or_default()
 }
 
 fn variable(name: &str) -> Option<String> {

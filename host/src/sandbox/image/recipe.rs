@@ -19,15 +19,6 @@ macro_rules! embedded {
 const INSTALL_PACKAGES: (&str, &str) = ("install-packages.sh", embedded!("install-packages.sh"));
 pub(super) const FETCH_DEBIAN: &str = embedded!("debian/fetch.sh");
 
-/// A Dockerfile that adds to the image in its `BASE` argument. `TOOLS` is scc's base image, and the
-/// context holds the host's certificate authorities as `build-ca.pem`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layer {
-    pub name: String,
-    pub dockerfile: String,
-    pub build_args: BTreeMap<String, String>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Image {
     tag: String,
@@ -51,25 +42,7 @@ pub(super) struct Recipe {
 
 impl Image {
     /// What a sandbox runs, as the user with these ids.
-    pub fn sandbox(layers: &[Layer], uid: u32, gid: u32) -> Self {
-        Self::sandbox_from(&ImageSources::default(), layers, uid, gid)
-    }
-
-    pub fn sandbox_from(sources: &ImageSources, layers: &[Layer], uid: u32, gid: u32) -> Self {
-        let tools = Self::prebuilt(sources, "base").unwrap_or_else(Self::base);
-        let stack = layers.iter().fold(Self::project(sources, &tools), |below, layer| {
-            let (dockerfile, origin) = match Self::prebuilt(sources, &layer.name) {
-                Some(prebuilt) => (embedded!("agent/prebuilt.Dockerfile"), ("PREBUILT", prebuilt)),
-                None => (layer.dockerfile.as_str(), ("TOOLS", tools.clone())),
-            };
-            let recipe = Recipe {
-                dockerfile: dockerfile.to_owned(),
-                arguments: layer.build_args.clone(),
-                parents: vec![("BASE", below), origin],
-                ..Recipe::default()
-            };
-            Self::new(&layer.name, recipe)
-        });
+    pub fn sandbox(sources: &ImageSources, uid: u32, gid: u32) -> Self {
         let arguments = [
             ("SHIMMED_TOOLS", SHIMMED_TOOLS.join(" ")),
             ("AGENT_UID", uid.to_string()),
@@ -80,7 +53,7 @@ impl Image {
             files: borrowed([("prepare.sh", embedded!("sandbox/prepare.sh"))]),
             has_guard: true,
             arguments: arguments.map(|(name, value)| (name.to_owned(), value)).into(),
-            parents: vec![("BASE", stack)],
+            parents: vec![("BASE", Self::project(sources))],
             ..Recipe::default()
         };
         Self::new("sandbox", recipe)
@@ -88,6 +61,10 @@ impl Image {
 
     pub fn base() -> Self {
         Self::on_debian("base", embedded!("base/Dockerfile"), vec![INSTALL_PACKAGES])
+    }
+
+    pub fn base_from(sources: &ImageSources) -> Self {
+        Self::prebuilt(sources, "base").unwrap_or_else(Self::base)
     }
 
     pub fn proxy() -> Self {
@@ -128,11 +105,12 @@ impl Image {
         self.tag.rsplit(':').next().unwrap_or_default()
     }
 
-    /// What the agent and the guard go on top of.
-    fn project(sources: &ImageSources, base: &Self) -> Self {
+    /// What the guard goes on top of.
+    pub fn project(sources: &ImageSources) -> Self {
+        let base = Self::base_from(sources);
         let own = match &sources.own {
-            None if sources.packages.is_empty() => return base.clone(),
-            None => base.clone(),
+            None if sources.packages.is_empty() => return base,
+            None => base,
             Some(OwnImage::Named(reference)) => Self::published("own", reference),
             Some(OwnImage::Built(Build { dockerfile, files, arguments, takes_base })) => {
                 let recipe = Recipe {
@@ -140,7 +118,7 @@ impl Image {
                     files: files.iter().map(|(name, text)| (name.clone().into(), text.clone().into())).collect(),
                     arguments: arguments.clone(),
                     is_projects: true,
-                    parents: vec![(if *takes_base { "BASE" } else { "SCC_BASE" }, base.clone())],
+                    parents: vec![(if *takes_base { "BASE" } else { "SCC_BASE" }, base)],
                     ..Recipe::default()
                 };
                 Self::new("own", recipe)
@@ -160,7 +138,7 @@ impl Image {
         sources.prebuilt.get(name).map(|reference| Self::published("prebuilt", reference))
     }
 
-    fn published(name: &str, reference: &str) -> Self {
+    pub(in crate::sandbox) fn published(name: &str, reference: &str) -> Self {
         Self::new(name, Recipe { published: Some(reference.to_owned()), ..Recipe::default() })
     }
 
@@ -197,15 +175,12 @@ mod tests {
 
     #[test]
     fn a_tag_follows_every_input_below_it() {
-        let layer = |version: &str| Layer {
-            name: "agent".into(),
-            dockerfile: "FROM x".into(),
-            build_args: [("VERSION".into(), version.into())].into(),
+        let tag = |package: &str, uid| {
+            Image::sandbox(&ImageSources { packages: vec![package.to_owned()], ..Default::default() }, uid, 0).tag
         };
-        let tag = |layers: &[Layer], uid| Image::sandbox(layers, uid, 0).tag;
-        assert_eq!(tag(&[layer("1")], 0), tag(&[layer("1")], 0));
-        for other in [tag(&[layer("2")], 0), tag(&[layer("1")], 1000), tag(&[], 0)] {
-            assert_ne!(other, tag(&[layer("1")], 0));
+        assert_eq!(tag("a", 0), tag("a", 0));
+        for other in [tag("b", 0), tag("a", 1000), Image::sandbox(&ImageSources::default(), 0, 0).tag] {
+            assert_ne!(other, tag("a", 0));
         }
     }
 }

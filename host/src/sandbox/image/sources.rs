@@ -6,7 +6,7 @@ use crate::config::Build;
 
 #[derive(Clone, Debug, Default)]
 pub struct ImageSources {
-    /// References by digest, under `base`, `proxy` or a layer's name.
+    /// References by digest, under `base`, `proxy` or a provider's id.
     pub prebuilt: BTreeMap<&'static str, String>,
     /// Replaces the base image.
     pub own: Option<OwnImage>,

@@ -1,11 +1,13 @@
 //! Agents' versions, and the removal of old images.
 
-use scc::config::Provider;
-use scc::sandbox::{Image, User};
 use serde_json::json;
 
 use super::configure;
-use crate::support::{Outcome, Uplink, World, docker, require_engine};
+use crate::support::{Outcome, Uplink, World, docker, remove_tools, require_engine};
+
+fn provider_plan(world: &World) -> serde_json::Value {
+    world.scc(&["start", "--dry-run", "--json"]).exits(0).json()["data"].take()
+}
 
 #[test]
 fn an_update_comes_from_the_mirror_and_is_pinned_only_if_it_runs() {
@@ -16,6 +18,8 @@ fn an_update_comes_from_the_mirror_and_is_pinned_only_if_it_runs() {
     let company = network.server(&["proxy.test"], 3128, &[], &company);
     world.write("../ca.pem", docker(&["exec", &company.name, "cat", "/tmp/ca.pem"]) + "\n");
     // Builds the base image, for which the mirror has no packages.
+    world.in_sandbox("true").exits(0);
+    // The company's network leads to no Debian mirror.
     world.in_sandbox("true").exits(0);
     let provider = |args: &[&str]| {
         let mut scc = world.scc_command(&[&["provider"], args].concat());
@@ -32,25 +36,19 @@ fn an_update_comes_from_the_mirror_and_is_pinned_only_if_it_runs() {
 
     provider(&["update"]).exits(0).says("from the mirror");
     assert_eq!(version(), newest);
-    let stages =
-        "docker images --all --quiet --filter label=scc.scaffold | xargs -rn1 docker history --no-trunc || true";
-    assert!(!world.sh(stages).contains("mirror-password"));
+    let plan = provider_plan(&world);
 
     provider(&["unpin", "claude"]).exits(0);
     assert_eq!(version(), tested);
 
-    let User { uid, gid } = User::current();
-    let image = Image::sandbox(&[scc::agent::of(Provider::Claude).profile().layer(Some(&newest))], uid, gid);
-    for tag in image.lineage().into_iter().rev().take(2) {
-        docker(&["image", "rm", "--force", tag]);
-    }
+    remove_tools(&plan);
 }
 
 #[test]
-fn an_organisations_pin_chooses_the_image_and_cannot_be_changed() {
+fn an_organisations_pin_chooses_the_agent_and_cannot_be_changed() {
     let world = World::new();
-    let image = || world.scc(&["start", "--dry-run", "--json"]).exits(0).json()["data"]["image"].take();
-    let unpinned = image();
+    let agent = || provider_plan(&world)["tools"].take();
+    let unpinned = agent();
     let org = json!({
         "schema_version": "1.0.0",
         "organization": { "name": "Acme", "id": "acme" },
@@ -59,7 +57,7 @@ fn an_organisations_pin_chooses_the_image_and_cannot_be_changed() {
     world.write("../org.json", org.to_string());
     configure(&world, &json!({ "organization_source": { "url": world.root.join("org.json") } }));
 
-    assert_ne!(image(), unpinned);
+    assert_ne!(agent(), unpinned);
     world.scc(&["provider", "update", "claude"]).exits(6).says("pinned by org.defaults");
     world.scc(&["provider", "pin", "claude", "0.2.205"]).exits(6);
 }

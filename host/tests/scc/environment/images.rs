@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Outcome, World, base_image, docker, require_engine};
+use crate::support::{Outcome, World, base_image, docker, remove_tools, require_engine};
 
 /// Builds an image of the test's own on scc's base, and returns its id.
 fn build(world: &World, tag: &str, steps: &str) -> String {
@@ -49,7 +49,6 @@ fn a_prebuilt_base_is_built_on() {
 }
 
 #[test]
-#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
 fn a_named_image_is_followed_and_prebuilt_ones_replace_builds() {
     require_engine!();
     let world = World::new();
@@ -65,5 +64,6 @@ fn a_named_image_is_followed_and_prebuilt_ones_replace_builds() {
     world.govern(json!({ "security": { "prebuilt_images": { "base": id, "claude": id } } }));
     let mut start = world.scc_command(&["start", ".", "--network", "locked-down-web", "--non-interactive"]);
     Outcome::of(start.env("ANTHROPIC_API_KEY", "key")).exits(0).says("prebuilt second");
+    remove_tools(&world.scc(&["start", "--dry-run", "--json"]).exits(0).json()["data"]);
     docker(&["image", "rm", &tag]);
 }

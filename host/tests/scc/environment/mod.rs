@@ -1,12 +1,16 @@
 //! A project's own environment, hosts that are allowed later, and `scc doctor`.
 
+mod detection;
 mod devcontainer;
 mod doctor;
+mod first_launch;
 mod hosts;
 mod images;
 mod masks;
 mod projects;
 mod settings;
+mod setup;
+mod toolchains;
 
 use std::process::Command;
 
@@ -19,6 +23,12 @@ impl World {
     fn trusting(&self, project: Value) {
         self.write(".scc.yaml", project.to_string());
         self.scc(&["trust", "--yes"]).exits(0);
+    }
+
+    fn with_files(files: &[(&str, &str)]) -> Self {
+        let world = Self::new();
+        files.iter().for_each(|(name, content)| world.write(name, content));
+        world
     }
 
     fn plan(&self) -> Value {
@@ -48,9 +58,12 @@ struct Company {
 
 impl Company {
     fn new(world: &World) -> Self {
-        let uplink = Uplink::public();
+        Self::on(Uplink::public(), world)
+    }
+
+    fn on(uplink: Uplink, world: &World) -> Self {
         let argv = ["python3", "-u", "-c", include_str!("registry.py")];
-        let server = uplink.server(&["registry.test", "proxy.test"], 3128, &[], &argv);
+        let server = uplink.server(&["registry.test", "files.test", "proxy.test"], 3128, &[], &argv);
         world.write("../company.pem", docker(&["exec", &server.name, "cat", "/tmp/ca.pem"]) + "\n");
         Self { server, uplink }
     }

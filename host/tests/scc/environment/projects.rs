@@ -1,4 +1,4 @@
-//! A new user's first hour, without privileges: install, test, commit and serve.
+//! A new user's first hour, without privileges: `scc init --yes`, then test, commit and serve.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -8,24 +8,21 @@ use std::process::Command;
 
 use nix::unistd::geteuid;
 use scc::sandbox::{Engine, block_on};
-use serde_json::json;
 
 use super::Company;
 use crate::sandbox::fixtures::{OBEY, Session};
 use crate::support::{Outcome, World, base_image, eventually, require_engine};
 
-const TOOLCHAINS: &[&str] = &["cargo", "gradle", "maven", "nodejs", "npm"];
 const NEWCOMER: u32 = 4321;
 
 struct Project {
     files: &'static [(&'static str, &'static str)],
-    packages: &'static [&'static str],
-    private: &'static str,
-    install_and_test: &'static str,
+    /// What the developer has set for package managers.
+    variables: &'static [(&'static str, &'static str)],
+    /// The set-up has installed what it needs, so it passes with no network too.
+    test: &'static str,
     /// Answers `hello` on port 8000.
     serve: &'static str,
-    /// Needs what the first session kept, and has no network.
-    offline: &'static str,
 }
 
 /// Root becomes an ordinary member of the engine's group.
@@ -51,136 +48,203 @@ fn get(port: u16) -> Option<String> {
     answer.ends_with("hello").then_some(answer)
 }
 
-fn work_on(project: &Project) {
-    let world = World::new();
-    let company = Company::new(&world);
-    project.files.iter().for_each(|(name, content)| world.write(name, content));
-    let scc = |args: &[&str]| Outcome::of(&mut as_newcomer(&world, args)).exits(0);
-    scc(&["init"]).says("registry.test (from ");
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let environment = json!({
-        "packages": project.packages, "private_directories": [project.private], "ports": [format!("{port}:8000")],
-    });
-    world.write(".scc.yaml", format!("{}environment: {environment}\n", world.read(".scc.yaml")));
-    scc(&["trust", "--yes"]);
+const PLAIN: Project = Project { files: &[], variables: &[], test: "", serve: "python3 -m http.server 8000" };
 
-    let mut session =
-        Session::start(company.connect(&world, &mut as_newcomer(&world, &[&["exec"][..], &OBEY].concat())));
+fn work_on(project: &Project) {
+    let world = World::with_files(project.files);
+    let company = Company::new(&world);
+    world.write("index.html", "hello");
+    let scc = |args: &[&str]| {
+        let mut scc = as_newcomer(&world, args);
+        company.connect(&world, &mut scc).envs(project.variables.iter().copied());
+        scc
+    };
+    let init = Outcome::of(&mut scc(&["init", "--yes"])).exits(0);
+    assert!(!init.stderr.contains("warning"), "{init}");
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    Outcome::of(&mut scc(&["config", "set", "defaults.environment.ports", &format!(r#"["{port}:8000"]"#)])).exits(0);
+
+    let mut session = Session::start(&mut scc(&[&["exec"][..], &OBEY].concat()));
     let mut succeeds = |line: &str| {
         let answer = session.ask(&format!("{{ {line}; }} 2>&1"));
         assert!(answer.ends_with("exit 0"), "{line}: {answer}");
     };
     succeeds("test $UID != 0");
-    succeeds(project.install_and_test);
-    succeeds(
-        "git ls-remote https://registry.test/library.git && git fetch https://registry.test/library.git 'refs/*:refs/x/*'",
-    );
-    succeeds(&format!("git add -A && git commit -qm work && test -z \"$(git ls-files {})\"", project.private));
+    succeeds(project.test);
+    succeeds("git add -A && git commit -qm work && test -z \"$(git ls-files .venv node_modules target .gradle)\"");
     succeeds(&format!("({} >/dev/null 2>&1 &)", project.serve));
     eventually("the server answers", || get(port));
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| get(port).unwrap()))));
     assert!(TcpStream::connect(("127.0.0.2", port)).is_err());
-    session.finish().exits(0);
+    let first = session.finish().exits(0);
+    assert!(!first.stderr.contains("warning"), "{first}");
 
-    assert!(get(port).is_none() && !world.workspace.join(project.private).exists());
-    assert_eq!(world.sh("git -c safe.directory='*' log -1 --format='%an %s'"), "Dev work\n");
-    scc(&["exec", "--network", "locked-down-web", "--", "bash", "-ec", project.offline]);
-    scc(&["prune", "--caches", "--dry-run"]).says("scc-kept-");
+    assert!(get(port).is_none());
+    assert_eq!(
+        world.sh("git -c safe.directory='*' log -1 --format='%an %s'; ls -d .venv node_modules target || true"),
+        "Dev work\n"
+    );
+    let offline =
+        Outcome::of(&mut scc(&["exec", "--network", "locked-down-web", "--", "bash", "-lec", project.test])).exits(0);
+    assert!(!offline.stderr.contains("setting up") && !offline.stderr.contains("fetching"), "{offline}");
+    Outcome::of(&mut scc(&["prune", "--caches", "--dry-run"])).exits(0).says("scc-kept-");
     world.remove_kept_volumes();
 }
 
+const PYTHON_TEST: (&str, &str) = (
+    "test_app.py",
+    "import sys, unittest, greeting\nclass T(unittest.TestCase):\n def test(self): assert greeting.TEXT and sys.version_info[:2] == (3, 12)\n",
+);
+
 #[test]
-fn python() {
+fn python_with_pip() {
     require_engine!();
     work_on(&Project {
-        files: &[
-            ("requirements.txt", "--index-url https://registry.test/simple\ngreeting\n"),
-            (
-                "test_app.py",
-                "import unittest, greeting\nclass T(unittest.TestCase):\n def test(self): assert greeting.TEXT\n",
-            ),
-            ("index.html", "hello"),
-        ],
-        packages: &[],
-        private: ".venv",
-        install_and_test: "python3 -m venv --without-pip .venv && pip --python .venv/bin/python install -r requirements.txt \
-            && .venv/bin/python -B -m unittest && touch ~/.cache/kept",
-        serve: ".venv/bin/python -m http.server --bind 127.0.0.1 8000",
-        offline: ".venv/bin/python -c 'import greeting'; test -e ~/.cache/kept",
+        files: &[("requirements.txt", "greeting\n"), (".python-version", "3.12\n"), PYTHON_TEST],
+        variables: &[("PIP_INDEX_URL", "https://registry.test/simple")],
+        test: "python -B -m unittest",
+        ..PLAIN
     });
 }
 
 #[test]
-#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
-fn node() {
+fn python_with_uv_and_pre_commit() {
     require_engine!();
-    let project = Project {
-        files: &[
-            (".npmrc", "registry=https://registry.test/npm/\naudit=false\nupdate-notifier=false\n"),
-            (
-                "package.json",
-                r#"{"dependencies": {"greeting": "1"}, "scripts": {"test": "node -p \"require('greeting')\""}}"#,
-            ),
-            (
-                "server.js",
-                "require('http').createServer((_, it) => it.end(require('greeting'))).listen(8000, 'localhost')",
-            ),
-        ],
-        packages: TOOLCHAINS,
-        private: "node_modules",
-        install_and_test: "npm install && npm test",
-        serve: "npm start",
-        offline: "npm ci --offline; npm test",
-    };
-    work_on(&project);
+    const PROJECT: &str =
+        "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.10,<3.13'\ndependencies = ['greeting']\n";
+    const LOCK: &str = "version = 1\nrequires-python = '>=3.10,<3.13'\n\
+        [[package]]\nname = 'app'\nversion = '1'\nsource = { virtual = '.' }\ndependencies = [{ name = 'greeting' }]\n\
+        [[package]]\nname = 'greeting'\nversion = '1.0'\nsource = { registry = 'https://registry.test/simple' }\n\
+        wheels = [{ url = 'https://files.test/greeting-1.0-py3-none-any.whl' }]\n";
+    const HOOKS: &str = "repos: [{repo: local, hooks: [{id: t, name: t, entry: python -B -m unittest, language: system, pass_filenames: false}]}]";
+    work_on(&Project {
+        files: &[("pyproject.toml", PROJECT), ("uv.lock", LOCK), (".pre-commit-config.yaml", HOOKS), PYTHON_TEST],
+        test: "uv run --frozen python -B -m unittest && git add -A && echo >> README.md && pre-commit run",
+        ..PLAIN
+    });
 }
 
 #[test]
-#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
+fn python_with_poetry() {
+    require_engine!();
+    const PROJECT: &str = "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '~3.12'\ngreeting = '1.0'\n\
+        [[tool.poetry.source]]\nname = 'company'\nurl = 'https://registry.test/simple'\n";
+    work_on(&Project {
+        files: &[("pyproject.toml", PROJECT), PYTHON_TEST],
+        test: "poetry run python -B -m unittest",
+        ..PLAIN
+    });
+}
+
+fn work_on_node(manager: &str, version: &'static str) {
+    let package = format!(
+        r#"{{"name": "app", {manager} "dependencies": {{"greeting": "1"}}, "scripts": {{"test": "node test.js"}}}}"#
+    );
+    let files = vec![
+        (".npmrc", "registry=https://registry.test/npm/\nupdate-notifier=false\n"),
+        (".yarnrc", "registry \"https://registry.test/npm/\"\ndisable-self-update-check true\n"),
+        (".nvmrc", version),
+        ("package.json", &*package.leak()),
+        (
+            "test.js",
+            "require('greeting'); require('assert')(process.version.startsWith('v' + require('fs').readFileSync('.nvmrc')))",
+        ),
+        (
+            "server.js",
+            "fetch('https://registry.test/npm/greeting').then(it => it.json()).then(() => \
+             require('http').createServer((_, it) => it.end(require('greeting'))).listen(8000, 'localhost'))",
+        ),
+    ];
+    work_on(&Project { files: files.leak(), test: "npm test", serve: "npm start", ..PLAIN });
+}
+
+#[test]
+fn node_with_npm() {
+    require_engine!();
+    work_on_node("", "22");
+}
+
+#[test]
+fn node_with_pnpm() {
+    require_engine!();
+    work_on_node(r#""packageManager": "pnpm@10.33.0","#, "22");
+}
+
+/// This Node's `fetch` knows no proxy by itself.
+#[test]
+fn older_node_with_yarn() {
+    require_engine!();
+    work_on_node(r#""packageManager": "yarn@1.22.22","#, "20");
+}
+
+#[test]
 fn rust() {
     require_engine!();
-    let main = r#"use std::io::*;
+    const MAIN: &str = r#"use std::io::*;
         fn main() {
             for mut client in std::net::TcpListener::bind("0.0.0.0:8000").unwrap().incoming().flatten() {
                 let _ = client.read(&mut [0; 99]).and_then(|_| client.write_all(greeting::TEXT.as_bytes()));
             }
         }
         #[test] fn greets() { assert_eq!(greeting::TEXT, "hello") }"#;
-    let cargo =
-        "[registries.company]\nindex = \"sparse+https://registry.test/cargo/\"\n[unstable]\nsparse-registry = true\n";
-    let manifest = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\
+    const CARGO: &str = "[registries.company]\nindex = \"sparse+https://registry.test/cargo/\"\n";
+    const MANIFEST: &str = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\
         [dependencies]\ngreeting = { version = \"1\", registry = \"company\" }\n";
-    let project = Project {
-        files: vec![(".cargo/config.toml", cargo), ("Cargo.toml", manifest), ("src/main.rs", main)].leak(),
-        packages: TOOLCHAINS,
-        private: "target",
-        // In Debian's cargo, sparse registries are not stable yet.
-        install_and_test: "export RUSTC_BOOTSTRAP=1; cargo test && cargo build",
+    work_on(&Project {
+        files: &[(".cargo/config.toml", CARGO), ("Cargo.toml", MANIFEST), ("src/main.rs", MAIN)],
+        test: "cargo test && cargo build",
         serve: "target/debug/app",
-        offline: "RUSTC_BOOTSTRAP=1 cargo test --offline",
-    };
-    work_on(&project);
+        ..PLAIN
+    });
 }
 
 #[test]
-#[ignore = "its image takes minutes to build; run `scripts/test -- --ignored`"]
+fn go() {
+    require_engine!();
+    const MAIN: &str = "package main\nimport \"greeting.test/greeting\"\nfunc main() { println(greeting.Text) }\n";
+    work_on(&Project {
+        files: &[
+            ("api/go.mod", "module app\n\ngo 1.24\n\nrequire greeting.test/greeting v1.0.0\n"),
+            ("api/main.go", MAIN),
+        ],
+        variables: &[("GOPROXY", "https://registry.test/go"), ("GOSUMDB", "off")],
+        test: "go version | grep go1.24 && go -C api run -mod=mod .",
+        ..PLAIN
+    });
+}
+
+#[test]
 fn maven_and_gradle() {
     require_engine!();
-    let pom = "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><packaging>pom</packaging>\n\
+    const POM: &str = "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><packaging>pom</packaging>\n\
         <parent><groupId>test</groupId><artifactId>greeting</artifactId><version>1</version></parent>\n\
         <repositories><repository><id>company</id><url>https://registry.test/maven</url></repository></repositories>\n\
         </project>";
-    let gradle = "repositories { maven { url 'https://registry.test/maven' } }\nconfigurations { app }\n\
-        dependencies { app 'test:greeting:1@jar' }\ntask fetch { doLast { println configurations.app.singleFile } }\n";
-    let project = Project {
-        files: vec![("pom.xml", pom), ("build.gradle", gradle), ("index.html", "hello")].leak(),
-        packages: TOOLCHAINS,
-        private: ".gradle",
-        install_and_test: "mvn --batch-mode validate && gradle fetch",
-        serve: "python3 -m http.server 8000",
-        offline: "mvn --offline validate; gradle --offline fetch",
-    };
-    work_on(&project);
+    const GRADLE: &str = "repositories { maven { url = 'https://registry.test/maven' } }\nconfigurations { app }\n\
+        dependencies { app 'test:greeting:1' }\n";
+    work_on(&Project {
+        files: &[
+            ("pom.xml", POM),
+            ("build.gradle", GRADLE),
+            ("App.java", "class App { public static void main(String[] a) {} }"),
+        ],
+        test: "java App.java && mvn --offline validate && gradle --no-daemon --offline dependencies | grep 'test:greeting:1$'",
+        ..PLAIN
+    });
+}
+
+#[test]
+fn ruby_with_a_native_extension() {
+    require_engine!();
+    work_on(&Project {
+        files: &[
+            ("Gemfile", "ruby '~> 3.4'\n"),
+            ("extconf.rb", "require 'mkmf'\ncreate_makefile 'native'\n"),
+            ("native.c", "#include <ruby.h>\nvoid Init_native(void) {}\n"),
+        ],
+        test: "bundle exec ruby extconf.rb && make && ruby -I. -rnative -e 0",
+        ..PLAIN
+    });
 }
 
 #[test]

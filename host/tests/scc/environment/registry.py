@@ -1,4 +1,7 @@
-"""A registry with the package `greeting` for each language, and a proxy that leads to it."""
+"""A registry with the package `greeting` for each language, and a proxy that leads to it.
+
+As public registries do, it has Python's and Rust's files on a second host.
+"""
 
 import base64
 import hashlib
@@ -15,10 +18,12 @@ import threading
 import zipfile
 
 URL = "https://registry.test"
+FILES_URL = "https://files.test"
 os.chdir("/tmp")
 SET_UP = """
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem \
-    -subj /CN=registry.test -addext subjectAltName=DNS:registry.test
+    -subj /CN=registry.test -addext subjectAltName=DNS:registry.test,DNS:files.test \
+    -addext basicConstraints=critical,CA:FALSE
 git init -q --bare library.git && git -C library.git update-server-info
 """
 subprocess.run(["bash", "-ec", SET_UP], check=True)
@@ -48,7 +53,9 @@ def zipped(files):
     return buffer.getvalue()
 
 
-publish("simple/greeting/greeting-1.0-py3-none-any.whl", zipped({
+WHEEL = "greeting-1.0-py3-none-any.whl"
+publish("simple/greeting/index.html", f'<a href="{FILES_URL}/{WHEEL}">{WHEEL}</a>'.encode())
+publish(WHEEL, zipped({
     "greeting.py": "TEXT = 'hello'\n",
     "greeting-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: greeting\nVersion: 1.0\n",
     "greeting-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
@@ -66,9 +73,17 @@ crate = tarball({
     "greeting-1.0.0/src/lib.rs": 'pub const TEXT: &str = "hello";',
 })
 publish("crates/greeting/1.0.0/download", crate)
-publish("cargo/config.json", {"dl": f"{URL}/crates"})
+publish("cargo/config.json", {"dl": f"{FILES_URL}/crates"})
 entry = {"name": "greeting", "vers": "1.0.0", "deps": [], "features": {}, "cksum": hashlib.sha256(crate).hexdigest()}
 publish("cargo/gr/ee/greeting", entry)
+
+module = "module greeting.test/greeting\n"
+publish("go/greeting.test/greeting/@v/v1.0.0.info", {"Version": "v1.0.0"})
+publish("go/greeting.test/greeting/@v/v1.0.0.mod", module.encode())
+publish("go/greeting.test/greeting/@v/v1.0.0.zip", zipped({
+    "greeting.test/greeting@v1.0.0/go.mod": module,
+    "greeting.test/greeting@v1.0.0/greeting.go": 'package greeting\nconst Text = "hello"\n',
+}))
 
 coordinates = "<groupId>test</groupId><artifactId>greeting</artifactId><version>1</version>"
 pom = f"<project><modelVersion>4.0.0</modelVersion>{coordinates}<packaging>pom</packaging></project>"

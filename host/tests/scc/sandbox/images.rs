@@ -1,11 +1,7 @@
 //! Images are built once, from the embedded files, the way the host's network requires.
 
-use std::collections::BTreeMap;
-
-use scc::sandbox::{Engine, Image, Layer, block_on};
-
 use super::fixtures::Session;
-use crate::support::{Outcome, Uplink, World, base_image, docker, require_engine, require_root};
+use crate::support::{Outcome, Uplink, World, base_image, docker, remove_tools, require_engine, require_root};
 
 #[test]
 fn launches_under_different_homes_share_one_build() {
@@ -38,19 +34,19 @@ fn launches_under_different_homes_share_one_build() {
 #[test]
 fn a_failed_build_shows_its_last_lines_and_the_company_settings() {
     require_engine!();
-    base_image();
-    let dockerfile = "ARG BASE\nARG TOOLS\nFROM ${BASE}\nRUN echo no such $((6 * 7)) >&2; false\n";
-    let layer = Layer { name: "test-broken".into(), dockerfile: dockerfile.into(), build_args: BTreeMap::new() };
-    let built = block_on(async { Image::sandbox(&[layer], 0, 0).ensure(&Engine::connect().await?).await });
-    let error = built.unwrap_err();
-    assert!(error.to_string().contains("scc-test-broken") && error.to_string().contains("no such 42"), "{error}");
-    assert!(error.hints.concat().contains("HTTPS_PROXY"));
+    let world = World::new();
+    world.write("Dockerfile", "ARG BASE\nFROM ${BASE}\nRUN echo no such $((6 * 7)) >&2; false\n");
+    world.write(".scc.yaml", "environment: {dockerfile: Dockerfile}");
+    world.scc(&["trust", "--yes"]).exits(0);
+    world.in_sandbox("true").exits(5).says("cannot build the image scc-own").says("no such 42").says("HTTPS_PROXY");
 }
 
 #[test]
 fn builds_go_through_a_companys_proxy_ca_and_mirrors() {
     require_engine!();
     let (world, network) = (World::new(), Uplink::new());
+    // The company's network leads to no Debian mirror.
+    world.in_sandbox("true").exits(0);
     let version = format!("0.0.{}", std::process::id());
     let company = network.server(&["proxy.test"], 3128, &[], &["python3", "-c", include_str!("company.py"), &version]);
     let context = world.root.join("context");
@@ -67,12 +63,7 @@ fn builds_go_through_a_companys_proxy_ca_and_mirrors() {
     Outcome::of(&mut scc).exits(0).says("from the mirror").says("cannot reach its model");
 
     let plan = world.scc(&[&start[..], &["--dry-run", "--json"]].concat()).exits(0).json();
-    let image = plan["data"]["image"].as_str().unwrap();
-    assert!(!docker(&["history", "--no-trunc", image]).contains("hunter2"));
-    let layers = docker(&["history", "--quiet", "--no-trunc", image]);
-    let agents = docker(&["images", "--no-trunc", "--format={{.ID}} {{.Repository}}:{{.Tag}}", "scc-claude"]);
-    let agent = agents.lines().filter_map(|line| line.split_once(' ')).find(|(id, _)| layers.contains(id)).unwrap().1;
-    docker(&["image", "rm", "--force", image, agent]);
+    remove_tools(&plan["data"]);
 
     // A new base image would take minutes, so its installer runs alone, on an unsigned repository.
     let install = "cp -r /context /build; sh /build/install-packages.sh company; test -d /opt/company";

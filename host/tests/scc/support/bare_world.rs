@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use scc::config::Provider;
-use scc::sandbox::{Engine, Image, User, block_on};
+use scc::sandbox::{Engine, Tool, block_on};
 use serde_json::{Value, json};
 
-use super::{API_KEY, MockModel, World, docker};
+use super::{API_KEY, MockModel, World, base_image, docker};
 
 pub struct BareWorld {
     pub provider: Provider,
@@ -73,16 +73,18 @@ impl Deref for BareWorld {
     }
 }
 
-/// The directory of the agent's program, which is copied once from the image that scc builds.
+/// The directory of the agent's program, which is copied once from the volume that scc fills.
 fn installed(provider: Provider) -> PathBuf {
     let profile = scc::agent::of(provider).profile();
     let tree = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{provider}-{}", profile.package.tested_version));
     let lock = File::create(tree.with_added_extension("lock")).unwrap();
     lock.lock().unwrap();
     if !tree.exists() {
-        let image = Image::sandbox(&[profile.layer(None)], User::current().uid, User::current().gid);
-        block_on(async { image.ensure(&Engine::connect().await?).await }).unwrap();
-        let (container, partial) = (docker(&["create", image.tag(), "true"]), tree.with_added_extension("partial"));
+        let tools = [profile.tool_at(None)];
+        block_on(async { Tool::ensure_all(&Engine::connect().await?, &tools, &Default::default()).await }).unwrap();
+        let mount = format!("--volume={}:/opt/agent:ro", tools[0].volume());
+        let (container, partial) =
+            (docker(&["create", &mount, base_image(), "true"]), tree.with_added_extension("partial"));
         let _ = fs::remove_dir_all(&partial);
         docker(&["cp", &format!("{container}:/opt/agent"), partial.to_str().unwrap()]);
         docker(&["rm", &container]);

@@ -74,6 +74,16 @@ pub fn base_image() -> &'static str {
     BASE.tag()
 }
 
+/// Removes the tools that a dry run's plan names, which only that test uses.
+pub fn remove_tools(plan: &serde_json::Value) {
+    for volume in plan["tools"].as_array().unwrap().iter().map(|tool| tool["volume"].as_str().unwrap()) {
+        let remove = || {
+            Outcome::of(Command::new("docker").args(["volume", "rm", "--force", volume, &format!("{volume}-complete")]))
+        };
+        eventually("no sandbox uses the tool", || (remove().code == Some(0)).then_some(()));
+    }
+}
+
 impl World {
     /// `scc exec` of a bash script, with no network.
     pub fn sandbox_command(&self, script: &str) -> Command {

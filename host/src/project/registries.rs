@@ -1,23 +1,13 @@
 //! The hosts that a project's package managers download from, as its own files name them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::net::IpAddr;
 
-use ignore::WalkBuilder;
 use scc_guard::policy::HostPattern;
 use url::Url;
 
+use super::tree::{ProjectTree, name_of};
 use crate::config::format::Pattern;
-
-const DEEPEST: usize = 5;
-const LARGEST_FILE: u64 = 64 << 20;
-/// Another project's files, even where nothing ignores them.
-const FOREIGN_DIRECTORIES: [&str; 5] = [".git", ".venv", "node_modules", "target", "vendor"];
-
-const MANIFESTS: &str = "Cargo.toml Gemfile Pipfile build.gradle build.gradle.kts composer.json go.mod package.json \
-    pom.xml pyproject.toml requirements.txt settings.gradle settings.gradle.kts setup.py";
 
 /// Which addresses in a file are downloads. The others are home pages, licences and the like.
 #[derive(Clone, Copy)]
@@ -29,7 +19,7 @@ enum Lines {
 }
 
 /// Patterns for the names of files.
-const FILES: [(&str, Lines); 9] = [
+const FILES: [(&str, Lines); 10] = [
     ("package-lock.json npm-shrinkwrap.json yarn.lock", Lines::With(&["resolved", "resolution"])),
     ("pnpm-lock.yaml", Lines::With(&["tarball"])),
     (".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf requirements*.txt uv.toml Pipfile Pipfile.lock", Lines::All),
@@ -39,31 +29,22 @@ const FILES: [(&str, Lines); 9] = [
     ("Cargo.lock", Lines::With(&["sparse+", "git+"])),
     ("config.toml", Lines::With(&["index", "registry"])),
     ("build.gradle build.gradle.kts settings.gradle settings.gradle.kts", Lines::With(&["maven", "url"])),
+    ("Gemfile", Lines::With(&["source ", "source(", "git:"])),
     ("pom.xml", Lines::Within("repositories>")),
 ];
 
-pub(super) fn has_manifest(workspace: &Path) -> bool {
-    MANIFESTS.split_whitespace().any(|name| workspace.join(name).exists())
-}
-
-/// Each host, with the first file that names it, relative to the workspace.
-pub fn hosts(workspace: &Path) -> BTreeMap<HostPattern, PathBuf> {
+/// Each host, with the first file that names it.
+pub(super) fn hosts(tree: &ProjectTree) -> BTreeMap<HostPattern, String> {
     let kinds: Vec<(Pattern, Lines)> = (FILES.iter())
         .flat_map(|(names, lines)| names.split(' ').map(|name| (name.to_owned().into(), *lines)))
         .collect();
-    let mut walk = WalkBuilder::new(workspace);
-    walk.standard_filters(false).max_depth(Some(DEEPEST)).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(|entry| !FOREIGN_DIRECTORIES.iter().any(|name| entry.file_name() == *name));
-
     let mut found = BTreeMap::new();
-    for entry in walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-        let Some((_, lines)) = kinds.iter().find(|(pattern, _)| pattern.matches(&name)) else { continue };
-        let mut content = Vec::new();
-        let is_cargos = name != "config.toml" || path.ends_with(".cargo/config.toml");
-        if is_cargos && File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut content)).is_ok() {
-            for host in hosts_in(&String::from_utf8_lossy(&content), *lines) {
-                found.entry(host).or_insert_with(|| path.strip_prefix(workspace).unwrap_or(path).to_owned());
+    for file in tree.files() {
+        let name = name_of(file);
+        let Some((_, lines)) = kinds.iter().find(|(pattern, _)| pattern.matches(name)) else { continue };
+        if name != "config.toml" || file.ends_with(".cargo/config.toml") {
+            for host in hosts_in(&tree.text(file), *lines) {
+                found.entry(host).or_insert_with(|| file.to_owned());
             }
         }
     }
@@ -88,15 +69,24 @@ fn hosts_in(text: &str, lines: Lines) -> BTreeSet<HostPattern> {
     chosen.flat_map(|line| hosts_on_line(&line.replace("\\:", ":"))).collect()
 }
 
-fn hosts_on_line(line: &str) -> Vec<HostPattern> {
+/// The hosts of the web addresses on a line, other than this machine.
+pub fn hosts_on_line(line: &str) -> Vec<HostPattern> {
     let words =
         line.split(" #").next().unwrap_or_default().split(|c: char| c.is_whitespace() || "\"'<>(),".contains(c));
     let host = |word: &str| {
         let url = Url::parse(&word[word.find("https://").or_else(|| word.find("http://"))?..]).ok()?;
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        // A host with a port may be private, and clouds serve a machine's credentials on port 80.
+        let port = url.port().filter(|port| *port != 80).map(|port| format!(":{port}")).unwrap_or_default();
         let host: HostPattern = format!("{}{port}", url.host_str()?).parse().ok()?;
-        let is_local = host.host() == "localhost" || host.ip_address().is_some_and(|ip| ip.is_loopback());
+        let is_local = host.host() == "localhost" || host.ip_address().is_some_and(is_this_machine);
         (!is_local && !host.is_wildcard()).then_some(host)
     };
     words.filter_map(host).collect()
+}
+
+fn is_this_machine(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => address.is_loopback() || address.is_link_local() || address.is_unspecified(),
+        IpAddr::V6(address) => address.is_loopback() || address.is_unicast_link_local() || address.is_unspecified(),
+    }
 }

@@ -1,4 +1,4 @@
-//! Shows what a build is doing, and keeps its last lines for an error.
+//! Shows what a build or an install is doing, and keeps its last lines for an error.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -20,11 +20,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn start(image: &str) -> Self {
-        Self::note(format!("building the image {image}; this happens once"));
+    pub fn start(title: &str) -> Self {
         let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
         let spinner = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        let spinner = DISPLAY.add(spinner.with_prefix(image.to_owned()));
+        let spinner = DISPLAY.add(spinner.with_prefix(output::one_line(title).into_owned()));
         spinner.enable_steady_tick(Duration::from_millis(120));
         Self { spinner, last_lines: VecDeque::new() }
     }

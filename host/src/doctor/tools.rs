@@ -1,0 +1,50 @@
+//! Whether a sandbox has the tools that the project's files call for.
+
+use super::Probe;
+use super::check::{Check, Subject};
+use crate::config::EffectiveConfig;
+use crate::config::format::PROJECT_FILE;
+use crate::environment::toolchains::{self, Known};
+use crate::error::Result;
+use crate::project::{self, Found, ProjectTree};
+use crate::store::Paths;
+
+const TOOLS: Subject = Subject("Project Tools", "workspace");
+/// Prints those of its arguments that are programs.
+const FIND_PROGRAMS: &str = r#"for program; do ! command -v "$program" >/dev/null || echo "$program"; done"#;
+
+pub fn check(paths: &Paths, config: &EffectiveConfig, probe: Option<Probe>) -> Check {
+    let missing = match missing(paths, config, probe) {
+        Ok(missing) => missing,
+        Err(error) => return TOOLS.warns_of(&error, "run `scc exec -- true`, and see what fails"),
+    };
+    if missing.is_empty() {
+        return TOOLS.passes("a sandbox has what the project's files call for");
+    }
+    let described: Vec<String> =
+        missing.iter().map(|found| format!("{} (for {})", found.toolchain, found.file)).collect();
+    let names: Vec<String> = missing.iter().map(|found| found.toolchain.to_string()).collect();
+    let fix = match config.workspace.join(PROJECT_FILE).exists() {
+        true => format!("have `{}` in `environment.toolchains`, and run `scc trust`", names.join("`, `")),
+        false => "run `scc init --yes`".to_owned(),
+    };
+    TOOLS.warns(format!("a sandbox lacks {}", described.join(", ")), fix)
+}
+
+fn missing(paths: &Paths, config: &EffectiveConfig, probe: Option<Probe>) -> Result<Vec<Found>> {
+    let environment = &config.environment;
+    let configured = toolchains::in_force(environment);
+    let mut missing = project::detect(&ProjectTree::read(&config.workspace)?, &paths.home).toolchains;
+    missing.retain(|found| configured.iter().all(|toolchain| toolchain.name() != found.toolchain.name()));
+
+    // Only a sandbox can show what the project's own image or packages bring.
+    let has_own_software = environment.foundation.is_some() || !environment.packages.is_empty();
+    if let Some(probe) = probe.filter(|_| has_own_software && !missing.is_empty()) {
+        let program = |found: &Found| Known::named(found.toolchain.name()).map_or("", Known::main_program);
+        let argv: Vec<&str> =
+            ["sh", "-c", FIND_PROGRAMS, "find"].into_iter().chain(missing.iter().map(program)).collect();
+        let present = String::from_utf8_lossy(&probe(paths, None, config, &argv)?).into_owned();
+        missing.retain(|found| present.lines().all(|line| line != program(found)));
+    }
+    Ok(missing)
+}

@@ -1,0 +1,122 @@
+//! Runs `environment.setup` in a sandbox, and remembers what it ran on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Environment;
+use crate::error::Result;
+use crate::output;
+use crate::project::{self, ProjectTree};
+use crate::sandbox::{Execution, LaunchPlan, Mount, Sandbox};
+use crate::store::{self, Lock, Paths, Stored};
+
+const RECORD_FILE: &str = "setup.json";
+
+/// What the last set-up of a workspace ran on, and what it achieved.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    /// A digest of the image, the toolchains and the volumes.
+    sandbox: String,
+    /// The directories that held lock files. A launch looks only there, and so walks no tree.
+    directories: BTreeSet<String>,
+    /// A digest of each lock file.
+    lock_files: BTreeMap<String, String>,
+    succeeded: Vec<String>,
+}
+
+impl Stored for Record {
+    const VERSION: u32 = 1;
+}
+
+pub struct Setup<'a> {
+    environment: &'a Environment,
+    plan: &'a LaunchPlan,
+    record: PathBuf,
+}
+
+impl<'a> Setup<'a> {
+    /// `None` if there is nothing to run in this sandbox.
+    pub fn pending(
+        paths: &Paths,
+        environment: &'a Environment,
+        plan: &'a LaunchPlan,
+        sandbox: &Sandbox,
+    ) -> Result<Option<Self>> {
+        let setup = Self { environment, plan, record: paths.workspace_state(&plan.workspace_root).join(RECORD_FILE) };
+        if sandbox.has_new_volumes() {
+            store::remove_if_present(&setup.record)?;
+        }
+        if environment.setup.is_empty() {
+            return Ok(None);
+        }
+        let succeeded = setup.succeeded()?;
+        let is_done = environment.setup.iter().all(|command| succeeded.iter().any(|it| it == command.as_str()));
+        Ok((!is_done).then_some(setup))
+    }
+
+    /// A command that fails is reported and the session goes on, since the sandbox is where it can be mended.
+    pub async fn run(&self, sandbox: &Sandbox) -> Result<()> {
+        let _turn = self.take_turn().await?;
+        let mut succeeded = self.succeeded()?;
+        // An install that is killed leaves half of its files, whatever the lock files say afterwards.
+        store::remove_if_present(&self.record)?;
+        for command in self.environment.setup.iter().map(|command| command.as_str()) {
+            if succeeded.iter().any(|it| it == command) {
+                continue;
+            }
+            output::note(format!("setting up: {}", output::one_line(command)));
+            let execution = shell_command(command, &self.plan.workspace_root, self.environment);
+            match sandbox.container().run_with_progress(execution, command).await {
+                Ok(()) => succeeded.push(command.to_owned()),
+                Err(error) => {
+                    output::warn(error.within("the set-up failed, and runs again at the next launch").to_string())
+                }
+            }
+        }
+        // An install may write a lock file, so they are read afterwards.
+        let directories = project::lock_directories(&ProjectTree::read(&self.plan.workspace_root)?);
+        let lock_files = project::lock_file_digests(&self.plan.workspace_root, &directories);
+        store::save(&self.record, &Record { sandbox: self.sandbox_digest(), directories, lock_files, succeeded })
+    }
+
+    /// The commands that have succeeded on the present sandbox and lock files.
+    fn succeeded(&self) -> Result<Vec<String>> {
+        let record: Record = store::load(&self.record)?.unwrap_or_default();
+        let is_current = record.sandbox == self.sandbox_digest()
+            && record.lock_files == project::lock_file_digests(&self.plan.workspace_root, &record.directories);
+        Ok(if is_current { record.succeeded } else { Vec::new() })
+    }
+
+    /// Neither the agent nor the guard's version is part of it, since no install depends on them.
+    fn sandbox_digest(&self) -> String {
+        let kept: Vec<&Mount> = self.plan.mounts.iter().filter(|it| matches!(it, Mount::Kept { .. })).collect();
+        let image = self.plan.project_image();
+        store::digest(serde_json::json!([image.tag(), self.environment.toolchains, kept]).to_string())
+    }
+
+    /// Sandboxes of one workspace share its volumes. It polls, because a wait in `flock` could not be cancelled.
+    async fn take_turn(&self) -> Result<Lock> {
+        let mut notice = Some("waiting for another sandbox to finish the set-up");
+        loop {
+            if let Some(turn) = Lock::try_exclusive(&self.record.with_extension("running"))? {
+                return Ok(turn);
+            }
+            notice.take().into_iter().for_each(output::note);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+}
+
+/// It gets the project's variables, and not the model's key: an install runs other people's code.
+pub fn shell_command(text: &str, directory: &Path, environment: &Environment) -> Execution {
+    let values =
+        environment.variables.iter().filter_map(|name| Some((name.to_string(), std::env::var(name.as_str()).ok()?)));
+    Execution {
+        directory: Some(directory.display().to_string()),
+        environment: values.collect(),
+        ..Execution::of(&["bash", "-ec", text])
+    }
+}

@@ -1,0 +1,99 @@
+//! The one question that a project's first launch asks.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Draft;
+use crate::config::LoadOptions;
+use crate::config::approval::Proposal;
+use crate::config::explain::section;
+use crate::config::format::PROJECT_FILE;
+use crate::config::trust::Record;
+use crate::error::Result;
+use crate::output::{self, Prompter};
+use crate::store::{self, Paths, Stored};
+
+const OTHERWISE: &str = "run `scc init --yes`";
+
+/// Says that the developer has answered no for this workspace.
+#[derive(Serialize, Deserialize)]
+struct Declined {}
+
+impl Stored for Declined {
+    const VERSION: u32 = 1;
+}
+
+/// Offers to set a project up, or to approve the `.scc.yaml` that came with its clone.
+pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<()> {
+    let declined = paths.workspace_state(workspace).join("init-declined.json");
+    // After any launch under a `.scc.yaml`, an agent may have changed it. That is for `scc trust` to show.
+    let is_known = Record::read(paths, workspace)?.configs().next().is_some();
+    if !prompter.is_interactive() || is_known || store::load::<Declined>(&declined)?.is_some() {
+        return Ok(());
+    }
+    let is_settled = match workspace.join(PROJECT_FILE).symlink_metadata() {
+        Ok(_) => offer_approval(paths, prompter, workspace, options)?,
+        Err(_) => offer_draft(paths, prompter, workspace, options)?,
+    };
+    if is_settled { Ok(()) } else { store::save(&declined, &Declined {}) }
+}
+
+/// Returns false if the developer declines.
+fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<bool> {
+    let proposal = Proposal::read(paths, workspace, options)?;
+    if proposal.gained.is_empty() {
+        return Ok(true);
+    }
+    output::note(format!("this project's `{PROJECT_FILE}` needs your approval\n{}", proposal.review()));
+    let is_agreed = prompter.confirm("Approve it?", "run `scc trust`")?;
+    match is_agreed {
+        true => proposal.approve(paths)?,
+        false => output::note("going on without it; `scc trust` asks again"),
+    }
+    Ok(is_agreed)
+}
+
+/// Returns false if the developer declines.
+fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<bool> {
+    let mut draft = Draft::new(paths, workspace)?;
+    if draft.is_empty() {
+        return Ok(true);
+    }
+    // An approval is of files as they are on disk, so this one is written first, and taken back after a no.
+    draft.write(false)?;
+    let answer = Proposal::read(paths, workspace, options).and_then(|proposal| {
+        output::note(format!(
+            "this project has no `{PROJECT_FILE}`, and seems to need this:\n{}",
+            question(&draft, &proposal)
+        ));
+        Ok(prompter.confirm("Set it up so?", OTHERWISE)?.then_some(proposal))
+    });
+    let Ok(Some(proposal)) = answer else {
+        store::remove_if_present(&draft.path())?;
+        return answer
+            .map(|_| false)
+            .inspect(|_| output::note("going on with a plain sandbox; `scc init` proposes it again"));
+    };
+
+    let proposed = draft.needs.hosts.clone();
+    draft.approve(paths, proposal, options, &|host| {
+        prompter.confirm(&format!("The install needs {host}, which may be on your own network. Allow it?"), OTHERWISE)
+    })?;
+    let added = draft.needs.hosts.keys().filter(|host| !proposed.contains_key(host));
+    section("the install needs these hosts too", added).into_iter().for_each(output::note);
+    output::note(format!("wrote `{PROJECT_FILE}`; commit it to share it"));
+    Ok(true)
+}
+
+fn question(draft: &Draft, proposal: &Proposal) -> String {
+    let mut parts = vec![draft.summary()];
+    match proposal.covers_other_files() {
+        true => parts.push(proposal.review()),
+        false => parts.extend(section("Refused by policy", &proposal.still_refused)),
+    }
+    if !draft.needs.installs.is_empty() || !draft.needs.registry_queries.is_empty() {
+        parts.push("A first install, which sees only the manifests, adds the other hosts that it needs.".to_owned());
+    }
+    parts.join("\n")
+}

@@ -1,0 +1,34 @@
+//! Go, with its modules.
+
+use super::needs::Needs;
+use super::range::numbers;
+use super::tree::{ProjectTree, directory_of};
+
+/// Before 1.21, the version in `go.mod` names a language level that every later Go still has.
+const FIRST_BINDING_MINOR: u32 = 21;
+
+pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
+    let modules: Vec<(&str, String)> = tree.named(&["go.mod"]).map(|file| (file, tree.text(file))).collect();
+    // Each version is a minimum, so the highest serves all.
+    if let Some((minor, file)) =
+        modules.iter().rev().map(|(file, text)| (minor_version(text), file)).max_by_key(|(minor, _)| *minor)
+    {
+        needs.want("go", &if minor >= FIRST_BINDING_MINOR { format!("1.{minor}") } else { String::new() }, file);
+    }
+    for (file, text) in &modules {
+        let is_vendored = tree.root().join(directory_of(file)).join("vendor/modules.txt").exists();
+        if text.lines().any(|line| line.starts_with("require")) && !is_vendored {
+            needs.install(file, "go mod download", "go mod download");
+        }
+        needs.ask_for_registry("", "go env GOPROXY", &[]);
+        if text.contains("mattn/go-sqlite3") {
+            needs.want("c", "", file);
+        }
+    }
+}
+
+fn minor_version(module: &str) -> u32 {
+    let versions =
+        module.lines().filter_map(|line| line.strip_prefix("go ").or_else(|| line.strip_prefix("toolchain go")));
+    versions.filter_map(|version| numbers(version.trim()).get(1).copied()).max().unwrap_or_default()
+}
