@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::reach::Reach;
-use super::script::{Manager, Script, find_pre_commit, quoted};
+use super::script::{Manager, Script, find_lefthook, find_pre_commit, quoted};
 use crate::output;
 use crate::sandbox::{Container, Execution};
 use crate::{program, workspace};
@@ -62,9 +62,12 @@ impl Needs {
             }
             // Where it finds nothing, its hook lets the commit through.
             Some(Manager::Lefthook) => {
-                let test = "command -v lefthook || ls -d node_modules/lefthook*/bin || test -x .venv/bin/lefthook \
-                    || (command -v go && grep lefthook go.mod) || (command -v bundle && grep lefthook Gemfile.lock)";
-                return self.add(hook, "lefthook", test.to_owned(), ADD_TOOL);
+                let test = format!(
+                    "{}; command -v lefthook || ls -d node_modules/lefthook*/bin \
+                     || (command -v go && grep lefthook go.mod) || (command -v bundle && grep lefthook Gemfile.lock)",
+                    find_lefthook(reach.workspace())
+                );
+                return self.add(hook, "lefthook", test, ADD_TOOL);
             }
             None => {}
         }

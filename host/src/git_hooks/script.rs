@@ -17,6 +17,7 @@ const LEADING_WORDS: [&str; 13] =
     ["!", ".", "do", "elif", "else", "env", "exec", "if", "source", "then", "time", "until", "while"];
 /// Where pre-commit's hook names the Python that installed it.
 const INSTALL_PYTHON: &str = "INSTALL_PYTHON=";
+const VIRTUAL_ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 const MIN_SECRET_LENGTH: usize = 6;
 
 #[derive(Clone)]
@@ -69,11 +70,15 @@ impl Script {
     /// Shell text that runs the script at `inside` with the sandbox's tools, if it names the host's.
     pub fn adapted_command(&self, inside: &Path, workspace: &Path) -> Option<String> {
         let script = quoted(inside);
-        if let Some(Manager::PreCommit { python }) = self.manager() {
-            // With no Python that has it, the hook goes on to look for `pre-commit` on `PATH`.
-            let line = format!("{INSTALL_PYTHON}$({})", find_pre_commit(&python, workspace));
-            let text = self.text.replacen(self.python_line()?, &line, 1);
-            return Some(format!("exec bash -c {} {script} \"$@\"", shell_words::quote(&text)));
+        match self.manager() {
+            Some(Manager::PreCommit { python }) => {
+                // With no Python that has it, the hook goes on to look for `pre-commit` on `PATH`.
+                let line = format!("{INSTALL_PYTHON}$({})", find_pre_commit(&python, workspace));
+                let text = self.text.replacen(self.python_line()?, &line, 1);
+                return Some(format!("exec bash -c {} {script} \"$@\"", shell_words::quote(&text)));
+            }
+            Some(Manager::Lefthook) => return Some(format!("{}\nexec {script} \"$@\"", find_lefthook(workspace))),
+            None => {}
         }
         let interpreter = self.interpreter().filter(|it| !UNIVERSAL_INTERPRETERS.contains(&it.path))?;
         let argument =
@@ -174,13 +179,19 @@ impl Interpreter<'_> {
 
 /// Shell text that prints the first Python that has pre-commit, and fails if none does.
 pub(super) fn find_pre_commit(installer: &str, workspace: &Path) -> String {
-    let in_project = [".venv", "venv"].map(|name| quoted(&workspace.join(name).join("bin/python")));
+    let in_project = VIRTUAL_ENVIRONMENTS.map(|name| quoted(&workspace.join(name).join("bin/python")));
     format!(
         "for python in {} {} python3; do \"$python\" -I -c 'import pre_commit' 2>/dev/null \
          && command -v \"$python\" && exit; done; exit 1",
         shell_words::quote(installer),
         in_project.join(" ")
     )
+}
+
+/// Shell text that lets lefthook's hook find one that pip has installed for the project.
+pub(super) fn find_lefthook(workspace: &Path) -> String {
+    let in_project = VIRTUAL_ENVIRONMENTS.map(|name| quoted(&workspace.join(name).join("bin")));
+    format!("PATH=$PATH:{}", in_project.join(":"))
 }
 
 pub(super) fn is_executable(file: &Metadata) -> bool {

@@ -126,6 +126,19 @@ fn pre_commit_is_found_in_the_projects_environment() {
 }
 
 #[test]
+fn lefthook_is_found_in_the_projects_environment() {
+    require_engine!();
+    let world = World::new();
+    install(
+        &world,
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ncall_lefthook() { lefthook \"$@\"; }\ncall_lefthook pre-commit\n",
+    );
+    install(&world, "venv/bin/lefthook", "#!/bin/sh\necho \"refused by $1\"; exit 1\n");
+    assert_refuses(&world, &world.workspace);
+}
+
+#[test]
 fn a_program_that_only_the_host_has_is_named() {
     require_engine!();
     let world = World::new();
