@@ -1,11 +1,18 @@
 //! Keeps `scc`'s notices readable while an agent has the terminal.
 
 use scc_guard::event::redact;
+use scc_guard::session::handoff;
 use scc_guard::session::notices::SERVICE;
 
 use super::silent_hooks::HookWatch;
 use crate::audit::Services;
 use crate::output;
+use crate::sandbox::Streams;
+
+/// Whether an agent will draw on the terminal. One that is known to answer a single prompt only prints.
+pub(super) fn takes_screen(streams: Streams, handoff: Option<&handoff::Plan>) -> bool {
+    streams == Streams::Terminal && !handoff.is_some_and(|plan| plan.headless)
+}
 
 /// Lets the agent's hook fetch the notices, so that the agent draws them itself.
 pub(super) fn serve(agent_has_screen: bool, hooks: HookWatch, services: &mut Services) {

@@ -11,7 +11,7 @@ use super::login_feed::LoginFeed;
 use super::prepare::Launch;
 use super::protection::Processes;
 use super::session::{Opening, Outcome, Session, Venue, is_normal};
-use super::supervised;
+use super::{notices, supervised};
 use crate::audit::{Supervisor, Trail, describe_memory_kills};
 use crate::environment::MountPoints;
 use crate::environment::missing_tools::MissingTools;
@@ -99,7 +99,7 @@ impl Venue for InSandbox<'_> {
     }
 
     fn agent_has_screen(&self) -> bool {
-        self.launch.task.agent().is_some() && self.streams == Streams::Terminal
+        self.launch.task.agent().is_some() && notices::takes_screen(self.streams, self.launch.handoff.as_ref())
     }
 
     fn explain_kills(&self, kills: Option<MemoryKills>, exit_code: Option<u8>) {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bollard::container::LogOutput;
@@ -59,6 +59,8 @@ impl Container {
     pub async fn run(&self, mut execution: Execution, streams: Streams) -> Result<Option<u8>> {
         let tty = streams == Streams::Terminal;
         execution.environment.extend(terminal_identity::variables(tty));
+        // It outlasts raw mode, whose end leaves the alternate screen if the command did not.
+        let full_screen = Arc::new(Mutex::new(FullScreenWatch::default()));
         let mut raw_mode = tty.then(RawMode::enter).transpose()?;
         let (exec, input, frames) = self.exec(execution.under_gate(), tty).await?;
 
@@ -68,7 +70,7 @@ impl Container {
         std::thread::spawn(move || forward_input(&stop, input, &runtime));
 
         tokio::select! {
-            written = forward_output(&exec, frames, streams) => match written {
+            written = forward_output(&exec, frames, streams, full_screen.clone()) => match written {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Some(BROKEN_PIPE)),
                 written => written.describe("cannot write the command's output")?,
             },
@@ -118,19 +120,23 @@ fn forward_input(stop: &PipeReader, mut input: Input, runtime: &Handle) -> io::R
 
 /// Two seconds after a command ends, the engine discards the output that nobody has taken. So
 /// while the reader is stalled this watches for the end, and then takes the rest into memory.
-async fn forward_output(exec: &Exec, mut frames: Frames, streams: Streams) -> io::Result<()> {
+async fn forward_output(
+    exec: &Exec,
+    mut frames: Frames,
+    streams: Streams,
+    full_screen: Arc<Mutex<FullScreenWatch>>,
+) -> io::Result<()> {
     let mut stderr = unbuffered(io::stderr().as_fd())?;
     let mut stdout =
         if streams == Streams::PipesToStderr { stderr.try_clone()? } else { unbuffered(io::stdout().as_fd())? };
     let room = Arc::new(Semaphore::new(BACKLOG));
     let (backlog, mut queued) = mpsc::unbounded_channel();
     let mut writer = tokio::task::spawn_blocking(move || {
-        let mut full_screen = FullScreenWatch::default();
         while let Some((frame, _room)) = queued.blocking_recv() {
             let sink = if matches!(frame, LogOutput::StdErr { .. }) { &mut stderr } else { &mut stdout };
             write_fully(sink, frame.as_ref())?;
             if streams == Streams::Terminal {
-                full_screen.follow(frame.as_ref());
+                full_screen.lock().unwrap_or_else(PoisonError::into_inner).follow(frame.as_ref());
             }
         }
         Ok(())

@@ -22,6 +22,7 @@ use crate::agent::{self, Variables};
 use crate::audit::{Supervisor, Trail};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::launch::agent::attended;
+use crate::launch::notices;
 use crate::launch::protection::Processes;
 use crate::launch::session::{Opening, Venue};
 use crate::sandbox::Streams;
@@ -110,7 +111,7 @@ impl Venue for OnHost<'_> {
     }
 
     fn agent_has_screen(&self) -> bool {
-        self.streams == Streams::Terminal
+        notices::takes_screen(self.streams, self.plan.handoff.as_ref())
     }
 
     async fn start(&mut self, Opening { trail, services, checkpoints, interrupts }: Opening<'_>) -> Result<Supervisor> {

@@ -42,9 +42,10 @@ const STAGINGS: &[Staging] = &[
     Staging {
         page: "agents.md",
         edits: &[
-            ("scc --provider", "scc --dry-run --provider"),
+            ("scc codex", "scc codex --dry-run"),
+            ("scc claude", "scc claude --dry-run"),
             ("scc start", "scc start --dry-run"),
-            (" --resume", ""),
+            ("--continue", "--dry-run"),
         ],
         ..PLAIN
     },
