@@ -114,7 +114,7 @@ impl Launch {
         let git_settings = if options.launching { git_settings(&workspace)? } else { Vec::new() };
         let masks = environment::add_to(&mut plan, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
         plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
-        let carried = git_settings.iter().cloned().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()));
+        let carried = git_settings.iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str())).cloned();
         let gitconfig = git_config::render(carried.chain([environment::git_setting()]));
         plan.files.push(SandboxFile::new("gitconfig", gitconfig));
         host_side::plan_git(&mut plan);
