@@ -28,6 +28,8 @@ mkdir -p /home/agent/.claude /home/agent/.codex
 chown -R "$AGENT_UID:$AGENT_GID" /home/agent
 # A workspace keeps its host path, which can lead through /root.
 chmod 755 /root
+# An image that was made for a user of its own has tools in that user's home.
+chmod a+rx /home/*
 
 # Engines in a virtual machine show mounted files under another owner.
 cat >> /etc/gitconfig <<'END'

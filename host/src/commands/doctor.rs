@@ -26,7 +26,8 @@ pub struct DoctorArgs {
 pub fn run(args: &DoctorArgs, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(&context.paths, args.workspace.as_deref())?;
     let probe = (!args.quick).then_some(launch::probe as Probe);
-    let config = config::load(&context.paths, workspace.root(), &LoadOptions::default());
+    let config = config::overlooked::require_none(workspace.root(), workspace.entry())
+        .and_then(|()| config::load(&context.paths, workspace.root(), &LoadOptions::default()));
     let diagnosis = doctor::examine(&context.paths, &workspace, &config, args.provider, probe)?;
     let report = Report::new("DoctorReport", &diagnosis, diagnosis.text())?;
     Ok(match diagnosis.summary.errors {

@@ -1,9 +1,12 @@
-//! What matters when `scc` itself runs in a dev container.
+//! A project's dev container, and what matters when `scc` itself runs in one.
 
 use super::check::{Check, Subject};
+use crate::config::{EffectiveConfig, devcontainer};
+use crate::output::count;
 use crate::sandbox::PathMap;
 use crate::workspace::Workspace;
 
+const FILE: Subject = Subject("Dev Container", "workspace");
 const PATH_MAP: Subject = Subject("Workspace Path Map", "workspace");
 const BRIDGE: Subject = Subject("Dev Environment Bridge", "workspace");
 
@@ -15,6 +18,21 @@ const EVIDENCE: [&str; 6] = [
     "docker-compose.yaml",
     "docker-compose.yml",
 ];
+
+/// `None` for a project that has no `devcontainer.json`. Not to use one is a choice, and no fault.
+pub fn file(config: &EffectiveConfig) -> Option<Check> {
+    let message = match (&config.environment.devcontainer, config.environment.left_out.len()) {
+        (Some(path), 0) => format!("sandboxes use {path}"),
+        (Some(path), left_out) => {
+            format!("sandboxes use {path}, except for {}; see `scc config explain`", count(left_out, "setting"))
+        }
+        (None, _) => format!(
+            "found {}; sandboxes do not use it until `environment.devcontainer` names it and you run `scc trust`",
+            devcontainer::locate(&config.workspace).first()?
+        ),
+    };
+    Some(FILE.passes(message))
+}
 
 pub fn path_map(workspace: &Workspace) -> Check {
     let (root, variable) = (workspace.root().display(), PathMap::VARIABLE);

@@ -56,6 +56,7 @@ pub fn examine(
     checks.extend(config.iter().map(host::safety_policy));
     checks.extend([host::login(paths, provider), host::company_proxy(), host::workspace(workspace, &usable)]);
     checks.extend(host::worktrees(workspace));
+    checks.extend(config.iter().filter_map(dev_container::file));
     checks.push(dev_container::path_map(workspace));
     checks.extend(dev_container::bridge(workspace, runtime.endpoint.as_deref()));
     let probe = probe.filter(|_| runtime.endpoint.is_some());

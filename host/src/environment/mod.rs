@@ -8,6 +8,7 @@ mod package_managers;
 mod ports;
 pub mod setup;
 pub mod toolchains;
+mod variables;
 mod virtual_environments;
 
 use std::path::{Path, PathBuf};
@@ -51,9 +52,10 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ig
 /// Gives a plan the project's image, toolchains and variables, and nothing of its workspace.
 pub fn add_software(plan: &mut LaunchPlan, environment: &Environment) -> Result<()> {
     plan.image_sources = image_sources(environment);
-    plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
     package_managers::configure(plan, environment);
-    toolchains::add_to(plan, environment)
+    toolchains::add_to(plan, environment)?;
+    variables::add_to(plan, environment);
+    Ok(())
 }
 
 /// The files and directories that no sandbox of the workspace may read.

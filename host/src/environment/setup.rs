@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Environment;
+use crate::config::format::Assignment;
 use crate::error::Result;
 use crate::output;
 use crate::project::{self, ProjectTree};
@@ -116,7 +117,9 @@ pub fn shell_command(text: &str, directory: &Path, environment: &Environment) ->
         environment.variables.iter().filter_map(|name| Some((name.to_string(), std::env::var(name.as_str()).ok()?)));
     Execution {
         directory: Some(directory.display().to_string()),
-        environment: values.collect(),
+        environment: values
+            .chain(environment.values.iter().filter(|it| it.takes_from_host()).map(Assignment::pair))
+            .collect(),
         ..Execution::of(&["bash", "-ec", text])
     }
 }

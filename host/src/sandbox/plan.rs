@@ -16,7 +16,7 @@ use super::path_map::PathMap;
 use super::search_path::SearchPath;
 use super::tools::Tool;
 use crate::config::SandboxLimits;
-use crate::config::format::PublishedPort;
+use crate::config::format::{Assignment, PublishedPort};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::Paths;
@@ -46,6 +46,8 @@ pub struct LaunchPlan {
     pub environment: BTreeMap<String, String>,
     /// Copied from `scc`'s own environment to the command's alone.
     pub passed_variables: BTreeSet<String>,
+    /// The same, for values that are put together from such variables.
+    pub passed_values: Vec<Assignment>,
     /// What the guard enforces. Its network section is also what the proxy enforces.
     pub policy: Policy,
     /// The engine's network that leads out.
@@ -126,6 +128,7 @@ impl LaunchPlan {
             files: Vec::new(),
             environment,
             passed_variables: PERSONAL_VARIABLES.map(String::from).into(),
+            passed_values: Vec::new(),
             policy,
             uplink: uplink.unwrap_or_else(|| "bridge".into()),
             title: String::new(),
@@ -161,7 +164,8 @@ impl LaunchPlan {
 
     /// The values of the passed variables that are set.
     pub fn passed_environment(&self) -> BTreeMap<String, String> {
-        self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?))).collect()
+        let copied = self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+        self.passed_values.iter().map(Assignment::pair).chain(copied).collect()
     }
 }
 

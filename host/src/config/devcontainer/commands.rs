@@ -15,7 +15,7 @@ const NEED_THE_HOST: &str = "docker docker-compose code";
 /// A feature brings these, and a toolchain takes the feature's place.
 const VERSION_MANAGERS: &str = "nvm rvm sdk";
 /// Without root, these install into the home.
-const WORK_WITHOUT_ROOT: &str = "pip pip3";
+const WORK_WITHOUT_ROOT: &str = "pip pip3 npm";
 const KEYWORDS: &str = "if then else elif do {";
 const SHOWN_WORDS: usize = 3;
 
@@ -34,6 +34,10 @@ pub fn add(file: &File, places: &Places, settings: &mut EnvironmentSettings, lef
             }
         };
         let Some(mut script) = without_root(&script, settings, left_out) else { continue };
+        // An image's own place for npm's global packages is read-only.
+        if lists(&script, "npm") && (lists(&script, "-g") || lists(&script, "--global")) {
+            script = format!("export npm_config_prefix=~/.local && {script}");
+        }
         // `setup` stops at the first command that fails, and a dev container's shell goes on.
         if script.contains([';', '\n']) {
             script = format!("set +e; {script}");

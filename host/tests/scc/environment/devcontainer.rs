@@ -266,6 +266,8 @@ fn what_needs_root_becomes_a_package_or_is_named() {
         ])
     );
     assert_eq!(world.left_out(), ["`sudo chown -R …`", "`cat a | …`", "`docker compose up …`", "`nvm use`"]);
+    world.with_devcontainer(json!({ "postCreateCommand": "sudo npm i -g tsx" }));
+    assert_eq!(world.environment()["setup"], json!(["export npm_config_prefix=~/.local && npm i -g tsx"]));
 }
 
 #[test]
@@ -323,6 +325,26 @@ fn a_build_takes_only_the_files_that_it_copies_and_stops_where_it_must() {
     world
         .with_devcontainer(json!({ "build": { "dockerfile": "Dockerfile", "context": "../.." } }))
         .says("outside the workspace");
+}
+
+#[test]
+fn an_approval_from_before_dev_containers_still_holds() {
+    let world = World::new();
+    world.trusting(json!({ "environment": { "ports": [3000] } }));
+    let path = world.sh("ls ~/.local/state/scc/workspaces/*/trust.json");
+    let mut record: Value = serde_json::from_str(&world.read(path.trim())).unwrap();
+    record["data"]["approved"].as_object_mut().unwrap().remove("devcontainer").unwrap();
+    world.write(path.trim(), record.to_string());
+    world.scc(&["trust"]).exits(0).says("nothing new");
+}
+
+#[test]
+fn the_doctor_says_whether_it_is_used() {
+    let world = World::new();
+    world.write(FILE, "{}");
+    world.scc(&["doctor", "--quick"]).says("sandboxes do not use it").says("environment.devcontainer");
+    world.with_devcontainer(json!({ "privileged": true }));
+    world.scc(&["doctor", "--quick"]).says("sandboxes use .devcontainer/devcontainer.json, except for 1 setting");
 }
 
 #[test]
