@@ -1,5 +1,6 @@
 //! The one way that `scc` runs git.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -156,4 +157,22 @@ fn without_newline(bytes: &[u8]) -> &[u8] {
 
 fn as_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(without_newline(bytes)).into_owned()
+}
+
+/// Those of the directories in which git tracks a file. Outside a repository, nothing is tracked.
+pub fn with_tracked_files<'a>(
+    workspace: &Path,
+    directories: impl IntoIterator<Item = &'a PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let directories: BTreeSet<&Path> = directories.into_iter().map(PathBuf::as_path).collect();
+    if directories.is_empty() {
+        return BTreeSet::new();
+    }
+    let mut list = ["--literal-pathspecs", "ls-files", "-z", "--"].map(OsStr::new).to_vec();
+    list.extend(directories.iter().map(|directory| directory.as_os_str()));
+    let listing = Git::in_workspace(workspace).and_then(|git| git.run(&list)).unwrap_or_default();
+    let files = listing.split(|byte| *byte == 0).map(|file| workspace.join(OsStr::from_bytes(file)));
+    let holders =
+        |file: PathBuf| file.ancestors().filter(|it| directories.contains(it)).map(Path::to_owned).collect::<Vec<_>>();
+    files.flat_map(holders).collect()
 }

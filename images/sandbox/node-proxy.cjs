@@ -1,4 +1,5 @@
-// Sends `fetch` through the proxy on a Node that is too old to know NODE_USE_ENV_PROXY (before 22.21 and 24).
+// Every Node in a sandbox loads this. It sends `fetch` through the proxy on one that does not know
+// NODE_USE_ENV_PROXY, which came with 22.21 and 24.
 "use strict";
 
 const [major, minor] = process.versions.node.split(".").map(Number);
@@ -31,6 +32,14 @@ function connect({ hostname, port, protocol }, done) {
     done(new Error(`the proxy answered ${statusCode} for ${hostname}:${number}`));
   });
   request.end();
+}
+
+// Node 22 would say on every start that its proxy support is experimental.
+if (knowsTheVariable) {
+  const emit = process.emit;
+  process.emit = function (event, warning) {
+    return event === "warning" && warning?.code === "UNDICI-EHPA" ? false : emit.apply(this, arguments);
+  };
 }
 
 if (nodeFetch && !knowsTheVariable && process.env.HTTPS_PROXY) {

@@ -4,8 +4,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::Context;
-use crate::config::LoadOptions;
 use crate::config::approval::Proposal;
+use crate::config::{LoadOptions, overlooked};
 use crate::error::Result;
 use crate::init::Draft;
 use crate::output::{self, Report};
@@ -27,6 +27,7 @@ pub struct InitArgs {
 pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
     let Context { paths, prompter, .. } = context;
     let workspace = Workspace::locate(paths, args.path.as_deref())?;
+    overlooked::require_none(workspace.root(), workspace.entry())?;
     let mut draft = Draft::new(paths, workspace.root())?;
     let path = draft.path();
     let overwritten = path.symlink_metadata().is_ok();

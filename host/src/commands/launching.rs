@@ -8,7 +8,7 @@ use scc_guard::policy::NetworkMode;
 
 use super::Context;
 use crate::config::setup::settle_differing_teams;
-use crate::config::{EffectiveConfig, LoadOptions, Threshold};
+use crate::config::{EffectiveConfig, LoadOptions, Threshold, overlooked};
 use crate::error::Result;
 use crate::init;
 use crate::launch::{AgentTask, BareLaunch, BarePlan, Launch, Request, Task};
@@ -89,6 +89,7 @@ impl LaunchArgs {
     /// At a project's first launch on a terminal, proposes its environment.
     pub fn offer_setup(&self, context: &Context, workspace: &Workspace) -> Result<()> {
         workspace.require_safe(&context.paths, self.allow_suspicious_workspace)?;
+        overlooked::require_none(workspace.root(), workspace.entry())?;
         let options = LoadOptions { launching: false, ..self.options() };
         init::offer(&context.paths, context.prompter, workspace.root(), &options)
     }

@@ -41,7 +41,8 @@ pub struct ProjectFiles {
 impl ProjectFiles {
     pub fn read(workspace: &Path) -> Result<Self> {
         overlooked::require_none(workspace, workspace)?;
-        let config = read_untrusted(workspace, PROJECT_FILE)?;
+        let config = read_untrusted(workspace, PROJECT_FILE)?
+            .map_or_else(|| uncommitted_config(workspace), |it| Ok(Some(it)))?;
         let environment = config.as_deref().and_then(naming_files).unwrap_or_default();
         Ok(Self {
             build: read_build(workspace, &environment),
@@ -50,6 +51,16 @@ impl ProjectFiles {
             exceptions: read_untrusted(workspace, EXCEPTIONS_FILE)?,
         })
     }
+}
+
+/// A linked worktree gets no file that is not committed yet, so it uses that of its main checkout.
+fn uncommitted_config(workspace: &Path) -> Result<Option<String>> {
+    let linked = Checkout::at(workspace).filter(Checkout::is_linked);
+    let Some(main) = linked.and_then(|checkout| Checkout::at(checkout.common_dir.parent()?)) else { return Ok(None) };
+    let Some(config) = read_untrusted(&main.path, PROJECT_FILE)? else { return Ok(None) };
+    let is_committed =
+        main.git()?.ask(&["rev-parse", "--quiet", "--verify", &format!("HEAD:{PROJECT_FILE}")])?.is_some();
+    Ok((!is_committed).then_some(config))
 }
 
 /// The settings that can name other files. Most configs name none, and are spared a second parse.

@@ -4,8 +4,9 @@ use super::Probe;
 use super::check::{Check, Subject};
 use crate::config::EffectiveConfig;
 use crate::config::format::PROJECT_FILE;
-use crate::environment::toolchains::{self, Known};
+use crate::environment::toolchains;
 use crate::error::Result;
+use crate::project::KnownTool;
 use crate::project::{self, Found, ProjectTree};
 use crate::store::Paths;
 
@@ -40,7 +41,7 @@ fn missing(paths: &Paths, config: &EffectiveConfig, probe: Option<Probe>) -> Res
     // Only a sandbox can show what the project's own image or packages bring.
     let has_own_software = environment.foundation.is_some() || !environment.packages.is_empty();
     if let Some(probe) = probe.filter(|_| has_own_software && !missing.is_empty()) {
-        let program = |found: &Found| Known::named(found.toolchain.name()).map_or("", Known::main_program);
+        let program = |found: &Found| KnownTool::named(found.toolchain.name()).map_or("", KnownTool::main_program);
         let argv: Vec<&str> =
             ["sh", "-c", FIND_PROGRAMS, "find"].into_iter().chain(missing.iter().map(program)).collect();
         let present = String::from_utf8_lossy(&probe(paths, None, config, &argv)?).into_owned();

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use scc_guard::session::missing_tool;
 
-use super::toolchains::Known;
 use crate::audit::Services;
 use crate::config::format::PROJECT_FILE;
+use crate::project::KnownTool;
 use crate::sandbox::{FILES_DIRECTORY, LaunchPlan, SandboxFile};
 
 const BASH_FILE: &str = "bash-env.sh";
@@ -29,7 +29,7 @@ impl MissingTools {
         services.add(missing_tool::SERVICE, move |program: String| {
             let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
             // A toolchain's programs are few, and matter more than a flood of typing errors.
-            if Known::providing(&program).is_some() || (is_plain_name(&program) && programs.len() < MAX_LISTED) {
+            if KnownTool::providing(&program).is_some() || (is_plain_name(&program) && programs.len() < MAX_LISTED) {
                 programs.insert(program);
             }
             Ok(())
@@ -42,7 +42,7 @@ impl MissingTools {
         if programs.is_empty() {
             return Vec::new();
         }
-        let line = |program: &String| match Known::providing(program) {
+        let line = |program: &String| match KnownTool::providing(program) {
             Some(known) => format!("  {program}  [add `{}` to `environment.toolchains`]", known.name),
             None => format!("  {program}  [add its package to `environment.toolchains` or `environment.packages`]"),
         };

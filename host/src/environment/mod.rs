@@ -14,7 +14,7 @@ mod virtual_environments;
 use std::path::{Path, PathBuf};
 
 pub use masks::Masks;
-pub use mount_points::{MountPoints, with_tracked_files};
+pub use mount_points::MountPoints;
 pub use ports::Ports;
 
 use crate::config::{EffectiveConfig, Environment, Foundation};

@@ -1,9 +1,7 @@
 //! The directories of the workspace on which a sandbox's private ones are mounted.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::lchown;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::EffectiveConfig;
 use crate::config::format::WorkspacePath;
 use crate::error::{Describe, Error, Kind, Result};
-use crate::git::Git;
+use crate::git::with_tracked_files;
 use crate::output;
 use crate::sandbox::{LaunchPlan, Mount};
 use crate::store::{self, Lock, Paths, Stored};
@@ -51,24 +49,6 @@ pub(super) fn private_directories(config: &EffectiveConfig, foreign: Vec<PathBuf
     }
     let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| directories.contains(above));
     Ok(directories.iter().filter(is_outermost).cloned().collect())
-}
-
-/// Those of the directories in which git tracks a file. Outside a repository, nothing is tracked.
-pub fn with_tracked_files<'a>(
-    workspace: &Path,
-    directories: impl IntoIterator<Item = &'a PathBuf>,
-) -> BTreeSet<PathBuf> {
-    let directories: BTreeSet<&Path> = directories.into_iter().map(PathBuf::as_path).collect();
-    if directories.is_empty() {
-        return BTreeSet::new();
-    }
-    let mut list = ["--literal-pathspecs", "ls-files", "-z", "--"].map(OsStr::new).to_vec();
-    list.extend(directories.iter().map(|directory| directory.as_os_str()));
-    let listing = Git::in_workspace(workspace).and_then(|git| git.run(&list)).unwrap_or_default();
-    let files = listing.split(|byte| *byte == 0).map(|file| workspace.join(OsStr::from_bytes(file)));
-    let holders =
-        |file: PathBuf| file.ancestors().filter(|it| directories.contains(it)).map(Path::to_owned).collect::<Vec<_>>();
-    files.flat_map(holders).collect()
 }
 
 #[derive(Default, Serialize, Deserialize)]

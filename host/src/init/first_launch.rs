@@ -9,7 +9,7 @@ use crate::config::LoadOptions;
 use crate::config::approval::Proposal;
 use crate::config::explain::section;
 use crate::config::format::PROJECT_FILE;
-use crate::config::trust::Record;
+use crate::config::trust::{ProjectFiles, Record};
 use crate::error::Result;
 use crate::output::{self, Prompter};
 use crate::store::{self, Paths, Stored};
@@ -32,9 +32,9 @@ pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Load
     if !prompter.is_interactive() || is_known || store::load::<Declined>(&declined)?.is_some() {
         return Ok(());
     }
-    let is_settled = match workspace.join(PROJECT_FILE).symlink_metadata() {
-        Ok(_) => offer_approval(paths, prompter, workspace, options)?,
-        Err(_) => offer_draft(paths, prompter, workspace, options)?,
+    let is_settled = match ProjectFiles::read(workspace)?.config {
+        Some(_) => offer_approval(paths, prompter, workspace, options)?,
+        None => offer_draft(paths, prompter, workspace, options)?,
     };
     if is_settled { Ok(()) } else { store::save(&declined, &Declined {}) }
 }

@@ -5,6 +5,7 @@
 mod build_tools;
 mod go;
 mod java;
+mod known_tools;
 mod manifests;
 mod mirrors;
 mod needs;
@@ -19,12 +20,13 @@ mod tree;
 
 use std::path::Path;
 
+pub use known_tools::KnownTool;
 pub use manifests::{copy_of_manifests, has_manifest, lock_directories, lock_file_digests};
 pub use needs::{Found, Install, Needs};
 pub use registries::hosts_on_line;
 pub use tree::ProjectTree;
 
-use crate::environment::with_tracked_files;
+use crate::git::with_tracked_files;
 
 /// `home` is the developer's, whose settings may name a company's mirrors.
 pub fn detect(tree: &ProjectTree, home: &Path) -> Needs {

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use super::known_tools::KnownTool;
 use super::needs::Needs;
 use super::range::{leading_version, numbers};
 use super::tree::{ProjectTree, name_of};
 use crate::config::format::Toolchain;
-use crate::environment::toolchains::Known;
 
 /// The names of Node's long-term releases. The first is 14, and each is two after the one before.
 const NODE_RELEASE_NAMES: [&str; 6] = ["fermium", "gallium", "hydrogen", "iron", "jod", "krypton"];
@@ -14,9 +14,9 @@ const NODE_RELEASE_NAMES: [&str; 6] = ["fermium", "gallium", "hydrogen", "iron",
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     for file in tree.files() {
         for (tool, version) in pins_in(tree, file) {
-            let known = Toolchain::new(&tool, "").ok().and_then(|toolchain| Known::named(toolchain.name()));
+            let known = Toolchain::new(&tool, "").ok().and_then(|toolchain| KnownTool::named(toolchain.name()));
             match known {
-                Some(Known { name, .. }) => needs.pin(name, &plain_version(name, &version), file),
+                Some(KnownTool { name, .. }) => needs.pin(name, &plain_version(name, &version), file),
                 None => needs.notes.push(format!(
                     "`{tool}` of `{file}` is left out; if conda-forge has it, add its package to `environment.toolchains`"
                 )),

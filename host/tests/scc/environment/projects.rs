@@ -77,7 +77,7 @@ fn work_on(project: &Project) {
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| get(port).unwrap()))));
     assert!(TcpStream::connect(("127.0.0.2", port)).is_err());
     let first = session.finish().exits(0);
-    assert!(!first.stderr.contains("warning"), "{first}");
+    assert!(!first.stderr.to_lowercase().contains("warning"), "{first}");
 
     assert!(get(port).is_none());
     assert_eq!(
@@ -155,7 +155,12 @@ fn work_on_node(manager: &str, version: &'static str) {
              require('http').createServer((_, it) => it.end(require('greeting'))).listen(8000, 'localhost'))",
         ),
     ];
-    work_on(&Project { files: files.leak(), test: "npm test", serve: "npm start", ..PLAIN });
+    work_on(&Project {
+        files: files.leak(),
+        test: "npm test && test -z \"$(node -e 0 2>&1)\"",
+        serve: "npm start",
+        ..PLAIN
+    });
 }
 
 #[test]
