@@ -56,6 +56,9 @@ pub(super) fn configure(plan: &mut LaunchPlan, environment: &Environment) {
     variables.push(("PIP_BREAK_SYSTEM_PACKAGES", "1".to_owned()));
     // The cache and a virtual environment are on different volumes, so uv cannot link between them.
     variables.push(("UV_LINK_MODE", "copy".to_owned()));
+    // These would ask a registry that the project may not use, and be refused.
+    variables.push(("PIP_DISABLE_PIP_VERSION_CHECK", "1".to_owned()));
+    variables.push(("npm_config_update_notifier", "false".to_owned()));
     variables.push(("COREPACK_ENABLE_DOWNLOAD_PROMPT", "0".to_owned()));
 
     let mut java = Vec::new();

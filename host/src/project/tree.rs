@@ -1,4 +1,4 @@
-//! The files of a workspace that can say something about the project. No link is followed.
+//! The files of a workspace that can say something about the project. No link leads out of it.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
@@ -96,13 +96,19 @@ impl ProjectTree {
         directories_above(file).skip(1).any(|above| names.iter().any(|name| self.lookup.contains(&join(above, name))))
     }
 
+    /// Fails for a link.
     pub(super) fn bytes(&self, file: &str) -> io::Result<Vec<u8>> {
         self.folder.read(Path::new(file), MAX_FILE_BYTES)
     }
 
     /// A file that cannot be read counts as empty, and is among the [`Self::problems`].
     pub(super) fn text(&self, file: &str) -> String {
-        let bytes = self.or_default(file, self.bytes(file));
+        let target = self.root.join(file).canonicalize().unwrap_or_default();
+        let bytes = match target.strip_prefix(&self.root) {
+            Ok(inside) if target.is_file() => self.folder.read(inside, MAX_FILE_BYTES),
+            _ => Err(io::Error::other("it is not a regular file in the workspace")),
+        };
+        let bytes = self.or_default(file, bytes);
         self.or_default(file, decode(file, &bytes))
     }
 

@@ -47,14 +47,14 @@ fn one_yes_sets_a_project_up_and_a_no_is_remembered() {
 #[test]
 fn the_file_of_a_fresh_clone_is_offered_for_approval() {
     require_engine!();
-    let world = AgentWorld::new(Provider::Claude, json!([{ "shell": "uv --version" }]));
+    let world = AgentWorld::new(Provider::Claude, json!([{ "shell": "uv --version && echo works-$?" }]));
     world.write(".scc.yaml", "environment: {toolchains: [uv]}\n");
     let mut terminal = on_terminal(&world);
     terminal.exp_string("environment.toolchains: uv").unwrap();
     terminal.exp_string("Approve it?").unwrap();
     terminal.send_line("y\r").unwrap();
     terminal.exp_eof().unwrap();
-    assert!(world.tool_results().concat().starts_with("uv "));
+    assert!(world.tool_results().concat().contains("works-0"), "{:?}", world.tool_results());
     world.remove_kept_volumes();
 }
 
@@ -95,6 +95,6 @@ fn a_first_install_sees_only_manifests_and_gains_no_private_host_by_failing() {
     let company = Company::on(Uplink::new(), &world);
     let mut scc = world.scc_command(&["init", "--yes"]);
     let outcome = Outcome::of(company.connect(&world, &mut scc).env("ANTHROPIC_API_KEY", "sk-secret")).exits(0);
-    outcome.says("sees . Gemfile and nil").says("run `scc network allow registry.test:80`");
+    outcome.says("sees . .bundle .bundle/config Gemfile and nil").says("run `scc network allow registry.test:80`");
     assert_eq!(hosts(&world), json!(["registry.test"]));
 }

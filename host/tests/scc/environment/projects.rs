@@ -141,7 +141,7 @@ fn work_on_node(manager: &str, version: &'static str) {
         r#"{{"name": "app", {manager} "dependencies": {{"greeting": "1"}}, "scripts": {{"test": "node test.js"}}}}"#
     );
     let files = vec![
-        (".npmrc", "registry=https://registry.test/npm/\nupdate-notifier=false\n"),
+        (".npmrc", "registry=https://registry.test/npm/\n"),
         (".yarnrc", "registry \"https://registry.test/npm/\"\ndisable-self-update-check true\n"),
         (".nvmrc", version),
         ("package.json", &*package.leak()),

@@ -151,7 +151,7 @@ fn an_agent_tests_and_commits_after_init(provider: Provider) {
     let script = json!([{ "shell": "npm test && git add -A && git commit -qm tested && echo \"$PATH\"" }]);
     let world = AgentWorld::new(provider, script);
     world.write(".nvmrc", "22\n");
-    world.write(".npmrc", "registry=https://registry.test/\nupdate-notifier=false\n");
+    world.write(".npmrc", "registry=https://registry.test/\n");
     world.write("package.json", r#"{"scripts": {"test": "node --test"}}"#);
     world.write("a.test.js", r#"require("node:assert").match(process.version, /^v22\./)"#);
     Outcome::of(&mut world.connected(&["init", "--yes"])).exits(0);
