@@ -127,7 +127,8 @@ impl Venue for InSandbox<'_> {
     }
 
     async fn run(&mut self, supervisor: &Supervisor, trail: &Trail) -> Result<u8> {
-        self.launch.surround(&self.sandbox, supervisor, trail, self.run_command()).await
+        let command = self.launch.check_hooks_beside(&self.sandbox, self.run_command());
+        self.launch.surround(&self.sandbox, supervisor, trail, command).await
     }
 
     async fn stop(&mut self, supervisor: Supervisor) {

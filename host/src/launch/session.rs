@@ -101,7 +101,7 @@ impl Session<'_> {
             agent.serve(self.paths, &mut services)?;
             agent.serve_handoffs(self.paths, self.config, self.workspace, &trail, &mut services);
         }
-        let hooks = HookWatch::start();
+        let hooks = HookWatch::default();
         notices::serve(venue.agent_has_screen(), hooks.clone(), &mut services);
 
         let checkpoints = Checkpoints::start(self.paths, self.config, venue.processes(), &trail)?;
@@ -109,8 +109,13 @@ impl Session<'_> {
             venue.start(Opening { trail: &trail, services, checkpoints: &checkpoints, interrupts }).await?;
         trail.record(self.event("launch.started", format!("the {} started", V::NOUN)));
         let clock = timeout::enforce(self.config, &trail, interrupts.sender.clone());
-        let held_notices = venue.agent_has_screen().then(Hold::covering_warnings);
-        let exit_code = attend(&mut venue, &supervisor, &trail, &checkpoints, interrupts).await;
+        let set_up = venue.set_up(&supervisor, &trail, interrupts).await;
+        let held_notices = (set_up.is_ok() && venue.agent_has_screen()).then(Hold::covering_warnings);
+        let agent_started = Instant::now();
+        let exit_code = match set_up {
+            Ok(()) => attend(&mut venue, &supervisor, &trail, &checkpoints, interrupts).await,
+            Err(error) => Err(error),
+        };
         drop(clock);
 
         checkpoints.wake().await;
@@ -120,9 +125,9 @@ impl Session<'_> {
         venue.explain_kills(*memory_kills.borrow(), exit_code.as_ref().ok().copied());
         let closed = venue.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
         let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
-        if self.agent.is_some() {
+        if self.agent.is_some() && exit_code.is_ok() {
             let changed_workspace = checkpoints.as_ref().is_some_and(|summary| !summary.changes.is_empty());
-            hooks.report(self.provider, changed_workspace, &trail);
+            hooks.report(self.provider, agent_started.elapsed(), changed_workspace, &trail);
         }
         if let Ok(code) = exit_code {
             trail.record(self.event("launch.ended", format!("the {} ended", V::NOUN)).with("exit_code", code));
@@ -150,7 +155,6 @@ async fn attend<V: Venue>(
     checkpoints: &Checkpoints,
     interrupts: &mut Interrupts,
 ) -> Result<u8> {
-    venue.set_up(supervisor, trail, interrupts).await?;
     let mut command = std::pin::pin!(venue.run(supervisor, trail));
     let mut deadline = None;
     loop {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::audit::{Event, Severity, Trail};
 use crate::config::Provider;
@@ -12,24 +12,19 @@ use crate::output;
 /// Codex calls none until it gets a prompt.
 const LONGEST_SILENCE_OF_CLAUDE: Duration = Duration::from_secs(60);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct HookWatch {
-    started: Instant,
     was_called: Arc<AtomicBool>,
 }
 
 impl HookWatch {
-    pub fn start() -> Self {
-        Self { started: Instant::now(), was_called: Arc::default() }
-    }
-
     pub fn note_call(&self) {
         self.was_called.store(true, Ordering::Relaxed);
     }
 
     /// Call it once the agent has ended. A run such as `--version` needs no hook, so there must be a sign of work.
-    pub fn report(&self, provider: Provider, changed_workspace: bool, trail: &Trail) {
-        let ran_long = provider == Provider::Claude && self.started.elapsed() > LONGEST_SILENCE_OF_CLAUDE;
+    pub fn report(&self, provider: Provider, ran_for: Duration, changed_workspace: bool, trail: &Trail) {
+        let ran_long = provider == Provider::Claude && ran_for > LONGEST_SILENCE_OF_CLAUDE;
         if self.was_called.load(Ordering::Relaxed) || !(changed_workspace || ran_long) {
             return;
         }

@@ -1,5 +1,6 @@
 //! What goes on around a running command: published ports, masks to watch, git hooks to check and hosts to allow.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use scc_guard::policy::NetworkPolicy;
@@ -29,18 +30,6 @@ impl Launch {
         masks.remember(&self.paths)?;
         masks.verify()?;
         let _ports = Ports::publish(&self.plan.published_ports, sandbox.container()).await;
-        // Beside the command, so that the launch does not wait for it.
-        let hook_check = self.hook_needs.check(sandbox.container(), self.workspace.root());
-        let mut hook_check = std::pin::pin!(hook_check);
-        let mut command = std::pin::pin!(command);
-        let command = async {
-            let outcome = tokio::select! {
-                outcome = &mut command => outcome,
-                () = &mut hook_check => return command.await,
-            };
-            let _ = timeout(HOOK_CHECK_TIMEOUT, hook_check).await;
-            outcome
-        };
         tokio::select! {
             outcome = command => outcome,
             never = self.follow_hosts(sandbox, supervisor) => match never {},
@@ -49,6 +38,19 @@ impl Launch {
                 Err(exposure)
             }
         }
+    }
+
+    /// Checks what the git hooks need while `command` runs, so that the launch does not wait for that.
+    /// Call it after the set-up, which may install those programs.
+    pub(super) async fn check_hooks_beside<T>(&self, sandbox: &Sandbox, command: impl Future<Output = T>) -> T {
+        let mut check = pin!(self.hook_needs.check(sandbox.container(), self.workspace.root()));
+        let mut command = pin!(command);
+        let outcome = tokio::select! {
+            outcome = &mut command => outcome,
+            () = &mut check => return command.await,
+        };
+        let _ = timeout(HOOK_CHECK_TIMEOUT, check).await;
+        outcome
     }
 
     async fn follow_hosts(&self, sandbox: &Sandbox, supervisor: &Supervisor) -> std::convert::Infallible {

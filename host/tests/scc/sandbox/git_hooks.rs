@@ -163,3 +163,14 @@ fn a_program_that_only_the_host_has_is_named() {
     world.sh("git config --unset core.hooksPath");
     launch().says("home/check`, which the sandbox lacks");
 }
+
+#[test]
+fn a_program_that_the_set_up_installs_is_not_missed() {
+    require_engine!();
+    let world = World::new();
+    install(&world, ".git/hooks/pre-commit", "#!/bin/sh\ncall_lefthook() { lefthook \"$@\"; }\ncall_lefthook run\n");
+    world.write(".scc.yaml", "environment:\n  setup: ['sleep 1; install -D /bin/true venv/bin/lefthook']\n");
+    world.scc(&["trust", "--yes"]).exits(0);
+    let outcome = world.in_sandbox(COMMIT).exits(0).says("setting up");
+    assert!(!outcome.stderr.contains("git hook"), "{outcome}");
+}
