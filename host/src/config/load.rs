@@ -156,7 +156,12 @@ fn approved_build(
 ) -> Result<Option<Build>> {
     let Some(Foundation::Dockerfile(path)) = &config.environment.foundation else { return Ok(None) };
     if let Some(build) = devcontainer.and_then(|it| it.build.clone()) {
-        return Ok(Some(build));
+        let Some(masked) = approved.devcontainer.masked_file(&config.environment.masked_paths) else {
+            return Ok(Some(build));
+        };
+        return Err(Error::new(Kind::Config, format!("cannot build `{path}`"))
+            .cause(format!("it copies `{masked}`, which is masked, into an image that the agent can read"))
+            .hint("list that file in the context's `.dockerignore`, then run `scc trust`"));
     }
     let mut files = approved.build.clone();
     let dockerfile = files.remove(&path.plain()).ok_or_else(|| {

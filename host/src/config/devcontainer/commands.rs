@@ -88,6 +88,8 @@ fn expansion(Reference { name, default }: &Reference) -> String {
 fn without_root(script: &str, settings: &mut EnvironmentSettings, left_out: &mut LeftOut) -> Option<String> {
     // The lines of a here-document are not commands.
     let ranges = if script.contains("<<") { std::iter::once(0..script.len()).collect() } else { pipelines(script) };
+    // A package from a source that the script adds would not be found, and would fail the image's build.
+    let takes_packages = !["add-apt-repository", "sources.list"].iter().any(|it| script.contains(it));
     let (mut kept, mut copied, mut does_something) = (String::new(), 0, false);
     for range in ranges {
         let mut pipeline = script[range.clone()].trim();
@@ -95,7 +97,7 @@ fn without_root(script: &str, settings: &mut EnvironmentSettings, left_out: &mut
             pipeline = rest.trim_start();
         }
         let end = range.start + script[range].trim_end().len();
-        let replacement = adapted(pipeline, settings, left_out);
+        let replacement = adapted(pipeline, takes_packages, settings, left_out);
         does_something |= replacement.is_some_and(|it| !it.is_empty());
         kept += &script[copied..end - pipeline.len()];
         kept += replacement.unwrap_or("true");
@@ -109,7 +111,12 @@ fn without_root(script: &str, settings: &mut EnvironmentSettings, left_out: &mut
 }
 
 /// The pipeline as it can run in a sandbox, if it can and has to.
-fn adapted<'a>(pipeline: &'a str, settings: &mut EnvironmentSettings, left_out: &mut LeftOut) -> Option<&'a str> {
+fn adapted<'a>(
+    pipeline: &'a str,
+    takes_packages: bool,
+    settings: &mut EnvironmentSettings,
+    left_out: &mut LeftOut,
+) -> Option<&'a str> {
     let words = shell_words::split(pipeline).unwrap_or_default();
     let is_prefix = |word: &&str| matches!(*word, "sudo" | "env") || word.starts_with('-') || word.contains('=');
     let command: Vec<&str> = words.iter().map(String::as_str).skip_while(is_prefix).collect();
@@ -117,10 +124,10 @@ fn adapted<'a>(pipeline: &'a str, settings: &mut EnvironmentSettings, left_out: 
     if let Some(unprivileged) =
         pipeline.strip_prefix("sudo ").filter(|_| lists(WORK_WITHOUT_ROOT, words.get(1).map_or("", String::as_str)))
     {
-        return adapted(unprivileged, settings, left_out);
+        return adapted(unprivileged, takes_packages, settings, left_out);
     }
     if let ["apt" | "apt-get", arguments @ ..] = &command[..]
-        && let Some(packages) = installed_by_apt(arguments)
+        && let Some(packages) = installed_by_apt(arguments).filter(|_| takes_packages)
     {
         settings.packages.extend(packages);
         return None;

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use globset::Glob;
+use globset::{Glob, GlobBuilder};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
+use crate::config::format::WorkspacePath;
 use crate::config::trust::read_untrusted;
 
 /// More than this for one source of a `COPY` is the project's code, which nobody reviews as a recipe.
@@ -25,6 +26,20 @@ pub struct Snapshot {
     pub texts: BTreeMap<String, String>,
     /// The files that each source of a `COPY` stands for. One that stands for too many is absent.
     copied: BTreeMap<String, Vec<String>>,
+}
+
+impl Snapshot {
+    /// The first file that a build would copy and a mask hides, whose last part may be a pattern.
+    pub fn masked_file(&self, masks: &[WorkspacePath]) -> Option<&str> {
+        let patterns =
+            masks.iter().filter_map(|mask| GlobBuilder::new(&mask.plain()).literal_separator(true).build().ok());
+        let patterns: Vec<_> = patterns.map(|glob| glob.compile_matcher()).collect();
+        let is_masked = |path: &Path| {
+            masks.iter().any(|mask| path == Path::new(&mask.plain())) || patterns.iter().any(|it| it.is_match(path))
+        };
+        let mut copied = self.copied.values().flatten().filter(|path| self.texts.contains_key(*path));
+        copied.find(|path| Path::new(path).ancestors().any(is_masked)).map(String::as_str)
+    }
 }
 
 pub struct Files<'a> {

@@ -266,6 +266,8 @@ fn what_needs_root_becomes_a_package_or_is_named() {
         ])
     );
     assert_eq!(world.left_out(), ["`sudo chown -R …`", "`cat a | …`", "`docker compose up …`", "`nvm use`"]);
+    world.with_devcontainer(json!({ "onCreateCommand": "sudo add-apt-repository ppa:a/b && sudo apt install b" }));
+    assert_eq!((world.environment()["packages"].take(), world.left_out().len()), (json!([]), 2));
     world.with_devcontainer(json!({ "postCreateCommand": "sudo npm i -g tsx" }));
     assert_eq!(world.environment()["setup"], json!(["export npm_config_prefix=~/.local && npm i -g tsx"]));
 }
@@ -325,6 +327,22 @@ fn a_build_takes_only_the_files_that_it_copies_and_stops_where_it_must() {
     world
         .with_devcontainer(json!({ "build": { "dockerfile": "Dockerfile", "context": "../.." } }))
         .says("outside the workspace");
+}
+
+#[test]
+fn a_masked_file_does_not_get_into_the_image() {
+    let world = World::new();
+    world.write(".devcontainer/Dockerfile", "FROM debian\nCOPY . /files\n");
+    world.write(".devcontainer/.env.local", "TOKEN=s3cret");
+    world.write(FILE, json!({ "build": { "dockerfile": "Dockerfile" } }).to_string());
+    world.write(".scc.yaml", format!("environment: {{ devcontainer: {FILE}, masked_paths: [.devcontainer/.env*] }}"));
+    world.scc(&["trust", "--yes"]).exits(3).says("`.devcontainer/.env.local`, which is masked").says(".dockerignore");
+    world.write(".devcontainer/.dockerignore", ".env*");
+    assert!(!world.scc(&["trust", "--yes"]).exits(0).stdout.contains("s3cret"));
+    assert_eq!(
+        world.approved_build().files.keys().collect::<Vec<_>>(),
+        [".dockerignore", "Dockerfile", "devcontainer.json"]
+    );
 }
 
 #[test]
