@@ -68,21 +68,21 @@ impl<'a> Document<'a> {
         let mut unknown = Vec::new();
         let parsed = self.parse_noting_unknown(&mut unknown)?;
         let mut warnings = Vec::new();
-        for key in unknown.iter().filter(|path| path.len() == 1).flatten().cloned() {
+        for key in unknown.iter().filter(|path| path.len() == 1).flatten() {
             let schema = schemars::schema_for!(T);
             let known = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
-            let meant = nearest(&key, known.map(String::as_str));
+            let meant = nearest(key, known.map(String::as_str));
             if let Some(meant) = meant.filter(|meant| RESTRICTING_KEYS.contains(meant)) {
-                return Err(self.error_at(&[&key], "unknown key").hint(format!("did you mean `{meant}`?")));
+                return Err(self.error_at(&[key], "unknown key").hint(format!("did you mean `{meant}`?")));
             }
             if RESTRICTING_KEYS.contains(&key.as_str()) {
-                return Err(self.error_at(&[&key], "that key does not belong at the top of this file").hint(
+                return Err(self.error_at(&[key], "that key does not belong at the top of this file").hint(
                     "a project's settings stand at the top of `.scc.yaml`, and yours under `defaults` in `config.json`",
                 ));
             }
             let suggestion = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
             warnings
-                .push(format!("{}: unknown key `{key}` has no effect{suggestion}", self.place(self.line_of(&[&key]))));
+                .push(format!("{}: unknown key `{key}` has no effect{suggestion}", self.place(self.line_of(&[key]))));
         }
         self.require_none_misplaced(&unknown).map(|()| (parsed, warnings))
     }
