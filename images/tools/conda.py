@@ -11,6 +11,7 @@ import fnmatch
 import json
 import os
 import shutil
+import subprocess
 import sys
 import urllib.parse
 from pathlib import Path
@@ -91,6 +92,15 @@ def link_programs(records, request):
         (target / "programs" / program.name).symlink_to(".." / program)
 
 
+def compile_python():
+    """A read-only Python could not keep what it compiles, and would do it again at every start."""
+    python = target / "bin/python"
+    if python.exists():
+        # These options keep packages' start-up files from running. Some test files never compile.
+        command = [python, "-I", "-S", "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", target / "lib"]
+        subprocess.run(command, env={}, check=False)
+
+
 async def install(request):
     channel, client = connect(os.environ["CHANNEL"])
     gateway = rattler.Gateway(cache_dir=work / "index", client=client)
@@ -115,6 +125,7 @@ async def install(request):
     options = {"client": client, "execute_link_scripts": False, "show_progress": False}
     await rattler.install(list(records.values()), target, cache_dir=work / "packages", **options)
     link_programs(records, request)
+    compile_python()
     # It records the channel's address, which can hold a token.
     shutil.rmtree(target / "conda-meta")
 

@@ -20,8 +20,10 @@ const LEVEL_MARKS: [&str; 7] = [
 const EXACT_MARKS: [&str; 2] = ["JavaLanguageVersion.of(", "jvmToolchain("];
 
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
+    // One JDK has to serve every module.
+    let [modules, scripts] = [&["pom.xml"][..], &GRADLE_FILES].map(|names| tree.named(names).map(|file| tree.text(file)).collect::<String>());
     for pom in tree.named(&["pom.xml"]).filter(|pom| !tree.is_below(pom, &["pom.xml"])) {
-        needs.want("java", &jdk_for(number_after(&tree.text(pom), &LEVEL_MARKS)).to_string(), pom);
+        needs.want("java", &jdk_for(number_after(&modules, &LEVEL_MARKS)).to_string(), pom);
         needs.want("maven", "3", pom);
         let compile = "mvn --batch-mode test-compile";
         needs.install(pom, compile, compile);
@@ -32,7 +34,6 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     for file in
         tree.named(&GRADLE_FILES).filter(is_first_in_directory).filter(|file| !tree.is_below(file, &GRADLE_FILES))
     {
-        let scripts: String = tree.named(&GRADLE_FILES).map(|script| tree.text(script)).collect();
         let wrapper =
             tree.beside(file, "gradle/wrapper/gradle-wrapper.properties").map(|it| tree.text(it)).unwrap_or_default();
         let gradle = wrapper.split("/gradle-").skip(1).map(numbers).find(|it| !it.is_empty()).unwrap_or_default();
@@ -59,6 +60,7 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
 /// The oldest long-term JDK that is not too old for today's build tools, and can compile for this level.
 fn jdk_for(level: Option<u32>) -> u32 {
     match level {
+        Some(..=5) => 8,
         Some(..=7) => 11,
         Some(..=17) => 17,
         None | Some(..=21) => 21,

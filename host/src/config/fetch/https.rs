@@ -52,8 +52,10 @@ pub(super) fn timeout(patient: bool) -> Duration {
 
 /// Trusts the system's authorities, honours the proxy variables, and follows no redirect.
 pub fn client(timeout: Duration) -> Agent {
+    // ureq's own choice of cryptography takes minutes to compile.
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .user_agent(concat!("scc/", env!("CARGO_PKG_VERSION")))
         .timeout_global(Some(timeout))
         .http_status_as_error(false)

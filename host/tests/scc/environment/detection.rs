@@ -37,6 +37,7 @@ fn each_kind_of_file_gives_its_toolchains() {
         (&[("go.mod", "go 1.22.1\ntoolchain go1.23.4"), ("tools/go.mod", "go 1.24")], "go@1.24"),
         (&[("go.mod", "go 1.16")], "go"),
         (&[("pom.xml", "<maven.compiler.source>1.8</maven.compiler.source>")], "java@17 maven@3"),
+        (&[("pom.xml", ""), ("core/pom.xml", "<source>1.5</source>")], "java@8 maven@3"),
         (
             &[
                 ("build.gradle.kts", "languageVersion = JavaLanguageVersion.of(21)"),
