@@ -171,14 +171,19 @@ impl Profile {
             name: self.provider.id().into(),
             title: format!("{} ({wheel} {version})", self.title),
             directory: AGENT_DIRECTORY.into(),
-            source: ToolSource::Wheel { package: wheel.into(), version: version.into(), tree: tree.into() },
+            source: ToolSource::Wheel {
+                package: wheel.into(),
+                version: version.into(),
+                tree: tree.into(),
+                hashes: &[],
+            },
         }
     }
 
     /// Mounts the agent, and puts it on `PATH` ahead of anything that a project could call by its name.
     pub fn mount(&self, tool: Tool, plan: &mut LaunchPlan) {
         let program = tool.directory.join(self.package.program);
-        plan.search_path.before.splice(..0, program.parent().map(|directory| directory.display().to_string()));
+        plan.search_path.agent = program.parent().map(|directory| directory.display().to_string());
         plan.tools.push(tool);
     }
 }

@@ -1,14 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
 
 use super::Context;
-use crate::config::approval::Proposal;
+use crate::config::explain::section;
 use crate::config::{LoadOptions, overlooked};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::init::Draft;
 use crate::output::{self, Report};
+use crate::store::Paths;
 use crate::workspace::Workspace;
 
 /// Write a .scc.yaml with the toolchains, set-up and hosts that a project needs
@@ -34,19 +35,17 @@ pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
     if overwritten && args.force && prompter.is_interactive() {
         prompter.agree(args.yes, &format!("Replace {}?", path.display()))?;
     }
-    draft.write(args.force).map_err(|error| match overwritten {
-        true => error.hint("or review and approve it with `scc trust`"),
-        false => error,
-    })?;
-
-    let mut outcome = format!("Wrote {}. It applies once you approve it with `scc trust`.", path.display());
-    if args.yes {
-        let options = LoadOptions::default();
-        let proposal = Proposal::read(paths, workspace.root(), &options)?;
-        proposal.still_refused.iter().for_each(output::warn);
-        draft.approve(paths, proposal, &options, &|_| Ok(true))?;
-        outcome = format!("Wrote and approved {}. Commit it to share it.", path.display());
+    if overwritten && !args.force {
+        return Err(Error::new(Kind::Validation, format!("`{}` already exists", path.display()))
+            .hint("review and approve it with `scc trust`, or pass `--force` to replace it"));
     }
+    let outcome = if args.yes {
+        adopt(&mut draft, paths, workspace.root(), args.force)?;
+        format!("Wrote and approved {}. Commit it to share it.", path.display())
+    } else {
+        draft.write(args.force)?;
+        format!("Wrote {}. It applies once you approve it with `scc trust`.", path.display())
+    };
     let data = json!({
         "file_path": path,
         "created": true,
@@ -58,4 +57,23 @@ pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
     let found = Some(draft.summary()).filter(|summary| !summary.is_empty());
     let found = found.unwrap_or_else(|| "The project's files name no toolchain and no registry.".to_owned());
     Report::new("InitResult", data, format!("{found}\n\n{outcome}"))
+}
+
+fn adopt(draft: &mut Draft, paths: &Paths, workspace: &Path, force: bool) -> Result<()> {
+    let options = LoadOptions::default();
+    let proposal = draft.proposal(paths, workspace, &options)?;
+    // An agent may have deleted the file that held them.
+    if let Some(lost) = section("these settings of an earlier `.scc.yaml` would no longer hold", &proposal.lost) {
+        if !force {
+            return Err(Error::new(Kind::Governance, "a new `.scc.yaml` would lift restrictions")
+                .cause(lost)
+                .hint("bring the earlier file back, or pass `--force`"));
+        }
+        output::warn(lost);
+    }
+    match draft.devcontainer {
+        Some(_) => output::note(format!("approving this:\n{}", proposal.review())),
+        None => proposal.still_refused.iter().for_each(output::warn),
+    }
+    draft.adopt(paths, proposal, &options, &|_| Ok(true))
 }

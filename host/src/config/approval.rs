@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::effective::EffectiveConfig;
 use super::explain::{Explanation, section};
 use super::format::{PROJECT_FILE, ProjectFile};
 use super::load::{LoadOptions, load_with};
@@ -35,7 +36,24 @@ pub struct Proposal<'a> {
 
 impl<'a> Proposal<'a> {
     pub fn read(paths: &Paths, workspace: &'a Path, options: &LoadOptions) -> Result<Self> {
-        let (files, record) = (ProjectFiles::read(workspace)?, Record::read(paths, workspace)?);
+        Self::new(paths, workspace, options, ProjectFiles::read(workspace)?, Record::read(paths, workspace)?)
+    }
+
+    /// For a `.scc.yaml` that `scc` has composed and not yet written. Shared exceptions are no part of it.
+    pub fn of_draft(paths: &Paths, workspace: &'a Path, options: &LoadOptions, text: String) -> Result<Self> {
+        let record = Record::read(paths, workspace)?;
+        let exceptions = record.approved.exceptions.clone();
+        let files = ProjectFiles { exceptions, ..ProjectFiles::with_config(workspace, Some(text))? };
+        Self::new(paths, workspace, options, files, record)
+    }
+
+    fn new(
+        paths: &Paths,
+        workspace: &'a Path,
+        options: &LoadOptions,
+        files: ProjectFiles,
+        record: Record,
+    ) -> Result<Self> {
         let after = load_with(paths, workspace, options, &files, &Record::approving(files.clone()))?;
         let will_hold = Explanation::new(&after, None)?.lines();
         // The present state may be what is broken, and approving is the way out of it.
@@ -80,13 +98,13 @@ impl<'a> Proposal<'a> {
         effects.into_iter().flatten().fold(self.diff.clone(), |text, effect| format!("{text}\n{effect}\n"))
     }
 
-    /// Whether there is more to approve than `.scc.yaml` itself.
-    pub fn covers_other_files(&self) -> bool {
-        self.files != ProjectFiles { config: self.files.config.clone(), ..ProjectFiles::default() }
+    /// The settings that an approval would put in force.
+    pub fn config(&self, paths: &Paths, options: &LoadOptions) -> Result<EffectiveConfig> {
+        load_with(paths, self.workspace, options, &self.files, &Record::approving(self.files.clone()))
     }
 
-    /// For a `.scc.yaml` that `scc` itself has just rewritten. The other files stay as they were read.
-    pub fn replace_config(&mut self, text: String) {
+    /// Takes a later text of a draft. The other files stay as they were read.
+    pub fn replace_draft(&mut self, text: String) {
         self.files.config = Some(text);
     }
 

@@ -136,6 +136,11 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// Whether the image may have programs that scc's base image lacks.
+    pub fn has_own_software(&self) -> bool {
+        self.foundation.is_some() || !self.packages.is_empty()
+    }
+
     /// Every variable of the developer's whose value reaches the sandbox.
     pub fn host_variables(&self) -> impl Iterator<Item = &VariableName> {
         self.variables.iter().chain(self.values.iter().flat_map(Assignment::host_variables))

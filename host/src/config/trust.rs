@@ -43,6 +43,11 @@ impl ProjectFiles {
         overlooked::require_none(workspace, workspace)?;
         let config = read_untrusted(workspace, PROJECT_FILE)?
             .map_or_else(|| uncommitted_config(workspace), |it| Ok(Some(it)))?;
+        Self::with_config(workspace, config)
+    }
+
+    /// The files on disk, with this text in place of `.scc.yaml`.
+    pub(super) fn with_config(workspace: &Path, config: Option<String>) -> Result<Self> {
         let environment = config.as_deref().and_then(naming_files).unwrap_or_default();
         Ok(Self {
             build: read_build(workspace, &environment),

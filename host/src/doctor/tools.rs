@@ -6,13 +6,10 @@ use crate::config::EffectiveConfig;
 use crate::config::format::PROJECT_FILE;
 use crate::environment::toolchains;
 use crate::error::Result;
-use crate::project::KnownTool;
 use crate::project::{self, Found, ProjectTree};
 use crate::store::Paths;
 
 const TOOLS: Subject = Subject("Project Tools", "workspace");
-/// Prints those of its arguments that are programs.
-const FIND_PROGRAMS: &str = r#"for program; do ! command -v "$program" >/dev/null || echo "$program"; done"#;
 
 pub fn check(paths: &Paths, config: &EffectiveConfig, probe: Option<Probe>) -> Check {
     let missing = match missing(paths, config, probe) {
@@ -39,13 +36,9 @@ fn missing(paths: &Paths, config: &EffectiveConfig, probe: Option<Probe>) -> Res
     missing.retain(|found| configured.iter().all(|toolchain| toolchain.name() != found.toolchain.name()));
 
     // Only a sandbox can show what the project's own image or packages bring.
-    let has_own_software = environment.foundation.is_some() || !environment.packages.is_empty();
-    if let Some(probe) = probe.filter(|_| has_own_software && !missing.is_empty()) {
-        let program = |found: &Found| KnownTool::named(found.toolchain.name()).map_or("", KnownTool::main_program);
-        let argv: Vec<&str> =
-            ["sh", "-c", FIND_PROGRAMS, "find"].into_iter().chain(missing.iter().map(program)).collect();
-        let present = String::from_utf8_lossy(&probe(paths, None, config, &argv)?).into_owned();
-        missing.retain(|found| present.lines().all(|line| line != program(found)));
+    if let Some(probe) = probe.filter(|_| environment.has_own_software() && !missing.is_empty()) {
+        let present = probe(paths, None, config, &["sh", "-c", &Found::presence_query(&missing)])?;
+        missing.retain(|found| !found.is_among(&present));
     }
     Ok(missing)
 }

@@ -49,7 +49,7 @@ pub(super) fn configure(plan: &mut LaunchPlan, environment: &Environment) {
     // scc's own image has neither Node nor a JVM, so a plain launch is spared their settings.
     let may_have = |name: &str| {
         let is_toolchain = toolchains::in_force(environment).iter().any(|toolchain| toolchain.name() == name);
-        is_toolchain || environment.foundation.is_some() || !environment.packages.is_empty()
+        is_toolchain || environment.has_own_software()
     };
     let mut variables = Vec::from(CACHE_VARIABLES.map(|(name, directory)| (name, format!("{cache}/{directory}"))));
     // Debian's pip would refuse to install into the home, which is the sandbox's own.

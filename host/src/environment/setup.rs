@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::variables;
 use crate::config::Environment;
-use crate::config::format::Assignment;
 use crate::error::Result;
 use crate::output;
 use crate::project::{self, ProjectTree};
@@ -25,6 +25,7 @@ struct Record {
     directories: BTreeSet<String>,
     /// A digest of each lock file.
     lock_files: BTreeMap<String, String>,
+    /// The commands before the first that failed.
     succeeded: Vec<String>,
 }
 
@@ -53,42 +54,46 @@ impl<'a> Setup<'a> {
         if environment.setup.is_empty() {
             return Ok(None);
         }
-        let succeeded = setup.succeeded()?;
-        let is_done = environment.setup.iter().all(|command| succeeded.iter().any(|it| it == command.as_str()));
-        Ok((!is_done).then_some(setup))
+        Ok((setup.done()? < environment.setup.len()).then_some(setup))
     }
 
     /// A command that fails is reported and the session goes on, since the sandbox is where it can be mended.
     pub async fn run(&self, sandbox: &Sandbox) -> Result<()> {
         let _turn = self.take_turn().await?;
-        let mut succeeded = self.succeeded()?;
+        let commands = &self.environment.setup;
+        let mut done = self.done()?;
         // An install that is killed leaves half of its files, whatever the lock files say afterwards.
         store::remove_if_present(&self.record)?;
-        for command in self.environment.setup.iter().map(|command| command.as_str()) {
-            if succeeded.iter().any(|it| it == command) {
-                continue;
-            }
+        let mut variables = variables::for_setup(self.plan, self.environment);
+        // husky would point git at hooks in the workspace, and the quarantine would take that back.
+        variables.insert("HUSKY".to_owned(), "0".to_owned());
+        for (index, command) in commands.iter().map(|command| command.as_str()).enumerate().skip(done) {
             output::note(format!("setting up: {}", output::one_line(command)));
-            let execution = shell_command(command, &self.plan.workspace_root, self.environment);
+            let execution = shell_command(command, &self.plan.workspace_root, variables.clone());
             match sandbox.container().run_with_progress(execution, command).await {
-                Ok(()) => succeeded.push(command.to_owned()),
+                Ok(()) if index == done => done += 1,
+                Ok(()) => {}
                 Err(error) => {
                     output::warn(error.within("the set-up failed, and runs again at the next launch").to_string())
                 }
             }
         }
+        let succeeded = commands[..done].iter().map(ToString::to_string).collect();
         // An install may write a lock file, so they are read afterwards.
         let directories = project::lock_directories(&ProjectTree::read(&self.plan.workspace_root)?);
         let lock_files = project::lock_file_digests(&self.plan.workspace_root, &directories);
         store::save(&self.record, &Record { sandbox: self.sandbox_digest(), directories, lock_files, succeeded })
     }
 
-    /// The commands that have succeeded on the present sandbox and lock files.
-    fn succeeded(&self) -> Result<Vec<String>> {
+    /// How many commands need not run again. One that runs may undo the work of all that follow it.
+    fn done(&self) -> Result<usize> {
         let record: Record = store::load(&self.record)?.unwrap_or_default();
-        let is_current = record.sandbox == self.sandbox_digest()
+        // With no cache, what an install put there is gone.
+        let is_current = self.environment.package_caches.value
+            && record.sandbox == self.sandbox_digest()
             && record.lock_files == project::lock_file_digests(&self.plan.workspace_root, &record.directories);
-        Ok(if is_current { record.succeeded } else { Vec::new() })
+        let pairs = self.environment.setup.iter().zip(&record.succeeded);
+        Ok(if is_current { pairs.take_while(|(command, succeeded)| command.as_str() == *succeeded).count() } else { 0 })
     }
 
     /// Neither the agent nor the guard's version is part of it, since no install depends on them.
@@ -111,15 +116,7 @@ impl<'a> Setup<'a> {
     }
 }
 
-/// It gets the project's variables, and not the model's key: an install runs other people's code.
-pub fn shell_command(text: &str, directory: &Path, environment: &Environment) -> Execution {
-    let values =
-        environment.variables.iter().filter_map(|name| Some((name.to_string(), std::env::var(name.as_str()).ok()?)));
-    Execution {
-        directory: Some(directory.display().to_string()),
-        environment: values
-            .chain(environment.values.iter().filter(|it| it.takes_from_host()).map(Assignment::pair))
-            .collect(),
-        ..Execution::of(&["bash", "-ec", text])
-    }
+/// Text for bash, which stops at the first command that fails.
+pub fn shell_command(text: &str, directory: &Path, environment: BTreeMap<String, String>) -> Execution {
+    Execution { directory: Some(directory.display().to_string()), environment, ..Execution::of(&["bash", "-ec", text]) }
 }

@@ -60,10 +60,9 @@ pub fn tools(environment: &Environment) -> Result<Vec<Tool>> {
 
 pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) -> Result<()> {
     plan.tools.extend(tools(environment)?);
-    let has_own_software = environment.foundation.is_some() || !environment.packages.is_empty();
     for Chosen { toolchain, is_fallback } in chosen(environment) {
         let directory = directory(&toolchain);
-        if is_fallback && has_own_software {
+        if is_fallback && environment.has_own_software() {
             plan.search_path.after.push(format!("{directory}/programs"));
             continue;
         }

@@ -1,7 +1,9 @@
 //! The project's variables: those that it takes from the host, and those that its dev container sets.
 
+use std::collections::BTreeMap;
+
 use crate::config::Environment;
-use crate::config::format::{Assignment, PathAddition};
+use crate::config::format::{Assignment, PathAddition, VariableName};
 use crate::output;
 use crate::sandbox::LaunchPlan;
 
@@ -12,9 +14,12 @@ const DEFAULTS: [&str; 4] = ["LANG", "PIP_BREAK_SYSTEM_PACKAGES", "POETRY_VIRTUA
 pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) {
     plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
     let (secret, plain): (Vec<_>, Vec<_>) = environment.values.iter().cloned().partition(Assignment::takes_from_host);
-    plan.passed_values = secret;
+    let is_taken =
+        |it: &Assignment| plan.environment.contains_key(it.name.as_str()) && !DEFAULTS.contains(&it.name.as_str());
+    let (taken, passed): (Vec<_>, Vec<_>) = secret.into_iter().partition(is_taken);
+    plan.passed_values = passed;
 
-    let mut overruled = Vec::new();
+    let mut overruled: Vec<&str> = taken.iter().map(|it| it.name.as_str()).collect();
     for assignment in &plain {
         let (name, value) = (assignment.name.as_str(), assignment.value());
         match plan.environment.get_mut(name).filter(|own| **own != value && !DEFAULTS.contains(&name)) {
@@ -33,4 +38,15 @@ pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) {
     };
     plan.search_path.before.splice(..0, directories(true));
     plan.search_path.after.extend(directories(false));
+}
+
+/// The variables of the host's that a set-up gets. It runs other people's code, so none is an agent's.
+pub(super) fn for_setup(plan: &LaunchPlan, environment: &Environment) -> BTreeMap<String, String> {
+    let mut variables = plan.passed_environment();
+    variables.retain(|name, _| {
+        let is_copied = environment.variables.iter().any(|it| it.as_str() == name && !it.is_an_agents());
+        let mut assignments = plan.passed_values.iter().filter(|it| it.name.as_str() == name);
+        is_copied || assignments.any(|it| !it.host_variables().any(VariableName::is_an_agents))
+    });
+    variables
 }

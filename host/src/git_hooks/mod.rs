@@ -13,7 +13,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use copy::CopiedHook;
-pub use needs::Needs;
+pub use needs::HookNeeds;
 use reach::{Location, Reach};
 use script::Script;
 
@@ -41,13 +41,13 @@ pub fn is_about_hooks(key: &str) -> bool {
 
 /// Call it once the plan has its mounts and git settings. `settings` are the host's, in git's order.
 /// Returns what the hooks need of the sandbox, which can be checked only once that runs.
-pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, settings: &[(String, String)]) -> Needs {
-    let Some(checkout) = Checkout::at(&plan.workspace_root) else { return Needs::default() };
+pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, settings: &[(String, String)]) -> HookNeeds {
+    let Some(checkout) = Checkout::at(&plan.workspace_root) else { return HookNeeds::default() };
     for (key, _) in settings.iter().filter(|(key, _)| key != PATH_KEY && is_about_hooks(key)) {
         output::warn(format!("the git hook that `{key}` sets is not carried into the sandbox; install it as a file"));
     }
     let configured = settings.iter().rfind(|(key, _)| key == PATH_KEY).map(|(_, value)| value.as_str());
-    let Some(directory) = hooks_directory(paths, &checkout, configured) else { return Needs::default() };
+    let Some(directory) = hooks_directory(paths, &checkout, configured) else { return HookNeeds::default() };
 
     let reach = Reach::new(paths, &checkout, &plan.mounts);
     let mut hooks = Hooks::new(&reach);
@@ -105,13 +105,13 @@ struct Hooks<'a> {
     /// For each hook, a script that starts it. They are used only if some hook cannot run in place.
     launchers: Vec<SandboxFile>,
     copies: Vec<SandboxFile>,
-    needs: Needs,
+    needs: HookNeeds,
     all_run_in_place: bool,
 }
 
 impl<'a> Hooks<'a> {
     fn new(reach: &'a Reach<'a>) -> Self {
-        Self { reach, launchers: Vec::new(), copies: Vec::new(), needs: Needs::default(), all_run_in_place: true }
+        Self { reach, launchers: Vec::new(), copies: Vec::new(), needs: HookNeeds::default(), all_run_in_place: true }
     }
 
     fn add(&mut self, name: &'static str, path: &Path) {

@@ -18,7 +18,7 @@ const MAX_NEEDS: usize = 32;
 
 /// By the name of what is needed.
 #[derive(Clone, Debug, Default)]
-pub struct Needs(BTreeMap<String, Need>);
+pub struct HookNeeds(BTreeMap<String, Need>);
 
 #[derive(Clone, Debug)]
 struct Need {
@@ -28,7 +28,7 @@ struct Need {
     fix: &'static str,
 }
 
-impl Needs {
+impl HookNeeds {
     /// Warns of each thing that the sandbox lacks.
     pub async fn check(&self, container: &Container, workspace: &Path) {
         if self.0.is_empty() {

@@ -60,24 +60,18 @@ fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Lo
     if draft.is_empty() {
         return Ok(true);
     }
-    // An approval is of files as they are on disk, so this one is written first, and taken back after a no.
-    draft.write(false)?;
-    let answer = Proposal::read(paths, workspace, options).and_then(|proposal| {
-        output::note(format!(
-            "this project has no `{PROJECT_FILE}`, and seems to need this:\n{}",
-            question(&draft, &proposal)
-        ));
-        Ok(prompter.confirm("Set it up so?", OTHERWISE)?.then_some(proposal))
-    });
-    let Ok(Some(proposal)) = answer else {
-        store::remove_if_present(&draft.path())?;
-        return answer
-            .map(|_| false)
-            .inspect(|_| output::note("going on with a plain sandbox; `scc init` proposes it again"));
-    };
+    let proposal = draft.proposal(paths, workspace, options)?;
+    output::note(format!(
+        "this project has no `{PROJECT_FILE}`, and seems to need this:\n{}",
+        question(&draft, &proposal)
+    ));
+    if !prompter.confirm("Set it up so?", OTHERWISE)? {
+        output::note("going on with a plain sandbox; `scc init` proposes it again");
+        return Ok(false);
+    }
 
     let proposed = draft.needs.hosts.clone();
-    draft.approve(paths, proposal, options, &|host| {
+    draft.adopt(paths, proposal, options, &|host| {
         prompter.confirm(&format!("The install needs {host}, which may be on your own network. Allow it?"), OTHERWISE)
     })?;
     let added = draft.needs.hosts.keys().filter(|host| !proposed.contains_key(host));
@@ -88,11 +82,11 @@ fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Lo
 
 fn question(draft: &Draft, proposal: &Proposal) -> String {
     let mut parts = vec![draft.summary()];
-    match proposal.covers_other_files() {
+    match draft.devcontainer.is_some() {
         true => parts.push(proposal.review()),
         false => parts.extend(section("Refused by policy", &proposal.still_refused)),
     }
-    if !draft.needs.installs.is_empty() || !draft.needs.registry_queries.is_empty() {
+    if !draft.needs.installs.is_empty() || !draft.needs.registry_queries.is_empty() || draft.devcontainer.is_some() {
         parts.push("A first install, which sees only the manifests, adds the other hosts that it needs.".to_owned());
     }
     parts.join("\n")

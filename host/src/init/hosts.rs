@@ -4,16 +4,17 @@
 //! far as policy permits, and it runs again. So a host that it can do without is never added.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use scc_guard::policy::HostPattern;
 
-use crate::config::{self, EffectiveConfig, LoadOptions};
+use super::ConfirmPrivateHost;
+use crate::config::approval::Proposal;
+use crate::config::{EffectiveConfig, LoadOptions};
 use crate::error::Result;
 use crate::launch::FirstInstall;
 use crate::network::with_port;
 use crate::output;
-use crate::project::{self, Install, Needs};
+use crate::project::{self, Install};
 use crate::store::Paths;
 
 /// Each round follows one more redirection or download server.
@@ -21,43 +22,30 @@ const MAX_ROUNDS: usize = 6;
 
 pub(super) struct HostSearch<'a> {
     pub paths: &'a Paths,
-    pub workspace: &'a Path,
+    pub proposal: &'a Proposal<'a>,
     pub options: &'a LoadOptions,
     pub sandboxes: FirstInstall<'a>,
-    /// Asks the developer about a host that may be private, and that they have not seen.
-    pub may_be_private: &'a dyn Fn(&HostPattern) -> Result<bool>,
-    /// Each host so far, with what named it.
-    pub found: BTreeMap<HostPattern, String>,
+    pub confirm_private_host: ConfirmPrivateHost<'a>,
+    /// The hosts that the proposal lacks, each with what named it.
+    pub found: BTreeMap<HostPattern, &'static str>,
 }
 
 impl HostSearch<'_> {
-    pub fn run(mut self, needs: &Needs) -> Result<BTreeMap<HostPattern, String>> {
-        for query in &needs.registry_queries {
-            self.ask(query, needs)?;
-        }
-        for install in &needs.installs {
-            self.download(install)?;
-        }
-        Ok(self.found)
-    }
-
-    /// One that cannot answer leaves its registry for the install to show.
-    fn ask(&mut self, query: &str, needs: &Needs) -> Result<()> {
-        let answer = self.sandboxes.ask(&self.config(&[])?, query)?.outcome.unwrap_or_default();
-        let named = String::from_utf8_lossy(&answer).lines().flat_map(project::hosts_on_line).collect::<Vec<_>>();
-        for host in named.into_iter().filter(|host| !needs.hosts.contains_key(host)) {
-            if self.is_permitted(&host)? && (host.port().is_none() || (self.may_be_private)(&host)?) {
-                self.found.insert(host, "the package manager".to_owned());
+    /// A package manager that cannot answer leaves its registry for the install to show.
+    pub fn ask(&mut self, query: &str) -> Result<()> {
+        let config = self.config(&[])?;
+        let answer = self.sandboxes.ask(&config, query)?.outcome.unwrap_or_default();
+        for host in String::from_utf8_lossy(&answer).lines().flat_map(project::hosts_on_line) {
+            if !is_listed(&config, &host) && self.may_add(&host)? {
+                self.found.insert(host, "the package manager");
             }
         }
         Ok(())
     }
 
-    fn download(&mut self, install: &Install) -> Result<()> {
-        output::note(format!(
-            "trying `{}` on the manifests alone, to see which hosts it needs",
-            output::one_line(&install.command)
-        ));
+    pub fn download(&mut self, install: &Install) -> Result<()> {
+        let shown = output::one_line(&install.command);
+        output::note(format!("trying `{shown}` on the manifests alone, to see which hosts it needs"));
         let mut learnt: Vec<HostPattern> = Vec::new();
         let mut considered = BTreeSet::new();
         for round in 1..=MAX_ROUNDS {
@@ -66,51 +54,51 @@ impl HostSearch<'_> {
             let Err(error) = attempt.outcome else { break };
             let known = learnt.len();
             for (host, port) in attempt.denied {
-                let Some(entry) = entry_for(&config, &host, port).filter(|entry| considered.insert(entry.clone()))
-                else {
-                    continue;
-                };
-                // The developer has seen each name that was allowed before this install.
-                let is_seen = entry != host && !learnt.contains(&host);
-                if self.is_permitted(&entry)? && (entry.port().is_none() || is_seen || (self.may_be_private)(&entry)?) {
+                // A name that is allowed and still refused has a private address, and needs its port.
+                let entry = if is_listed(&config, &host) { with_port(host.host(), port) } else { Some(host) };
+                if let Some(entry) = entry.filter(|entry| considered.insert(entry.clone()))
+                    && self.may_add(&entry)?
+                {
                     learnt.push(entry);
                 }
             }
             if learnt.len() == known || round == MAX_ROUNDS {
                 output::warn(error.within("the first install did not finish, so a host may be missing").to_string());
-                // Nothing shows that the install needs these, and they lead to the developer's own network.
-                learnt.retain(|host| host.port().is_none() || self.found.keys().any(|seen| seen.host() == host.host()));
+                // Nothing shows that the install needs these, and they may lead to the developer's own network.
+                let proposed = self.proposal.config(self.paths, self.options)?;
+                learnt.retain(|host| host.port().is_none() || has_name(&proposed, host));
                 break;
             }
         }
-        for host in learnt {
-            self.found.entry(host).or_insert_with(|| "the first install".to_owned());
-        }
+        self.found.extend(learnt.into_iter().map(|host| (host, "the first install")));
         Ok(())
     }
 
-    fn is_permitted(&self, host: &HostPattern) -> Result<bool> {
-        let is_permitted = self.config(std::slice::from_ref(host))?.allowed_hosts.iter().any(|it| it.value == *host);
-        if !is_permitted {
-            output::warn(format!("the install asks for `{host}`, which policy does not let a project add"));
+    /// The project's own code can name any host here, and the developer has seen only the proposal's.
+    fn may_add(&self, host: &HostPattern) -> Result<bool> {
+        if host.ip_address().is_some() || host.port() == Some(80) || host.host() == "localhost" {
+            output::warn(format!("the install asks for `{host}`; if that is right, run `scc network allow {host}`"));
+            return Ok(false);
         }
-        Ok(is_permitted)
+        if !is_listed(&self.config(std::slice::from_ref(host))?, host) {
+            output::warn(format!("the install asks for `{host}`, which policy does not let a project add"));
+            return Ok(false);
+        }
+        let is_seen = has_name(&self.proposal.config(self.paths, self.options)?, host);
+        Ok(host.port().is_none() || is_seen || (self.confirm_private_host)(host)?)
     }
 
     fn config(&self, more: &[HostPattern]) -> Result<EffectiveConfig> {
         let extra_hosts = self.found.keys().chain(more).cloned().collect();
-        config::load(self.paths, self.workspace, &LoadOptions { extra_hosts, ..self.options.clone() })
+        self.proposal.config(self.paths, &LoadOptions { extra_hosts, ..self.options.clone() })
     }
 }
 
-/// What would let a refused request through, if `scc` may propose that by itself.
-fn entry_for(config: &EffectiveConfig, host: &HostPattern, port: u16) -> Option<HostPattern> {
-    // A name that is allowed and still refused has a private address, and needs its port.
-    let is_private = config.allowed_hosts.iter().any(|allowed| allowed.value == *host);
-    let entry = if is_private { with_port(host.host(), port)? } else { host.clone() };
-    if entry.ip_address().is_some() || entry.port() == Some(80) || entry.host() == "localhost" {
-        output::warn(format!("the install asks for `{entry}`; if that is right, run `scc network allow {entry}`"));
-        return None;
-    }
-    Some(entry)
+fn is_listed(config: &EffectiveConfig, host: &HostPattern) -> bool {
+    config.allowed_hosts.iter().any(|allowed| allowed.value == *host)
+}
+
+/// Whether the host is listed with any port, or with none.
+fn has_name(config: &EffectiveConfig, host: &HostPattern) -> bool {
+    config.allowed_hosts.iter().any(|allowed| allowed.value.host() == host.host() && !allowed.value.is_wildcard())
 }

@@ -4,6 +4,7 @@ mod file;
 mod first_launch;
 mod hosts;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use scc_guard::policy::{HostPattern, NetworkMode};
@@ -14,20 +15,20 @@ use self::hosts::HostSearch;
 use crate::config::approval::Proposal;
 use crate::config::devcontainer::{self, DevContainer};
 use crate::config::format::PROJECT_FILE;
-use crate::config::{self, LoadOptions, templates};
+use crate::config::{EffectiveConfig, LoadOptions, templates};
 use crate::error::{Kind, Result};
 use crate::launch::{self, FirstInstall};
 use crate::output;
-use crate::project::{self, Needs, ProjectTree};
+use crate::project::{self, Found, Install, Needs, ProjectTree};
 use crate::store::Paths;
 
-/// The toolchains that a dev container's image is taken to have, unless a file pins a version.
-const LANGUAGES: [&str; 7] = ["c", "go", "java", "node", "python", "ruby", "rust"];
+/// Asks the developer about a host that they have not seen, and that may be on their own network.
+pub type ConfirmPrivateHost<'a> = &'a dyn Fn(&HostPattern) -> Result<bool>;
 
 /// What a project's `.scc.yaml` would hold.
 pub struct Draft {
     tree: ProjectTree,
-    devcontainer: Option<DevContainer>,
+    pub devcontainer: Option<DevContainer>,
     pub needs: Needs,
 }
 
@@ -40,12 +41,7 @@ impl Draft {
             None
         });
         if let Some(DevContainer { settings, left_out, .. }) = &devcontainer {
-            let has_image = settings.image.is_some() || settings.dockerfile.is_some();
-            needs.toolchains.retain(|found| {
-                let name = found.toolchain.name();
-                let is_a_feature = settings.toolchains.iter().any(|feature| feature.name() == name);
-                !is_a_feature && (found.is_pinned || !has_image || !LANGUAGES.contains(&name))
-            });
+            needs.toolchains.retain(|found| settings.toolchains.iter().all(|it| it.name() != found.toolchain.name()));
             needs.notes.extend(left_out.iter().map(|item| format!("left out of the dev container: {item}")));
         }
         Ok(Self { tree, devcontainer, needs })
@@ -64,47 +60,75 @@ impl Draft {
         templates::write(&self.path(), &self.text(), replace)
     }
 
-    /// Approves the written file, gets its toolchains, and adds the hosts that a first install needs.
-    pub fn approve(
+    /// What the developer agrees to. It is made from this draft and not from the disk, where an agent can write.
+    pub fn proposal<'a>(&self, paths: &Paths, workspace: &'a Path, options: &LoadOptions) -> Result<Proposal<'a>> {
+        Proposal::of_draft(paths, workspace, options, self.text())
+    }
+
+    /// Gets the toolchains, adds the hosts that a first install needs, and then writes and approves the file.
+    pub fn adopt(
         &mut self,
         paths: &Paths,
         mut proposal: Proposal,
         options: &LoadOptions,
-        may_be_private: &dyn Fn(&HostPattern) -> Result<bool>,
+        confirm_private_host: ConfirmPrivateHost,
     ) -> Result<()> {
+        let replace = self.path().symlink_metadata().is_ok();
+        let completed = self.complete(paths, &mut proposal, options, confirm_private_host);
+        if completed.as_ref().is_err_and(|error| error.kind == Kind::Cancelled) {
+            return completed;
+        }
+        self.write(replace)?;
+        proposal.replace_draft(self.text());
         proposal.approve(paths)?;
-        let proposed = self.text();
-        match self.try_out(paths, options, may_be_private) {
-            // The file is right, and the next launch fetches what it names.
+
+        let again =
+            format!("`{PROJECT_FILE}` is written and may lack hosts; `scc init --force --yes` looks for them again");
+        match completed.map_err(|error| error.hint(again)) {
+            // Nothing is wrong with the file, and the next launch fetches what it names.
             Err(error) if error.kind == Kind::Prerequisite => output::warn(error.with_hints()),
             outcome => outcome?,
-        }
-        if self.text() != proposed {
-            self.write(true)?;
-            proposal.replace_config(self.text());
-            proposal.approve(paths)?;
         }
         Ok(())
     }
 
-    fn try_out(
+    fn complete(
         &mut self,
         paths: &Paths,
+        proposal: &mut Proposal,
         options: &LoadOptions,
-        may_be_private: &dyn Fn(&HostPattern) -> Result<bool>,
+        confirm_private_host: ConfirmPrivateHost,
     ) -> Result<()> {
-        let workspace = self.tree.root();
-        let config = config::load(paths, workspace, options)?;
+        let config = proposal.config(paths, options)?;
+        let sandboxes = FirstInstall::new(paths, &config, &self.tree, &self.needs)?;
+        if self.devcontainer.is_some() && config.environment.foundation.is_some() {
+            self.drop_what_the_image_has(&sandboxes, config)?;
+            proposal.replace_draft(self.text());
+        }
+        let config = proposal.config(paths, options)?;
         launch::fetch_toolchains(&config)?;
-        // Under the other policies no list of hosts counts, and with no set-up in force nothing was approved to run.
-        let is_refused = !self.needs.installs.is_empty() && config.environment.setup.is_empty();
-        if config.network.value != NetworkMode::WebEgressEnforced || is_refused {
+        // Under the other policies, no list of hosts counts.
+        if config.network.value != NetworkMode::WebEgressEnforced {
             return Ok(());
         }
-        let sandboxes = FirstInstall::new(paths, &config, &self.tree)?;
-        let found = self.needs.hosts.clone();
-        self.needs.hosts =
-            HostSearch { paths, workspace, options, sandboxes, may_be_private, found }.run(&self.needs)?;
+
+        let mut search =
+            HostSearch { paths, proposal, options, sandboxes, confirm_private_host, found: BTreeMap::new() };
+        self.needs.registry_queries.iter().try_for_each(|query| search.ask(query))?;
+        // Only what policy has admitted runs. A dev container's commands have no form for manifests alone.
+        for command in config.environment.setup.iter().map(|command| command.as_str()) {
+            let as_it_is = Install { command: command.to_owned(), download: command.to_owned() };
+            search.download(self.needs.installs.iter().find(|it| it.command == command).unwrap_or(&as_it_is))?;
+        }
+        self.needs.hosts.extend(search.found.into_iter().map(|(host, origin)| (host, origin.to_owned())));
+        Ok(())
+    }
+
+    /// A dev container's image is the project's own choice of tools, so only a pinned version outranks it.
+    fn drop_what_the_image_has(&mut self, sandboxes: &FirstInstall, mut config: EffectiveConfig) -> Result<()> {
+        config.environment.toolchains.clear();
+        let present = sandboxes.ask(&config, &Found::presence_query(&self.needs.toolchains))?.outcome?;
+        self.needs.toolchains.retain(|found| found.is_pinned || !found.is_among(&present));
         Ok(())
     }
 

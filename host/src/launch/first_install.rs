@@ -12,7 +12,7 @@ use crate::config::EffectiveConfig;
 use crate::environment::{self, setup, toolchains};
 use crate::error::Result;
 use crate::network;
-use crate::project::{self, ProjectTree};
+use crate::project::{self, Needs, ProjectTree};
 use crate::sandbox::{self, Container, Engine, Execution, HOME, Limits, Tool};
 use crate::store::Paths;
 
@@ -30,6 +30,8 @@ pub struct FirstInstall<'a> {
     paths: &'a Paths,
     /// A tar archive.
     manifests: Vec<u8>,
+    /// The mirrors' addresses. The install runs the project's code, so it gets no other variable of the host's.
+    mirror_variables: BTreeSet<&'static str>,
 }
 
 /// What came of one command.
@@ -40,8 +42,9 @@ pub struct Attempt<T> {
 }
 
 impl<'a> FirstInstall<'a> {
-    pub fn new(paths: &'a Paths, config: &EffectiveConfig, tree: &ProjectTree) -> Result<Self> {
-        Ok(Self { paths, manifests: project::copy_of_manifests(tree, &environment::masked_paths(paths, config)?)? })
+    pub fn new(paths: &'a Paths, config: &EffectiveConfig, tree: &ProjectTree, needs: &Needs) -> Result<Self> {
+        let manifests = project::copy_of_manifests(tree, &environment::masked_paths(paths, config)?)?;
+        Ok(Self { paths, manifests, mirror_variables: needs.variables.clone() })
     }
 
     /// What a shell command prints.
@@ -63,8 +66,10 @@ impl<'a> FirstInstall<'a> {
         plan.limits = Limits::from(&config.sandbox);
         environment::add_software(&mut plan, &config.environment)?;
         let directory = format!("{HOME}/project");
-        let mut execution = setup::shell_command(command, Path::new(&directory), &config.environment);
-        execution.environment.extend(NO_RETRIES.map(|name| (name.to_owned(), "0".to_owned())));
+        let mut variables = plan.passed_environment();
+        variables.retain(|name, _| self.mirror_variables.contains(name.as_str()));
+        variables.extend(NO_RETRIES.map(|name| (name.to_owned(), "0".to_owned())));
+        let execution = setup::shell_command(command, Path::new(&directory), variables);
 
         let started_at = Timestamp::now() - jiff::SignedDuration::from_secs(1);
         let (session, outcome) = run(self.paths, plan, async |container| {

@@ -50,7 +50,7 @@ pub struct Launch {
     pub handoff: Option<handoff::Plan>,
     pub(super) options: LoadOptions,
     pub(super) masks: Masks,
-    pub(super) hook_needs: git_hooks::Needs,
+    pub(super) hook_needs: git_hooks::HookNeeds,
 }
 
 /// What `--dry-run` shows. The fields outside `plan` are those that scc-cli's scripts read.

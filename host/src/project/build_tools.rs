@@ -9,6 +9,9 @@ use super::tree::{ProjectTree, name_of};
 
 const COMPILED_ENDINGS: [&str; 5] = [".c", ".cc", ".cpp", ".cxx", ".pyx"];
 const PRE_COMMIT_FILE: &str = ".pre-commit-config.yaml";
+/// Each runner's settings, and the command that installs its hooks. A sandbox cannot write them.
+const HOOK_RUNNERS: [(&str, &str); 3] =
+    [(PRE_COMMIT_FILE, "pre-commit install"), ("lefthook.yml", "lefthook install"), (".husky", "npx husky")];
 
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     for file in tree.files() {
@@ -22,6 +25,14 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
             _ => &[],
         };
         tools.iter().for_each(|tool| needs.want(tool, "", file));
+    }
+    let has_hook = |path: &str| tree.root().join(path).join("pre-commit").exists();
+    for (settings, command) in HOOK_RUNNERS.into_iter().filter(|(settings, _)| tree.root().join(settings).exists()) {
+        if !has_hook(".git/hooks") && !has_hook(".husky/_") {
+            needs
+                .notes
+                .push(format!("the hooks of `{settings}` run in a sandbox once you have run `{command}` on the host"));
+        }
     }
     if let Some(file) = tree.beside("", PRE_COMMIT_FILE) {
         needs.want("pre-commit", "", file);

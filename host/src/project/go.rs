@@ -13,7 +13,10 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     if let Some((minor, file)) =
         modules.iter().rev().map(|(file, text)| (minor_version(text), file)).max_by_key(|(minor, _)| *minor)
     {
-        needs.want("go", &if minor >= FIRST_BINDING_MINOR { format!("1.{minor}") } else { String::new() }, file);
+        match minor >= FIRST_BINDING_MINOR {
+            true => needs.want_in_range("go", &format!(">=1.{minor}"), &[&format!("1.{minor}")], file),
+            false => needs.want("go", "", file),
+        }
     }
     for (file, text) in &modules {
         let is_vendored = tree.root().join(directory_of(file)).join("vendor/modules.txt").exists();

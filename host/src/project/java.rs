@@ -21,7 +21,8 @@ const EXACT_MARKS: [&str; 2] = ["JavaLanguageVersion.of(", "jvmToolchain("];
 
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     // One JDK has to serve every module.
-    let [modules, scripts] = [&["pom.xml"][..], &GRADLE_FILES].map(|names| tree.named(names).map(|file| tree.text(file)).collect::<String>());
+    let [modules, scripts] = [&["pom.xml"][..], &GRADLE_FILES]
+        .map(|names| tree.named(names).map(|file| tree.text(file)).collect::<String>());
     for pom in tree.named(&["pom.xml"]).filter(|pom| !tree.is_below(pom, &["pom.xml"])) {
         needs.want("java", &jdk_for(number_after(&modules, &LEVEL_MARKS)).to_string(), pom);
         needs.want("maven", "3", pom);
@@ -46,8 +47,17 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
         };
         let jdk = number_after(&scripts, &EXACT_MARKS)
             .unwrap_or(jdk_for(number_after(&scripts, &LEVEL_MARKS)).min(newest_jdk));
-        needs.want("java", &jdk.to_string(), file);
-        needs.want("gradle", &gradle.first().map(u32::to_string).unwrap_or_default(), file);
+        let oldest_jdk = if gradle.first().is_none_or(|major| *major >= 9) { 17 } else { 8 };
+        if jdk < oldest_jdk {
+            needs.notes.push(format!(
+                "`{file}` asks for JDK {jdk}, and Gradle itself needs {oldest_jdk}; a sandbox has only one"
+            ));
+        }
+        needs.want("java", &jdk.max(oldest_jdk).to_string(), file);
+        // conda-forge has none before 5. There is then a wrapper, which fetches its own.
+        if gradle.first().is_none_or(|major| *major >= 5) {
+            needs.want("gradle", &gradle.first().map(u32::to_string).unwrap_or_default(), file);
+        }
 
         let program = if tree.beside(file, "gradlew").is_some() { "sh gradlew" } else { "gradle" };
         let resolve = format!("{program} --no-daemon dependencies");

@@ -32,7 +32,8 @@ const KINDS: [(&[&str], &[&str]); 9] = [
 /// What else an install reads before it downloads.
 const SETTINGS: &str = "**/{.npmrc,.yarnrc,.yarnrc.yml,bunfig.toml,pnpm-workspace.yaml,pip.conf,uv.toml,poetry.toml,\
     .python-version,.ruby-version,go.work,go.work.sum,gradle.properties,gradlew,*.gemspec,constraints*.txt,\
-    .cargo/config,.cargo/config.toml,.mvn/*,.mvn/wrapper/*,gradle/wrapper/*,.yarn/releases/*,.yarn/plugins/**}";
+    .cargo/config,.cargo/config.toml,.mvn/*,.mvn/wrapper/*,gradle/wrapper/*,.yarn/releases/*,.yarn/plugins/**,\
+    .devcontainer/**/*.sh}";
 
 /// Whether the workspace's root has a manifest.
 pub fn has_manifest(workspace: &Path) -> bool {

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use scc_guard::policy::HostPattern;
 use serde::Serialize;
 
+use super::known_tools::KnownTool;
+use super::range;
 use super::tree::{directory_of, join, name_of};
 use crate::config::format::Toolchain;
 
@@ -45,6 +47,21 @@ pub struct Install {
     pub download: String,
 }
 
+impl Found {
+    /// A shell command that prints the name of each of these tools that a sandbox has.
+    pub fn presence_query(tools: &[Self]) -> String {
+        let known = tools.iter().filter_map(|found| KnownTool::named(found.toolchain.name()));
+        let test =
+            |tool: &KnownTool| format!("! command -v {} >/dev/null || echo {}\n", tool.main_program(), tool.name);
+        known.map(test).collect()
+    }
+
+    /// `answer` is what [`Self::presence_query`] printed.
+    pub fn is_among(&self, answer: &[u8]) -> bool {
+        String::from_utf8_lossy(answer).lines().any(|name| name == self.toolchain.name())
+    }
+}
+
 impl Needs {
     pub fn is_empty(&self) -> bool {
         self.toolchains.is_empty() && self.installs.is_empty() && self.hosts.is_empty()
@@ -63,6 +80,21 @@ impl Needs {
         if self.found(name).is_none() {
             self.add(name, version, file, false);
         }
+    }
+
+    /// Adds the first of the release lines that is in a manifest's range. A version that a file
+    /// further from the root asks for gives way if it is outside that range.
+    pub(super) fn want_in_range(&mut self, name: &str, range: &str, lines: &[&str], manifest: &str) {
+        let depth = |file: &str| file.matches('/').count();
+        let gives_way = |found: &mut Found| {
+            found.toolchain.name() == name
+                && depth(&found.file) > depth(manifest)
+                && found.toolchain.version().is_some_and(|version| !range::allows(range, version))
+        };
+        for Found { toolchain, file, .. } in self.toolchains.extract_if(.., gives_way) {
+            self.notes.push(format!("`{file}` asks for {toolchain}, but `{manifest}` decides"));
+        }
+        self.want(name, &range::choose(range, lines), manifest);
     }
 
     /// Adds a version that a file insists on. Only Python's versions can stand side by side,

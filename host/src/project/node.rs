@@ -26,7 +26,7 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
             continue;
         }
         let range = package["volta"]["node"].as_str().or(package["engines"]["node"].as_str()).unwrap_or_default();
-        needs.want("node", &range::choose(range, &LINES), manifest);
+        needs.want_in_range("node", range, &LINES, manifest);
 
         let is_workspace = !package["workspaces"].is_null() || tree.beside(manifest, "pnpm-workspace.yaml").is_some();
         workspaces.extend(is_workspace.then(|| directory_of(manifest)));

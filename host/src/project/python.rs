@@ -11,7 +11,8 @@ use super::tree::{ProjectTree, directory_of, name_of};
 /// Best first. The newest has the fewest prebuilt packages.
 pub(super) const LINES: [&str; 8] = ["3.13", "3.12", "3.11", "3.10", "3.14", "3.9", "3.8", "3.15"];
 
-const MANIFESTS: [&str; 5] = ["pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile"];
+const MANIFESTS: [&str; 7] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt", "Pipfile", "manage.py"];
 /// The extras, groups and requirements files that tests tend to need.
 const TEST_NAMES: [&str; 4] = ["dev", "test", "testing", "tests"];
 /// Packages that have no prebuilt form, and the Debian packages that their builds need.
@@ -101,7 +102,8 @@ impl Project<'_> {
         let range = settings["project"]["requires-python"]
             .as_str()
             .or(settings["tool"]["poetry"]["dependencies"]["python"].as_str());
-        let range = range.unwrap_or_default();
+        let pipfile = self.tree.beside(self.manifest, "Pipfile").map(|file| self.tree.toml(file)).unwrap_or_default();
+        let range = pipfile["requires"]["python_version"].as_str().or(range).unwrap_or_default();
         let pythons = needs.toolchains.iter().filter(|found| found.toolchain.name() == "python");
         let pythons: Vec<_> =
             pythons.filter_map(|found| Some((found.toolchain.version()?, directory_of(&found.file)))).collect();
@@ -109,6 +111,12 @@ impl Project<'_> {
         let fitting = pinned_here.or_else(|| pythons.iter().find(|(version, _)| range::allows(range, version)));
         let version = fitting.map_or_else(|| range::choose(range, &LINES), |(version, _)| (*version).to_owned());
         needs.add("python", &version, self.manifest, false);
+        if directory_of(self.manifest).is_empty() {
+            // The first toolchain gets the name `python`.
+            needs
+                .toolchains
+                .sort_by_key(|it| (it.toolchain.name(), it.toolchain.version()) != ("python", Some(&version)));
+        }
         match range::numbers(&version)[..] {
             [major, minor, ..] if needs.version_of("python") != Some(&version) => format!("python{major}.{minor}"),
             _ => "python".to_owned(),
@@ -122,7 +130,9 @@ impl Project<'_> {
         shared.extend(for_tests(&settings["dependency-groups"]).flat_map(|group| ["--group", group].map(String::from)));
         let (mut install, mut download) = (shared.clone(), shared);
 
-        if settings["project"].is_object() || tree.beside(manifest, "setup.py").is_some() {
+        let is_older_package = tree.beside(manifest, "setup.py").is_some()
+            || tree.beside(manifest, "setup.cfg").is_some_and(|file| tree.text(file).contains("[metadata]"));
+        if settings["project"].is_object() || is_older_package {
             let optional = &settings["project"]["optional-dependencies"];
             // What `setup.py` declares cannot be read without running it, and pip only warns of an unknown extra.
             let extras: Vec<&str> =
@@ -172,7 +182,10 @@ impl Project<'_> {
             ]
             .map(|pattern| pattern.replace("{}", name))
         });
-        let names = ["requirements.txt".to_owned()].into_iter().chain(for_tests);
+        let names = ["requirements.txt", "requirements/base.txt", "requirements/local.txt"]
+            .map(String::from)
+            .into_iter()
+            .chain(for_tests);
         names.filter(|name| self.tree.beside(self.manifest, name).is_some()).collect()
     }
 

@@ -1,7 +1,6 @@
 //! Ruby, with Bundler.
 
 use super::needs::Needs;
-use super::range;
 use super::tree::ProjectTree;
 
 /// Best first.
@@ -14,7 +13,7 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
         let arguments =
             text.lines().find_map(|line| line.strip_prefix("ruby ")).filter(|it| it.starts_with(['"', '\'']));
         let bounds: Vec<&str> = arguments.unwrap_or_default().split(['"', '\'']).skip(1).step_by(2).collect();
-        needs.want("ruby", &range::choose(&bounds.join(","), &LINES), gemfile);
+        needs.want_in_range("ruby", &bounds.join(","), &LINES, gemfile);
         // A gemspec loads the project's code, which the download does not have.
         needs.install(gemfile, "bundle install", "sed -i /^gemspec/d Gemfile && bundle cache --no-install");
     }

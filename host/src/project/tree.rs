@@ -29,9 +29,9 @@ const FOREIGN_DIRECTORIES: [&str; 9] = [
 /// A directory with one of these is another repository, a virtual environment or a cache.
 const FOREIGN_MARKS: [&str; 3] = [".git", "pyvenv.cfg", "CACHEDIR.TAG"];
 /// The hidden directories that hold settings of package managers.
-const SETTINGS_DIRECTORIES: [&str; 5] = [".cargo", ".config", ".mise", ".mvn", ".yarn"];
+const SETTINGS_DIRECTORIES: [&str; 6] = [".cargo", ".config", ".devcontainer", ".mise", ".mvn", ".yarn"];
 /// Manifests below these belong to samples and side jobs, which a day's work does not install.
-const SAMPLE_DIRECTORIES: &str = "__fixtures__ __tests__ bench benches benchmark benchmarks demo demos doc docs example \
+const SAMPLE_DIRECTORIES: &str = ".devcontainer __fixtures__ __tests__ bench benches benchmark benchmarks demo demos doc docs example \
     examples fixture fixtures fuzz sample samples spec template templates test test-data test_data testdata tests";
 
 pub struct ProjectTree {

@@ -10,6 +10,8 @@ const ENGINE_DEFAULT: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:
 /// The directories around those of the image's own `PATH`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct SearchPath {
+    /// The agent's, which no project may hide.
+    pub agent: Option<String>,
     pub before: Vec<String>,
     pub after: Vec<String>,
 }
@@ -20,7 +22,15 @@ impl SearchPath {
         // No quoting exists for a directory with a colon in its name.
         let usable = |directories: &[String]| directories.iter().filter(|it| !it.contains(':')).cloned().collect();
         let image = vec![of_image.unwrap_or(ENGINE_DEFAULT).to_owned()];
-        let path = [vec![FIRST.to_owned()], usable(&self.before), image, usable(&self.after)].concat().join(":");
+        let path = [
+            vec![FIRST.to_owned()],
+            Vec::from_iter(self.agent.clone()),
+            usable(&self.before),
+            image,
+            usable(&self.after),
+        ]
+        .concat()
+        .join(":");
         ["PATH", "SCC_PATH"].map(|name| (name.to_owned(), path.clone()))
     }
 }

@@ -16,6 +16,7 @@ const NEED_THE_HOST: &str = "docker docker-compose code";
 const VERSION_MANAGERS: &str = "nvm rvm sdk";
 /// Without root, these install into the home.
 const WORK_WITHOUT_ROOT: &str = "pip pip3 npm";
+const HOOK_RUNNERS: &str = "pre-commit pre_commit prek lefthook";
 const KEYWORDS: &str = "if then else elif do {";
 const SHOWN_WORDS: usize = 3;
 
@@ -132,9 +133,12 @@ fn adapted<'a>(
         settings.packages.extend(packages);
         return None;
     }
+    let installs_hooks = command.windows(2).any(|pair| lists(HOOK_RUNNERS, pair[0]) && pair[1] == "install");
     let uses_sudo = pipeline.split(|c: char| c.is_whitespace() || "|&;('\"`".contains(c)).any(|word| word == "sudo");
     let why = if lists(NEED_THE_HOST, program) {
         "a sandbox reaches neither the container engine nor an editor"
+    } else if installs_hooks {
+        "a sandbox cannot write git hooks; install them on the host, and they run inside too"
     } else if lists(VERSION_MANAGERS, program) || (lists(". source", program) && pipeline.contains("nvm.sh")) {
         "versions come from `environment.toolchains`"
     } else if lists(NEED_ROOT, program) || (uses_sudo && !matches!(program, "echo" | "printf")) || pipes_to_sudo(&words)

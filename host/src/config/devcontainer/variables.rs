@@ -41,6 +41,10 @@ pub fn add(
     }
     for (name, pieces) in values {
         let what = format!("variable {name}");
+        if AGENTS_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+            left_out.add(what, "scc configures the agent");
+            continue;
+        }
         if pieces == [Piece::Host(Reference::to(&name))] {
             settings.variables.extend(left_out.unless(what, passable(&name)));
             continue;
@@ -102,9 +106,6 @@ pub fn passable(name: &str) -> Result<VariableName, String> {
 }
 
 fn assignment(name: &str, pieces: Vec<Piece>) -> Result<Assignment, String> {
-    if AGENTS_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
-        return Err("scc configures the agent".into());
-    }
     let parts = pieces.into_iter().map(|piece| match piece {
         Piece::Written(text) | Piece::Inserted(text) => Ok(ValuePart::Text(text)),
         Piece::Host(Reference { name, default }) => Ok(ValuePart::Host { name: passable(&name)?, default }),

@@ -130,9 +130,23 @@ checked_text!(
 );
 checked_text!(WorkspacePath, is_in_workspace, "a path below the workspace's root, outside `.git` and without `..`");
 
+impl VariableName {
+    /// Whether it may hold a model's key, or say where an agent keeps or sends one.
+    pub fn is_an_agents(&self) -> bool {
+        ["ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_"].iter().any(|prefix| self.0.starts_with(prefix))
+    }
+}
+
 impl WorkspacePath {
     pub fn parts(&self) -> impl Iterator<Item = &str> {
         parts(&self.0)
+    }
+
+    /// Whether a plain path is this one or below it. The last part here may be a pattern.
+    pub fn covers(&self, path: &str) -> bool {
+        let mut theirs = parts(path);
+        self.parts()
+            .all(|own| theirs.next().is_some_and(|part| own == part || Pattern::from(own.to_owned()).matches(part)))
     }
 
     /// Without a leading `./` or a final `/`.

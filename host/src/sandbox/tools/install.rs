@@ -25,6 +25,12 @@ const STAGING_DIRECTORY: &str = "/opt/scc/new";
 /// The exit code of `conda.py` for a package or a version that the channel lacks.
 const UNAVAILABLE: u8 = 3;
 
+/// Those of its wheels for x86-64 and arm64. It does all other checking, so nothing else vouches for it.
+const RATTLER_HASHES: &[&str] = &[
+    "6dfcae2273c57529c87c8a54c3a6cf3c4c0dcb152ce5ad1d912837acbaab40ba",
+    "9a6310f18273e77d0710940b036b119d40587e9551baf9f60c96fad5491de030",
+];
+
 pub(super) fn scripts(source: &ToolSource) -> &'static [&'static str] {
     match source {
         ToolSource::Wheel { .. } => &[INSTALL, FROM_WHEEL],
@@ -39,7 +45,12 @@ fn rattler() -> Tool {
         name: "rattler".into(),
         title: "conda's installer".into(),
         directory: "/opt/scc/rattler".into(),
-        source: ToolSource::Wheel { package: "py-rattler".into(), version: "0.30.2".into(), tree: ".".into() },
+        source: ToolSource::Wheel {
+            package: "py-rattler".into(),
+            version: "0.30.2".into(),
+            tree: ".".into(),
+            hashes: RATTLER_HASHES,
+        },
     }
 }
 
@@ -112,8 +123,11 @@ impl Tool {
         set("TARGET", STAGING_DIRECTORY.to_owned());
         let directory = self.directory.display().to_string();
         let filling = match &self.source {
-            ToolSource::Wheel { package, version, tree } => {
-                ["sh", "-c", FROM_WHEEL, "wheel", &format!("{package}=={version}"), tree].map(String::from).to_vec()
+            ToolSource::Wheel { package, version, tree, hashes } => {
+                let hashes: String = hashes.iter().map(|hash| format!(" --hash=sha256:{hash}")).collect();
+                ["sh", "-c", FROM_WHEEL, "wheel", &format!("{package}=={version}{hashes}"), tree]
+                    .map(String::from)
+                    .to_vec()
             }
             ToolSource::Image(_) => {
                 ["cp", "-RT", "--preserve=mode", &directory, STAGING_DIRECTORY].map(String::from).to_vec()

@@ -25,11 +25,12 @@ pub struct Tool {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ToolSource {
-    /// The directory `tree` of a Python wheel.
+    /// The directory `tree` of a Python wheel. If there are `hashes`, its SHA-256 must be one of them.
     Wheel {
         package: String,
         version: String,
         tree: String,
+        hashes: &'static [&'static str],
     },
     /// What an image has at the tool's directory.
     Image(String),
@@ -59,7 +60,7 @@ impl Tool {
     /// The name is a digest of all that goes into the volume, so no project can change another's tool.
     pub fn volume(&self) -> String {
         let source = match &self.source {
-            ToolSource::Wheel { package, version, tree } => serde_json::json!([package, version, tree]),
+            ToolSource::Wheel { package, version, tree, .. } => serde_json::json!([package, version, tree]),
             ToolSource::Image(reference) => serde_json::json!(reference),
             ToolSource::Conda(packages, channel) => serde_json::json!([packages, channel.without_login()]),
         };

@@ -58,6 +58,9 @@ fn each_kind_of_file_gives_its_toolchains() {
             &[("mise.toml", "[tools]\npython = ['3.12', '3.11']\n'aqua:astral-sh/uv' = { version = 'latest' }")],
             "python@3.12 uv",
         ),
+        (&[("package.json", r#"{"engines": {"node": ">=22"}}"#), ("tools/old/.nvmrc", "16")], "node@24"),
+        (&[("Pipfile", "[requires]\npython_version = '3.11'")], "python@3.11 pipenv"),
+        (&[("build.gradle", "kotlin { jvmToolchain(11) }")], "java@17 gradle"),
         (&[("CMakeLists.txt", ""), ("src/a.c", "")], "c cmake"),
         (
             &[(
@@ -96,6 +99,21 @@ fn each_project_of_a_monorepo_is_installed_once_and_odd_names_stay_text() {
         ["cd api && uv sync --frozen --group test", "npm ci --no-audit", r"cd 'it'\''s: $(here)' && cargo fetch"];
     assert_eq!(column(&found["setup"], "command"), expected);
     assert_eq!(found["private_directories"], json!(["api/.venv", "it's: $(here)/target", "node_modules"]));
+}
+
+#[test]
+fn older_python_layouts_are_installed_by_the_roots_python() {
+    let found = proposal(&[
+        ("pyproject.toml", "[build-system]"),
+        ("setup.cfg", "[metadata]"),
+        ("requirements/base.txt", "django"),
+        (".python-version", "3.12"),
+        ("scripts/.python-version", "3.8"),
+    ]);
+    let expected =
+        "python -m venv --clear .venv && .venv/bin/pip install -r requirements/base.txt -e '.[dev,test,testing,tests]'";
+    assert_eq!(column(&found["setup"], "command"), [expected]);
+    assert_eq!(column(&found["toolchains"], "toolchain"), ["python@3.12", "python@3.8"]);
 }
 
 #[test]

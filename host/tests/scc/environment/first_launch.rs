@@ -7,7 +7,7 @@ use scc::config::Provider;
 use serde_json::{Value, json};
 
 use super::Company;
-use crate::support::{AgentWorld, Outcome, Uplink, World, require_engine};
+use crate::support::{AgentWorld, Outcome, Uplink, World, base_image, require_engine};
 
 const PIP_PROJECT: [(&str, &str); 2] =
     [("requirements.txt", "--index-url https://registry.test/simple\ngreeting\n"), (".python-version", "3.12")];
@@ -87,14 +87,60 @@ fn a_first_install_sees_only_manifests_and_gains_no_private_host_by_failing() {
     require_engine!();
     let gemfile = "require 'net/http'\n\
         %w[http://registry.test https://files.test:3128].each { |it| Net::HTTP.get(URI(it)) rescue nil }\n\
-        $stderr.puts \"sees #{Dir.glob('**/*', File::FNM_DOTMATCH).sort.join(' ')} and #{ENV['ANTHROPIC_API_KEY'].inspect}\"\n\
+        $stderr.puts \"sees #{Dir.glob('**/*', File::FNM_DOTMATCH).sort.join(' ')} and #{(ENV['ANTHROPIC_API_KEY'] || ENV['TOKEN']).inspect}\"\n\
         exit! 1";
     let world = World::with_files(&[("Gemfile", gemfile), ("app.rb", ""), (".env", ""), (".npmrc", "masked")]);
     world.sh("ln -s app.rb Gemfile.lock");
     world.scc(&["config", "set", "defaults.environment.masked_paths", r#"[".npmrc"]"#]).exits(0);
+    world.scc(&["config", "set", "defaults.environment.variables", r#"["TOKEN"]"#]).exits(0);
     let company = Company::on(Uplink::new(), &world);
     let mut scc = world.scc_command(&["init", "--yes"]);
+    scc.env("TOKEN", "secret");
     let outcome = Outcome::of(company.connect(&world, &mut scc).env("ANTHROPIC_API_KEY", "sk-secret")).exits(0);
     outcome.says("sees . .bundle .bundle/config Gemfile and nil").says("run `scc network allow registry.test:80`");
     assert_eq!(hosts(&world), json!(["registry.test"]));
+}
+
+#[test]
+fn init_approves_no_shared_exception_and_lifts_no_restriction_unasked() {
+    let world = World::with_files(&[(".scc/exceptions.json", r#"{"schema_version": 1, "exceptions": []}"#)]);
+    world.scc(&["init", "--yes"]).exits(0);
+    world.scc(&["trust", "--dry-run"]).exits(0).says("exceptions.json");
+
+    world.trusting(json!({ "environment": { "masked_paths": [".env"] } }));
+    world.sh("rm .scc.yaml");
+    world.scc(&["init", "--yes"]).exits(6).says("environment.masked_paths");
+    world.scc(&["init", "--yes", "--force"]).exits(0).says("no longer hold");
+}
+
+#[test]
+fn a_dev_container_gets_the_toolchains_that_its_image_lacks_and_the_hosts_of_its_commands() {
+    require_engine!();
+    let command = "pip install --index-url https://registry.test/simple greeting && pre-commit install";
+    let devcontainer =
+        json!({ "image": base_image(), "postCreateCommand": command, "remoteEnv": { "K": "${localEnv:K}" } });
+    let world = World::with_files(&[("pyproject.toml", ""), ("web/package.json", r#"{"engines": {"node": "22"}}"#)]);
+    world.write("web/.npmrc", "registry=https://registry.test/npm/");
+    world.write(".devcontainer.json", devcontainer.to_string());
+    let company = Company::new(&world);
+    init(&world, &company).says("K=${localEnv:K}").says("install them on the host");
+    let file = world.read(".scc.yaml");
+    assert!(file.contains("node@22") && !file.contains("python@"), "{file}");
+
+    let mut scc = world.scc_command(&["exec", "--", "bash", "-ec", "python -c 'import greeting'; node --version"]);
+    Outcome::of(company.connect(&world, &mut scc)).exits(0);
+    world.remove_kept_volumes();
+}
+
+#[test]
+fn a_dev_containers_image_gets_no_masked_file() {
+    let dockerfile = "FROM debian\nCOPY .env* /app/\n";
+    let devcontainer = r#"{"build": {"dockerfile": "Dockerfile"}}"#;
+    let world =
+        World::with_files(&[(".devcontainer.json", devcontainer), ("Dockerfile", dockerfile), (".env", "hunter2")]);
+    world.write(".scc.yaml", "environment: {devcontainer: .devcontainer.json, masked_paths: [.env]}");
+    let refusal = world.scc(&["trust", "--yes"]).exits(3).says(".dockerignore");
+    assert!(!refusal.to_string().contains("hunter2"));
+    world.write(".dockerignore", ".env");
+    world.scc(&["trust", "--yes"]).exits(0);
 }

@@ -37,6 +37,7 @@ fn it_is_guarded_and_gets_no_key_and_only_a_failed_command_is_repeated() {
     require_engine!();
     let world =
         world_with(&["echo \"key=$ANTHROPIC_API_KEY\" >> seen; cat", "echo edited > README.md; git reset --hard"]);
+    world.scc(&["config", "set", "defaults.environment.variables", r#"["ANTHROPIC_API_KEY"]"#]).exits(0);
     for _ in 0..2 {
         let mut scc = world.sandbox_command("cat");
         world.write("../input", "for the command\n");
