@@ -4,3 +4,16 @@ command_not_found_handle() {
   /usr/local/bin/scc-guard missing-tool "$1"
   return 127
 }
+
+# Set-up scripts often end by installing git hooks, which a sandbox cannot write. The host's run inside.
+if [ -n "${SCC_SETUP-}" ]; then
+  pre-commit() {
+    case "$*" in
+      install*" --install-hooks"*) command pre-commit install-hooks ;;
+      install | "install "*) ;;
+      *) command pre-commit "$@" ;;
+    esac
+  }
+  prek() { [ "${1-}" = install ] || command prek "$@"; }
+  lefthook() { [ "${1-}" = install ] || command lefthook "$@"; }
+fi

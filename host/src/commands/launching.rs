@@ -86,8 +86,8 @@ impl LaunchArgs {
         Launch::prepare(&context.paths, Request { workspace, config, task, options: self.options() })
     }
 
-    /// At a project's first launch on a terminal, proposes its environment.
-    pub fn offer_setup(&self, context: &Context, workspace: &Workspace) -> Result<()> {
+    /// At a project's first launch on a terminal, proposes its environment. Says whether it asked.
+    pub fn offer_setup(&self, context: &Context, workspace: &Workspace) -> Result<bool> {
         workspace.require_safe(&context.paths, self.allow_suspicious_workspace)?;
         overlooked::require_none(workspace.root(), workspace.entry())?;
         let options = LoadOptions { launching: false, ..self.options() };

@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use clap::Args;
 
 use super::Context;
@@ -5,7 +7,7 @@ use super::launching::{HandoffArgs, LaunchArgs};
 use crate::config::Provider;
 use crate::error::Result;
 use crate::launch::{self, AgentTask, Launch, Request, Task};
-use crate::output::{self, Report};
+use crate::output::{self, Prompter, Report};
 use crate::session::{self, Resume, Start, Wishes};
 
 /// Start an agent in a sandbox (also what `scc` alone does)
@@ -70,9 +72,10 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     args.launch.workspace = args.launch.named_directory(context)?;
     args.launch.threshold = args.handoff.threshold;
     let Context { paths, prompter, .. } = context;
+    let has_asked = Cell::new(false);
     let start = session::choose(paths, *prompter, &args.wishes(), |workspace| {
         if !args.launch.dry_run && !args.no_container {
-            args.launch.offer_setup(context, workspace)?;
+            has_asked.set(args.launch.offer_setup(context, workspace)?);
         }
         args.launch.configure(context, workspace)
     })?;
@@ -81,7 +84,9 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     }
     let mut branch = None;
     if !args.launch.dry_run {
-        branch = session::settle_branch(&start, *prompter)?;
+        // A first launch asks one question. The agent is told to leave the default branch anyway.
+        let prompter = if has_asked.get() { Prompter::new(false) } else { *prompter };
+        branch = session::settle_branch(&start, prompter)?;
     }
     if !args.launch.dry_run && !args.no_container {
         output::note(start.context_line(branch.as_deref()));

@@ -67,6 +67,8 @@ impl<'a> Setup<'a> {
         let mut variables = variables::for_setup(self.plan, self.environment);
         // husky would point git at hooks in the workspace, and the quarantine would take that back.
         variables.insert("HUSKY".to_owned(), "0".to_owned());
+        // See `images/sandbox/bash-env.sh`.
+        variables.insert("SCC_SETUP".to_owned(), "1".to_owned());
         for (index, command) in commands.iter().map(|command| command.as_str()).enumerate().skip(done) {
             output::note(format!("setting up: {}", output::one_line(command)));
             let execution = shell_command(command, &self.plan.workspace_root, variables.clone());

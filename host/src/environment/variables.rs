@@ -8,7 +8,8 @@ use crate::output;
 use crate::sandbox::LaunchPlan;
 
 /// `scc` sets these only as a matter of taste.
-const DEFAULTS: [&str; 4] = ["LANG", "PIP_BREAK_SYSTEM_PACKAGES", "POETRY_VIRTUALENVS_IN_PROJECT", "UV_LINK_MODE"];
+const DEFAULTS: [&str; 5] =
+    ["CGO_ENABLED", "LANG", "PIP_BREAK_SYSTEM_PACKAGES", "POETRY_VIRTUALENVS_IN_PROJECT", "UV_LINK_MODE"];
 
 /// Call it once the plan has scc's own variables, which lead to the proxy and to writable places.
 pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) {

@@ -25,25 +25,29 @@ impl Stored for Declined {
 }
 
 /// Offers to set a project up, or to approve the `.scc.yaml` that came with its clone.
-pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<()> {
+/// Says whether it asked anything.
+pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<bool> {
     let declined = paths.workspace_state(workspace).join("init-declined.json");
     // After any launch under a `.scc.yaml`, an agent may have changed it. That is for `scc trust` to show.
     let is_known = Record::read(paths, workspace)?.configs().next().is_some();
     if !prompter.is_interactive() || is_known || store::load::<Declined>(&declined)?.is_some() {
-        return Ok(());
+        return Ok(false);
     }
-    let is_settled = match ProjectFiles::read(workspace)?.config {
+    let answer = match ProjectFiles::read(workspace)?.config {
         Some(_) => offer_approval(paths, prompter, workspace, options)?,
         None => offer_draft(paths, prompter, workspace, options)?,
     };
-    if is_settled { Ok(()) } else { store::save(&declined, &Declined {}) }
+    if answer == Some(false) {
+        store::save(&declined, &Declined {})?;
+    }
+    Ok(answer.is_some())
 }
 
-/// Returns false if the developer declines.
-fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<bool> {
+/// Returns the developer's answer, if there was anything to ask.
+fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<Option<bool>> {
     let proposal = Proposal::read(paths, workspace, options)?;
     if proposal.gained.is_empty() {
-        return Ok(true);
+        return Ok(None);
     }
     output::note(format!("this project's `{PROJECT_FILE}` needs your approval\n{}", proposal.review()));
     let is_agreed = prompter.confirm("Approve it?", "run `scc trust`")?;
@@ -51,14 +55,14 @@ fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: 
         true => proposal.approve(paths)?,
         false => output::note("going on without it; `scc trust` asks again"),
     }
-    Ok(is_agreed)
+    Ok(Some(is_agreed))
 }
 
-/// Returns false if the developer declines.
-fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<bool> {
+/// Returns the developer's answer, if there was anything to ask.
+fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<Option<bool>> {
     let mut draft = Draft::new(paths, workspace)?;
     if draft.is_empty() {
-        return Ok(true);
+        return Ok(None);
     }
     let proposal = draft.proposal(paths, workspace, options)?;
     output::note(format!(
@@ -67,7 +71,7 @@ fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Lo
     ));
     if !prompter.confirm("Set it up so?", OTHERWISE)? {
         output::note("going on with a plain sandbox; `scc init` proposes it again");
-        return Ok(false);
+        return Ok(Some(false));
     }
 
     let proposed = draft.needs.hosts.clone();
@@ -77,7 +81,7 @@ fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Lo
     let added = draft.needs.hosts.keys().filter(|host| !proposed.contains_key(host));
     section("the install needs these hosts too", added).into_iter().for_each(output::note);
     output::note(format!("wrote `{PROJECT_FILE}`; commit it to share it"));
-    Ok(true)
+    Ok(Some(true))
 }
 
 fn question(draft: &Draft, proposal: &Proposal) -> String {

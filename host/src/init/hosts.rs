@@ -63,7 +63,9 @@ impl HostSearch<'_> {
                 }
             }
             if learnt.len() == known || round == MAX_ROUNDS {
-                output::warn(error.within("the first install did not finish, so a host may be missing").to_string());
+                output::warn(
+                    error.within("the first install did not finish, so its list of hosts may be short").to_string(),
+                );
                 // Nothing shows that the install needs these, and they may lead to the developer's own network.
                 let proposed = self.proposal.config(self.paths, self.options)?;
                 learnt.retain(|host| host.port().is_none() || has_name(&proposed, host));

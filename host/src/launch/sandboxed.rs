@@ -13,9 +13,9 @@ use super::protection::Processes;
 use super::session::{Opening, Outcome, Session, Venue, is_normal};
 use super::{notices, supervised};
 use crate::audit::{Supervisor, Trail, describe_memory_kills};
-use crate::environment::MountPoints;
 use crate::environment::missing_tools::MissingTools;
 use crate::environment::setup::Setup;
+use crate::environment::{MountPoints, Ports};
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::sandbox::{self, Engine, Execution, Janitor, Sandbox, Streams, guard_binary};
@@ -127,6 +127,7 @@ impl Venue for InSandbox<'_> {
     }
 
     async fn run(&mut self, supervisor: &Supervisor, trail: &Trail) -> Result<u8> {
+        let _ports = Ports::publish(&self.launch.plan.published_ports, self.sandbox.container()).await;
         let command = self.launch.check_hooks_beside(&self.sandbox, self.run_command());
         self.launch.surround(&self.sandbox, supervisor, trail, command).await
     }

@@ -1,4 +1,4 @@
-//! What goes on around a running command: published ports, masks to watch, git hooks to check and hosts to allow.
+//! What goes on around a running command: masks to watch, git hooks to check and hosts to allow.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -8,7 +8,6 @@ use tokio::time::timeout;
 
 use super::prepare::Launch;
 use crate::audit::{Event, Severity, Supervisor, Trail};
-use crate::environment::Ports;
 use crate::error::Result;
 use crate::network::Updates;
 use crate::output;
@@ -29,7 +28,6 @@ impl Launch {
         let mut masks = self.masks.clone();
         masks.remember(&self.paths)?;
         masks.verify()?;
-        let _ports = Ports::publish(&self.plan.published_ports, sandbox.container()).await;
         tokio::select! {
             outcome = command => outcome,
             never = self.follow_hosts(sandbox, supervisor) => match never {},

@@ -24,9 +24,6 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
             needs.install(file, "go mod download", "go mod download");
         }
         needs.ask_for_registry("", "go env GOPROXY", &[]);
-        if text.contains("mattn/go-sqlite3") {
-            needs.want("c", "", file);
-        }
     }
 }
 

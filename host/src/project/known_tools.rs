@@ -44,7 +44,14 @@ const KNOWN: &[KnownTool] = &[
         programs: &["cargo", "rustc", "rustfmt"],
         ..PLAIN
     },
-    KnownTool { name: "go", programs: &["gofmt"], ..PLAIN },
+    // The standard library's `net` and the race detector use a C compiler.
+    KnownTool {
+        name: "go",
+        needs: Some(("c", &[])),
+        programs: &["gofmt"],
+        variables: &[("CGO_ENABLED", "1")],
+        ..PLAIN
+    },
     KnownTool {
         name: "java",
         packages: &["openjdk"],

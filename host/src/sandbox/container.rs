@@ -140,8 +140,9 @@ impl Container {
         let (exec, mut stdin, mut frames) = self.exec(execution, false).await?;
         let read = async {
             while let Some(Ok(frame)) = frames.next().await {
-                progress.show(&String::from_utf8_lossy(frame.as_ref()));
+                progress.feed(frame.as_ref());
             }
+            progress.feed(b"\n");
         };
         // If the process stops reading, its exit code says why.
         let _ = tokio::join!(async { stdin.write_all(input).await.and(stdin.shutdown().await) }, read);

@@ -10,6 +10,7 @@ use scc_guard::event::redact;
 use crate::output;
 
 const KEPT_LINES: usize = 12;
+const MAX_LINE_BYTES: usize = 4096;
 
 /// Drawn on stderr if that is a terminal.
 static DISPLAY: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -17,6 +18,7 @@ static DISPLAY: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 pub struct Progress {
     spinner: ProgressBar,
     last_lines: VecDeque<String>,
+    unfinished_line: Vec<u8>,
 }
 
 impl Progress {
@@ -25,11 +27,22 @@ impl Progress {
         let spinner = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         let spinner = DISPLAY.add(spinner.with_prefix(output::one_line(title).into_owned()));
         spinner.enable_steady_tick(Duration::from_millis(120));
-        Self { spinner, last_lines: VecDeque::new() }
+        Self { spinner, last_lines: VecDeque::new(), unfinished_line: Vec::new() }
     }
 
     pub fn note(message: impl AsRef<str>) {
         DISPLAY.suspend(|| output::note(message));
+    }
+
+    /// Takes the next bytes of a stream, which can end in the middle of a line.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        for part in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            self.unfinished_line.extend(part.iter().take(MAX_LINE_BYTES - self.unfinished_line.len()));
+            if matches!(part.last(), Some(b'\n' | b'\r')) {
+                let line = std::mem::take(&mut self.unfinished_line);
+                self.show(&String::from_utf8_lossy(&line));
+            }
+        }
     }
 
     pub fn show(&mut self, text: &str) {

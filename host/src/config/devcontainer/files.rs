@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use globset::{Glob, GlobBuilder};
+use globset::Glob;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -31,14 +31,8 @@ pub struct Snapshot {
 impl Snapshot {
     /// The first file that a build would copy and a mask hides, whose last part may be a pattern.
     pub fn masked_file(&self, masks: &[WorkspacePath]) -> Option<&str> {
-        let patterns =
-            masks.iter().filter_map(|mask| GlobBuilder::new(&mask.plain()).literal_separator(true).build().ok());
-        let patterns: Vec<_> = patterns.map(|glob| glob.compile_matcher()).collect();
-        let is_masked = |path: &Path| {
-            masks.iter().any(|mask| path == Path::new(&mask.plain())) || patterns.iter().any(|it| it.is_match(path))
-        };
         let mut copied = self.copied.values().flatten().filter(|path| self.texts.contains_key(*path));
-        copied.find(|path| Path::new(path).ancestors().any(is_masked)).map(String::as_str)
+        copied.find(|path| masks.iter().any(|mask| mask.covers(path))).map(String::as_str)
     }
 }
 

@@ -52,7 +52,7 @@ pub(super) fn timeout(patient: bool) -> Duration {
 
 /// Trusts the system's authorities, honours the proxy variables, and follows no redirect.
 pub fn client(timeout: Duration) -> Agent {
-    // ureq's own choice of cryptography takes minutes to compile.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to compile")]
     let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     Agent::config_builder()
         .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())

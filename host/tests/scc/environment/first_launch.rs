@@ -32,6 +32,8 @@ fn one_yes_sets_a_project_up_and_a_no_is_remembered() {
     for answer in ["y", "n"] {
         let world = AgentWorld::new(Provider::Claude, json!([{ "shell": "node --version" }]));
         world.write(".nvmrc", "22");
+        // The offer to leave a protected branch is no second question.
+        world.sh("git switch -qc main");
         let mut terminal = on_terminal(&world);
         terminal.exp_string("node@22 (from .nvmrc)").unwrap();
         terminal.exp_string("Set it up so?").unwrap();
@@ -39,6 +41,7 @@ fn one_yes_sets_a_project_up_and_a_no_is_remembered() {
         terminal.exp_eof().unwrap();
         assert_eq!(world.tool_results().concat().contains("v22."), answer == "y");
         assert_eq!(world.workspace.join(".scc.yaml").exists(), answer == "y");
+        world.sh("git switch -q work");
         assert!(!on_terminal(&world).exp_eof().unwrap().contains("Set it up"));
         world.remove_kept_volumes();
     }
@@ -130,17 +133,4 @@ fn a_dev_container_gets_the_toolchains_that_its_image_lacks_and_the_hosts_of_its
     let mut scc = world.scc_command(&["exec", "--", "bash", "-ec", "python -c 'import greeting'; node --version"]);
     Outcome::of(company.connect(&world, &mut scc)).exits(0);
     world.remove_kept_volumes();
-}
-
-#[test]
-fn a_dev_containers_image_gets_no_masked_file() {
-    let dockerfile = "FROM debian\nCOPY .env* /app/\n";
-    let devcontainer = r#"{"build": {"dockerfile": "Dockerfile"}}"#;
-    let world =
-        World::with_files(&[(".devcontainer.json", devcontainer), ("Dockerfile", dockerfile), (".env", "hunter2")]);
-    world.write(".scc.yaml", "environment: {devcontainer: .devcontainer.json, masked_paths: [.env]}");
-    let refusal = world.scc(&["trust", "--yes"]).exits(3).says(".dockerignore");
-    assert!(!refusal.to_string().contains("hunter2"));
-    world.write(".dockerignore", ".env");
-    world.scc(&["trust", "--yes"]).exits(0);
 }

@@ -206,7 +206,8 @@ fn rust() {
 #[test]
 fn go() {
     require_engine!();
-    const MAIN: &str = "package main\nimport \"greeting.test/greeting\"\nfunc main() { println(greeting.Text) }\n";
+    const MAIN: &str =
+        "package main\nimport \"C\"\nimport \"greeting.test/greeting\"\nfunc main() { println(greeting.Text) }\n";
     work_on(&Project {
         files: &[
             ("api/go.mod", "module app\n\ngo 1.24\n\nrequire greeting.test/greeting v1.0.0\n"),

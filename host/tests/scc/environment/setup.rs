@@ -33,6 +33,19 @@ fn it_runs_again_only_when_what_it_installs_from_or_into_changes() {
 }
 
 #[test]
+fn a_script_that_installs_git_hooks_prepares_them_and_succeeds() {
+    require_engine!();
+    let world = World::with_files(&[
+        ("create.sh", "set -e\npre-commit install --install-hooks\n"),
+        (".pre-commit-config.yaml", "repos: []"),
+    ]);
+    world.trusting(json!({ "environment": { "toolchains": ["pre-commit"], "setup": "bash create.sh" } }));
+    let outcome = world.in_sandbox("test -e ~/.cache/pre-commit/db.db").exits(0);
+    assert!(!outcome.stderr.contains("failed"), "{outcome}");
+    world.remove_kept_volumes();
+}
+
+#[test]
 fn it_is_guarded_and_gets_no_key_and_only_a_failed_command_is_repeated() {
     require_engine!();
     let world =
