@@ -9,9 +9,10 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::agent::{self, Variables};
-use crate::config::{self, LoadOptions, Provider};
+use crate::config::{LoadOptions, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::guard_binary;
+use crate::settings;
 use crate::store::{Lock, Paths, read_if_present, write_atomically};
 
 const EVENT: &str = "PreToolUse";
@@ -76,7 +77,7 @@ impl<'a> Installation<'a> {
 
     /// The organisation's and the user's rules, for any workspace, and with no checkpoints to rely on.
     fn write_policy(&self) -> Result<PathBuf> {
-        let config = config::load(self.paths, &self.directory, &LoadOptions::default())?;
+        let config = settings::load(self.paths, &self.directory, &LoadOptions::default())?;
         let policy = Policy { workspace: None, largest_kept_file: None, ..config.guard_policy() };
         let path = self.directory.join("policy.json");
         write_atomically(&path, &serde_json::to_vec_pretty(&policy).cannot("encode", &path)?)?;

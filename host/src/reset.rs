@@ -15,6 +15,7 @@ use crate::error::{Error, Kind, Result};
 use crate::login::Login;
 use crate::sandbox::{self, Engine};
 use crate::session::History;
+use crate::settings;
 use crate::store::{self, Paths};
 use crate::{checkpoint, output};
 
@@ -60,13 +61,13 @@ impl Target {
     fn remove(self, paths: &Paths) -> Result<()> {
         match self {
             Self::Config => {
-                if let Some(copy) = setup::reset(paths)? {
+                if let Some(copy) = setup::reset(paths, &output::warn)? {
                     output::note(format!("your settings are kept as `{}`", copy.display()));
                 }
                 Ok(())
             }
             Self::Cache => store::remove_directory_if_present(&paths.cache),
-            Self::Exceptions => Store::User.remove(paths, |_| true).map(drop),
+            Self::Exceptions => settings::remove_exceptions(paths, Store::User, |_| true).map(drop),
             Self::Approvals => {
                 workspace_hosts::remove_everywhere(paths)?;
                 trust::revoke_everywhere(paths)?;

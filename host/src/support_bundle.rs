@@ -15,11 +15,12 @@ use serde_json::{Value, json};
 use crate::audit::{AuditLog, Filter, Reader};
 use crate::config::explain::Explanation;
 use crate::config::format::REDACTED;
-use crate::config::{self, EffectiveConfig, LoadOptions, McpServer};
+use crate::config::{EffectiveConfig, LoadOptions, McpServer};
 use crate::doctor;
 use crate::error::{Describe, Error, Result};
 use crate::git::Git;
 use crate::sandbox::{Archive, guard_binary};
+use crate::settings;
 use crate::store::{self, Paths};
 use crate::workspace::Workspace;
 
@@ -32,7 +33,7 @@ pub struct Bundle {
 impl Bundle {
     /// A part that cannot be had holds the error instead, which is often what the reader is after.
     pub fn gather(paths: &Paths, workspace: &Workspace, options: &LoadOptions) -> Self {
-        let config = config::load(paths, workspace.root(), options);
+        let config = settings::load(paths, workspace.root(), options);
         let diagnosis = doctor::examine(paths, workspace, &config, None, None);
         let config = config.as_ref().map_err(Error::clone);
         let secrets = known_secrets(config.clone().ok());

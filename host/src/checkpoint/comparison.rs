@@ -11,8 +11,10 @@ use super::scan::Progress;
 use super::snapshot::{Entry, Snapshot};
 use super::timeline::{Request, Timeline, Turn, WorkedIn, absolute, current_directory};
 use crate::error::{Describe, Error, Kind, Result};
-use crate::remote;
 use crate::store::Paths;
+
+/// Whether two texts of a repository's `config` are the same but for the secrets that a session took out.
+pub type IsSameConfig = fn(&Paths, [&[u8]; 2]) -> Result<bool>;
 
 pub struct Comparison {
     pub now: Snapshot,
@@ -20,11 +22,12 @@ pub struct Comparison {
     pub reader: Reader,
     pub worked_in: WorkedIn,
     paths: Paths,
+    is_same: IsSameConfig,
 }
 
 impl Comparison {
-    pub fn new(paths: &Paths, now: Snapshot, then: Snapshot, reader: Reader) -> Self {
-        Self { now, then, reader, worked_in: WorkedIn::default(), paths: paths.clone() }
+    pub fn new(paths: &Paths, now: Snapshot, then: Snapshot, reader: Reader, is_same: IsSameConfig) -> Self {
+        Self { now, then, reader, worked_in: WorkedIn::default(), paths: paths.clone(), is_same }
     }
 
     pub fn plan(&mut self, only: &Selection) -> Result<Plan> {
@@ -57,7 +60,7 @@ impl Comparison {
             let mut read = |side: &Snapshot| read_file(side.get(&path), &mut self.reader).describe(UNREADABLE);
             let (now, then) = (read(&self.now)?, read(&self.then)?);
             if let Some((now, then)) = now.as_ref().zip(plan.merged.get(&path).or(then.as_ref()))
-                && remote::differ_only_by_concealment(&self.paths, [now, then])?
+                && (self.is_same)(&self.paths, [now, then])?
             {
                 plan.steps.retain(|step| step.path != path);
                 plan.merged.remove(&path);
@@ -69,7 +72,13 @@ impl Comparison {
 
 impl Timeline {
     /// Compares with a later checkpoint, or else with the workspace.
-    pub(super) fn compare(&self, turn: &Turn, then: &Checkpoint, later: Option<&Checkpoint>) -> Result<Comparison> {
+    pub(super) fn compare(
+        &self,
+        turn: &Turn,
+        then: &Checkpoint,
+        later: Option<&Checkpoint>,
+        is_same: IsSameConfig,
+    ) -> Result<Comparison> {
         let mut reader = self.objects.reader();
         let worked_in = self.worked_in_since(then)?;
         let (then, about) = then.load(&self.layout, &mut reader)?;
@@ -78,7 +87,7 @@ impl Timeline {
             None => self
                 .look(turn, &Request { restoring: Some(&then), ..Request::new(about.limits, &Progress::default()) })?,
         };
-        Ok(Comparison { worked_in, ..Comparison::new(&self.paths, now, then, reader) })
+        Ok(Comparison { worked_in, ..Comparison::new(&self.paths, now, then, reader, is_same) })
     }
 
     /// Makes paths from the command line absolute. No symlink inside the workspace is resolved,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::changes::{Changes, Direction, Unkept};
-use super::comparison::Comparison;
+use super::comparison::{Comparison, IsSameConfig};
 use super::limits::Limits;
 use super::plan::Selection;
 use super::quarantine::Quarantined;
@@ -75,7 +75,7 @@ impl Timeline {
         Ok(self.list()?.into_iter().rev().map(listed).collect())
     }
 
-    pub fn details(&self, checkpoint: Checkpoint) -> Result<Details> {
+    pub fn details(&self, checkpoint: Checkpoint, is_same: IsSameConfig) -> Result<Details> {
         let (_held, mut reader) = (self.objects.hold()?, self.objects.reader());
         let (now, about) = checkpoint.load(&self.layout, &mut reader)?;
         let mut files = 0;
@@ -85,16 +85,23 @@ impl Timeline {
         let mut changes = None;
         if let Some(earlier) = self.list()?.into_iter().rfind(|earlier| earlier.id < checkpoint.id) {
             let (then, _) = earlier.load(&self.layout, &mut reader)?;
-            let plan = Comparison::new(&self.paths, now, then, reader).real_changes(&Selection::Everything)?;
+            let plan = Comparison::new(&self.paths, now, then, reader, is_same).real_changes(&Selection::Everything)?;
             changes = Some(Changes::new(&plan, &about.layout, Direction::Forward));
         }
         let (store, commit) = (self.objects.directory().to_owned(), checkpoint.commit()?.to_string());
         Ok(Details { checkpoint, label: about.label, store, commit, files, limits: about.limits, skipped, changes })
     }
 
-    pub fn diff(&self, from: &Checkpoint, to: Option<&Checkpoint>, only: &Selection, with_patch: bool) -> Result<Diff> {
+    pub fn diff(
+        &self,
+        from: &Checkpoint,
+        to: Option<&Checkpoint>,
+        only: &Selection,
+        with_patch: bool,
+        is_same: IsSameConfig,
+    ) -> Result<Diff> {
         let turn = self.turn()?;
-        let mut comparison = self.compare(&turn, from, to)?;
+        let mut comparison = self.compare(&turn, from, to, is_same)?;
         let plan = comparison.real_changes(only)?;
         let files: Vec<_> = plan.steps.iter().filter(|step| step.git_dir.is_none() && step.involves_file()).collect();
         let patch =

@@ -11,7 +11,7 @@ use indicatif::HumanBytes;
 use jiff::Timestamp;
 
 use super::changes::Unkept;
-use super::comparison::Comparison;
+use super::comparison::{Comparison, IsSameConfig};
 use super::history::{Ending, SessionMark};
 use super::limits::Limits;
 use super::plan::Selection;
@@ -86,6 +86,7 @@ pub struct Keeper {
     watchman: Watchman,
     began: Timestamp,
     start: (u64, Arc<Snapshot>),
+    is_same: IsSameConfig,
 }
 
 /// The part that takes checkpoints, on a thread of its own so that none delays a sweep.
@@ -102,6 +103,7 @@ impl Keeper {
         limits: Limits,
         tell: Box<dyn Fn(Notice) + Send>,
         progress: &Progress,
+        is_same: IsSameConfig,
     ) -> Result<Self> {
         let began = Timestamp::now();
         let herald = Herald(Mutex::new(Heard { tell, quarantined: Vec::new(), failing: BTreeSet::new() }));
@@ -132,7 +134,7 @@ impl Keeper {
 
         let start = (taken.checkpoint.id, Arc::new(taken.snapshot));
         let saver = Saver { timeline, limits, herald, newest: Mutex::new(Arc::clone(&start.1)) };
-        let keeper = Self { saver, watchman, began, start };
+        let keeper = Self { saver, watchman, began, start, is_same };
         if let Err(full) = keeper.saver.require_room().or_else(|_| keeper.saver.make_room()) {
             return keeper.end().and(Err(full));
         }
@@ -178,7 +180,8 @@ impl Keeper {
     }
 
     fn end(self) -> Result<Summary> {
-        let Self { saver: Saver { timeline, limits, herald, newest }, watchman, began, start: (start, then) } = self;
+        let Self { saver: Saver { timeline, limits, herald, newest }, watchman, began, start: (start, then), is_same } =
+            self;
         drop(newest);
         let (token, hooks, turn) = (watchman.token().to_owned(), watchman.hooks_elsewhere(), timeline.turn());
         let swept = watchman.finish(&mut |change| herald.quarantined(change));
@@ -190,8 +193,13 @@ impl Keeper {
                 .within("cannot take the last checkpoint")
                 .hint(format!("`scc undo {start}` still returns to the start"))
         })?;
-        let mut comparison =
-            Comparison::new(&timeline.paths, now.snapshot, Arc::unwrap_or_clone(then), timeline.objects.reader());
+        let mut comparison = Comparison::new(
+            &timeline.paths,
+            now.snapshot,
+            Arc::unwrap_or_clone(then),
+            timeline.objects.reader(),
+            is_same,
+        );
         let plan = comparison.real_changes(&Selection::Everything)?;
         timeline.update_history(|history| {
             history.sessions.retain_mut(|session| {

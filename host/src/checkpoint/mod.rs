@@ -39,6 +39,7 @@ use std::path::Path;
 use serde::Serialize;
 
 pub use changes::{Changes, Unkept};
+pub use comparison::IsSameConfig;
 pub use inspect::Listed;
 pub use keeper::Notice;
 pub use limits::Limits;

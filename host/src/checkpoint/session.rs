@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar};
 
+use super::comparison::IsSameConfig;
 use super::keeper::{Keeper, Notice};
 use super::layout::Layout;
 use super::limits::Limits;
@@ -49,7 +50,13 @@ struct Running {
 }
 
 impl Protection {
-    pub fn start(paths: &Paths, root: &Path, limits: Limits, tell: impl Fn(Notice) + Send + 'static) -> Result<Self> {
+    pub fn start(
+        paths: &Paths,
+        root: &Path,
+        limits: Limits,
+        is_same: IsSameConfig,
+        tell: impl Fn(Notice) + Send + 'static,
+    ) -> Result<Self> {
         if let Some((common, hooks)) = hooks_directory(root).as_deref().and_then(|path| path.parent().zip(Some(path))) {
             Folder::open(common).and_then(|common| common.make_directory("hooks".as_ref())).cannot("create", hooks)?;
         }
@@ -69,7 +76,8 @@ impl Protection {
         };
         let keep = move || {
             let timeline = Timeline::open(&paths, &root);
-            let keeper = timeline.and_then(|timeline| Keeper::begin(timeline, limits, Box::new(tell), &counted));
+            let keeper =
+                timeline.and_then(|timeline| Keeper::begin(timeline, limits, Box::new(tell), &counted, is_same));
             // Nobody waits if the launch has failed meanwhile.
             let _ = signal_ready.send(keeper.as_ref().map(drop).map_err(Error::clone));
             keeper.ok().map(|keeper| keeper.run(watch))

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::comparison::IsSameConfig;
 use super::history::{Ending, SessionMark};
 use super::plan::Selection;
 use super::record::Checkpoint;
@@ -25,8 +26,8 @@ impl Timeline {
 
     /// Where the running session began, or else the latest one that changed anything here. That can
     /// be a session of a workspace around this one, of which only this part is then selected.
-    pub fn session_start(&self, given: &[PathBuf]) -> Result<Option<Target>> {
-        let own = self.latest_session(&Selection::Everything, |_| true)?;
+    pub fn session_start(&self, given: &[PathBuf], is_same: IsSameConfig) -> Result<Option<Target>> {
+        let own = self.latest_session(&Selection::Everything, |_| true, is_same)?;
         let mut latest = own.map(|session| (self.clone(), Selection::Everything, session));
         // Only a workspace's own undo can spare its other worktrees.
         let has_worktrees = !registrations(&self.layout.git_dir()).is_empty();
@@ -38,7 +39,7 @@ impl Timeline {
             // One that overlapped saw the other's changes as its own, and began in the midst of them.
             let is_later =
                 |session: &SessionMark| latest.as_ref().is_none_or(|(.., other)| session.began > other.last_seen());
-            if let Some(session) = outer.latest_session(&part, is_later)? {
+            if let Some(session) = outer.latest_session(&part, is_later, is_same)? {
                 latest = Some((outer, part, session));
             }
         }
@@ -47,7 +48,12 @@ impl Timeline {
         Ok(Some(Target { checkpoint: timeline.find(session.start)?, timeline, only }))
     }
 
-    fn latest_session(&self, part: &Selection, counts: impl Fn(&SessionMark) -> bool) -> Result<Option<SessionMark>> {
+    fn latest_session(
+        &self,
+        part: &Selection,
+        counts: impl Fn(&SessionMark) -> bool,
+        is_same: IsSameConfig,
+    ) -> Result<Option<SessionMark>> {
         let (turn, is_whole) = (self.turn()?, matches!(part, Selection::Everything));
         for session in self.history()?.sessions.into_iter().rev().filter(counts) {
             let end = match session.ending {
@@ -61,7 +67,7 @@ impl Timeline {
             };
             // If that checkpoint has been dropped, the next one is the nearest.
             let end = self.list()?.into_iter().find(|checkpoint| end.is_some_and(|id| checkpoint.id >= id));
-            let mut comparison = self.compare(&turn, &self.find(session.start)?, end.as_ref())?;
+            let mut comparison = self.compare(&turn, &self.find(session.start)?, end.as_ref(), is_same)?;
             // An undo inside a workspace does not take back the making of it.
             if matches!(part, Selection::Part([root, _]) if comparison.then.get(root).and_then(Node::directory).is_none())
             {

@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::Context;
 use crate::audit::{AuditLog, Releases, find_refusal};
-use crate::config::{self, LoadOptions};
+use crate::config::LoadOptions;
 use crate::error::{Error, Kind, Result};
 use crate::output::{Report, one_line};
+use crate::settings;
 
 /// Let one refused command run once, when the agent tries it again
 #[derive(Args)]
@@ -42,7 +43,7 @@ pub fn run(args: &AllowOnceArgs, context: &Context) -> Result<Report> {
 
 /// Each session's supervisor holds to its own policy. This says so before the developer waits in vain.
 fn require_permission(context: &Context, workspace: &Path) -> Result<()> {
-    if config::load(&context.paths, workspace, &LoadOptions::default())?.guard_policy().allow_once {
+    if settings::load(&context.paths, workspace, &LoadOptions::default())?.guard_policy().allow_once {
         return Ok(());
     }
     Err(Error::new(Kind::Governance, "the policy does not let a refused command be released")

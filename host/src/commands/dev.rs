@@ -3,11 +3,12 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Subcommand};
 
-use super::Context;
+use super::{Context, choices};
 use crate::bridge::{Bridge, DEFAULT_OUTPUT_LIMIT};
-use crate::config::{self, DevActionKind, LoadOptions, Provider};
+use crate::config::{DevActionKind, LoadOptions, Provider};
 use crate::error::Result;
 use crate::output::Report;
+use crate::settings;
 use crate::workspace::Workspace;
 
 /// Run, on the host, the named actions that the configuration allows
@@ -48,7 +49,7 @@ struct ScopeArgs {
     #[arg(short, long)]
     team: Option<String>,
     /// The provider to name in the audit log
-    #[arg(long)]
+    #[arg(long, value_parser = choices::provider())]
     provider: Option<Provider>,
 }
 
@@ -70,6 +71,6 @@ impl ScopeArgs {
     fn bridge(&self, context: &Context) -> Result<Bridge> {
         let workspace = Workspace::locate(&context.paths, self.workspace.as_deref())?;
         let options = LoadOptions { team: self.team.clone(), ..LoadOptions::default() };
-        Ok(Bridge::new(&context.paths, config::load(&context.paths, workspace.root(), &options)?, self.provider))
+        Ok(Bridge::new(&context.paths, settings::load(&context.paths, workspace.root(), &options)?, self.provider))
     }
 }

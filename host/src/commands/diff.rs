@@ -6,6 +6,7 @@ use super::checkpoint::{DiffOptions, Place, report_diff};
 use crate::checkpoint::Changes;
 use crate::error::Result;
 use crate::output::{self, Report};
+use crate::remote;
 
 /// Show all that changed since the session began
 #[derive(Args)]
@@ -18,7 +19,7 @@ pub struct DiffArgs {
 
 pub fn run(args: &DiffArgs, context: &Context) -> Result<Report> {
     let timeline = args.place.timeline(context)?;
-    let Some(start) = timeline.session_start(&args.options.paths)? else {
+    let Some(start) = timeline.session_start(&args.options.paths, remote::differ_only_by_concealment)? else {
         output::note("no session has changed anything here");
         return Report::new("Diff", json!(Changes::default()), "");
     };

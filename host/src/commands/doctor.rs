@@ -2,12 +2,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Context;
+use super::{Context, choices};
 use crate::config::{self, LoadOptions, Provider};
 use crate::doctor::{self, Probe};
 use crate::error::{Error, Kind, Result};
 use crate::launch;
 use crate::output::{Report, count};
+use crate::settings;
 use crate::workspace::Workspace;
 
 /// Check what a launch needs, and prove a refusal in a real sandbox
@@ -19,7 +20,7 @@ pub struct DoctorArgs {
     #[arg(short, long)]
     quick: bool,
     /// The agent whose image and login to check [default: the usual one here]
-    #[arg(long)]
+    #[arg(long, value_parser = choices::provider())]
     provider: Option<Provider>,
 }
 
@@ -27,7 +28,7 @@ pub fn run(args: &DoctorArgs, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(&context.paths, args.workspace.as_deref())?;
     let probe = (!args.quick).then_some(launch::probe as Probe);
     let config = config::overlooked::require_none(workspace.root(), workspace.entry())
-        .and_then(|()| config::load(&context.paths, workspace.root(), &LoadOptions::default()));
+        .and_then(|()| settings::load(&context.paths, workspace.root(), &LoadOptions::default()));
     let diagnosis = doctor::examine(&context.paths, &workspace, &config, args.provider, probe)?;
     let report = Report::new("DoctorReport", &diagnosis, diagnosis.text())?;
     Ok(match diagnosis.summary.errors {

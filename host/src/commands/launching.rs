@@ -7,13 +7,13 @@ use clap::Args;
 use scc_guard::policy::NetworkMode;
 
 use super::Context;
-use crate::config::setup::settle_differing_teams;
 use crate::config::{EffectiveConfig, LoadOptions, Threshold, overlooked};
 use crate::error::Result;
 use crate::init;
-use crate::launch::{AgentTask, BareLaunch, BarePlan, Launch, Request, Task};
+use crate::launch::{AgentTask, BareLaunch, BarePlan, Launch, Mode, Request, Task};
 use crate::output::{self, Format, Report, one_line};
 use crate::sandbox::{Mount, Streams};
+use crate::settings::settle_differing_teams;
 use crate::workspace::Workspace;
 use crate::worktree::{NewWorktree, Repository};
 
@@ -83,23 +83,26 @@ impl LaunchArgs {
 
     pub fn prepare(&self, context: &Context, workspace: Workspace, task: Task) -> Result<Launch> {
         let config = self.configure(context, &workspace)?;
-        Launch::prepare(&context.paths, Request { workspace, config, task, options: self.options() })
+        Launch::prepare(&context.paths, Request { workspace, config, task, options: self.options(), mode: self.mode() })
     }
 
     /// At a project's first launch on a terminal, proposes its environment. Says whether it asked.
     pub fn offer_setup(&self, context: &Context, workspace: &Workspace) -> Result<bool> {
         workspace.require_safe(&context.paths, self.allow_suspicious_workspace)?;
         overlooked::require_none(workspace.root(), workspace.entry())?;
-        let options = LoadOptions { launching: false, ..self.options() };
-        init::offer(&context.paths, context.prompter, workspace.root(), &options)
+        init::offer(&context.paths, context.prompter, workspace.root(), &self.options())
     }
 
     pub fn configure(&self, context: &Context, workspace: &Workspace) -> Result<EffectiveConfig> {
         let mut options = self.options();
-        if options.launching && options.team.is_none() && !options.standalone {
+        if !self.dry_run && options.team.is_none() && !options.standalone {
             options.team = settle_differing_teams(&context.paths, workspace.root(), context.prompter)?;
         }
-        Launch::configure(&context.paths, workspace, &options, self.allow_suspicious_workspace)
+        Launch::configure(&context.paths, workspace, &options, self.mode(), self.allow_suspicious_workspace)
+    }
+
+    pub fn mode(&self) -> Mode {
+        if self.dry_run { Mode::DryRun } else { Mode::Run }
     }
 
     pub fn options(&self) -> LoadOptions {
@@ -109,7 +112,6 @@ impl LaunchArgs {
             offline: self.offline,
             network: self.network,
             threshold: self.threshold,
-            launching: !self.dry_run,
             ..LoadOptions::default()
         }
     }
@@ -169,7 +171,10 @@ fn describe(launch: &Launch) -> String {
         ("Mounts", plan.mounts.iter().map(mount).collect()),
         ("Network", vec![network.mode.to_string()]),
         ("Hosts", enforced.map(ToString::to_string).collect()),
-        ("Ports", plan.published_ports.iter().map(|port| format!("127.0.0.1:{port}")).collect()),
+        (
+            "Ports",
+            plan.published_ports.iter().map(|port| format!("127.0.0.1:{}:{}", port.host, port.sandbox)).collect(),
+        ),
         ("Variables", plan.passed_environment().into_keys().collect()),
         ("Plugins", launch.config.plugin_ids()),
         ("Blocked", preview.config.blocked_items),

@@ -1,10 +1,10 @@
 use clap::Args;
 use serde_json::json;
 
-use super::Context;
 use super::launching::streams;
 use super::provider::personal_config;
 use super::scope::ScopeArgs;
+use super::{Context, choices};
 use crate::config::Provider;
 use crate::error::Result;
 use crate::login::Login;
@@ -31,8 +31,9 @@ pub struct LogoutArgs {
 #[derive(Args)]
 struct ProviderArg {
     /// [default: the one that `scc start` would use here]
+    #[arg(value_parser = choices::provider())]
     provider: Option<Provider>,
-    #[arg(long = "provider", conflicts_with = "provider", hide = true)]
+    #[arg(long = "provider", conflicts_with = "provider", hide = true, value_parser = choices::provider())]
     flag: Option<Provider>,
 }
 

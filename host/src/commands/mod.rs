@@ -4,6 +4,7 @@ mod agent;
 mod allow_once;
 mod audit;
 mod checkpoint;
+mod choices;
 mod completion;
 mod config;
 mod dev;
@@ -39,6 +40,7 @@ mod team;
 mod trust;
 mod under_gate;
 mod undo;
+mod validation;
 mod worktree;
 
 use std::ffi::OsString;

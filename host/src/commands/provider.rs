@@ -2,8 +2,8 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Context;
 use super::scope::ScopeArgs;
+use super::{Context, choices};
 use crate::agent::{self, Variables};
 use crate::config::format::Version;
 use crate::config::{self, EffectiveConfig, Layer, LoadOptions, Provider, ProviderChoice};
@@ -12,6 +12,7 @@ use crate::launch;
 use crate::login::{Login, LoginState};
 use crate::output::{self, Prompter, Report};
 use crate::session::{self, History};
+use crate::settings;
 
 /// Choose the agent and its version
 #[derive(Args)]
@@ -27,16 +28,19 @@ enum ProviderCommand {
     /// Set the agent that starts, in every workspace
     Set {
         /// An agent, or `ask` to be asked each time
+        #[arg(value_parser = choices::provider_choice())]
         choice: ProviderChoice,
     },
     /// Install an agent's newest version, and pin it
     Update {
         /// The agent [default: the one that `scc start` would use here]
+        #[arg(value_parser = choices::provider())]
         provider: Option<Provider>,
     },
     /// Install one version of an agent's wheel, and pin it
     Pin {
         /// The agent
+        #[arg(value_parser = choices::provider())]
         provider: Provider,
         /// The version of its wheel
         #[arg(value_parser = |text: &str| Version::try_from(text.to_owned()))]
@@ -45,6 +49,7 @@ enum ProviderCommand {
     /// Go back to the version that scc is tested with
     Unpin {
         /// The agent
+        #[arg(value_parser = choices::provider())]
         provider: Provider,
     },
 }
@@ -84,7 +89,7 @@ pub fn run(args: ProviderArgs, context: &Context) -> Result<Report> {
 
 /// The settings that no project has a say in.
 pub fn personal_config(context: &Context) -> Result<EffectiveConfig> {
-    config::load(&context.paths, &context.paths.config, &LoadOptions::default())
+    settings::load(&context.paths, &context.paths.config, &LoadOptions::default())
 }
 
 fn show(context: &Context) -> Result<Report> {

@@ -7,6 +7,7 @@ use clap::Args;
 use super::Context;
 use crate::config::{self, EffectiveConfig, LoadOptions};
 use crate::error::Result;
+use crate::settings;
 use crate::workspace::Workspace;
 
 #[derive(Args, Default)]
@@ -42,6 +43,6 @@ impl ScopeArgs {
     pub fn load(&self, context: &Context) -> Result<EffectiveConfig> {
         let workspace = self.workspace(context)?;
         config::overlooked::require_none(workspace.root(), workspace.entry())?;
-        config::load(&context.paths, workspace.root(), &self.options())
+        settings::load(&context.paths, workspace.root(), &self.options())
     }
 }

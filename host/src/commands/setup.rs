@@ -3,11 +3,12 @@ use serde_json::json;
 
 use super::Context;
 use crate::config::fetch::{Origin, may_need_token};
-use crate::config::format::{Auth, Organization};
+use crate::config::format::{Auth, OrgFile, Organization};
 use crate::config::setup::{self, Membership};
 use crate::config::validate::Review;
 use crate::error::{Error, Kind, Result};
 use crate::output::{self, Prompter, Report};
+use crate::settings;
 
 /// Connect to an organisation and choose a team, or run on your own config
 #[derive(Args, Default)]
@@ -52,7 +53,7 @@ impl AuthArgs {
 
 pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
     if args.reset {
-        let aside = setup::reset(&context.paths)?;
+        let aside = setup::reset(&context.paths, &output::warn)?;
         let text = aside.as_ref().map_or("There were no settings to reset.".into(), |it| {
             format!("Your settings are kept as {}.", it.display())
         });
@@ -66,7 +67,7 @@ pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
         given => given,
     };
     let Some(address) = address else {
-        setup::go_standalone(&context.paths)?;
+        setup::go_standalone(&context.paths, &output::warn)?;
         return Report::new(
             "Setup",
             json!({ "standalone": true }),
@@ -79,7 +80,7 @@ pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
 
 /// The present organisation where the flags or a pin imply it, and otherwise what the user answers.
 fn address_unless_standalone(context: &Context, args: &mut SetupArgs) -> Result<Option<String>> {
-    let authority = Membership::read(&context.paths)?.authority;
+    let authority = Membership::read(&context.paths, &output::warn)?.authority;
     let keeps_org = authority.is_pinned() || args.team.is_some() || args.auth.auth.is_some();
     if let Some(origin) = authority.origin.filter(|_| keeps_org) {
         return Ok(Some(origin.source.url));
@@ -100,13 +101,14 @@ fn address_unless_standalone(context: &Context, args: &mut SetupArgs) -> Result<
 }
 
 fn needs_token(context: &Context, address: &str) -> Result<bool> {
-    let outcome = setup::origin(&context.paths, address, None, None)?.content();
+    let outcome = setup::origin(&context.paths, address, None, None)?.content(&output::warn);
     Ok(outcome.is_err_and(|error| may_need_token(&error)))
 }
 
 pub fn connect(context: &Context, origin: Origin, team: Option<&str>, prompter: Prompter) -> Result<Report> {
     let source = origin.location.to_string();
-    let (org, team) = setup::connect(&context.paths, origin, team, prompter)?;
+    let settle_team = |org: &OrgFile, earlier: Option<&str>| settings::settle_team(org, team, earlier, prompter);
+    let (org, team) = setup::connect(&context.paths, origin, settle_team, &output::warn)?;
     let team = team.as_deref().or(org.default_profile());
     team.into_iter().flat_map(|team| Review::of_team(&org, team, None).errors).for_each(output::warn);
 

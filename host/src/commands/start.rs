@@ -2,8 +2,8 @@ use std::cell::Cell;
 
 use clap::Args;
 
-use super::Context;
 use super::launching::{HandoffArgs, LaunchArgs};
+use super::{Context, choices};
 use crate::config::Provider;
 use crate::error::Result;
 use crate::launch::{self, AgentTask, Launch, Request, Task};
@@ -16,7 +16,7 @@ pub struct StartArgs {
     #[command(flatten)]
     pub launch: LaunchArgs,
     /// The agent to start
-    #[arg(long)]
+    #[arg(long, value_parser = choices::provider())]
     pub provider: Option<Provider>,
     /// Choose the workspace from a list, whatever the current directory
     #[arg(short, long, conflicts_with_all = ["workspace", "worktree"])]
@@ -105,6 +105,9 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
         return args.launch.carry_out_bare(context, workspace, config, task);
     }
     let task = Task::Agent(task);
-    let launch = Launch::prepare(paths, Request { workspace, config, task, options: args.launch.options() })?;
+    let launch = Launch::prepare(
+        paths,
+        Request { workspace, config, task, options: args.launch.options(), mode: args.launch.mode() },
+    )?;
     args.launch.carry_out(context, launch, true)
 }

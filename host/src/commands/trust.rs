@@ -8,6 +8,7 @@ use crate::config::approval::Proposal;
 use crate::config::{LoadOptions, overlooked, trust};
 use crate::error::Result;
 use crate::output::{self, Report};
+use crate::settings;
 use crate::workspace::Workspace;
 
 /// Review and approve the exact content of a project's .scc.yaml, dev container, Dockerfile and shared exceptions
@@ -38,7 +39,12 @@ pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
     }
 
     overlooked::require_none(root, workspace.entry())?;
-    let proposal = Proposal::read(&context.paths, root, &LoadOptions { team: args.team, ..LoadOptions::default() })?;
+    let proposal = Proposal::read(
+        &context.paths,
+        root,
+        &LoadOptions { team: args.team, ..LoadOptions::default() },
+        &output::warn,
+    )?;
     let report =
         |approved: bool, text: &str| Report::new("Trust", json!({ "approved": approved, "changes": proposal }), text);
     if !proposal.pending {
@@ -48,11 +54,11 @@ pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
     if args.dry_run {
         return report(false, &review);
     } else if args.yes {
-        proposal.approve(&context.paths)?;
+        settings::approve(&context.paths, &proposal)?;
         return report(true, &format!("{review}\nApproved."));
     }
     output::note(review);
     context.prompter.agree(false, "Approve this content?")?;
-    proposal.approve(&context.paths)?;
+    settings::approve(&context.paths, &proposal)?;
     report(true, "Approved.")
 }

@@ -40,7 +40,7 @@ pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
     let nothing = |why: &str| Report::new("Undo", json!({ "restored": false }), format!("Nothing to undo: {why}."));
     let target = match args.id {
         Some(id) => Some(timeline.target(id, &args.paths)?),
-        None => timeline.session_start(&args.paths)?,
+        None => timeline.session_start(&args.paths, remote::differ_only_by_concealment)?,
     };
     let Some(Target { timeline, checkpoint: target, only }) = target else {
         return nothing("no session has changed anything here. `scc checkpoint list` shows the checkpoints");
@@ -53,7 +53,7 @@ pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
     let subject = format!("{} to checkpoint {id}{whose}, of {}", workspace.display(), local_time(target.time));
 
     if args.dry_run || !args.yes {
-        let changes = timeline.preview_undo(&target, &only)?;
+        let changes = timeline.preview_undo(&target, &only, remote::differ_only_by_concealment)?;
         if changes.is_empty() && changes.lost.is_empty() {
             return nothing(&format!("all is as in checkpoint {id}"));
         }
@@ -66,7 +66,7 @@ pub fn run(args: &UndoArgs, context: &Context) -> Result<Report> {
         context.prompter.agree(false, "Undo? The workspace is saved first.")?;
     }
 
-    let undone = timeline.undo(id, &only)?;
+    let undone = timeline.undo(id, &only, remote::differ_only_by_concealment)?;
     if undone.changes.is_empty() && undone.changes.lost.is_empty() {
         return nothing(&format!("all is as in checkpoint {id}"));
     }

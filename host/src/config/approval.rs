@@ -9,10 +9,10 @@ use super::explain::{Explanation, section};
 use super::format::{PROJECT_FILE, ProjectFile};
 use super::load::{LoadOptions, load_with};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
-use crate::audit::{AuditLog, Event, Severity};
+use super::warnings::Warn;
 use crate::error::{Describe, Result};
 use crate::git::Git;
-use crate::store::{self, Paths};
+use crate::store::Paths;
 
 /// The files as they were when read. Approving this approves those bytes, whatever is on disk by then.
 #[derive(Serialize)]
@@ -35,16 +35,22 @@ pub struct Proposal<'a> {
 }
 
 impl<'a> Proposal<'a> {
-    pub fn read(paths: &Paths, workspace: &'a Path, options: &LoadOptions) -> Result<Self> {
-        Self::new(paths, workspace, options, ProjectFiles::read(workspace)?, Record::read(paths, workspace)?)
+    pub fn read(paths: &Paths, workspace: &'a Path, options: &LoadOptions, warn: Warn<'_>) -> Result<Self> {
+        Self::new(paths, workspace, options, ProjectFiles::read(workspace)?, Record::read(paths, workspace)?, warn)
     }
 
     /// For a `.scc.yaml` that `scc` has composed and not yet written. Shared exceptions are no part of it.
-    pub fn of_draft(paths: &Paths, workspace: &'a Path, options: &LoadOptions, text: String) -> Result<Self> {
+    pub fn of_draft(
+        paths: &Paths,
+        workspace: &'a Path,
+        options: &LoadOptions,
+        text: String,
+        warn: Warn<'_>,
+    ) -> Result<Self> {
         let record = Record::read(paths, workspace)?;
         let exceptions = record.approved.exceptions.clone();
         let files = ProjectFiles { exceptions, ..ProjectFiles::with_config(workspace, Some(text))? };
-        Self::new(paths, workspace, options, files, record)
+        Self::new(paths, workspace, options, files, record, warn)
     }
 
     fn new(
@@ -53,12 +59,14 @@ impl<'a> Proposal<'a> {
         options: &LoadOptions,
         files: ProjectFiles,
         record: Record,
+        warn: Warn<'_>,
     ) -> Result<Self> {
-        let after = load_with(paths, workspace, options, &files, &Record::approving(files.clone()))?;
+        let after =
+            load_with(paths, workspace, options, &files, &Record::approving(files.clone())).report(warn)?.config;
         let will_hold = Explanation::new(&after, None)?.lines();
         // The present state may be what is broken, and approving is the way out of it.
-        let before = load_with(paths, workspace, options, &files, &record);
-        let holds = before.and_then(|before| Ok(Explanation::new(&before, None)?.lines())).unwrap_or_default();
+        let before = load_with(paths, workspace, options, &files, &record).report(warn);
+        let holds = before.and_then(|before| Ok(Explanation::new(&before.config, None)?.lines())).unwrap_or_default();
         let only_in =
             |these: &[String], those: &[String]| these.iter().filter(|it| !those.contains(it)).cloned().collect();
 
@@ -99,8 +107,9 @@ impl<'a> Proposal<'a> {
     }
 
     /// The settings that an approval would put in force.
-    pub fn config(&self, paths: &Paths, options: &LoadOptions) -> Result<EffectiveConfig> {
-        load_with(paths, self.workspace, options, &self.files, &Record::approving(self.files.clone()))
+    pub fn config(&self, paths: &Paths, options: &LoadOptions, warn: Warn<'_>) -> Result<EffectiveConfig> {
+        let record = Record::approving(self.files.clone());
+        Ok(load_with(paths, self.workspace, options, &self.files, &record).report(warn)?.config)
     }
 
     /// Takes a later text of a draft. The other files stay as they were read.
@@ -108,15 +117,16 @@ impl<'a> Proposal<'a> {
         self.files.config = Some(text);
     }
 
-    pub fn approve(&self, paths: &Paths) -> Result<()> {
-        let fingerprint = |text: &Option<String>| text.as_ref().map_or("absent".into(), store::digest);
-        let event = Event::new("trust.approved", Severity::Info, "approved the project's files")
-            .about(self.workspace.display().to_string())
-            .with("config_sha256", fingerprint(&self.files.config))
-            .with("build_sha256", store::digest(serde_json::json!(self.files.build).to_string()))
-            .with("devcontainer_sha256", store::digest(serde_json::json!(self.files.devcontainer).to_string()))
-            .with("exceptions_sha256", fingerprint(&self.files.exceptions));
-        AuditLog::new(paths).append(event)?;
+    pub fn workspace(&self) -> &Path {
+        self.workspace
+    }
+
+    pub fn files(&self) -> &ProjectFiles {
+        &self.files
+    }
+
+    /// Makes these files the approved ones. The caller audits that first.
+    pub fn save(&self, paths: &Paths) -> Result<()> {
         trust::replace(paths, self.workspace, Record::approving(self.files.clone()))
     }
 }

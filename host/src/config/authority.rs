@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::fetch::{Location, Origin, Refresh};
 use super::format::{Document, MachineFile, OrgFile, Syntax, UserFile};
+use super::warnings::Warn;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Paths};
 
@@ -99,6 +100,7 @@ impl Authority {
         workspace: Option<&Path>,
         standalone: bool,
         refresh: Refresh,
+        warn: Warn<'_>,
     ) -> Result<Option<OrgFile>> {
         let Some(origin) = &self.origin else { return Ok(None) };
         if let Some(pin) = self.pin.as_ref().filter(|_| standalone) {
@@ -106,8 +108,8 @@ impl Authority {
         }
         // Even to run standalone, since only the file can say whether that is allowed.
         let obtained = match &self.pin {
-            Some(pin) if !self.believes_cache => from_the_source(paths, origin, pin, refresh),
-            _ => origin.obtain(paths, workspace, refresh),
+            Some(pin) if !self.believes_cache => from_the_source(paths, origin, pin, refresh, warn),
+            _ => origin.obtain(paths, workspace, refresh, warn),
         };
         let org = obtained.map_err(|error| match refresh {
             Refresh::Now => error,
@@ -117,24 +119,30 @@ impl Authority {
     }
 
     /// Fails if the user may not replace this organisation with another, or with none.
-    pub fn require_free_to_leave(&self, paths: &Paths) -> Result<()> {
+    pub fn require_free_to_leave(&self, paths: &Paths, warn: Warn<'_>) -> Result<()> {
         if let Some(pin) = &self.pin {
             return Err(pin.refusal("change the organisation"));
         }
         // An address that has stopped answering must not hold its users for ever.
-        let org = self.origin.as_ref().and_then(|origin| origin.obtain(paths, None, Refresh::WhenExpired).ok());
+        let org = self.origin.as_ref().and_then(|origin| origin.obtain(paths, None, Refresh::WhenExpired, warn).ok());
         org.as_ref().map_or(Ok(()), require_standalone_allowed)
     }
 }
 
 /// No ETag is sent either, since a 304 would vouch for whatever the cache holds.
-fn from_the_source(paths: &Paths, origin: &Origin, pin: &MachinePin, refresh: Refresh) -> Result<OrgFile> {
+fn from_the_source(
+    paths: &Paths,
+    origin: &Origin,
+    pin: &MachinePin,
+    refresh: Refresh,
+    warn: Warn<'_>,
+) -> Result<OrgFile> {
     let no_copy =
         |error: Error| error.hint(format!("no copy counts unless `{}` sets `allow_cached_copy`", pin.path.display()));
-    let adopt = || origin.adopt(paths, |_| Ok(())).map(|(org, ())| org);
+    let adopt = || origin.adopt(paths, warn, |_| Ok(())).map(|(org, ())| org);
     match (&origin.location, refresh) {
         (_, Refresh::Now) => adopt(),
-        (Location::File(_), _) => origin.current(),
+        (Location::File(_), _) => origin.current(warn),
         (Location::Https(_), Refresh::WhenExpired) => adopt().map_err(no_copy),
         (Location::Https(_), Refresh::Never) => {
             Err(no_copy(Error::new(Kind::Config, "`--offline` forbids fetching it")))

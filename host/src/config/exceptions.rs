@@ -7,9 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::expiry::LONGEST_LOCAL_LIFETIME;
 use super::format::{Document, Exception, ExceptionsFile, Syntax};
 use super::trust::{self, EXCEPTIONS_FILE};
-use crate::audit::{AuditLog, Event, Severity};
+use super::warnings::Warn;
 use crate::error::{Describe, Error, Kind, Result};
-use crate::output;
 use crate::store::{self, Lock, Paths};
 
 /// How far ahead the clock may be of whoever made a shared exception.
@@ -49,13 +48,13 @@ fn cap_lifetime(exception: &mut Exception) {
 }
 
 /// An exception only ever lets more through, so a file that cannot be used safely counts as empty.
-pub(super) fn parse_or_warn(path: &Path, bytes: &[u8]) -> Vec<Exception> {
+pub(super) fn parse_or_warn(path: &Path, bytes: &[u8], warn: Warn<'_>) -> Vec<Exception> {
     let problem = match parse(&path.display().to_string(), bytes) {
         Ok(Some(file)) => return file.exceptions,
         Ok(None) => format!("`{}` was written by a newer scc", path.display()),
         Err(error) => error.to_string(),
     };
-    output::warn(format!("{problem}; its exceptions do not apply"));
+    warn(format!("{problem}; its exceptions do not apply"));
     Vec::new()
 }
 
@@ -67,12 +66,17 @@ impl Store<'_> {
         }
     }
 
-    pub fn list(self, paths: &Paths) -> Result<Vec<Exception>> {
-        Ok(self.content(paths)?.map(|bytes| parse_or_warn(&self.path(paths), &bytes)).unwrap_or_default())
+    pub fn list(self, paths: &Paths, warn: Warn<'_>) -> Result<Vec<Exception>> {
+        Ok(self.content(paths)?.map(|bytes| parse_or_warn(&self.path(paths), &bytes, warn)).unwrap_or_default())
     }
 
     /// Changes the list under a lock. A corrupt file is kept under another name.
-    fn update<R>(self, paths: &Paths, change: impl FnOnce(&mut Vec<Exception>) -> Result<R>) -> Result<R> {
+    pub fn update<R>(
+        self,
+        paths: &Paths,
+        warn: Warn<'_>,
+        change: impl FnOnce(&mut Vec<Exception>) -> Result<R>,
+    ) -> Result<R> {
         let path = self.path(paths);
         let _lock = Lock::exclusive(&paths.state.join("exceptions.lock"))?;
         if matches!(self, Self::Shared(_)) && path.parent().is_some_and(Path::is_symlink) {
@@ -88,7 +92,7 @@ impl Store<'_> {
             Some(Err(_)) => {
                 let aside = path.with_added_extension(Timestamp::now().strftime("bak-%Y%m%d-%H%M%S%.3f").to_string());
                 std::fs::rename(&path, &aside).cannot("set aside the corrupt file", &path)?;
-                output::warn(format!("`{}` is corrupt; it is kept as `{}`", path.display(), aside.display()));
+                warn(format!("`{}` is corrupt; it is kept as `{}`", path.display(), aside.display()));
                 ExceptionsFile::default()
             }
         };
@@ -104,36 +108,6 @@ impl Store<'_> {
             Self::Shared(workspace) => Ok(trust::read_untrusted(workspace, EXCEPTIONS_FILE)?.map(String::into_bytes)),
         }
     }
-
-    /// An exception that cannot be audited is not made.
-    pub fn add(self, paths: &Paths, exception: &Exception) -> Result<()> {
-        self.update(paths, |exceptions| {
-            exceptions.push(exception.clone());
-            AuditLog::new(paths).append(event("created", exception))
-        })
-    }
-
-    /// Returns those that it removed.
-    pub fn remove(self, paths: &Paths, unwanted: impl Fn(&Exception) -> bool) -> Result<Vec<Exception>> {
-        if !self.list(paths)?.iter().any(&unwanted) {
-            return Ok(Vec::new());
-        }
-        let removed: Vec<Exception> = self.update(paths, |all| Ok(all.extract_if(.., |it| unwanted(it)).collect()))?;
-        AuditLog::new(paths).append_all(removed.iter().map(|exception| event("deleted", exception)))?;
-        Ok(removed)
-    }
-}
-
-/// The audit event for something that happened to an exception.
-pub(super) fn event(what: &str, exception: &Exception) -> Event {
-    Event::new(
-        format!("exception.{what}"),
-        Severity::Warning,
-        format!("exception {what}: {}", exception.allow.listed()),
-    )
-    .about(&exception.id)
-    .with("reason", &exception.reason)
-    .with("expires_at", exception.expires_at)
 }
 
 /// An id that says when it was made.

@@ -8,6 +8,7 @@ use super::load::profile;
 use super::schema::{FileKind, schema};
 use super::setup::{self, Membership};
 use super::user;
+use super::warnings::Warn;
 use crate::error::{Error, Kind, Result};
 use crate::store::Paths;
 
@@ -44,11 +45,13 @@ pub fn get(paths: &Paths, key: &str) -> Result<Value> {
 }
 
 /// The text is read as JSON where the key takes that, and as a string otherwise.
-pub fn set(paths: &Paths, key: &str, text: &str) -> Result<()> {
+pub fn set(paths: &Paths, key: &str, text: &str, warn: Warn<'_>) -> Result<()> {
     require_known(key)?;
     let value = serde_json::from_str(text).unwrap_or_else(|_| json!(text));
     match (key, &value) {
-        ("organization_source" | "standalone", Value::Null | Value::Bool(true)) => setup::require_free_to_leave(paths)?,
+        ("organization_source" | "standalone", Value::Null | Value::Bool(true)) => {
+            setup::require_free_to_leave(paths, warn)?
+        }
         ("organization_source.url", _) | ("organization_source", _) => {
             return Err(Error::new(Kind::Usage, "the organisation is not set this way")
                 .cause("its file must be checked first, and a token must not follow to another host")
@@ -59,17 +62,17 @@ pub fn set(paths: &Paths, key: &str, text: &str) -> Result<()> {
                 .hint("`scc org schema user` lists the keys"));
         }
         ("selected_profile", Value::String(team)) => {
-            profile(&Membership::read(paths)?.require_org(paths, Refresh::WhenExpired)?, team)?;
+            profile(&Membership::read(paths, warn)?.require_org(paths, Refresh::WhenExpired, warn)?, team)?;
         }
         _ => {}
     }
     user::set(paths, key, value).or_else(|error| user::set(paths, key, json!(text)).map_err(|_| error))
 }
 
-pub fn unset(paths: &Paths, key: &str) -> Result<()> {
+pub fn unset(paths: &Paths, key: &str, warn: Warn<'_>) -> Result<()> {
     get(paths, key)?;
     if key == "organization_source" {
-        setup::require_free_to_leave(paths)?;
+        setup::require_free_to_leave(paths, warn)?;
     }
     let (parents, last) = key.rsplit_once('.').unwrap_or(("", key));
     user::update(paths, |content| {

@@ -14,10 +14,9 @@ use super::findings::Layer;
 use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, Threshold, UserFile, nearest};
 use super::resolve::{Inputs, TeamInput, resolve};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
+use super::warnings::{Warn, WithWarnings};
 use super::{user, workspace_hosts};
-use crate::audit::AuditLog;
 use crate::error::{Error, Kind, Result};
-use crate::output;
 use crate::store::Paths;
 
 #[derive(Clone, Debug, Default)]
@@ -31,47 +30,63 @@ pub struct LoadOptions {
     /// Hosts to judge as if the developer had allowed them.
     pub extra_hosts: Vec<HostPattern>,
     pub threshold: Option<Threshold>,
-    /// A sandbox is about to start: say what is left out, and remember what it starts under.
-    pub launching: bool,
     pub pin: MachinePin,
 }
 
-/// The settings in force in a workspace, given its canonical root. It needs no setup.
-pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<EffectiveConfig> {
-    let files = ProjectFiles::read(workspace)?;
-    let record = Record::read(paths, workspace)?;
-    let config = load_with(paths, workspace, options, &files, &record)?;
+/// The settings in force, and what a launch under them has to say and remember.
+pub struct Loaded {
+    pub config: EffectiveConfig,
+    /// The names of what the dev container asks for and a sandbox does not give.
+    pub left_out_briefly: Option<String>,
+    /// Whether the team differs from the one that last ran in the workspace.
+    is_new_team: bool,
+    /// Each `.scc.yaml` whose restrictions hold, if the present one is not yet on record.
+    unrecorded: Vec<String>,
+}
 
+impl Loaded {
+    /// Remembers the team and the project's restrictions. Call it before an agent can change the workspace.
+    pub fn remember_launch(&self, paths: &Paths) -> Result<()> {
+        let workspace = &self.config.workspace;
+        if self.is_new_team
+            && let Some(team) = self.config.team_name()
+        {
+            user::remember_team(paths, workspace, team)?;
+        }
+        trust::note_launch(paths, workspace, &self.unrecorded)
+    }
+}
+
+/// The settings in force in a workspace, given its canonical root. It needs no setup.
+pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> WithWarnings<Loaded> {
+    WithWarnings::collect(|warn| {
+        let files = ProjectFiles::read(workspace)?;
+        let record = Record::read(paths, workspace)?;
+        let loaded = gather(paths, workspace, options, &files, &record, warn)?;
+        warn_of_unapproved_changes(&loaded.config, &files, &record, warn);
+        Ok(loaded)
+    })
+}
+
+fn warn_of_unapproved_changes(config: &EffectiveConfig, files: &ProjectFiles, record: &Record, warn: Warn<'_>) {
     if config.findings.decisions.iter().any(|decision| decision.source == Layer::EarlierProject) {
-        output::warn(format!(
+        warn(format!(
             "`{PROJECT_FILE}` has changed or gone, and its earlier restrictions still hold; review that with `scc trust`"
         ));
     }
     if let Some(path) = &config.environment.devcontainer
         && files.devcontainer != record.approved.devcontainer
     {
-        output::warn(format!(
+        warn(format!(
             "`{path}` or a file that it uses has changed, so the approved text is used; review that with `scc trust`"
         ));
     }
     if config.environment.build.is_some() && files.build != record.approved.build {
-        output::warn(
-            "the Dockerfile or its files have changed, so the approved image is used; review them with `scc trust`",
+        warn(
+            "the Dockerfile or its files have changed, so the approved image is used; review them with `scc trust`"
+                .into(),
         );
     }
-    if options.launching {
-        config.findings.refusals().for_each(output::warn);
-        for exception in &config.findings.applied_exceptions {
-            AuditLog::new(paths)
-                .append(exceptions::event("applied", exception).with("workspace_path", workspace.display()))?;
-        }
-        if let Some(text) = &files.config {
-            trust::note_launch(paths, workspace, &record, text)?;
-        }
-    } else if config.findings.await_approval() {
-        output::warn(format!("`{PROJECT_FILE}` widens access, which needs your approval; review it with `scc trust`"));
-    }
-    Ok(config)
 }
 
 /// Like [`load`], for project files and approvals that the caller supplies.
@@ -81,22 +96,33 @@ pub fn load_with(
     options: &LoadOptions,
     files: &ProjectFiles,
     record: &Record,
-) -> Result<EffectiveConfig> {
-    let mut user = user::read(paths)?;
+) -> WithWarnings<Loaded> {
+    WithWarnings::collect(|warn| gather(paths, workspace, options, files, record, warn))
+}
+
+fn gather(
+    paths: &Paths,
+    workspace: &Path,
+    options: &LoadOptions,
+    files: &ProjectFiles,
+    record: &Record,
+    warn: Warn<'_>,
+) -> Result<Loaded> {
+    let mut user = user::read(paths, warn)?;
     user.defaults.allowed_hosts.extend(workspace_hosts::read(paths, workspace)?);
     user.defaults.allowed_hosts.extend(options.extra_hosts.iter().cloned());
     let refresh = Refresh::unless(options.offline);
     let authority = Authority::find(paths, &user, &options.pin)?;
     let authority = if options.grants_nothing { authority.believing_cache() } else { authority };
     let standalone = options.standalone || (user.standalone && !authority.is_pinned());
-    let org = authority.org(paths, Some(workspace), standalone, refresh)?;
+    let org = authority.org(paths, Some(workspace), standalone, refresh, warn)?;
 
     let team = choose_team(org.as_ref(), &user, Some(workspace), options.team.as_deref())?;
     let team_file = match org.as_ref().zip(team.as_ref()) {
-        Some((org, (team, _))) => fetch::team_file(paths, org, &team.name, refresh)?,
+        Some((org, (team, _))) => fetch::team_file(paths, org, &team.name, refresh, warn)?,
         None => None,
     };
-    let mut project = files.config.as_deref().map(|text| project_file(workspace, text)).transpose()?;
+    let mut project = files.config.as_deref().map(|text| project_file(workspace, text, warn)).transpose()?;
     let project_approved = files.config == record.approved.config;
     let devcontainer = match project.as_mut().filter(|_| project_approved) {
         Some(project) => add_devcontainer(workspace, project, &record.approved)?,
@@ -115,25 +141,20 @@ pub fn load_with(
         project_approved,
         earlier_projects: &earlier,
         user: &user,
-        local_exceptions: &local_exceptions(paths, workspace, files, record)?,
+        local_exceptions: &local_exceptions(paths, workspace, files, record, warn)?,
         network: options.network,
         threshold: options.threshold,
     })?;
     require_network(&config, options.network)?;
     let devcontainer = devcontainer.filter(|_| config.environment.devcontainer.is_some());
     config.environment.build = approved_build(&config, devcontainer.as_ref(), &record.approved)?;
-    if let Some(DevContainer { path, left_out, left_out_briefly, .. }) = devcontainer {
-        config.environment.left_out = left_out;
-        if let Some(names) = left_out_briefly.filter(|_| options.launching) {
-            output::note(format!("left out of `{path}`: {}; `scc config explain` says why", output::one_line(&names)));
-        }
-    }
-    if let Some(team) = config.team_name().filter(|_| options.launching)
-        && user.workspace_team_map.get(workspace).is_none_or(|last| last != team)
-    {
-        user::remember_team(paths, workspace, team)?;
-    }
-    Ok(config)
+    config.environment.left_out = devcontainer.as_ref().map(|it| it.left_out.clone()).unwrap_or_default();
+    Ok(Loaded {
+        left_out_briefly: devcontainer.and_then(|it| it.left_out_briefly),
+        is_new_team: config.team_name() != user.workspace_team_map.get(workspace).map(String::as_str),
+        unrecorded: files.config.as_deref().map(|text| record.configs_with_new(text)).unwrap_or_default(),
+        config,
+    })
 }
 
 /// Gives the project the settings of the dev container that it names, as that was approved.
@@ -172,19 +193,25 @@ fn approved_build(
     Ok(Some(Build { dockerfile, files, arguments: BTreeMap::new(), takes_base: true }))
 }
 
-fn project_file(workspace: &Path, text: &str) -> Result<ProjectFile> {
+fn project_file(workspace: &Path, text: &str, warn: Warn<'_>) -> Result<ProjectFile> {
     let (file, warnings) = ProjectFile::parse(&workspace.join(PROJECT_FILE).display().to_string(), text.as_bytes())?;
-    warnings.into_iter().for_each(output::warn);
+    warnings.into_iter().for_each(warn);
     Ok(file)
 }
 
-fn local_exceptions(paths: &Paths, workspace: &Path, files: &ProjectFiles, record: &Record) -> Result<Vec<Exception>> {
-    let mut all = Store::User.list(paths)?;
+fn local_exceptions(
+    paths: &Paths,
+    workspace: &Path,
+    files: &ProjectFiles,
+    record: &Record,
+    warn: Warn<'_>,
+) -> Result<Vec<Exception>> {
+    let mut all = Store::User.list(paths, warn)?;
     match &files.exceptions {
         Some(text) if files.exceptions == record.approved.exceptions => {
-            all.extend(exceptions::parse_or_warn(&workspace.join(EXCEPTIONS_FILE), text.as_bytes()));
+            all.extend(exceptions::parse_or_warn(&workspace.join(EXCEPTIONS_FILE), text.as_bytes(), warn));
         }
-        Some(_) => output::warn(format!("`{EXCEPTIONS_FILE}` does not apply until you approve it with `scc trust`")),
+        Some(_) => warn(format!("`{EXCEPTIONS_FILE}` does not apply until you approve it with `scc trust`")),
         None => {}
     }
     Ok(all)

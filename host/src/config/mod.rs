@@ -1,6 +1,7 @@
 //! Organisation, team, project, user and exceptions in; one `EffectiveConfig` out.
 //!
 //! `format` says what the files may hold, `fetch` and `load` gather them, and `resolve` merges them.
+//! Nothing here prints, prompts or writes the audit log; `crate::settings` does that.
 
 pub mod approval;
 pub mod authority;
@@ -20,10 +21,10 @@ pub mod overlooked;
 pub mod resolve;
 pub mod schema;
 pub mod setup;
-pub mod templates;
 pub mod trust;
 pub mod user;
 pub mod validate;
+mod warnings;
 pub mod workspace_hosts;
 
 pub use blocks::Blocks;
@@ -36,4 +37,5 @@ pub use format::{
     DevAction, DevActionKind, McpServer, Organization, PluginId, Provider, ProviderChoice, RemoteAccess, Secret,
     Threshold, Transport,
 };
-pub use load::{LoadOptions, choose_team, load, load_with, profile};
+pub use load::{LoadOptions, Loaded, choose_team, load, load_with, profile};
+pub use warnings::{Warn, WithWarnings};

@@ -1,6 +1,5 @@
 //! JSON Schemas, generated from the types that parse the files.
 
-use clap::ValueEnum;
 use scc_guard::policy::NetworkMode;
 use schemars::schema_for;
 use serde::Deserialize;
@@ -11,13 +10,25 @@ use super::format::{OrgFile, ProjectFile, TeamFile, UserFile};
 /// Names from earlier versions of the format. `schemars` leaves aliases out.
 const OLD_NETWORK_NAMES: [&str; 4] = ["unrestricted", "corp-proxy-only", "corp-proxy", "isolated"];
 
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+#[derive(Clone, Copy, Debug)]
 pub enum FileKind {
-    #[default]
     Org,
     Team,
     Project,
     User,
+}
+
+impl FileKind {
+    pub const ALL: [Self; 4] = [Self::Org, Self::Team, Self::Project, Self::User];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Org => "org",
+            Self::Team => "team",
+            Self::Project => "project",
+            Self::User => "user",
+        }
+    }
 }
 
 pub fn schema(kind: FileKind) -> Value {

@@ -145,6 +145,14 @@ impl Record {
         self.approved.config.iter().chain(&self.launched).map(String::as_str)
     }
 
+    /// [`Self::configs`] and then `config`, or nothing if it is among them already.
+    pub(super) fn configs_with_new(&self, config: &str) -> Vec<String> {
+        if self.configs().any(|earlier| earlier == config) {
+            return Vec::new();
+        }
+        self.configs().chain([config]).map(String::from).collect()
+    }
+
     fn revoked(&self) -> Self {
         Self { approved: ProjectFiles::default(), launched: self.configs().map(String::from).collect() }
     }
@@ -182,13 +190,13 @@ pub(super) fn replace(paths: &Paths, workspace: &Path, new: Record) -> Result<()
     })
 }
 
-/// Notes that an agent is about to get the chance to change this `.scc.yaml`.
-pub(super) fn note_launch(paths: &Paths, workspace: &Path, known: &Record, config: &str) -> Result<()> {
-    if known.configs().any(|earlier| earlier == config) {
+/// Notes that an agent is about to get the chance to change the `.scc.yaml` that has had these texts.
+pub(super) fn note_launch(paths: &Paths, workspace: &Path, configs: &[String]) -> Result<()> {
+    if configs.is_empty() {
         return Ok(());
     }
     store::update(&record_path(paths, workspace), |record: &mut Record| {
-        for text in known.configs().chain([config]) {
+        for text in configs {
             if record.configs().all(|earlier| earlier != text) {
                 record.launched.push(text.to_owned());
             }

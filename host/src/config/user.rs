@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::format::{Document, Syntax, UserFile};
+use super::warnings::Warn;
 use crate::error::{Error, Kind, Result};
-use crate::output;
 use crate::store::{self, Lock, Paths};
 
 pub fn path(paths: &Paths) -> PathBuf {
@@ -14,12 +14,12 @@ pub fn path(paths: &Paths) -> PathBuf {
 }
 
 /// A file that does not parse is an error: it may be the only thing that names the organisation.
-pub fn read(paths: &Paths) -> Result<UserFile> {
+pub fn read(paths: &Paths, warn: Warn<'_>) -> Result<UserFile> {
     let path = path(paths);
     let Some(bytes) = store::read_if_present(&path)? else { return Ok(UserFile::default()) };
     let (mut file, warnings) = UserFile::parse(&path.display().to_string(), &bytes)
         .map_err(|error| error.hint("correct the file, or start again with `scc setup --reset`"))?;
-    warnings.into_iter().for_each(output::warn);
+    warnings.into_iter().for_each(warn);
     file.marketplaces.values_mut().for_each(|source| source.anchor(&path));
     Ok(file)
 }

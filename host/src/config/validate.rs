@@ -10,8 +10,7 @@ use super::findings::{Denial, Layer, Target};
 use super::format::{DevActionKind, OFFICIAL_MARKETPLACE, OrgFile, PluginId, TeamFile, UserFile};
 use super::load::profile;
 use super::resolve::{Inputs, TeamInput, delegated_teams, resolve};
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Report};
+use crate::error::{Error, Result};
 
 /// Errors are places where the file contradicts itself. A launch still honours the stricter side.
 #[derive(Debug, Default)]
@@ -44,16 +43,6 @@ impl Review {
 
     pub fn of_failure(error: &Error) -> Self {
         Self { errors: vec![error.with_hints()], warnings: Vec::new() }
-    }
-
-    /// The answer of a `validate` command about `subject`.
-    pub fn report(self, kind: &'static str, data: serde_json::Value, subject: &str) -> Result<Report> {
-        self.warnings.into_iter().for_each(output::warn);
-        if self.errors.is_empty() {
-            return Report::new(kind, data, format!("{subject} is valid."));
-        }
-        let failure = Error::new(Kind::Validation, format!("`{subject}` is not valid"));
-        Ok(Report::new(kind, data, "")?.failed(self.errors.iter().fold(failure, Error::cause)))
     }
 
     fn surprises(&mut self, org: &OrgFile) {

@@ -9,7 +9,7 @@ use crate::config::{self, EffectiveConfig, Provider};
 use crate::error::{Describe, Result};
 use crate::git::Git;
 use crate::login::{Login, LoginState};
-use crate::output::count;
+use crate::output::{self, count};
 use crate::sandbox::Upstream;
 use crate::store::{self, Paths};
 use crate::workspace::Workspace;
@@ -48,7 +48,7 @@ pub fn directories(paths: &Paths) -> Check {
 pub fn user_config(paths: &Paths) -> Check {
     const USER: Subject = Subject("User Config", "config");
     let path = config::user::path(paths);
-    match config::user::read(paths) {
+    match config::user::read(paths, &output::warn) {
         Ok(_) if path.exists() => USER.passes(format!("{} is valid", path.display())),
         Ok(_) => USER.passes("there is none, so the defaults apply"),
         Err(error) => USER.fails_with(&error, "correct the file"),

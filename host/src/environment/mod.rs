@@ -17,9 +17,11 @@ pub use masks::Masks;
 pub use mount_points::MountPoints;
 pub use ports::Ports;
 
-use crate::config::{EffectiveConfig, Environment, Foundation};
+use crate::config::{Build, EffectiveConfig, Environment, Foundation, SandboxLimits};
 use crate::error::Result;
-use crate::sandbox::{FILES_DIRECTORY, ImageSources, LaunchPlan, Mount, OwnImage, SandboxFile};
+use crate::sandbox::{
+    FILES_DIRECTORY, ImageBuild, ImageSources, LaunchPlan, Limits, Mount, OwnImage, PublishedPort, SandboxFile,
+};
 use crate::store::Paths;
 
 const IGNORE_FILE: &str = "gitignore";
@@ -28,7 +30,8 @@ const IGNORE_FILE: &str = "gitignore";
 /// `ignored` is the text of the user's global git ignore file.
 pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ignored: &[u8]) -> Result<Masks> {
     let environment = &config.environment;
-    plan.published_ports.clone_from(&environment.ports);
+    plan.published_ports =
+        environment.ports.iter().map(|port| PublishedPort { host: port.host, sandbox: port.sandbox }).collect();
     let foreign = virtual_environments::made_on_the_host(&config.workspace, &plan.container_workdir, environment);
     let private = mount_points::private_directories(config, foreign)?;
     // The project's virtual environment is active, as it would be in the developer's own shell.
@@ -72,12 +75,20 @@ pub fn git_setting() -> (String, String) {
 pub fn image_sources(environment: &Environment) -> ImageSources {
     let own = environment.foundation.as_ref().and_then(|foundation| match foundation {
         Foundation::Image(reference) => Some(OwnImage::Named(reference.to_string())),
-        Foundation::Dockerfile(_) => environment.build.clone().map(OwnImage::Built),
+        Foundation::Dockerfile(_) => environment.build.clone().map(built_image),
     });
     let mut packages: Vec<String> = environment.packages.iter().map(ToString::to_string).collect();
     packages.sort();
     let prebuilt = environment.prebuilt.iter().map(|(name, image)| (*name, image.to_string())).collect();
     ImageSources { prebuilt, own, packages }
+}
+
+fn built_image(Build { dockerfile, files, arguments, takes_base }: Build) -> OwnImage {
+    OwnImage::Built(ImageBuild { dockerfile, files, arguments, takes_base })
+}
+
+pub fn limits(settings: &SandboxLimits) -> Limits {
+    Limits { memory_mb: settings.memory_mb.value, processes: settings.max_processes.value }
 }
 
 /// Each path is relative to the top of a working tree.

@@ -11,9 +11,8 @@ use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use crate::config::format::PublishedPort;
 use crate::output;
-use crate::sandbox::{Container, Process, guard_binary};
+use crate::sandbox::{Container, Process, PublishedPort, guard_binary};
 
 /// Each is a process in the sandbox. Further ones wait their turn.
 const MOST_CONNECTIONS: usize = 128;

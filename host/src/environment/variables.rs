@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::config::Environment;
 use crate::config::format::{Assignment, PathAddition, VariableName};
 use crate::output;
-use crate::sandbox::LaunchPlan;
+use crate::sandbox::{LaunchPlan, PassedValue};
 
 /// `scc` sets these only as a matter of taste.
 const DEFAULTS: [&str; 5] =
@@ -18,7 +18,9 @@ pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) {
     let is_taken =
         |it: &Assignment| plan.environment.contains_key(it.name.as_str()) && !DEFAULTS.contains(&it.name.as_str());
     let (taken, passed): (Vec<_>, Vec<_>) = secret.into_iter().partition(is_taken);
-    plan.passed_values = passed;
+    let with_value =
+        |it: &Assignment| PassedValue { name: it.name.to_string(), value: it.value(), shown: it.to_string() };
+    plan.passed_values = passed.iter().map(with_value).collect();
 
     let mut overruled: Vec<&str> = taken.iter().map(|it| it.name.as_str()).collect();
     for assignment in &plain {
@@ -46,7 +48,8 @@ pub(super) fn for_setup(plan: &LaunchPlan, environment: &Environment) -> BTreeMa
     let mut variables = plan.passed_environment();
     variables.retain(|name, _| {
         let is_copied = environment.variables.iter().any(|it| it.as_str() == name && !it.is_an_agents());
-        let mut assignments = plan.passed_values.iter().filter(|it| it.name.as_str() == name);
+        let is_passed = |it: &&Assignment| plan.passed_values.iter().any(|passed| passed.shown == it.to_string());
+        let mut assignments = environment.values.iter().filter(|it| it.name.as_str() == name).filter(is_passed);
         is_copied || assignments.any(|it| !it.host_variables().any(VariableName::is_an_agents))
     });
     variables

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Draft;
 use crate::config::explain::section;
-use crate::config::templates;
+use crate::templates;
 
 const HEADING: &str = "# This project's settings for scc. `scc config explain` shows their effect.\n\
     # Each developer approves this file, and every change to it, with `scc trust`.\n";

@@ -12,6 +12,7 @@ use crate::config::format::PROJECT_FILE;
 use crate::config::trust::{ProjectFiles, Record};
 use crate::error::Result;
 use crate::output::{self, Prompter};
+use crate::settings;
 use crate::store::{self, Paths, Stored};
 
 const OTHERWISE: &str = "run `scc init --yes`";
@@ -45,14 +46,14 @@ pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Load
 
 /// Returns the developer's answer, if there was anything to ask.
 fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<Option<bool>> {
-    let proposal = Proposal::read(paths, workspace, options)?;
+    let proposal = Proposal::read(paths, workspace, options, &output::warn)?;
     if proposal.gained.is_empty() {
         return Ok(None);
     }
     output::note(format!("this project's `{PROJECT_FILE}` needs your approval\n{}", proposal.review()));
     let is_agreed = prompter.confirm("Approve it?", "run `scc trust`")?;
     match is_agreed {
-        true => proposal.approve(paths)?,
+        true => settings::approve(paths, &proposal)?,
         false => output::note("going on without it; `scc trust` asks again"),
     }
     Ok(Some(is_agreed))

@@ -67,7 +67,7 @@ impl HostSearch<'_> {
                     error.within("the first install did not finish, so its list of hosts may be short").to_string(),
                 );
                 // Nothing shows that the install needs these, and they may lead to the developer's own network.
-                let proposed = self.proposal.config(self.paths, self.options)?;
+                let proposed = self.proposal.config(self.paths, self.options, &output::warn)?;
                 learnt.retain(|host| host.port().is_none() || has_name(&proposed, host));
                 break;
             }
@@ -86,13 +86,13 @@ impl HostSearch<'_> {
             output::warn(format!("the install asks for `{host}`, which policy does not let a project add"));
             return Ok(false);
         }
-        let is_seen = has_name(&self.proposal.config(self.paths, self.options)?, host);
+        let is_seen = has_name(&self.proposal.config(self.paths, self.options, &output::warn)?, host);
         Ok(host.port().is_none() || is_seen || (self.confirm_private_host)(host)?)
     }
 
     fn config(&self, more: &[HostPattern]) -> Result<EffectiveConfig> {
         let extra_hosts = self.found.keys().chain(more).cloned().collect();
-        self.proposal.config(self.paths, &LoadOptions { extra_hosts, ..self.options.clone() })
+        self.proposal.config(self.paths, &LoadOptions { extra_hosts, ..self.options.clone() }, &output::warn)
     }
 }
 

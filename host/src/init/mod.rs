@@ -15,12 +15,14 @@ use self::hosts::HostSearch;
 use crate::config::approval::Proposal;
 use crate::config::devcontainer::{self, DevContainer};
 use crate::config::format::PROJECT_FILE;
-use crate::config::{EffectiveConfig, LoadOptions, templates};
+use crate::config::{EffectiveConfig, LoadOptions};
 use crate::error::{Kind, Result};
 use crate::launch::{self, FirstInstall};
 use crate::output;
 use crate::project::{self, Found, Install, Needs, ProjectTree};
+use crate::settings;
 use crate::store::Paths;
+use crate::templates;
 
 /// Asks the developer about a host that they have not seen, and that may be on their own network.
 pub type ConfirmPrivateHost<'a> = &'a dyn Fn(&HostPattern) -> Result<bool>;
@@ -62,7 +64,7 @@ impl Draft {
 
     /// What the developer agrees to. It is made from this draft and not from the disk, where an agent can write.
     pub fn proposal<'a>(&self, paths: &Paths, workspace: &'a Path, options: &LoadOptions) -> Result<Proposal<'a>> {
-        Proposal::of_draft(paths, workspace, options, self.text())
+        Proposal::of_draft(paths, workspace, options, self.text(), &output::warn)
     }
 
     /// Gets the toolchains, adds the hosts that a first install needs, and then writes and approves the file.
@@ -80,7 +82,7 @@ impl Draft {
         }
         self.write(replace)?;
         proposal.replace_draft(self.text());
-        proposal.approve(paths)?;
+        settings::approve(paths, &proposal)?;
 
         let again =
             format!("`{PROJECT_FILE}` is written and may lack hosts; `scc init --force --yes` looks for them again");
@@ -99,13 +101,13 @@ impl Draft {
         options: &LoadOptions,
         confirm_private_host: ConfirmPrivateHost,
     ) -> Result<()> {
-        let config = proposal.config(paths, options)?;
+        let config = proposal.config(paths, options, &output::warn)?;
         let sandboxes = FirstInstall::new(paths, &config, &self.tree, &self.needs)?;
         if self.devcontainer.is_some() && config.environment.foundation.is_some() {
             self.drop_what_the_image_has(&sandboxes, config)?;
             proposal.replace_draft(self.text());
         }
-        let config = proposal.config(paths, options)?;
+        let config = proposal.config(paths, options, &output::warn)?;
         launch::fetch_toolchains(&config)?;
         // Under the other policies, no list of hosts counts.
         if config.network.value != NetworkMode::WebEgressEnforced {

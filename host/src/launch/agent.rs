@@ -8,15 +8,16 @@ use scc_guard::session::conversation::{self, Prompted};
 use scc_guard::session::{handoff, status_line};
 
 use super::login_feed::login_in_use;
+use super::prepare::Mode;
 use crate::agent::{self, Agent, Commands, LOGIN_VARIABLE, Place, Request, Variables};
 use crate::audit::{Services, Trail};
-use crate::checkpoint::Limits;
 use crate::config::{EffectiveConfig, LoadOptions, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::handoff::Author;
 use crate::login::LoginState;
 use crate::sandbox::{LaunchPlan, Mount};
 use crate::session::{History, Launched};
+use crate::settings;
 use crate::store::Paths;
 use crate::workspace::Workspace;
 use crate::{marketplace, output};
@@ -113,6 +114,7 @@ impl AgentTask {
         paths: &Paths,
         config: &EffectiveConfig,
         options: &LoadOptions,
+        mode: Mode,
     ) -> Result<Option<handoff::Plan>> {
         let (agent, profile) = (self.agent(), self.agent().profile());
         let (workspace, directory) = (&self.launched.workspace, plan.container_workdir.clone());
@@ -132,7 +134,7 @@ impl AgentTask {
         plan.environment.extend(agent.environment());
         plan.mounts.push(Mount::Volume { name: profile.state_volume(paths, workspace), target: profile.state_path() });
         // A dry run fetches nothing.
-        if options.launching {
+        if mode == Mode::Run {
             let marketplaces = marketplace::prepare(paths, config, options.offline)?;
             plan.files.extend(agent::files(agent, &request, &marketplaces)?);
         }
@@ -166,7 +168,7 @@ impl AgentTask {
     ) {
         if config.handoff.enabled.value {
             let (directory, workspace) = (workspace.entry().to_owned(), workspace.root().to_owned());
-            let (provider, limits) = (self.launched.provider, Limits::from(config));
+            let (provider, limits) = (self.launched.provider, settings::checkpoint_limits(config));
             Author { paths: paths.clone(), workspace, directory, provider, limits }.serve(trail, services);
         }
     }

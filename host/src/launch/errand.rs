@@ -9,10 +9,10 @@ use super::supervised::{ready_engine, start, stop};
 use crate::agent::{self, Profile, Variables};
 use crate::audit::{AuditLog, Services, Trail};
 use crate::config::format::Version;
-use crate::config::{EffectiveConfig, Provider};
+use crate::config::{EffectiveConfig, Provider, SandboxLimits};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::login::{Login, LoginState};
-use crate::sandbox::{self, Container, Execution, HOME, Janitor, LaunchPlan, Mount, Sandbox, Streams, User};
+use crate::sandbox::{self, Container, Execution, HOME, Janitor, LaunchPlan, Limits, Mount, Sandbox, Streams, User};
 use crate::store::Paths;
 use crate::workspace::Workspace;
 use crate::{environment, output};
@@ -97,7 +97,9 @@ pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveCon
 
 pub(super) fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> {
     let nowhere = Workspace::locate(paths, Some(Path::new("/")))?;
-    let mut plan = LaunchPlan::new(paths, &nowhere, Policy { workspace: Some(HOME.into()), ..policy })?;
+    let limits =
+        Limits { memory_mb: SandboxLimits::DEFAULT_MEMORY_MB, processes: SandboxLimits::DEFAULT_MAX_PROCESSES };
+    let mut plan = LaunchPlan::new(paths, &nowhere, Policy { workspace: Some(HOME.into()), ..policy }, limits)?;
     plan.mounts.clear();
     plan.workspace_root = HOME.into();
     plan.title = title.to_owned();

@@ -13,7 +13,7 @@ use crate::environment::{self, setup, toolchains};
 use crate::error::Result;
 use crate::network;
 use crate::project::{self, Needs, ProjectTree};
-use crate::sandbox::{self, Container, Engine, Execution, HOME, Limits, Tool};
+use crate::sandbox::{self, Container, Engine, Execution, HOME, Tool};
 use crate::store::Paths;
 
 /// A refused host will not answer at the second try either.
@@ -63,7 +63,7 @@ impl<'a> FirstInstall<'a> {
         work: impl AsyncFnOnce(&Container, Execution) -> Result<T>,
     ) -> Result<Attempt<T>> {
         let mut plan = empty_plan(self.paths, config.guard_policy(), "first-install")?;
-        plan.limits = Limits::from(&config.sandbox);
+        plan.limits = environment::limits(&config.sandbox);
         environment::add_software(&mut plan, &config.environment)?;
         let directory = format!("{HOME}/project");
         let mut variables = plan.passed_environment();

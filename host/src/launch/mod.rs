@@ -23,6 +23,6 @@ pub use bare::{BareLaunch, BarePlan, require_bare_possible};
 pub use errand::{ensure_access, latest_version, log_in, probe, try_version};
 pub use first_install::{Attempt, FirstInstall, fetch_toolchains};
 pub use interrupts::{Interrupt, Interrupts};
-pub use prepare::{Launch, Request, Task};
+pub use prepare::{Launch, Mode, Request, Task};
 pub use session::Outcome;
 pub use shell::join;

@@ -15,8 +15,9 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::git_config;
 use crate::git_hooks;
-use crate::sandbox::{self, LaunchPlan, Limits, SandboxFile};
+use crate::sandbox::{self, LaunchPlan, SandboxFile};
 use crate::session;
+use crate::settings;
 use crate::store::Paths;
 use crate::workspace::{FoundBy, Workspace, resolved};
 
@@ -29,8 +30,15 @@ pub struct Request {
     /// From [`Launch::configure`].
     pub config: EffectiveConfig,
     pub task: Task,
-    /// `launching` is false for a dry run.
     pub options: LoadOptions,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Run,
+    /// The plan is only shown, so nothing is recorded and no plugin is fetched.
+    DryRun,
 }
 
 #[derive(Clone, Debug)]
@@ -84,17 +92,20 @@ impl Launch {
         paths: &Paths,
         workspace: &Workspace,
         options: &LoadOptions,
+        mode: Mode,
         allow_personal_folder: bool,
     ) -> Result<EffectiveConfig> {
         workspace.require_safe(paths, allow_personal_folder)?;
         config::overlooked::require_none(workspace.root(), workspace.entry())?;
-        config::load(paths, workspace.root(), options)
+        match mode {
+            Mode::Run => settings::load_for_launch(paths, workspace.root(), options),
+            Mode::DryRun => settings::load(paths, workspace.root(), options),
+        }
     }
 
     pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
-        let Request { workspace, config, task, options } = request;
-        let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy())?;
-        plan.limits = Limits::from(&config.sandbox);
+        let Request { workspace, config, task, options, mode } = request;
+        let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy(), environment::limits(&config.sandbox))?;
 
         let (provider, handoff) = match &task {
             Task::Command(argv) => {
@@ -102,7 +113,7 @@ impl Launch {
                 plan.command = argv.clone();
                 (session::usual_provider(paths, &config)?, None)
             }
-            Task::Agent(task) => (task.launched.provider, task.add_to(&mut plan, paths, &config, &options)?),
+            Task::Agent(task) => (task.launched.provider, task.add_to(&mut plan, paths, &config, &options, mode)?),
         };
         if config.require_provider(provider).is_ok() {
             agent::allow_model(&mut plan, paths, &config, provider)?;
@@ -111,7 +122,7 @@ impl Launch {
             sandbox::share_host_certificates(&mut plan);
         }
         // A dry run names the files and shows no content, so it need not wait for git.
-        let git_settings = if options.launching { git_settings(&workspace)? } else { Vec::new() };
+        let git_settings = if mode == Mode::Run { git_settings(&workspace)? } else { Vec::new() };
         let masks = environment::add_to(&mut plan, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
         plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
         let carried = git_settings.iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str())).cloned();
@@ -119,7 +130,7 @@ impl Launch {
         plan.files.push(SandboxFile::new("gitconfig", gitconfig));
         host_side::plan_git(&mut plan);
         let hook_needs =
-            if options.launching { git_hooks::add_to(&mut plan, paths, &git_settings) } else { Default::default() };
+            if mode == Mode::Run { git_hooks::add_to(&mut plan, paths, &git_settings) } else { Default::default() };
         Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks, hook_needs })
     }
 

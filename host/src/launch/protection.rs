@@ -8,11 +8,13 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use crate::audit::{Event, Severity, Trail};
-use crate::checkpoint::{Limits, Notice, Protection, Summary};
+use crate::checkpoint::{Notice, Protection, Summary};
 use crate::config::EffectiveConfig;
 use crate::error::{Describe, Result};
 use crate::output;
+use crate::remote;
 use crate::sandbox::Container;
+use crate::settings;
 use crate::store::Paths;
 
 const PAUSED: &str = "launch.paused";
@@ -50,8 +52,10 @@ impl Checkpoints {
     /// Begins the first checkpoint, which is taken while the container starts.
     pub fn start(paths: &Paths, config: &EffectiveConfig, processes: Processes, trail: &Trail) -> Result<Self> {
         let (sender, notices) = unbounded_channel();
-        let (root, limits) = (&config.workspace, Limits::from(config));
-        let protection = Protection::start(paths, root, limits, move |notice| drop(sender.send(notice)))?;
+        let (root, limits) = (&config.workspace, settings::checkpoint_limits(config));
+        let protection = Protection::start(paths, root, limits, remote::differ_only_by_concealment, move |notice| {
+            drop(sender.send(notice))
+        })?;
         let mut responder = JoinSet::new();
         responder.spawn(respond(notices, processes.clone(), trail.clone()));
         Ok(Self { protection: Arc::new(protection), processes, responder })

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::tree::{MAX_BYTES, Tree};
+use crate::config::Warn;
 use crate::config::fetch::{self, Cache, Download, Fetchable, Refresh};
 use crate::config::format::Source;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
 use crate::store::Paths;
 
 pub(super) const CATALOG: &str = ".claude-plugin/marketplace.json";
@@ -30,8 +32,11 @@ impl Files<'_> {
                 Err(self.unusable("a relative path means nothing in a file that was downloaded"))
             }
             Source::Directory { path } => self.checked(Tree::from_directory(path).cannot("read", path)?),
-            remote => Cache::new(paths, "marketplaces", &remote.identity(), format!("`{}`", remote.shown()))
-                .obtain(self, refresh),
+            remote => Cache::new(paths, "marketplaces", &remote.identity(), format!("`{}`", remote.shown())).obtain(
+                self,
+                refresh,
+                &output::warn,
+            ),
         }
     }
 
@@ -70,7 +75,7 @@ impl Files<'_> {
 impl Fetchable for Files<'_> {
     type Parsed = Tree;
 
-    fn download(&self, etag: Option<&str>, patient: bool) -> Result<Download> {
+    fn download(&self, etag: Option<&str>, patient: bool, _: Warn<'_>) -> Result<Download> {
         fetch::download(self.source, etag, patient, MAX_BYTES, |snapshot| snapshot.archive())
     }
 

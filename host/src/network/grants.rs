@@ -9,8 +9,10 @@ use serde_json::json;
 
 use crate::audit::{AuditLog, Event, Severity};
 use crate::config::findings::Target;
-use crate::config::{self, Layer, LoadOptions, user, workspace_hosts};
+use crate::config::{Layer, LoadOptions, user, workspace_hosts};
 use crate::error::{Error, Kind, Result};
+use crate::output;
+use crate::settings;
 use crate::store::Paths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -32,7 +34,7 @@ pub fn allow(
         return Err(Error::new(Kind::Governance, "a command under the exec gate cannot allow a host")
             .hint("the developer runs `scc network allow` in a terminal of their own"));
     }
-    let config = config::load(paths, workspace, &LoadOptions { extra_hosts: hosts.to_owned(), ..options.clone() })?;
+    let config = settings::load(paths, workspace, &LoadOptions { extra_hosts: hosts.to_owned(), ..options.clone() })?;
     for host in hosts {
         if host.ip_address().is_some() && host.port().is_none() {
             return Err(Error::new(Kind::Usage, format!("`{host}` is an address, which is allowed only with a port"))
@@ -60,7 +62,7 @@ pub fn allow(
 pub fn remove(paths: &Paths, workspace: &Path, hosts: &[HostPattern], reach: Reach) -> Result<()> {
     let stored = match reach {
         Reach::Workspace => workspace_hosts::read(paths, workspace)?,
-        Reach::AllWorkspaces => user::read(paths)?.defaults.allowed_hosts.into_iter().collect(),
+        Reach::AllWorkspaces => user::read(paths, &output::warn)?.defaults.allowed_hosts.into_iter().collect(),
     };
     if let Some(unknown) = hosts.iter().find(|host| !stored.contains(host)) {
         return Err(Error::new(Kind::Usage, format!("`{unknown}` is not among the hosts that you allowed there"))
@@ -75,7 +77,7 @@ fn change(paths: &Paths, workspace: &Path, reach: Reach, edit: impl FnOnce(&mut 
     match reach {
         Reach::Workspace => workspace_hosts::update(paths, workspace, edit),
         Reach::AllWorkspaces => user::update(paths, |content| {
-            let mut hosts = user::read(paths)?.defaults.allowed_hosts.into_iter().collect();
+            let mut hosts = user::read(paths, &output::warn)?.defaults.allowed_hosts.into_iter().collect();
             edit(&mut hosts);
             user::slot(content, ["defaults", "allowed_hosts"]).map(|slot| *slot = json!(hosts))
         }),

@@ -12,9 +12,10 @@ use scc_guard::policy::HostPattern;
 use tokio::time::sleep;
 
 use crate::config::trust::{ProjectFiles, Record};
-use crate::config::{self, EffectiveConfig, Layer, LoadOptions};
+use crate::config::{EffectiveConfig, Layer, LoadOptions};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::sandbox::{self, Engine};
+use crate::settings;
 use crate::store::{self, Paths};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -93,7 +94,7 @@ impl Updates {
         Self {
             paths: paths.clone(),
             workspace: config.workspace.clone(),
-            options: LoadOptions { team, offline, launching: false, network: None, ..options.clone() },
+            options: LoadOptions { team, offline, network: None, ..options.clone() },
             fixed: hosts.iter().filter(|host| !own.contains(host)).cloned().collect(),
             inbox: inbox(paths, sandbox),
             tried: BTreeSet::new(),
@@ -122,7 +123,7 @@ impl Updates {
     fn hosts_now(&self) -> Result<Vec<HostPattern>> {
         // The agent may have changed the project's file, so that is left as it was at the launch.
         let (files, record) = (ProjectFiles::default(), Record::default());
-        let config = config::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
+        let config = settings::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
         Ok(self.fixed.iter().cloned().chain(developers_hosts(&config)).collect())
     }
 }

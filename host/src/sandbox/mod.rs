@@ -1,4 +1,4 @@
-//! From a configuration and a workspace to a [`LaunchPlan`], and from the plan to running containers.
+//! The [`LaunchPlan`], and the way from it to running containers.
 
 mod archive;
 mod container;
@@ -31,13 +31,13 @@ pub(crate) use archive::Archive;
 pub use container::{Container, Execution, Process};
 pub use egress::{Denial, Upstream};
 pub use engine::{Engine, block_on};
-pub use image::{Image, ImageSources, OwnImage, build_network, download_settings, outdated_images};
+pub use image::{Image, ImageBuild, ImageSources, OwnImage, build_network, download_settings, outdated_images};
 pub use inventory::{RunningSandbox, running};
 pub use janitor::{Janitor, serve as serve_as_janitor};
 pub use kept::kept_volumes;
 pub use mount::{FILES_DIRECTORY, HOME, Mount, SandboxFile};
 pub use path_map::PathMap;
-pub use plan::{LaunchPlan, Limits, User, policy_file};
+pub use plan::{LaunchPlan, Limits, PassedValue, PublishedPort, User, policy_file};
 pub use removal::{remove_image, remove_volume};
 pub use search_path::SearchPath;
 pub use startup::Sandbox;

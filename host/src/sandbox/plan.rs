@@ -1,9 +1,9 @@
 //! Everything about a launch, as data. `--dry-run` prints it and a launch executes it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use nix::unistd::{getegid, geteuid};
 use scc_guard::policy::{HostPattern, NetworkMode, Policy};
@@ -15,8 +15,6 @@ use super::mount::{HOME, Mount, SandboxFile};
 use super::path_map::PathMap;
 use super::search_path::SearchPath;
 use super::tools::Tool;
-use crate::config::SandboxLimits;
-use crate::config::format::{Assignment, PublishedPort};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 use crate::store::Paths;
@@ -47,7 +45,7 @@ pub struct LaunchPlan {
     /// Copied from `scc`'s own environment to the command's alone.
     pub passed_variables: BTreeSet<String>,
     /// The same, for values that are put together from such variables.
-    pub passed_values: Vec<Assignment>,
+    pub passed_values: Vec<PassedValue>,
     /// What the guard enforces. Its network section is also what the proxy enforces.
     pub policy: Policy,
     /// The engine's network that leads out.
@@ -81,9 +79,34 @@ pub struct Limits {
     pub processes: u32,
 }
 
+/// A port on the host's loopback, and the one in the sandbox that it leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct PublishedPort {
+    pub host: u16,
+    pub sandbox: u16,
+}
+
+/// A variable whose value holds those of some of the host's, and so may be a secret.
+#[derive(Clone, Serialize)]
+#[serde(transparent)]
+pub struct PassedValue {
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub value: String,
+    /// The assignment as it was written, which only names the host's variables.
+    pub shown: String,
+}
+
+impl fmt::Debug for PassedValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.shown)
+    }
+}
+
 impl LaunchPlan {
     /// A sandbox that holds the workspace and nothing else, and has no command yet.
-    pub fn new(paths: &Paths, workspace: &Workspace, policy: Policy) -> Result<Self> {
+    pub fn new(paths: &Paths, workspace: &Workspace, policy: Policy, limits: Limits) -> Result<Self> {
         if workspace.entry().to_str().is_none() {
             let message = format!("cannot mount `{}`", workspace.entry().display());
             let error = Error::new(Kind::Validation, message).cause("the engine takes only UTF-8 paths");
@@ -115,10 +138,7 @@ impl LaunchPlan {
             container_workdir: workspace.entry().to_owned(),
             command: Vec::new(),
             user: User::for_workspace(workspace.root())?,
-            limits: Limits {
-                memory_mb: SandboxLimits::DEFAULT_MEMORY_MB,
-                processes: SandboxLimits::DEFAULT_MAX_PROCESSES,
-            },
+            limits,
             image_sources: ImageSources::default(),
             tools: Vec::new(),
             search_path: SearchPath::default(),
@@ -165,19 +185,13 @@ impl LaunchPlan {
     /// The values of the passed variables that are set.
     pub fn passed_environment(&self) -> BTreeMap<String, String> {
         let copied = self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
-        self.passed_values.iter().map(Assignment::pair).chain(copied).collect()
+        self.passed_values.iter().map(|it| (it.name.clone(), it.value.clone())).chain(copied).collect()
     }
 }
 
 /// What the guard reads.
 pub fn policy_file(policy: &Policy) -> Result<Vec<u8>> {
     policy.to_json().map_err(|problem| Error::new(Kind::Config, "the guard cannot load the policy").cause(problem))
-}
-
-impl From<&SandboxLimits> for Limits {
-    fn from(limits: &SandboxLimits) -> Self {
-        Self { memory_mb: limits.memory_mb.value, processes: limits.max_processes.value }
-    }
 }
 
 impl User {

@@ -33,7 +33,7 @@ pub fn pick(paths: &Paths, prompter: Prompter) -> Result<Workspace> {
 }
 
 fn candidates(paths: &Paths) -> Result<IndexSet<PathBuf>> {
-    let base = config::user::read(paths)?.overrides.workspace_base;
+    let base = config::user::read(paths, &output::warn)?.overrides.workspace_base;
     let base = in_home(paths, base.as_deref().unwrap_or(Path::new("~/projects")));
     let mut projects: Vec<PathBuf> =
         fs::read_dir(base).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

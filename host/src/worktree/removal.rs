@@ -7,10 +7,11 @@ use std::path::Path;
 
 use super::{Changes, Repository, Worktree};
 use crate::checkout::Checkout;
-use crate::checkpoint::{self, Created, Limits, Timeline};
+use crate::checkpoint::{self, Created, Timeline};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
 use crate::output::count;
+use crate::settings;
 use crate::store::Paths;
 
 /// What git leaves in a git directory while it waits for the user, and what to call it.
@@ -164,7 +165,7 @@ impl Repository {
 }
 
 fn take_checkpoint(paths: &Paths, root: &Path, label: &str) -> Result<Created> {
-    checkpoint::create(paths, root, Limits::in_force(paths, root)?, Some(label))
+    checkpoint::create(paths, root, settings::load_checkpoint_limits(paths, root)?, Some(label))
 }
 
 fn unmerged_commits(git: &Git, tip: &str, own_branch: Option<&str>) -> Result<usize> {

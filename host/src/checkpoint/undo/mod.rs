@@ -3,7 +3,7 @@
 mod apply;
 
 use super::changes::{Changes, Direction};
-use super::comparison::Comparison;
+use super::comparison::{Comparison, IsSameConfig};
 use super::plan::Selection;
 use super::record::{Checkpoint, Reason};
 use super::scan::Progress;
@@ -21,9 +21,9 @@ pub struct Undone {
 
 impl Timeline {
     /// What [`Timeline::undo`] would do now.
-    pub fn preview_undo(&self, target: &Checkpoint, only: &Selection) -> Result<Changes> {
+    pub fn preview_undo(&self, target: &Checkpoint, only: &Selection, is_same: IsSameConfig) -> Result<Changes> {
         let turn = self.turn()?;
-        let mut comparison = self.compare(&turn, target, None)?;
+        let mut comparison = self.compare(&turn, target, None, is_same)?;
         let plan = comparison.plan(only)?;
         Ok(Changes::new(&plan, &comparison.then.layout, Direction::Back))
     }
@@ -46,7 +46,7 @@ impl Timeline {
     }
 
     /// Saves the workspace as it is, then restores `only` those paths, or everything.
-    pub fn undo(&self, id: u64, only: &Selection) -> Result<Undone> {
+    pub fn undo(&self, id: u64, only: &Selection, is_same: IsSameConfig) -> Result<Undone> {
         // A session that starts from here on waits for its first checkpoint until the turn ends.
         let turn = self.turn()?;
         self.require_idle()?;
@@ -60,7 +60,7 @@ impl Timeline {
         let saved =
             saved.map_err(|error| error.within("nothing was undone, as the workspace could not be saved first"))?;
         let saved_as = saved.checkpoint.id;
-        let mut comparison = Comparison::new(&self.paths, saved.snapshot, then, reader);
+        let mut comparison = Comparison::new(&self.paths, saved.snapshot, then, reader, is_same);
         comparison.worked_in = self.worked_in_since(&target)?;
         let plan = comparison.plan(only)?;
 

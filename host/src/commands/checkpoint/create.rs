@@ -1,9 +1,10 @@
 use clap::Args;
 
 use super::{Context, Place};
-use crate::checkpoint::{self, Limits, Timeline, Unkept};
+use crate::checkpoint::{self, Timeline, Unkept};
 use crate::error::Result;
 use crate::output::Report;
+use crate::settings;
 use crate::workspace::Workspace;
 
 /// Take a checkpoint now
@@ -17,7 +18,7 @@ pub struct CreateArgs {
 pub fn run(args: &CreateArgs, place: &Place, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(&context.paths, place.workspace.as_deref())?;
     workspace.require_safe(&context.paths, true)?;
-    let limits = Limits::in_force(&context.paths, workspace.root())?;
+    let limits = settings::load_checkpoint_limits(&context.paths, workspace.root())?;
     let created = checkpoint::create(&context.paths, workspace.root(), limits, args.message.as_deref())?;
     Unkept::warn(&created.unkept, limits);
     let what = if created.is_new { "Took" } else { "Nothing has changed since" };

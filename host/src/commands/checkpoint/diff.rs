@@ -5,6 +5,7 @@ use clap::Args;
 use crate::checkpoint::{Checkpoint, Target, Timeline};
 use crate::error::Result;
 use crate::output::Report;
+use crate::remote;
 
 /// Show what changed since a checkpoint, or between two
 #[derive(Args)]
@@ -35,7 +36,13 @@ pub fn run(args: &DiffArgs, timeline: &Timeline) -> Result<Report> {
 }
 
 pub fn report_diff(from: &Target, to: Option<&Checkpoint>, options: &DiffOptions) -> Result<Report> {
-    let diff = from.timeline.diff(&from.checkpoint, to, &from.only, !options.name_status)?;
+    let diff = from.timeline.diff(
+        &from.checkpoint,
+        to,
+        &from.only,
+        !options.name_status,
+        remote::differ_only_by_concealment,
+    )?;
     let Some(patch) = &diff.patch else { return Report::new("Diff", &diff, diff.changes.lines(usize::MAX).join("\n")) };
     // `git apply` passes over these lines.
     let remarks: String = diff.changes.remarks(usize::MAX).iter().map(|line| format!("# {line}\n")).collect();

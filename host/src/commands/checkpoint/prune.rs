@@ -7,6 +7,7 @@ use crate::checkpoint::{self, Limits, Timeline};
 use crate::config::expiry;
 use crate::error::Result;
 use crate::output::{Report, count};
+use crate::settings;
 
 /// Drop the checkpoints that are past the age or size limit
 #[derive(Args)]
@@ -28,7 +29,7 @@ pub fn run(args: &PruneArgs, place: &Place, context: &Context) -> Result<Report>
         if args.all { Timeline::one_for_each_store(&context.paths)? } else { vec![place.timeline(context)?] };
     let mut total = checkpoint::Pruned::default();
     for timeline in &timelines {
-        let configured = Limits::in_force(&context.paths, timeline.workspace())?;
+        let configured = settings::load_checkpoint_limits(&context.paths, timeline.workspace())?;
         let limits = Limits { age: args.older_than.unwrap_or(configured.age), ..configured };
         let pruned = checkpoint::prune(timeline, limits)?;
         total.removed += pruned.removed;

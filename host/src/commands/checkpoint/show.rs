@@ -4,6 +4,7 @@ use super::local_time;
 use crate::checkpoint::Timeline;
 use crate::error::Result;
 use crate::output::{Report, count, one_line};
+use crate::remote;
 
 /// Show what a checkpoint keeps, what it skips, and what had changed
 #[derive(Args)]
@@ -14,7 +15,7 @@ pub struct ShowArgs {
 
 pub fn run(args: &ShowArgs, timeline: &Timeline) -> Result<Report> {
     let checkpoint = args.id.map_or_else(|| timeline.newest(), |id| timeline.find(id))?;
-    let details = timeline.details(checkpoint)?;
+    let details = timeline.details(checkpoint, remote::differ_only_by_concealment)?;
     let checkpoint = &details.checkpoint;
 
     let mut lines =

@@ -1,11 +1,11 @@
 use clap::Args;
 use scc_guard::policy::NetworkMode;
 
-use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
+use crate::commands::{Context, choices};
 use crate::config::{LoadOptions, Provider};
 use crate::error::Result;
-use crate::launch::{AgentTask, Launch, Request, Task};
+use crate::launch::{AgentTask, Launch, Mode, Request, Task};
 use crate::output::{Prompter, Report};
 use crate::{sandbox, session};
 
@@ -15,7 +15,7 @@ pub struct PolicyArgs {
     #[command(flatten)]
     scope: ScopeArgs,
     /// The agent whose hosts to allow [default: the one that would start]
-    #[arg(long)]
+    #[arg(long, value_parser = choices::provider())]
     provider: Option<Provider>,
     /// As for `scc start`
     #[arg(long, value_name = "POLICY")]
@@ -25,9 +25,9 @@ pub struct PolicyArgs {
 pub fn run(args: &PolicyArgs, context: &Context) -> Result<Report> {
     let (paths, workspace) = (&context.paths, args.scope.workspace(context)?);
     let options = LoadOptions { network: args.network, ..args.scope.options() };
-    let config = Launch::configure(paths, &workspace, &options, true)?;
+    let config = Launch::configure(paths, &workspace, &options, Mode::DryRun, true)?;
     let provider = session::choose_provider(paths, Prompter::new(false), &config, args.provider)?;
     let task = Task::Agent(AgentTask::new(&config, provider));
-    let plan = Launch::prepare(paths, Request { workspace, config, task, options })?.plan;
+    let plan = Launch::prepare(paths, Request { workspace, config, task, options, mode: Mode::DryRun })?.plan;
     Report::new("Policy", &plan.policy, String::from_utf8_lossy(&sandbox::policy_file(&plan.policy)?))
 }

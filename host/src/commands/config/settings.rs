@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::commands::Context;
 use crate::config::{keys, user};
 use crate::error::{Describe, Error, Kind, Result};
-use crate::output::Report;
+use crate::output::{self, Report};
 use crate::program;
 
 pub fn show(context: &Context) -> Result<Report> {
@@ -18,13 +18,13 @@ pub fn get(key: &str, context: &Context) -> Result<Report> {
 }
 
 pub fn set(key: &str, value: &str, context: &Context) -> Result<Report> {
-    keys::set(&context.paths, key, value)?;
+    keys::set(&context.paths, key, value, &output::warn)?;
     let value = keys::get(&context.paths, key)?;
     Report::new("ConfigSet", json!({ "key": key, "value": value }), format!("{key} = {value}"))
 }
 
 pub fn unset(key: &str, context: &Context) -> Result<Report> {
-    keys::unset(&context.paths, key)?;
+    keys::unset(&context.paths, key, &output::warn)?;
     Report::new("ConfigSet", json!({ "key": key, "value": Value::Null }), format!("{key} is not set."))
 }
 
@@ -43,6 +43,6 @@ pub fn edit(context: &Context) -> Result<Report> {
     if !status.describe("cannot start the editor")?.success() {
         return Err(Error::new(Kind::General, "the editor failed").hint("set `EDITOR`"));
     }
-    user::read(&context.paths)?;
+    user::read(&context.paths, &output::warn)?;
     Report::new("ConfigEdit", json!({ "path": path }), "Your settings are valid.")
 }

@@ -8,6 +8,7 @@ use crate::config::trust::{ProjectFiles, Record};
 use crate::config::{self, Layer};
 use crate::error::{Error, Kind, Result};
 use crate::output::{Report, count};
+use crate::settings;
 
 /// The file is judged as if approved, so that a fresh checkout in CI gets the same answer as its author.
 pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
@@ -15,7 +16,7 @@ pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
     config::overlooked::require_none(workspace.root(), workspace.entry())?;
     let files = ProjectFiles::read(workspace.root())?;
     let approved = Record::approving(files.clone());
-    let config = config::load_with(&context.paths, workspace.root(), &scope.options(), &files, &approved)?;
+    let config = settings::load_with(&context.paths, workspace.root(), &scope.options(), &files, &approved)?;
 
     let Findings { blocked, denied, ignored, .. } = &config.findings;
     let own = |layer: &Layer| matches!(layer, Layer::Project | Layer::User);

@@ -2,14 +2,15 @@ use clap::Args;
 use jiff::ZonedDateTime;
 use serde_json::json;
 
+use super::expiry::Expiry;
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
 use crate::config::exceptions::{self, Store};
-use crate::config::expiry::Expiry;
 use crate::config::format::{Exception, Scope, Targets};
 use crate::config::grant;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::{self, Report};
+use crate::settings;
 
 /// Add an exception. It lifts a denial, and never a security block
 #[derive(Args)]
@@ -88,7 +89,7 @@ impl Terms {
     fn store(&self, context: &Context, exception: &Exception) -> Result<Report> {
         let workspace = self.scope.workspace(context)?;
         let store = if self.shared { Store::Shared(workspace.root()) } else { Store::User };
-        store.add(&context.paths, exception)?;
+        settings::add_exception(&context.paths, store, exception)?;
         let next = if self.shared { " It applies once you approve it with `scc trust`." } else { "" };
         let text =
             format!("Added {}, for {}, until {}.{next}", exception.id, exception.allow.listed(), exception.expires_at);

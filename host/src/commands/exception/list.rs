@@ -45,13 +45,14 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(paths, None)?;
     let approved =
         ProjectFiles::read(workspace.root())?.exceptions == Record::read(paths, workspace.root())?.approved.exceptions;
-    let org =
-        Membership::read(paths)?.org(paths, Refresh::WhenExpired).inspect_err(|error| output::warn(error.to_string()));
+    let org = Membership::read(paths, &output::warn)?
+        .org(paths, Refresh::WhenExpired, &output::warn)
+        .inspect_err(|error| output::warn(error.to_string()));
     let stores = [
-        ("user", Store::User.list(paths)?),
+        ("user", Store::User.list(paths, &output::warn)?),
         (
             if approved { "repository" } else { "repository, not approved" },
-            Store::Shared(workspace.root()).list(paths)?,
+            Store::Shared(workspace.root()).list(paths, &output::warn)?,
         ),
         ("organisation", org.ok().flatten().map(|org| org.exceptions).unwrap_or_default()),
     ];

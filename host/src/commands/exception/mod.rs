@@ -1,4 +1,5 @@
 mod add;
+mod expiry;
 mod list;
 mod remove;
 

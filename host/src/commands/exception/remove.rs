@@ -7,6 +7,7 @@ use crate::config::exceptions::Store;
 use crate::config::format::Exception;
 use crate::error::{Error, Kind, Result};
 use crate::output::{Report, count};
+use crate::settings;
 use crate::workspace::Workspace;
 
 /// Delete an exception
@@ -64,7 +65,8 @@ fn remove(
 ) -> Result<Vec<Exception>> {
     let workspace = Workspace::locate(&context.paths, None)?;
     let stores = [of_user.then_some(Store::User), of_repository.then_some(Store::Shared(workspace.root()))];
-    let removed = stores.into_iter().flatten().map(|store| store.remove(&context.paths, &unwanted));
+    let removed =
+        stores.into_iter().flatten().map(|store| settings::remove_exceptions(&context.paths, store, &unwanted));
     Ok(removed.collect::<Result<Vec<_>>>()?.concat())
 }
 

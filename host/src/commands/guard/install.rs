@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use crate::commands::Context;
+use crate::commands::{Context, choices};
 use crate::config::Provider;
 use crate::error::Result;
 use crate::hook_install::{Change, Installation};
@@ -13,7 +13,7 @@ use crate::output::{self, Report};
 #[derive(Args)]
 pub struct InstallArgs {
     /// The agent [default: each one that you have used]
-    #[arg(long)]
+    #[arg(long, value_parser = choices::provider())]
     provider: Option<Provider>,
     /// A build of scc-guard to use in place of the one inside scc, which is for Linux
     #[arg(long, value_name = "PATH")]
@@ -24,7 +24,7 @@ pub struct InstallArgs {
 #[derive(Args)]
 pub struct UninstallArgs {
     /// The agent [default: both]
-    #[arg(long)]
+    #[arg(long, value_parser = choices::provider())]
     provider: Option<Provider>,
 }
 

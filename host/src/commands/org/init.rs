@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use crate::config::templates::{self, OrgTemplate};
 use crate::error::Result;
 use crate::output::{Report, table};
+use crate::templates::{self, OrgTemplate};
 
 /// Write an organisation's file from a template
 #[derive(Args)]

@@ -6,8 +6,8 @@ mod validate;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::Context;
 use super::setup::{self, AuthArgs};
+use super::{Context, choices};
 use crate::config::schema::{FileKind, schema};
 use crate::error::Result;
 use crate::output::{Prompter, Report};
@@ -29,7 +29,7 @@ pub enum OrgCommand {
     /// Print a JSON Schema
     Schema {
         /// The kind of file
-        #[arg(value_enum, default_value_t)]
+        #[arg(default_value = "org", value_parser = choices::file_kind())]
         file: FileKind,
     },
     Init(init::InitArgs),

@@ -10,7 +10,7 @@ use crate::output::{self, Report, one_line};
 
 /// Uses no network.
 pub fn run(context: &Context) -> Result<Report> {
-    let Membership { user, authority } = Membership::read(&context.paths)?;
+    let Membership { user, authority } = Membership::read(&context.paths, &output::warn)?;
     let membership = Membership { user, authority: authority.believing_cache() };
     let Some(origin) = &membership.authority.origin else {
         return Report::new(
@@ -20,7 +20,7 @@ pub fn run(context: &Context) -> Result<Report> {
         );
     };
     let org = membership
-        .org(&context.paths, Refresh::Never)
+        .org(&context.paths, Refresh::Never, &output::warn)
         .inspect_err(|error| output::warn(error.to_string()))
         .ok()
         .flatten();

@@ -25,19 +25,21 @@ pub struct UpdateArgs {
 
 pub fn run(args: &UpdateArgs, context: &Context) -> Result<Report> {
     let paths = &context.paths;
-    let membership = Membership::read(paths)?;
+    let membership = Membership::read(paths, &output::warn)?;
     let fingerprint = || membership.authority.origin.as_ref()?.cached(paths).map(|meta| meta.fingerprint);
     let before = fingerprint();
-    let org = membership.require_org(paths, Refresh::Now)?;
+    let org = membership.require_org(paths, Refresh::Now, &output::warn)?;
     let changed = fingerprint() != before;
 
     let team = args.team.as_deref().or(membership.team(&org));
     team.map(|team| profile(&org, team)).transpose()?;
     let teams = match team {
-        _ if args.all_teams => team_files(paths, &org, Refresh::Now),
-        Some(team) => {
-            team_file(paths, &org, team, Refresh::Now).transpose().map(|file| (team, file)).into_iter().collect()
-        }
+        _ if args.all_teams => team_files(paths, &org, Refresh::Now, &output::warn),
+        Some(team) => team_file(paths, &org, team, Refresh::Now, &output::warn)
+            .transpose()
+            .map(|file| (team, file))
+            .into_iter()
+            .collect(),
         None => Vec::new(),
     };
     let failures: Vec<&Error> = teams.iter().filter_map(|(_, file)| file.as_ref().err()).collect();
@@ -56,7 +58,7 @@ pub fn run(args: &UpdateArgs, context: &Context) -> Result<Report> {
 }
 
 fn refresh_marketplaces(paths: &Paths, org: &OrgFile, team: Option<&str>) -> Result<()> {
-    let file = team.map(|team| team_file(paths, org, team, Refresh::Never)).transpose()?.flatten();
+    let file = team.map(|team| team_file(paths, org, team, Refresh::Never, &output::warn)).transpose()?.flatten();
     marketplace::refresh(paths, &baseline(org, team, file.as_ref())?)?.into_iter().for_each(output::warn);
     Ok(())
 }

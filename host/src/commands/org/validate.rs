@@ -1,19 +1,19 @@
 use serde_json::json;
 
-use crate::commands::Context;
 use crate::commands::setup::AuthArgs;
+use crate::commands::{Context, validation};
 use crate::config::fetch::Fetchable;
 use crate::config::setup::{Membership, no_organisation};
 use crate::config::validate::Review;
 use crate::error::Result;
-use crate::output::Report;
+use crate::output::{self, Report};
 
 pub fn run(source: Option<&str>, auth: &AuthArgs, context: &Context) -> Result<Report> {
     let origin = match source {
         Some(address) => auth.origin(context, address)?,
-        None => Membership::read(&context.paths)?.authority.origin.ok_or_else(no_organisation)?,
+        None => Membership::read(&context.paths, &output::warn)?.authority.origin.ok_or_else(no_organisation)?,
     };
-    let parsed = origin.parse(&origin.content()?);
+    let parsed = origin.parse(&origin.content(&output::warn)?);
     let review = parsed.as_ref().map_or_else(Review::of_failure, Review::of_org);
     let (schema_errors, semantic_errors) =
         if parsed.is_ok() { (&[][..], &review.errors[..]) } else { (&review.errors[..], &[][..]) };
@@ -26,5 +26,5 @@ pub fn run(source: Option<&str>, auth: &AuthArgs, context: &Context) -> Result<R
         "semantic_errors": semantic_errors,
         "warnings": review.warnings,
     });
-    review.report("OrgValidation", data, &source)
+    validation::report(review, "OrgValidation", data, &source)
 }

@@ -10,10 +10,11 @@ use clap::{Args, Parser, Subcommand};
 
 use super::Context;
 use super::launching::{HandoffArgs, LaunchArgs};
-use crate::config::{self, LoadOptions, Provider};
+use crate::config::{LoadOptions, Provider};
 use crate::error::Result;
 use crate::launch::{AgentTask, require_bare_possible};
 use crate::output::Report;
+use crate::settings;
 use crate::workspace::Workspace;
 use crate::worktree::Repository;
 
@@ -81,7 +82,7 @@ impl Sclaude {
             Command::Worktree { name, path, branch, base, project_root, session } => {
                 // No worktree is left behind by a launch that cannot happen.
                 let repository = Repository::locate(&context.paths, project_root.as_deref())?;
-                let config = config::load(&context.paths, &repository.current.path, &LoadOptions::default())?;
+                let config = settings::load(&context.paths, &repository.current.path, &LoadOptions::default())?;
                 require_bare_possible(&config, Provider::Claude)?;
                 let checkout = repository.open_nested(&context.paths, &name, path, branch, base.as_deref())?;
                 session.start(context, Some(&checkout.path))

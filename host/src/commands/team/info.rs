@@ -8,12 +8,12 @@ use crate::config::setup::Membership;
 use crate::config::validate::baseline;
 use crate::config::{choose_team, profile};
 use crate::error::Result;
-use crate::output::Report;
+use crate::output::{self, Report};
 use crate::workspace::Workspace;
 
 pub fn current(context: &Context) -> Result<Report> {
-    let membership = Membership::read(&context.paths)?;
-    let org = membership.org(&context.paths, Refresh::WhenExpired)?;
+    let membership = Membership::read(&context.paths, &output::warn)?;
+    let org = membership.org(&context.paths, Refresh::WhenExpired, &output::warn)?;
     let workspace = Workspace::locate(&context.paths, None)?;
     let Some((team, profile)) = choose_team(org.as_ref(), &membership.user, Some(workspace.root()), None)? else {
         return Report::new("TeamCurrent", json!({ "team": null }), "No team is selected.");
@@ -23,9 +23,13 @@ pub fn current(context: &Context) -> Result<Report> {
 }
 
 pub fn run(name: &str, context: &Context) -> Result<Report> {
-    let org = Membership::read(&context.paths)?.require_org(&context.paths, Refresh::WhenExpired)?;
+    let org = Membership::read(&context.paths, &output::warn)?.require_org(
+        &context.paths,
+        Refresh::WhenExpired,
+        &output::warn,
+    )?;
     let profile = profile(&org, name)?;
-    let file = team_file(&context.paths, &org, name, Refresh::WhenExpired)?;
+    let file = team_file(&context.paths, &org, name, Refresh::WhenExpired, &output::warn)?;
     let config = baseline(&org, Some(name), file.as_ref())?;
     let explanation = Explanation::new(&config, None)?;
 

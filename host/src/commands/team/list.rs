@@ -35,12 +35,12 @@ struct Listed<'a> {
 
 pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
     let refresh = if args.sync { Refresh::Now } else { Refresh::unless(args.offline) };
-    let membership = Membership::read(&context.paths)?;
-    let Some(org) = membership.org(&context.paths, refresh)? else {
+    let membership = Membership::read(&context.paths, &output::warn)?;
+    let Some(org) = membership.org(&context.paths, refresh, &output::warn)? else {
         let text = "There are no teams without an organisation. Connect to one with `scc setup --org URL`.";
         return Report::new("TeamList", json!({ "teams": [], "current": null }), text);
     };
-    let files: HashMap<_, _> = (team_files(&context.paths, &org, refresh).into_iter())
+    let files: HashMap<_, _> = (team_files(&context.paths, &org, refresh, &output::warn).into_iter())
         .map(|(team, file)| (team, file.inspect_err(|error| output::warn(error.to_string())).unwrap_or_default()))
         .collect();
 

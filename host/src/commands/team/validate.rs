@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use crate::commands::Context;
+use crate::commands::{Context, validation};
 use crate::config::fetch::{Refresh, read_file, team_file};
 use crate::config::format::TeamFile;
 use crate::config::profile;
@@ -39,7 +39,7 @@ pub fn run(args: &ValidateArgs, context: &Context) -> Result<Report> {
     }
     let subject = args.file.as_ref().map(|path| path.display().to_string()).or(team.clone()).unwrap_or_default();
     let data = json!({ "team": team, "file": args.file, "valid": review.errors.is_empty(), "errors": review.errors, "warnings": review.warnings });
-    review.report("TeamValidate", data, &subject)
+    validation::report(review, "TeamValidate", data, &subject)
 }
 
 /// The outer failure is a file that cannot be read; the inner, one that is not valid.
@@ -52,14 +52,14 @@ fn against_org(
     name: Option<&str>,
     given: Option<Result<TeamFile>>,
 ) -> Result<(Option<String>, Option<TeamFile>, Review)> {
-    let membership = Membership::read(&context.paths)?;
-    let org = membership.require_org(&context.paths, Refresh::WhenExpired)?;
+    let membership = Membership::read(&context.paths, &output::warn)?;
+    let org = membership.require_org(&context.paths, Refresh::WhenExpired, &output::warn)?;
     let unnamed = || Error::new(Kind::Usage, "no team is selected").hint("name a team, or pass `--file`");
     let team = name.or(membership.team(&org)).ok_or_else(unnamed)?;
     let profile = profile(&org, team)?;
     let file = match given {
         Some(file) => file.and_then(|file| file.check_against(&org, team, profile).map(|()| Some(file))),
-        None => team_file(&context.paths, &org, team, Refresh::Now),
+        None => team_file(&context.paths, &org, team, Refresh::Now, &output::warn),
     };
     Ok(match file {
         Ok(file) => (Some(team.into()), file.clone(), Review::of_team(&org, team, file.as_ref())),

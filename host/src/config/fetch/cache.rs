@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::https::Download;
+use crate::config::Warn;
 use crate::error::{Error, Kind, Result};
-use crate::output;
 use crate::store::{self, Lock, Paths};
 
 const META_VERSION: u64 = 1;
@@ -58,7 +58,7 @@ pub trait Fetchable {
     type Parsed;
 
     /// `patient` is false when there is a copy to fall back on.
-    fn download(&self, etag: Option<&str>, patient: bool) -> Result<Download>;
+    fn download(&self, etag: Option<&str>, patient: bool, warn: Warn<'_>) -> Result<Download>;
 
     fn parse(&self, bytes: &[u8]) -> Result<Self::Parsed>;
 
@@ -93,7 +93,7 @@ impl Cache {
     }
 
     /// A bad download never replaces the copy.
-    pub fn obtain<F: Fetchable>(&self, thing: &F, refresh: Refresh) -> Result<F::Parsed> {
+    pub fn obtain<F: Fetchable>(&self, thing: &F, refresh: Refresh, warn: Warn<'_>) -> Result<F::Parsed> {
         let now = Timestamp::now();
         let copy = self.read().and_then(|(meta, bytes)| Some((thing.parse(&bytes).ok()?, meta, bytes)));
         let Some((parsed, meta, bytes)) = copy else {
@@ -101,7 +101,7 @@ impl Cache {
                 return Err(Error::new(Kind::Config, format!("there is no cached copy of {}", self.label))
                     .hint("run once with a network, or run `scc org update`"));
             }
-            return self.accept(thing, thing.download(None, true)?, None);
+            return self.accept(thing, thing.download(None, true, warn)?, None, warn);
         };
         if refresh == Refresh::WhenExpired && (meta.fetched_at..meta.expires_at).contains(&now) {
             return Ok(parsed);
@@ -112,8 +112,8 @@ impl Cache {
         let renewed = match refresh {
             Refresh::Never if !too_old => return Ok(parsed),
             Refresh::Never => Err(Error::new(Kind::Config, "`--offline` forbids fetching it")),
-            _ => (thing.download(meta.etag.as_deref(), refresh == Refresh::Now || too_old))
-                .and_then(|download| self.accept(thing, download, Some((bytes, meta.etag)))),
+            _ => (thing.download(meta.etag.as_deref(), refresh == Refresh::Now || too_old, warn))
+                .and_then(|download| self.accept(thing, download, Some((bytes, meta.etag)), warn)),
         };
         match renewed {
             Err(error) if refresh == Refresh::Now => Err(error.hint(format!("the copy from {fetched} is kept"))),
@@ -121,7 +121,7 @@ impl Cache {
                 Err(error.within(format!("the copy of {} from {fetched} is too old to use", self.label)))
             }
             Err(error) => {
-                output::warn(format!("using the copy of {} from {fetched}: {error}", self.label));
+                warn(format!("using the copy of {} from {fetched}: {error}", self.label));
                 Ok(parsed)
             }
             renewed => renewed,
@@ -133,6 +133,7 @@ impl Cache {
         thing: &F,
         download: Download,
         copy: Option<(Vec<u8>, Option<String>)>,
+        warn: Warn<'_>,
     ) -> Result<F::Parsed> {
         let (bytes, etag) = match download {
             Download::Content { bytes, etag } => (bytes, etag),
@@ -141,7 +142,7 @@ impl Cache {
         let parsed = thing.parse(&bytes)?;
         // What was fetched is good for this run even if the disk is full.
         if let Err(error) = self.write(&bytes, etag, thing.lifetime(&parsed)) {
-            output::warn(format!("cannot cache {}: {error}", self.label));
+            warn(format!("cannot cache {}: {error}", self.label));
         }
         Ok(parsed)
     }

@@ -11,9 +11,9 @@ use url::Url;
 use super::cache::{Cache, Fetchable, Meta, Refresh};
 use super::https::{Download, Request, read_limited, timeout};
 use super::process::output_within;
+use crate::config::Warn;
 use crate::config::format::{Auth, MAX_FILE_BYTES, OrgFile, OrgSource, shown_url};
 use crate::error::{Describe, Error, Kind, Result};
-use crate::output;
 use crate::store::Paths;
 use crate::workspace::is_within_reach;
 
@@ -100,37 +100,42 @@ impl Origin {
 
     /// A local file is read afresh, unless it lies in a workspace: there an agent could have
     /// changed it, so only the copy that `scc setup` or `scc org update` took counts.
-    pub fn obtain(&self, paths: &Paths, workspace: Option<&Path>, refresh: Refresh) -> Result<OrgFile> {
+    pub fn obtain(&self, paths: &Paths, workspace: Option<&Path>, refresh: Refresh, warn: Warn<'_>) -> Result<OrgFile> {
         let cache = self.cache(paths);
         let (Location::File(path), Refresh::Never | Refresh::WhenExpired) = (&self.location, refresh) else {
-            return cache.obtain(self, refresh);
+            return cache.obtain(self, refresh, warn);
         };
         if !is_within_reach(paths, workspace, path) {
-            return self.current();
+            return self.current(warn);
         }
         let stale = format!("`{}` is inside a workspace, where an agent can change it", path.display());
         let (_, copy) = cache
             .read()
             .ok_or_else(|| Error::new(Kind::Config, &stale).hint("review it, then run `scc org update`"))?;
-        if path.is_file().then(|| self.content().ok()).flatten().as_ref() != Some(&copy) {
-            output::warn(format!("{stale}, and it has changed; the earlier policy holds until `scc org update`"));
+        if path.is_file().then(|| self.content(warn).ok()).flatten().as_ref() != Some(&copy) {
+            warn(format!("{stale}, and it has changed; the earlier policy holds until `scc org update`"));
         }
         self.parse(&copy)
     }
 
     /// The policy as it is now, bypassing the cache.
-    pub fn current(&self) -> Result<OrgFile> {
-        self.parse(&self.content()?)
+    pub fn current(&self, warn: Warn<'_>) -> Result<OrgFile> {
+        self.parse(&self.content(warn)?)
     }
 
     /// The file as it is now, bypassing the cache.
-    pub fn content(&self) -> Result<Vec<u8>> {
-        self.download(None, true).map(Download::into_bytes)
+    pub fn content(&self, warn: Warn<'_>) -> Result<Vec<u8>> {
+        self.download(None, true, warn).map(Download::into_bytes)
     }
 
     /// Fetches the file, and makes it the cached copy only if `check` passes.
-    pub fn adopt<T>(&self, paths: &Paths, check: impl FnOnce(&OrgFile) -> Result<T>) -> Result<(OrgFile, T)> {
-        let download = self.download(None, true)?;
+    pub fn adopt<T>(
+        &self,
+        paths: &Paths,
+        warn: Warn<'_>,
+        check: impl FnOnce(&OrgFile) -> Result<T>,
+    ) -> Result<(OrgFile, T)> {
+        let download = self.download(None, true, warn)?;
         let (etag, bytes) = (download.etag().map(String::from), download.into_bytes());
         let org = self.parse(&bytes)?;
         let checked = check(&org)?;
@@ -146,9 +151,9 @@ impl Origin {
         Cache::of_org(paths, self.location.canonical())
     }
 
-    fn credentials(&self) -> Option<(String, String)> {
+    fn credentials(&self, warn: Warn<'_>) -> Option<(String, String)> {
         let token = token(self.source.auth.as_ref()?)
-            .inspect_err(|why| output::warn(format!("asking for the organisation's config without a token: {why}")))
+            .inspect_err(|why| warn(format!("asking for the organisation's config without a token: {why}")))
             .ok()?;
         let header = self.source.auth_header.as_deref().unwrap_or("Authorization");
         let bare = !header.eq_ignore_ascii_case("Authorization")
@@ -187,10 +192,10 @@ fn token(auth: &Auth) -> std::result::Result<String, String> {
 impl Fetchable for Origin {
     type Parsed = OrgFile;
 
-    fn download(&self, etag: Option<&str>, patient: bool) -> Result<Download> {
+    fn download(&self, etag: Option<&str>, patient: bool, warn: Warn<'_>) -> Result<Download> {
         match &self.location {
             Location::Https(url) => {
-                let credentials = self.credentials();
+                let credentials = self.credentials(warn);
                 Request {
                     url,
                     credentials: credentials.as_slice(),

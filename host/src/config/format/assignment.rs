@@ -28,11 +28,6 @@ impl Assignment {
         self.host_variables().next().is_some()
     }
 
-    /// The name, and [`Self::value`].
-    pub fn pair(&self) -> (String, String) {
-        (self.name.to_string(), self.value())
-    }
-
     /// The value with this process's variables in it, so it is a secret if it takes any.
     pub fn value(&self) -> String {
         let texts = self.parts.iter().map(|part| match part {

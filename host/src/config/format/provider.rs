@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
     Claude,
@@ -39,7 +38,7 @@ impl fmt::Display for Provider {
 }
 
 /// The user's standing preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ProviderChoice {
     Ask,
@@ -48,6 +47,12 @@ pub enum ProviderChoice {
 }
 
 impl ProviderChoice {
+    pub const ALL: [Self; 3] = [Self::Ask, Self::Claude, Self::Codex];
+
+    pub fn id(self) -> &'static str {
+        self.provider().map_or("ask", Provider::id)
+    }
+
     pub fn provider(self) -> Option<Provider> {
         match self {
             Self::Ask => None,

@@ -14,4 +14,4 @@ mod sources;
 pub use company::{HINT as COMPANY_HINT, build_network, download_settings};
 pub use outdated::outdated_images;
 pub use recipe::Image;
-pub use sources::{ImageSources, OwnImage};
+pub use sources::{ImageBuild, ImageSources, OwnImage};

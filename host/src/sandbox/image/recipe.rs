@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use scc_guard::rules::SHIMMED_TOOLS;
 
-use super::sources::{ImageSources, OwnImage};
-use crate::config::Build;
+use super::sources::{ImageBuild, ImageSources, OwnImage};
 use crate::sandbox::guard_binary;
 use crate::store::short_digest;
 
@@ -112,7 +111,7 @@ impl Image {
             None if sources.packages.is_empty() => return base,
             None => base,
             Some(OwnImage::Named(reference)) => Self::published("own", reference),
-            Some(OwnImage::Built(Build { dockerfile, files, arguments, takes_base })) => {
+            Some(OwnImage::Built(ImageBuild { dockerfile, files, arguments, takes_base })) => {
                 let recipe = Recipe {
                     dockerfile: dockerfile.clone(),
                     files: files.iter().map(|(name, text)| (name.clone().into(), text.clone().into())).collect(),

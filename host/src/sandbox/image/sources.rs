@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::Build;
-
 #[derive(Clone, Debug, Default)]
 pub struct ImageSources {
     /// References by digest, under `base`, `proxy` or a provider's id.
@@ -16,5 +14,15 @@ pub struct ImageSources {
 #[derive(Clone, Debug)]
 pub enum OwnImage {
     Named(String),
-    Built(Build),
+    Built(ImageBuild),
+}
+
+#[derive(Clone, Debug)]
+pub struct ImageBuild {
+    pub dockerfile: String,
+    /// The whole context, by path.
+    pub files: BTreeMap<String, String>,
+    pub arguments: BTreeMap<String, String>,
+    /// Whether its `BASE` argument is scc's base image.
+    pub takes_base: bool,
 }

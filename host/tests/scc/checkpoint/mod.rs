@@ -54,7 +54,13 @@ struct Session {
 impl Session {
     fn start(world: &World, workspace: &Path, limits: Limits) -> scc::error::Result<Self> {
         let (sender, notices) = mpsc::channel();
-        let protection = Protection::start(&paths(world), workspace, limits, move |notice| drop(sender.send(notice)))?;
+        let protection = Protection::start(
+            &paths(world),
+            workspace,
+            limits,
+            scc::remote::differ_only_by_concealment,
+            move |notice| drop(sender.send(notice)),
+        )?;
         protection.wait_until_ready().map(|()| Self { protection, notices })
     }
 

@@ -130,7 +130,9 @@ fn a_sweep_keeps_what_git_writes_while_it_judges() {
     // The sweep waits in each notice, which comes after it has read every file.
     let ((heard, notices), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel::<()>());
     let tell = move |notice| drop(heard.send(notice).map(|()| may_go_on.recv()));
-    let protection = Protection::start(&paths(&world), &world.workspace, LIMITS, tell).unwrap();
+    let protection =
+        Protection::start(&paths(&world), &world.workspace, LIMITS, scc::remote::differ_only_by_concealment, tell)
+            .unwrap();
     protection.wait_until_ready().unwrap();
     let session = Session { protection, notices };
 

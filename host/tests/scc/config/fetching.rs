@@ -1,8 +1,9 @@
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
+use scc::config::LoadOptions;
 use scc::config::authority::MachinePin;
-use scc::config::{LoadOptions, load};
 use scc::error::Kind;
+use scc::settings::load;
 use serde_json::{Value, json};
 
 use super::org;

@@ -1,5 +1,6 @@
-use scc::config::{LoadOptions, load};
+use scc::config::LoadOptions;
 use scc::marketplace::prepare;
+use scc::settings::load;
 use serde_json::{Value, json};
 
 use super::each;

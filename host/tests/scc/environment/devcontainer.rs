@@ -31,7 +31,7 @@ impl World {
             cache: self.home.join(".cache/scc"),
             state: self.home.join(".local/state/scc"),
         };
-        scc::config::load(&paths, &self.workspace, &LoadOptions::default()).unwrap().environment.build.unwrap()
+        scc::settings::load(&paths, &self.workspace, &LoadOptions::default()).unwrap().environment.build.unwrap()
     }
 
     /// Runs the set-up commands as a sandbox does, but on the host.

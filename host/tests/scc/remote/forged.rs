@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixStream;
 
 use scc::audit::{AuditLog, Trail};
-use scc::config::{self, LoadOptions};
+use scc::config::LoadOptions;
 use scc::remote::Session;
 use scc_guard::session::git_remote::wire::{self, Answer, Direction, ObjectFormat, Proposal, PushStep, Refs, Request};
 
@@ -35,7 +35,7 @@ impl Host {
     /// Proposes one update with these commits as proof, and returns why it failed.
     fn refusal(&self, url: &str, name: &str, new: &str, proof: &[String]) -> String {
         let (paths, workspace) = (paths(&self.world), &self.world.workspace);
-        let config = config::load(&paths, workspace, &LoadOptions::default()).unwrap();
+        let config = scc::settings::load(&paths, workspace, &LoadOptions::default()).unwrap();
         let session = Session::begin(&paths, workspace).unwrap();
         let service = session.service(&config, "test", &self.trail);
         let (ours, theirs) = UnixStream::pair().unwrap();

@@ -9,11 +9,11 @@ use clap::ValueEnum;
 use scc_guard::policy::HostPattern;
 use serde_json::{Value, json};
 
-use super::format::OrgFile;
+use crate::config::format::OrgFile;
 use crate::error::{Describe, Error, Kind, Result};
 
 /// A `.scc.yaml` that sets nothing, and shows the usual keys.
-pub const PROJECT: &str = include_str!("../../../examples/project-template.scc.yaml");
+pub const PROJECT: &str = include_str!("../../examples/project-template.scc.yaml");
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 pub enum OrgTemplate {
@@ -31,10 +31,10 @@ pub enum OrgTemplate {
 impl OrgTemplate {
     pub fn render(self, name: &str, domain: &str) -> Result<String> {
         let example = match self {
-            Self::Minimal => include_str!("../../../examples/org-minimal.json"),
-            Self::Teams => include_str!("../../../examples/org-teams.json"),
-            Self::Strict => include_str!("../../../examples/org-strict.json"),
-            Self::Reference => include_str!("../../../examples/org-reference.json"),
+            Self::Minimal => include_str!("../../examples/org-minimal.json"),
+            Self::Teams => include_str!("../../examples/org-teams.json"),
+            Self::Strict => include_str!("../../examples/org-strict.json"),
+            Self::Reference => include_str!("../../examples/org-reference.json"),
         };
         domain.parse::<HostPattern>().map_err(|problem| Error::new(Kind::Usage, problem))?;
         let mut file: Value =
