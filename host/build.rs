@@ -46,8 +46,9 @@ fn build_guard(out: &Path) -> Result<PathBuf> {
     // Cargo lists the sources that it read as a make rule.
     let rule = fs::read_to_string(guard.with_extension("d"))?.replace("\\ ", "\0");
     rule.split_whitespace().skip(1).for_each(|source| watch(Path::new(&source.replace('\0', " "))));
-    for manifest in ["../Cargo.lock", "../Cargo.toml", "../guard/Cargo.toml"] {
-        watch(Path::new(manifest));
+    watch(Path::new("../Cargo.lock"));
+    for package in [".", "guard", "guard/gate", "guard/protocol", "guard/rules", "guard/shell"] {
+        watch(&Path::new("..").join(package).join("Cargo.toml"));
     }
     Ok(guard)
 }

@@ -7,7 +7,7 @@ pub mod conch;
 
 use std::path::Path;
 
-use scc_guard::rules::Context;
+use scc_rules::Context;
 
 /// A directory that does not exist and no git to ask, so that judging starts no process.
 pub fn context() -> Context<'static> {

@@ -6,8 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use scc_fuzz::context;
-use scc_guard::policy::Policy;
-use scc_guard::rules::{Subject, judge};
+use scc_protocol::policy::Policy;
+use scc_rules::{Subject, judge};
 
 libfuzzer_sys::fuzz_target!(|lines: &[u8]| {
     let args = lines.split(|&byte| byte == b'\n').map(OsStr::from_bytes);

@@ -4,7 +4,7 @@
 
 use scc_fuzz::context;
 use scc_guard::hook::HookEvent;
-use scc_guard::policy::Policy;
+use scc_protocol::policy::Policy;
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     let Ok(event) = HookEvent::parse(json) else { return };

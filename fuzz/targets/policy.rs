@@ -3,8 +3,8 @@
 #![no_main]
 
 use scc_fuzz::context;
-use scc_guard::policy::Policy;
-use scc_guard::rules::{Subject, judge};
+use scc_protocol::policy::Policy;
+use scc_rules::{Subject, judge};
 
 const COMMANDS: &[&str] = &[
     "git reset --hard",

@@ -3,9 +3,9 @@
 #![no_main]
 
 use scc_fuzz::{conch, context};
-use scc_guard::policy::Policy;
-use scc_guard::rules::{Subject, judge};
-use scc_guard::shell::{self, Start, Step, Word};
+use scc_protocol::policy::Policy;
+use scc_rules::{Subject, judge};
+use scc_shell::{Start, Step, Word};
 
 /// Syntax that bash adds to POSIX, or that `conch-parser` is known to read differently from bash.
 const NOT_COMPARED: &[&str] = &[
@@ -34,7 +34,7 @@ fn is_comparable(text: &str) -> bool {
 
 fn compare_with_conch(text: &str) {
     // The guard goes first, because it bounds the depth and `conch-parser` does not.
-    let Ok(steps) = shell::read(text, Start { directory: None, variable: &|_| None }) else { return };
+    let Ok(steps) = scc_shell::read(text, Start { directory: None, variable: &|_| None }) else { return };
     let is_listed = |argv: &[String]| {
         let is_same = |words: &[Word]| words.iter().map(Word::known).eq(argv.iter().map(|arg| Some(arg.as_str())));
         steps.iter().any(|step| matches!(step, Step::Run(run) if is_same(&run.argv)))

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::gate::client;
-use crate::policy::{self, Loaded};
-use crate::rules::Context;
-use crate::verdict::{Printable, REFUSED, Verdict};
+use scc_gate::client;
+use scc_protocol::policy::{self, Loaded};
+use scc_protocol::verdict::{Printable, REFUSED, Verdict};
+use scc_rules::Context;
 
 /// Room for the longest command that the guard reads, as JSON with every byte of it escaped.
 pub const LONGEST_INPUT: u64 = 32 << 20;

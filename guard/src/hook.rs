@@ -3,15 +3,15 @@
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use scc_gate::client;
+use scc_protocol::event::{Judged, Layer};
+use scc_protocol::policy::Policy;
+use scc_protocol::verdict::Verdict;
+use scc_rules::{Context, Subject, judge, patched_files, workspace_around};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::entry::{Guard, LONGEST_INPUT, announce, current_directory};
-use crate::event::{Judged, Layer};
-use crate::gate::client;
-use crate::policy::Policy;
-use crate::rules::{Context, Subject, judge, patched_files, workspace_around};
-use crate::verdict::Verdict;
 
 /// The parts of an event that the guard reads.
 #[derive(Debug, Deserialize)]

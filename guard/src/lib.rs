@@ -1,25 +1,11 @@
-//! Judges the shell commands and git invocations of a coding agent against a policy.
+//! The entry points of `scc-guard`, which judges the commands of a coding agent against a policy.
+//!
+//! `hook` answers an agent before a tool call, `shim` stands in for git and the network tools, and
+//! `cli` has the subcommands. Each loads the policy through `entry` and asks `scc_rules` for the
+//! verdict. `session` holds the helpers that run beside the agent, which judge nothing.
 
-pub mod channel;
 pub mod cli;
 pub mod entry;
-pub mod event;
-pub mod examples;
-#[cfg(target_os = "linux")]
-pub mod family;
-pub mod gate;
-pub mod generated;
 pub mod hook;
-pub mod inert_git;
-#[cfg(target_os = "linux")]
-mod locked;
-pub mod policy;
-pub mod process_tree;
-pub mod rules;
 pub mod session;
-pub mod shell;
 pub mod shim;
-#[cfg(target_os = "linux")]
-mod sys;
-pub mod tools;
-pub mod verdict;

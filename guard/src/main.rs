@@ -9,8 +9,8 @@ use std::ffi::{OsString, c_int};
 use std::io::Write;
 use std::path::Path;
 
-use scc_guard::verdict::refusing_on_panic;
 use scc_guard::{cli, entry, session, shim};
+use scc_protocol::verdict::refusing_on_panic;
 
 #[cfg(panic = "abort")]
 compile_error!("the guard must unwind, since a panic has to end as a refusal");
@@ -33,11 +33,7 @@ fn run() -> u8 {
         return shim::run(tool, &argv);
     }
 
-    // SAFETY: ignoring a signal installs no handler.
-    #[expect(unsafe_code)]
-    unsafe {
-        libc::signal(libc::SIGPIPE, libc::SIG_IGN)
-    };
+    scc_gate::sys::ignore_sigpipe();
     let args = argv.get(1..).unwrap_or_default();
     session::run_as(name, args).unwrap_or_else(|| cli::run(args))
 }

@@ -6,16 +6,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use nix::errno::Errno;
+use scc_gate::client;
+use scc_protocol::event::{Judged, Layer};
+use scc_protocol::policy::in_sandbox;
+use scc_protocol::session::git_remote;
+use scc_protocol::tools::SHIMMED_TOOLS;
+use scc_protocol::verdict::{REFUSED, Verdict};
+use scc_rules::tools::find_real;
+use scc_rules::{Judgement, judge_exec};
+use scc_shell::Invocation;
 
 use crate::entry::{Guard, announce, current_directory};
-use crate::event::{Judged, Layer};
-use crate::gate::client;
-use crate::policy::in_sandbox;
-use crate::rules::{Judgement, judge_exec};
-use crate::session::git_remote;
-use crate::shell::Invocation;
-use crate::tools::{SHIMMED_TOOLS, find_real};
-use crate::verdict::{REFUSED, Verdict};
 
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;

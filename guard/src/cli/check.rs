@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
+use scc_protocol::policy::Action;
+use scc_protocol::verdict::{Printable, Verdict};
+use scc_rules::{Examined, Judge, Subject};
 use serde::{Deserialize, Serialize};
 
 use super::flags::{Failure, Flags};
 use crate::entry::{Guard, LONGEST_INPUT, announce, current_directory};
-use crate::policy::Action;
-use crate::rules::{Examined, Judge, Subject};
-use crate::verdict::{Printable, Verdict};
 
 #[derive(Deserialize)]
 struct Request<'a> {

@@ -5,14 +5,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use scc_protocol::policy::{self, Action, CustomRule, Policy, shipped_rules};
+use scc_protocol::verdict::Printable;
+use scc_rules::examples::{self, WORKSPACE, in_fixture_context};
+use scc_rules::{Subject, judge};
 use serde::Deserialize;
 
 use super::flags::{Failure, Flags};
 use crate::entry::Guard;
-use crate::examples::{self, WORKSPACE, in_fixture_context};
-use crate::policy::{self, Action, CustomRule, Policy, shipped_rules};
-use crate::rules::{Subject, judge};
-use crate::verdict::Printable;
 
 /// A directory's policy, which also covers the directories below it.
 const POLICY_FILE: &str = "policy.json";

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::verdict::Verdict;
+use scc_protocol::verdict::Verdict;
 
 pub enum Failure {
     HelpWanted,

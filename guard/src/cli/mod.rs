@@ -8,12 +8,13 @@ mod rules;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use flags::{Failure, Flags};
+use scc_protocol::session::{missing_tool, relay};
+use scc_protocol::verdict::{Printable, REFUSED};
 
 use crate::entry::announce;
 use crate::hook;
-use crate::session::{missing_tool, relay};
-use crate::verdict::{Printable, REFUSED};
+use crate::session;
+use flags::{Failure, Flags};
 
 const USAGE: &str = "\
 Judges the shell commands and git invocations of a coding agent.
@@ -37,28 +38,28 @@ pub fn run(args: &[OsString]) -> u8 {
     let (command, args) = args.split_first().map_or((None, args), |(command, args)| (command.to_str(), args));
     let outcome = match command {
         Some("hook") => Flags::parse(args, &[], 0).map(|flags| hook::run(flags.policy)),
-        Some("conversation") => Ok(crate::session::conversation::run()),
-        Some("notices") => Ok(crate::session::notices::run()),
+        Some("conversation") => Ok(session::conversation::run()),
+        Some("notices") => Ok(session::notices::run()),
         Some(missing_tool::SUBCOMMAND) => {
-            args.iter().for_each(|program| missing_tool::report(&program.to_string_lossy()));
+            args.iter().for_each(|program| scc_gate::client::report_missing_tool(&program.to_string_lossy()));
             Ok(0)
         }
-        Some("status-line") => Ok(crate::session::status_line::run()),
+        Some("status-line") => Ok(session::status_line::run()),
         #[cfg(target_os = "linux")]
-        Some("handoff") => Ok(crate::session::handoff::hook::run()),
+        Some("handoff") => Ok(session::handoff::hook::run()),
         #[cfg(target_os = "linux")]
-        Some(crate::session::handoff::SUBCOMMAND) => crate::session::handoff::attendant::run(args).map_err(Failure::Io),
+        Some(scc_protocol::session::handoff::SUBCOMMAND) => session::handoff::attendant::run(args).map_err(Failure::Io),
         Some("check") => check::run(args),
         Some("rules") => rules::run(args),
         Some("test") => fixtures::run(args),
         #[cfg(target_os = "linux")]
-        Some(name @ ("run" | "serve" | "join")) => Ok(crate::gate::main(name, args)),
+        Some(name @ ("run" | "serve" | "join")) => Ok(scc_gate::main(name, args)),
         Some(relay::SUBCOMMAND) => match args {
-            [socket] => relay::run(socket.as_ref()).map(|()| 0).map_err(Failure::Io),
+            [socket] => session::relay::run(socket.as_ref()).map(|()| 0).map_err(Failure::Io),
             _ => Err(Failure::Usage("name one socket".to_owned())),
         },
         Some(relay::PORT_SUBCOMMAND) => match args.first().and_then(|port| port.to_str()?.parse().ok()) {
-            Some(port) => relay::run_to_port(port).map(|()| 0).map_err(Failure::Io),
+            Some(port) => session::relay::run_to_port(port).map(|()| 0).map_err(Failure::Io),
             None => Err(Failure::Usage("name a port".to_owned())),
         },
         Some("help" | "--help" | "-h") => Err(Failure::HelpWanted),

@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+use scc_protocol::policy::{Action, Rule, shipped_rules};
+use scc_protocol::verdict::Printable;
 use serde::Serialize;
 
 use super::flags::{Failure, Flags};
 use crate::entry::Guard;
-use crate::policy::{Action, Rule, shipped_rules};
-use crate::verdict::Printable;
 
 #[derive(Serialize)]
 struct Row<'a> {

@@ -2,23 +2,14 @@
 
 use std::io;
 
+use scc_gate::client;
+use scc_protocol::session::conversation::{Prompted, SERVICE};
+use scc_protocol::session::handoff::SUMMARISER_VARIABLE;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
-
-use super::handoff::SUMMARISER_VARIABLE;
-use crate::gate::client;
-
-pub const SERVICE: &str = "conversation";
 
 /// Enough for a title.
 const PROMPT_BYTES: usize = 4096;
-
-/// The request to [`SERVICE`].
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Prompted {
-    pub conversation: String,
-    pub prompt: String,
-}
 
 #[derive(Deserialize)]
 struct HookEvent {

@@ -4,48 +4,17 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use crate::gate::client;
-use crate::policy::SANDBOX_POLICY;
+use scc_gate::client;
+use scc_protocol::policy::SANDBOX_POLICY;
+use scc_protocol::session::dev::{Printout, Request, SERVICE, STATUS_FILE, TIME_FIELDS, Verb};
 
 pub const PROGRAM: &str = "scc";
-pub const SERVICE: &str = "dev";
-/// Beside the policy, it holds the [`Printout`] of `scc dev status`.
-pub const STATUS_FILE: &str = "dev-status.json";
-/// Where an envelope's `metadata` says when it was made.
-pub const TIME_FIELDS: [&str; 2] = ["timestamp", "generatedAt"];
 
 const USAGE: &str = "\
 Usage: scc dev status [--json | --pretty]
        scc dev run|logs|health NAME [--json | --pretty] [--output-limit-bytes N]
 
 Inside a sandbox, scc has only these commands. Ask the developer to run any other on the host.";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verb {
-    Run,
-    Logs,
-    Health,
-}
-
-/// Names an action. Its argv and directory are the host's to look up.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
-    pub verb: Verb,
-    pub name: String,
-    pub output_limit: Option<usize>,
-}
-
-/// An answer as the host's `scc` would print it.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Printout {
-    pub stdout: String,
-    pub stderr: String,
-    pub envelope: Value,
-    pub exit_code: u8,
-}
 
 pub fn main(args: &[String]) -> u8 {
     let given = |flag: &str| args.iter().any(|arg| arg == flag);

@@ -4,12 +4,9 @@ pub mod conversation;
 pub mod dev;
 pub mod git_remote;
 pub mod handoff;
-pub mod missing_tool;
 pub mod notices;
 pub mod relay;
 pub mod status_line;
-pub mod terminal;
-pub mod terminfo;
 
 use std::ffi::OsString;
 
@@ -17,7 +14,7 @@ use std::ffi::OsString;
 pub fn run_as(name: &str, args: &[OsString]) -> Option<u8> {
     let main = match name {
         dev::PROGRAM => dev::main,
-        git_remote::PROGRAM => git_remote::main,
+        scc_protocol::session::git_remote::PROGRAM => git_remote::main,
         _ => return None,
     };
     Some(main(&args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect::<Vec<_>>()))

@@ -2,15 +2,11 @@
 
 use std::io::{self, Write};
 
+use scc_gate::client;
+use scc_protocol::session::handoff::SUMMARISER_VARIABLE;
+use scc_protocol::session::notices::SERVICE;
 use serde::Deserialize;
 use serde_json::json;
-
-use super::handoff::SUMMARISER_VARIABLE;
-use crate::gate::client;
-
-/// Takes whether the user will see the answer, which is the lines that the agent has not been given yet.
-/// Any call also shows the host that the agent runs `scc`'s hooks.
-pub const SERVICE: &str = "notices";
 
 #[derive(Deserialize)]
 struct HookEvent {

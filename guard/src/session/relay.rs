@@ -4,7 +4,7 @@
 //! that socket. The supervisor's channel carries only the invitation.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpStream};
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -12,19 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use serde::{Deserialize, Serialize};
-
-use crate::gate::client;
-
-pub const SUBCOMMAND: &str = "relay";
-pub const PORT_SUBCOMMAND: &str = "relay-port";
-pub const BUFFER_SIZE: usize = 128 << 10;
-
-/// Asks a service of the host to connect a relay to this socket. It answers when it has hung up.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Invitation {
-    pub socket: PathBuf,
-}
+use scc_gate::client;
+use scc_protocol::session::relay::{Invitation, copy};
 
 /// The body of `scc-guard relay SOCKET`. The engine tells the host of no end but the relay's exit,
 /// so the process at the socket must not close its writing half early.
@@ -60,19 +49,6 @@ where
 
 fn unbuffered(stream: impl AsFd) -> io::Result<File> {
     stream.as_fd().try_clone_to_owned().map(File::from)
-}
-
-/// Not `io::copy`: its `splice` locks a pipe while it waits, which stalls a dialogue.
-pub fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
-    let mut buffer = vec![0; BUFFER_SIZE];
-    loop {
-        match from.read(&mut buffer) {
-            Ok(0) => return Ok(()),
-            Ok(length) => to.write_all(&buffer[..length])?,
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
 }
 
 /// A stream to one of the host's services.

@@ -7,13 +7,10 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use scc_gate::client;
+use scc_protocol::session::status_line::NETWORK_VARIABLE;
+use scc_protocol::verdict::Printable;
 use serde_json::Value;
-
-use crate::gate::client;
-use crate::verdict::Printable;
-
-/// What confines the session's traffic, in the host's words.
-pub const NETWORK_VARIABLE: &str = "SCC_STATUS_NETWORK";
 
 const LONGEST_INPUT: u64 = 1 << 20;
 const CELLS: usize = 20;

@@ -3,7 +3,6 @@
 //! It speaks the protocol of gitremote-helpers(7). The host believes nothing that it says.
 
 mod objects;
-pub mod wire;
 
 use std::io::{self, Write};
 use std::net::Shutdown;
@@ -11,13 +10,9 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use scc_protocol::session::git_remote::wire::{self, Answer, Direction, Proposal, PushStep, Refs, Request};
 
-use self::wire::{Answer, Direction, Proposal, PushStep, Refs, Request};
 use super::relay::{self, Call};
-
-pub const PROGRAM: &str = "git-remote-scc";
-/// The value of `remote.<name>.vcs` that makes git run [`PROGRAM`].
-pub const VCS: &str = "scc";
 
 pub fn main(args: &[String]) -> u8 {
     let outcome = match args {

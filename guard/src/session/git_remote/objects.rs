@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Read, Write};
 use std::process::{Command, Stdio};
 use std::thread;
 
-use super::wire::{ObjectFormat, Refs};
-use crate::session::relay;
+use scc_protocol::session::git_remote::wire::{ObjectFormat, Refs};
+use scc_protocol::session::relay;
 
 pub fn format() -> io::Result<ObjectFormat> {
     Ok(ObjectFormat::named(text(&["rev-parse", "--show-object-format"], "")?.trim()))

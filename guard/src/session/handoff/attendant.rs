@@ -15,18 +15,20 @@ use nix::sys::prctl;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::{Pid, geteuid, getpid, getsid};
+use scc_gate::family::Family;
+use scc_gate::locked::locked;
+use scc_gate::process_tree::kill_descendants;
+use scc_gate::sys::{self, Standing};
+use scc_gate::terminal::SavedTerminal;
+use scc_protocol::channel;
+use scc_protocol::exit_code;
+use scc_protocol::session::handoff::{PLAN_VARIABLE, Plan};
 
+use super::author;
 use super::gauge::Gauge;
 use super::hook::{Call, Moment, Pause, SOCKET_VARIABLE};
 use super::letter::Letter;
 use super::transcript::{Reading, latest_reading};
-use super::{PLAN_VARIABLE, Plan, author};
-use crate::channel;
-use crate::family::{Family, exit_code};
-use crate::locked::locked;
-use crate::process_tree::kill_descendants;
-use crate::session::terminal::SavedTerminal;
-use crate::sys::{self, Standing};
 
 /// How long an agent gets to save its transcript and tidy the terminal.
 const GRACE: Duration = Duration::from_secs(5);

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use scc_gate::client;
+use scc_gate::sys::{self, Standing};
+use scc_protocol::session::handoff::{Draft, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
 
 use super::excerpt::{Excerpt, clip};
 use super::hook::{Moment, Pause, SOCKET_VARIABLE};
 use super::letter::Letter;
-use super::{Draft, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
-use crate::gate::client;
-use crate::sys::{self, Standing};
 
 const INSTRUCTIONS: &str = include_str!("../../../../hooks/handoff/summarise.md");
 /// Well within the time that the agent gives its hook.

@@ -7,9 +7,9 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
+use scc_protocol::session::handoff::LONGEST_SUMMARY;
 use serde_json::Value;
 
-use super::LONGEST_SUMMARY;
 use super::letter::is_letter;
 
 /// The opening prompt holds the goal, or the previous document, so it is kept whole.

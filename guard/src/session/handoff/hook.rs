@@ -7,12 +7,12 @@ use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::PathBuf;
 
 use nix::unistd::{getppid, getsid};
+use scc_protocol::channel;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::excerpt::{clip, text_of};
 use super::letter;
-use crate::channel;
 use crate::entry::LONGEST_INPUT;
 
 /// The name of the attendant's abstract socket.

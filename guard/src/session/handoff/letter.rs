@@ -8,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use super::Filed;
+use scc_protocol::session::handoff::Filed;
 
 const OPENING: &str = "Continue from hand-off ";
 

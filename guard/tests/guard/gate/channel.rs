@@ -5,9 +5,9 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
 
-use scc_guard::channel::{self, GateState, Release, ToHost, ToSupervisor};
-use scc_guard::event::{Event, HOOKS_SKIPPED};
-use scc_guard::policy::Policy;
+use scc_protocol::channel::{self, GateState, Release, ToHost, ToSupervisor};
+use scc_protocol::event::{Event, HOOKS_SKIPPED};
+use scc_protocol::policy::Policy;
 use serde_json::json;
 
 use crate::rules::scratch::{GUARD, Scratch, stdout};

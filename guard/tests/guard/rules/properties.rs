@@ -6,9 +6,11 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use scc_guard::policy::{Action, BranchPattern, CustomRule, NetworkMode, NetworkPolicy, Policy, Rule, shipped_rules};
-use scc_guard::rules::{Context, Subject, explain, judge};
-use scc_guard::verdict::Verdict;
+use scc_protocol::policy::{
+    Action, BranchPattern, CustomRule, NetworkMode, NetworkPolicy, Policy, Rule, shipped_rules,
+};
+use scc_protocol::verdict::Verdict;
+use scc_rules::{Context, Subject, explain, judge};
 use serde_json::Value;
 
 use super::scratch::{Scratch, fixtures, outcome};
@@ -19,7 +21,7 @@ fn fixture_commands() -> Vec<(Policy, String)> {
     let entries = |directory| fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path());
     let mut commands = Vec::new();
     for file in entries(fixtures()).flat_map(entries).filter(|file| file.extension() == Some("jsonl".as_ref())) {
-        let policy = scc_guard::policy::read(&file.with_file_name("policy.json")).unwrap();
+        let policy = scc_protocol::policy::read(&file.with_file_name("policy.json")).unwrap();
         for line in fs::read_to_string(&file).unwrap().lines() {
             commands.push((policy.clone(), line.parse::<Value>().unwrap()["command"].as_str().unwrap().to_owned()));
         }
@@ -61,7 +63,7 @@ fn policies(custom_rules: Vec<CustomRule>) -> impl Strategy<Value = Policy> {
 fn a_stricter_policy_never_allows_more() {
     let scratch = Scratch::new();
     let commands: Vec<String> = fixture_commands().into_iter().map(|(_, command)| command).collect();
-    let custom_rules = scc_guard::policy::read(&fixtures().join("organisation/policy.json")).unwrap().custom_rules;
+    let custom_rules = scc_protocol::policy::read(&fixtures().join("organisation/policy.json")).unwrap().custom_rules;
     let inputs = (policies(custom_rules.clone()), policies(custom_rules), subsequence(commands, 1..=3), any::<bool>());
 
     let config = Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };

@@ -3,9 +3,9 @@
 use std::fs;
 use std::time::Duration;
 
-use scc_guard::policy::Policy;
-use scc_guard::rules::Context;
-use scc_guard::tools::find_real;
+use scc_protocol::policy::Policy;
+use scc_rules::Context;
+use scc_rules::tools::find_real;
 use serde_json::json;
 
 use super::scratch::{Scratch, outcome, refusal};

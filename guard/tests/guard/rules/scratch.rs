@@ -6,9 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use scc_guard::policy::Policy;
-use scc_guard::rules::{Context, Subject, judge};
-use scc_guard::verdict::Verdict;
+use scc_protocol::policy::Policy;
+use scc_protocol::verdict::Verdict;
+use scc_rules::{Context, Subject, judge};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -3,7 +3,7 @@ use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 
-use scc_guard::tools::SHIMMED_TOOLS;
+use scc_protocol::tools::SHIMMED_TOOLS;
 
 use super::scratch::{GUARD, Scratch, refusal, stderr, stdout, succeed, with_input};
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use scc_guard::shell::{Invocation, Step, Word};
+use scc_shell::{Invocation, Step, Word};
 use tempfile::TempDir;
 
 /// Besides the stubs, the only programs that the text can find. None of them can do harm here.

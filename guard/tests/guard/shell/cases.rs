@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use scc_guard::shell::{Access, Input, Invocation, Start, Step, Word};
+use scc_shell::{Access, Input, Invocation, Start, Step, Word};
 
 use super::bash::Bash;
 use super::{read, read_in};
@@ -144,7 +144,7 @@ fn redirections_are_steps() {
 #[test]
 fn a_final_argv_is_its_own_first_step() {
     let argv = ["bash", "-c", "-l", "git \"$1\" --hard", "_", "reset"].map(str::to_owned);
-    let steps = scc_guard::shell::read_argv(&argv, Start { directory: None, variable: &|_| None }).unwrap();
+    let steps = scc_shell::read_argv(&argv, Start { directory: None, variable: &|_| None }).unwrap();
     let expected = [&argv[..], &["git", "reset", "--hard"].map(str::to_owned)];
     assert_eq!(steps, expected.map(|argv| Step::Run(Invocation::from_argv(argv, None))));
 }

@@ -1,6 +1,6 @@
 //! Large and deep text. These run on a test thread's small stack, in a build with no optimisation.
 
-use scc_guard::shell::{MAX_DEPTH, MAX_TEXT, Step, Unreadable};
+use scc_shell::{MAX_DEPTH, MAX_TEXT, Step, Unreadable};
 
 use super::read;
 

@@ -10,7 +10,7 @@ mod properties;
 
 use std::path::Path;
 
-use scc_guard::shell::{self, Start, Step, Unreadable};
+use scc_shell::{Start, Step, Unreadable};
 
 /// Reads text in `directory`, which is also the home directory.
 fn read_in(directory: &Path, text: &str) -> Result<Vec<Step>, Unreadable> {
@@ -19,7 +19,7 @@ fn read_in(directory: &Path, text: &str) -> Result<Vec<Step>, Unreadable> {
         "API_TOKEN" => Some("hunter2".to_owned()),
         _ => None,
     };
-    shell::read(text, Start { directory: Some(directory), variable: &variable })
+    scc_shell::read(text, Start { directory: Some(directory), variable: &variable })
 }
 
 fn read(text: &str) -> Result<Vec<Step>, Unreadable> {

@@ -7,9 +7,9 @@ use std::env;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestCaseResult, TestRunner};
-use scc_guard::policy::{Action, Policy};
-use scc_guard::rules::{Context, Subject, judge};
-use scc_guard::shell::Step;
+use scc_protocol::policy::{Action, Policy};
+use scc_rules::{Context, Subject, judge};
+use scc_shell::Step;
 
 use super::bash::Bash;
 use super::generate::{self, BASH_FORMS, POSIX_FORMS, fill};

@@ -1,0 +1,227 @@
+//! Answers the calls that arrive on a listener.
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal, Write};
+use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::unistd::Pid;
+use scc_protocol::channel::{self, ALLOW_ONCE, Answer};
+use scc_protocol::event::{Judged, Layer};
+use scc_protocol::policy::{HostPattern, Loaded};
+use scc_protocol::verdict::{Finding, Verdict};
+use serde_json::json;
+
+use super::case::{Case, Examiner};
+use super::host::Host;
+use super::kill_order::KillOrder;
+use super::ledger::Ledger;
+use super::pool;
+use super::recent::{Outcome, Recent, plain_commands};
+use crate::client::{Question, Receipt};
+use crate::inspect::{Caller, Kind, Obstacle, Process};
+use crate::locked::locked;
+use crate::sys::{Call, ExecCall, Listener, Notification};
+
+/// How long a client may take to put its question or to read the answer.
+const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Whose execs a listener hears.
+pub enum Tree {
+    /// A command's. Its stderr is held for as long as the command itself runs.
+    Command { stderr: Weak<File> },
+    /// The supervisor's own, when the rules ask a repository. They are gated like any other, so
+    /// that nothing is gained by taking over such a git.
+    Queries,
+}
+
+pub struct Keeper {
+    examiner: Examiner,
+    ledger: Ledger,
+    recent: Mutex<Recent>,
+    /// Held while a report is settled, since two hooks on one tool call run side by side.
+    reporting: Mutex<()>,
+    /// Set only in a sandbox, once its main command has joined.
+    kill_order: OnceLock<KillOrder>,
+}
+
+impl Keeper {
+    pub fn new(loaded: Loaded, host: Option<Arc<Host>>) -> io::Result<Arc<Self>> {
+        let ledger = Ledger { host, allow_once: loaded.policy.allow_once, refusals: AtomicUsize::new(0) };
+        let examiner = Examiner::new(loaded)?;
+        Ok(Arc::new(Self {
+            examiner,
+            ledger,
+            recent: Mutex::default(),
+            reporting: Mutex::default(),
+            kill_order: OnceLock::new(),
+        }))
+    }
+
+    pub fn watch(self: &Arc<Self>, listener: Listener, tree: Tree) -> io::Result<()> {
+        let keeper = self.clone();
+        pool::serve(listener, move |notification| keeper.attend(notification, &tree))
+    }
+
+    pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
+        self.examiner.allow_hosts(hosts);
+    }
+
+    /// From now on, a lack of memory kills every other process before this command.
+    pub fn kill_last(&self, main: Pid) {
+        self.kill_order.get_or_init(|| KillOrder::around(main));
+    }
+
+    fn attend(&self, notification: Notification, tree: &Tree) {
+        let caller = Caller { thread: notification.thread };
+        match notification.call {
+            Call::Knock => notification.acknowledge(),
+            Call::Connect => {
+                let Ok((ours, theirs)) = UnixStream::pair() else { return notification.fail(Errno::EAGAIN) };
+                notification.hand_over(theirs.into());
+                if let Some(question) = read_question(&ours) {
+                    self.reply(&ours, question, caller);
+                }
+            }
+            Call::Exec(call) => match catch_unwind(AssertUnwindSafe(|| self.decide(&notification, call, tree))) {
+                Ok(Ok(())) => notification.proceed(),
+                Ok(Err(errno)) => notification.fail(errno),
+                Err(_panic) => notification.fail(Errno::EACCES),
+            },
+        }
+    }
+
+    fn decide(&self, notification: &Notification, call: ExecCall, tree: &Tree) -> Result<(), Errno> {
+        let caller = Caller { thread: notification.thread };
+        if let (Some(order), Tree::Command { .. }) = (self.kill_order.get(), tree) {
+            order.place(caller, &self.examiner.contents);
+        }
+        let case = match (self.examiner.examine(caller, call), tree) {
+            (Ok(None), _) => return Ok(()),
+            (Ok(Some(case)), _) => case,
+            (Err(Obstacle::Invalid(errno)), _) => return Err(errno),
+            // Until its first exec, a query shares the supervisor's own hidden memory.
+            (Err(Obstacle::HiddenCaller), Tree::Queries) => return Ok(()),
+            (Err(Obstacle::HiddenCaller), _) => self.examiner.blind_case(
+                vec![format!("(a program started by process {})", caller.thread).into()],
+                "the gate cannot read what this process wants to run",
+                "run it as the same user as the supervisor",
+            ),
+            (Err(Obstacle::UnreadableProgram(path)), _) => self.examiner.blind_case(
+                vec![path],
+                "the gate cannot read this program, so it could be a copy of a guarded tool",
+                "make the file readable",
+            ),
+        };
+
+        let Tree::Command { stderr } = tree else {
+            return if matches!(case.judged.verdict, Verdict::Block(_)) { Err(Errno::EACCES) } else { Ok(()) };
+        };
+        let Some(finding) = case.judged.verdict.finding() else {
+            self.ledger.record_allowed(&case.judged, &case.environment);
+            return Ok(());
+        };
+        // An interrupted caller will ask again, and a dead one's number may be another's by now.
+        let process = caller.process().filter(|_| notification.is_waiting()).ok_or(Errno::EACCES)?;
+        let repeated = locked(&self.recent).repeated(process, &finding.rule, &case.argv);
+        match repeated.unwrap_or_else(|| self.conclude(&case, finding, process, stderr)) {
+            Outcome::Passed => Ok(()),
+            Outcome::Refused(_) => Err(Errno::EACCES),
+        }
+    }
+
+    /// Audits a finding, tells whom it concerns, and remembers the outcome.
+    fn conclude(&self, case: &Case, finding: &Finding, process: Process, session: &Weak<File>) -> Outcome {
+        let (caller, verdict) = (Caller { thread: process.id }, &case.judged.verdict);
+        let caller_kind = self.examiner.contents.kind_of_caller(caller);
+        let is_refusal = matches!(verdict, Verdict::Block(_));
+        let alias = caller.parent().and_then(Caller::process).filter(|_| caller_kind == Some(Kind::Git));
+        let already_passed = {
+            let mut recent = locked(&self.recent);
+            alias.is_some_and(|alias| recent.has_passed(alias, &finding.rule))
+                || recent.take_announcement(&finding.rule, &case.argv, is_refusal)
+        };
+
+        let outcome = match (!already_passed).then(|| self.ledger.settle(&case.judged, finding, &case.environment)) {
+            None | Some(Receipt { released: true, .. }) => Outcome::Passed,
+            Some(Receipt { postscript, .. }) if is_refusal => {
+                let text = format!("{verdict}{postscript}");
+                // A shim asks for the text and prints it, which works wherever its stderr leads.
+                if caller_kind != Some(Kind::Guard) && write_to(caller, &text).is_err() {
+                    tell_session(session, caller, &text);
+                }
+                Outcome::Refused(text)
+            }
+            Some(_) => {
+                tell_session(session, caller, &verdict.to_string());
+                Outcome::Passed
+            }
+        };
+        locked(&self.recent).decide(process, &finding.rule, &case.argv, outcome.clone());
+        outcome
+    }
+
+    pub fn reply(&self, socket: &UnixStream, question: Question, caller: Caller) {
+        let answer = catch_unwind(AssertUnwindSafe(|| self.answer(question, caller)));
+        // A client that has left wants no answer.
+        let _ = channel::send(socket, &answer.unwrap_or_else(|_panic| Err("the supervisor failed".to_owned())));
+    }
+
+    fn answer(&self, question: Question, caller: Caller) -> Answer {
+        let Loaded { policy, path, .. } = &*self.examiner.loaded();
+        match question {
+            Question::Policy => Ok(json!([policy, path])),
+            Question::Report(judged) => Ok(json!(self.take_report(&judged))),
+            Question::LastRefusal => Ok(json!(caller.process().and_then(|it| locked(&self.recent).last_refusal(it)))),
+            Question::RefusalCount => Ok(json!(self.ledger.refusals.load(Ordering::Relaxed))),
+            Question::Service { name, body } if name != ALLOW_ONCE => match &self.ledger.host {
+                Some(host) => host.call(&name, body, Duration::MAX),
+                None => Err("this gate was started without scc, so there is no host to ask".to_owned()),
+            },
+            Question::Service { .. } | Question::Join(_) => Err("that is not for a process under the gate".to_owned()),
+        }
+    }
+
+    /// Anything under the gate can send a report, so one can add to the log but never speak for the gate.
+    fn take_report(&self, judged: &Judged) -> Receipt {
+        let Some(finding) = judged.verdict.finding().filter(|_| judged.layer != Layer::Gate) else {
+            if judged.layer == Layer::Shim {
+                self.ledger.record_allowed(judged, &[]);
+            }
+            return Receipt::default();
+        };
+        let _reporting = locked(&self.reporting);
+        if let Some(receipt) = locked(&self.recent).receipt_for(judged) {
+            return receipt;
+        }
+        let receipt = self.ledger.settle(judged, finding, &[]);
+        if judged.layer == Layer::Hook && (receipt.released || matches!(judged.verdict, Verdict::Warn(_))) {
+            let commands = plain_commands(judged);
+            locked(&self.recent).announce(&finding.rule, &commands, receipt.released);
+        }
+        locked(&self.recent).keep_receipt(judged, &receipt);
+        receipt
+    }
+}
+
+pub fn read_question(socket: &UnixStream) -> Option<Question> {
+    socket.set_read_timeout(Some(CLIENT_PATIENCE)).and(socket.set_write_timeout(Some(CLIENT_PATIENCE))).ok()?;
+    channel::receive(BufReader::new(socket)).ok()?
+}
+
+fn write_to(caller: Caller, text: &str) -> io::Result<()> {
+    caller.stderr()?.write_all(text.as_bytes())
+}
+
+/// Writes to the stderr that the whole command was given, so that a warning changes no output that
+/// a script captures. A terminal that the caller is not using may be an agent's screen, and is spared.
+fn tell_session(session: &Weak<File>, caller: Caller, text: &str) {
+    let on_terminal = || caller.stderr().is_ok_and(|stderr| stderr.is_terminal());
+    if let Some(stderr) = session.upgrade().filter(|stderr| !stderr.is_terminal() || on_terminal()) {
+        let _ = (&*stderr).write_all(text.as_bytes());
+    }
+}

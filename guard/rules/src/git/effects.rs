@@ -1,0 +1,133 @@
+//! Notes what a git command will have done by the time that later steps of the same text run.
+
+use std::path::{Path, PathBuf};
+
+use scc_shell::Word;
+
+use super::call::Call;
+use super::saving::saved_by;
+use crate::case::{Earlier, SaveAttempt, Saved};
+use crate::options::Grammar;
+use crate::places::resolve;
+use crate::repository::normalise_key;
+
+const CONFIG: Grammar =
+    Grammar("f|file= blob= t|type= default= comment= value= get get-all get-regexp unset unset-all");
+const NEW_REPOSITORY: Grammar = Grammar(
+    "b|branch= initial-branch= o|origin= c|config= u|upload-pack= j|jobs= depth= filter= reference= template= \
+     object-format= ref-format= separate-git-dir=",
+);
+const REMOTE_ADD: Grammar = Grammar("t|track= m|master= mirror?");
+
+const READ_ONLY: [&str; 12] = [
+    "blame",
+    "cat-file",
+    "describe",
+    "diff",
+    "grep",
+    "log",
+    "ls-files",
+    "merge-base",
+    "rev-list",
+    "rev-parse",
+    "show",
+    "status",
+];
+
+pub fn note(earlier: &mut Earlier, call: Call) {
+    if READ_ONLY.contains(&call.name) {
+        return;
+    }
+    let directory = call.repository.location.plain_directory().map(Path::to_owned);
+    earlier.saved = directory.zip(saved_by(call, earlier));
+    earlier.may_have_changed_anything = true;
+    note_save_attempt(earlier, call);
+    match call.name {
+        "add" | "stage" => {
+            earlier.staged = true;
+            earlier.staged_empty |= Grammar("N|intent-to-add").parse(call.args).has("intent-to-add");
+        }
+        "clone" | "init" => {
+            earlier.created_repository = true;
+            earlier.new_repositories.extend(new_repository(call).map(|directory| (directory, true)));
+        }
+        "worktree" => {
+            earlier.added_worktree |=
+                !matches!(call.action().0.and_then(Word::known), Some("list" | "remove" | "prune"))
+        }
+        "commit" | "am" => {
+            earlier.staged = false;
+            earlier.grown_branches.push(earlier.branch.clone());
+        }
+        "config" => note_setting(earlier, call),
+        "read-tree" | "update-index" => earlier.unstaged = true,
+        "remote" => note_remote(earlier, call),
+        _ => {}
+    }
+}
+
+/// The directory in which `git init` or `git clone` makes a repository that is whole in itself.
+fn new_repository(call: Call) -> Option<PathBuf> {
+    let args = NEW_REPOSITORY.parse(call.args);
+    if args.hides_options
+        || args.has_any(&["help", "separate-git-dir", "config"])
+        || call.repository.is_named_explicitly()
+    {
+        return None;
+    }
+    let name = match (call.name, &args.operands[..]) {
+        ("init", []) => ".",
+        ("init", [directory]) | ("clone", [_, directory]) => directory.known()?,
+        ("clone", [url]) => url.known()?.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next()?,
+        _ => return None,
+    };
+    Some(resolve(&call.repository.location.directory.as_ref()?.join(name)))
+}
+
+fn note_save_attempt(earlier: &mut Earlier, call: Call) {
+    match (&earlier.saved, call.name) {
+        (Some((directory, Saved::InHistory)), name) => {
+            let directory = directory.clone();
+            earlier.save_attempt = Some(SaveAttempt { directory, is_commit: name == "commit", merge_followed: false });
+        }
+        (_, "cherry-pick" | "merge" | "pull" | "rebase" | "revert") => {
+            earlier.save_attempt.iter_mut().for_each(|attempt| attempt.merge_followed = true);
+        }
+        // These can bring the edits back into the working tree.
+        (_, "reset" | "stash") => earlier.save_attempt = None,
+        _ => {}
+    }
+}
+
+fn note_setting(earlier: &mut Earlier, call: Call) {
+    let args = CONFIG.parse(call.args);
+    let operands = match args.operand(0).and_then(Word::known) {
+        Some("get" | "unset" | "list") => return,
+        Some("set") => &args.operands[1..],
+        _ => &args.operands[..],
+    };
+    let [key, value, ..] = operands else { return };
+    if !args.has_any(&["get", "get-all", "get-regexp", "unset", "unset-all"]) {
+        match key.known() {
+            Some(key) => earlier.settings.push((normalise_key(key), (*value).clone())),
+            None => earlier.rewrote_config = true,
+        }
+    }
+}
+
+fn note_remote(earlier: &mut Earlier, call: Call) {
+    let args = REMOTE_ADD.parse(call.args);
+    if let [action, name, ..] = args.operands[..]
+        && action.known() == Some("set-url")
+    {
+        earlier.settings.push((format!("remote.{name}.pushurl"), Word::unknown()));
+    }
+    let Some(name) = args.operand(1).filter(|_| args.has("mirror")) else { return };
+    let direction = args.value("mirror").and_then(Word::known);
+    if direction != Some("fetch") {
+        earlier.settings.push((format!("remote.{name}.mirror"), "true".into()));
+    }
+    if direction != Some("push") {
+        earlier.settings.push((format!("remote.{name}.fetch"), "+refs/*:refs/*".into()));
+    }
+}
