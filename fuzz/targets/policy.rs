@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     assert_eq!(Policy::from_json(&written).as_ref(), Ok(&policy));
 
     let mut tightened = Policy::from_json(br#"{"action": "allow", "network": {"mode": "open"}}"#).unwrap();
-    tightened.workspace = policy.workspace.clone();
+    tightened.set_workspace(policy.workspace.clone());
     tightened.tighten(&policy);
     for command in COMMANDS {
         let action = |policy| judge(policy, Subject::Text(command), &context()).action();

@@ -34,8 +34,8 @@ impl Guard {
     /// If so, they are in force from here on.
     pub fn learn_hosts(&mut self) -> bool {
         let Some(Ok(current)) = self.loaded.in_sandbox.then(client::policy) else { return false };
-        let hosts = &mut self.loaded.policy.network.allowed_hosts;
-        std::mem::replace(hosts, current.policy.network.allowed_hosts) != *hosts
+        let hosts = &mut self.loaded.policy.network_mut().allowed_hosts;
+        std::mem::replace(hosts, current.policy.network.allowed_hosts.clone()) != *hosts
     }
 
     pub fn context<'a>(&'a self, directory: &'a Path) -> Context<'a> {

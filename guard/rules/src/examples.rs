@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use scc_protocol::policy::{CustomRule, Policy};
+use scc_protocol::policy::{CustomRule, Policy, PolicySettings};
 use scc_protocol::verdict::Verdict;
 
 use crate::{Context, Subject, explain};
@@ -18,7 +18,11 @@ pub fn in_fixture_context<T>(gate_in_force: bool, in_sandbox: bool, act: impl Fn
 
 /// A line for each example that fails. An example is about whether its rule fires, whatever the policy then does.
 pub fn failures(rule: &CustomRule) -> Vec<String> {
-    let policy = Policy { custom_rules: vec![CustomRule { action: None, ..rule.clone() }], ..Policy::default() };
+    let custom_rules = vec![CustomRule { action: None, ..rule.clone() }];
+    let policy = match Policy::new(PolicySettings { custom_rules, ..PolicySettings::default() }) {
+        Ok(policy) => policy,
+        Err(problem) => return vec![problem],
+    };
     let fires = |example: &str| {
         let (_, steps) = in_fixture_context(false, false, |it| explain(&policy, Subject::Text(example), it));
         steps.iter().flat_map(|step| &step.verdicts).filter_map(Verdict::finding).any(|it| it.rule == rule.id)

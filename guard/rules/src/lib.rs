@@ -135,11 +135,11 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use scc_protocol::policy::Action;
+    use scc_protocol::policy::{Action, PolicySettings};
 
     #[test]
     fn a_panic_in_a_rule_is_a_refusal_under_any_policy() {
-        let policy = Policy { action: Action::Allow, ..Policy::default() };
+        let policy = Policy::new(PolicySettings { action: Action::Allow, ..PolicySettings::default() }).unwrap();
         let context = Context::new(Path::new("/"), &[]);
         let judge = Judge::new(&policy, &context);
 

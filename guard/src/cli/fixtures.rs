@@ -79,7 +79,8 @@ impl Tally {
         let own_path = Some(directory.join(POLICY_FILE)).filter(|path| is_top_free && path.exists());
         let own = own_path.map(|path| policy::read(&path)).transpose().map_err(Failure::Input)?;
         self.check_examples(own.iter().flat_map(|own| &own.custom_rules));
-        let policy = Policy { workspace: Some(WORKSPACE.into()), ..own.unwrap_or_else(|| inherited.clone()) };
+        let mut policy = own.unwrap_or_else(|| inherited.clone());
+        policy.set_workspace(Some(WORKSPACE.into()));
 
         let entries = fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = entries.map_err(|error| unreadable(directory, error))?;

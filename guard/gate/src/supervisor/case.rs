@@ -73,7 +73,7 @@ impl Examiner {
     }
 
     pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
-        Arc::make_mut(&mut locked(&self.loaded)).policy.network.allowed_hosts = hosts;
+        Arc::make_mut(&mut locked(&self.loaded)).policy.network_mut().allowed_hosts = hosts;
     }
 
     /// `None` for an exec that may proceed without a word.

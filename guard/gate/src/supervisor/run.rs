@@ -46,7 +46,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
     // Otherwise each command would bring its own idea of what lies outside the workspace.
     if loaded.policy.workspace.is_none() {
         let here = std::env::current_dir().cannot("find the current directory")?;
-        loaded.policy.workspace = workspace_around(&here, std::env::home_dir().as_deref());
+        loaded.policy.set_workspace(workspace_around(&here, std::env::home_dir().as_deref()));
     }
 
     let started = start(loaded, host.clone(), command);

@@ -9,9 +9,10 @@ mod hook_runners;
 mod load;
 mod network;
 
+use std::ops::Deref;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use actions::{Action, RuleActions, RuleSetting};
 pub use branch::BranchPattern;
@@ -28,11 +29,21 @@ pub const VERSION: u32 = 1;
 /// Checkpoints keep a file that git does not ignore up to this size, whatever `largest_kept_file` says.
 pub const LARGEST_UNIGNORED_FILE: u64 = 1 << 30;
 
+/// Settings that have passed [`Policy::new`]. They are read as a [`PolicySettings`], and change only
+/// through methods that keep them valid.
+///
 /// The default is the built-in policy: block, with every rule on and no host allowed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "PolicySettings")]
+pub struct Policy {
+    settings: PolicySettings,
+}
+
+/// What a policy file says, before it has been validated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
-pub struct Policy {
+pub struct PolicySettings {
     pub version: u32,
     /// Where the policy came from, for people to read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,7 +73,7 @@ pub struct Policy {
     pub allow_once: bool,
 }
 
-impl Default for Policy {
+impl Default for PolicySettings {
     fn default() -> Self {
         Self {
             version: VERSION,
@@ -83,7 +94,35 @@ impl Default for Policy {
     }
 }
 
+impl Deref for Policy {
+    type Target = PolicySettings;
+
+    fn deref(&self) -> &PolicySettings {
+        &self.settings
+    }
+}
+
+impl TryFrom<PolicySettings> for Policy {
+    type Error = String;
+
+    fn try_from(settings: PolicySettings) -> Result<Self, String> {
+        Self::new(settings)
+    }
+}
+
+impl Serialize for Policy {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.settings.serialize(serializer)
+    }
+}
+
 impl Policy {
+    /// Refuses settings that would otherwise be accepted and have no effect.
+    pub fn new(settings: PolicySettings) -> Result<Self, String> {
+        settings.validate()?;
+        Ok(Self { settings })
+    }
+
     /// Parses and validates a policy. `block_*` switches may also stand at the top level, as they
     /// do in an organisation's `safety_net` object.
     pub fn from_json(json: &[u8]) -> Result<Self, String> {
@@ -96,9 +135,7 @@ impl Policy {
                 rules.entry(key).or_insert(value);
             }
         }
-        let policy: Self = serde_json::from_value(fields.into()).map_err(|error| error.to_string())?;
-        policy.validate()?;
-        Ok(policy)
+        serde_json::from_value(fields.into()).map_err(|error| error.to_string())
     }
 
     /// The text of a policy file. It fails if the guard would not read one so large.
@@ -119,8 +156,31 @@ impl Policy {
         format!("{:032x}", json.iter().fold(OFFSET, |hash, byte| (hash ^ u128::from(*byte)).wrapping_mul(PRIME)))
     }
 
-    /// Finds what would otherwise be accepted and have no effect.
-    pub fn validate(&self) -> Result<(), String> {
+    /// Any network policy is valid, because each of its patterns was checked when it was parsed.
+    pub fn network_mut(&mut self) -> &mut NetworkPolicy {
+        &mut self.settings.network
+    }
+
+    /// A relative path is taken from the current directory, so that the policy holds only absolute ones.
+    pub fn set_workspace(&mut self, workspace: Option<PathBuf>) {
+        self.settings.workspace = match workspace {
+            Some(path) if path.is_relative() => std::path::absolute(path).ok(),
+            workspace => workspace,
+        };
+    }
+
+    pub fn set_largest_kept_file(&mut self, bytes: Option<u64>) {
+        self.settings.largest_kept_file = bytes;
+    }
+
+    /// As [`PolicySettings::tighten`]. The result has the rules of both, so each key still names a rule.
+    pub fn tighten(&mut self, other: &Self) {
+        self.settings.tighten(other);
+    }
+}
+
+impl PolicySettings {
+    fn validate(&self) -> Result<(), String> {
         if self.version != VERSION {
             return Err(format!(
                 "policy version {} is not supported; this guard reads version {VERSION}",
@@ -225,6 +285,18 @@ mod tests {
         for json in [r#"{"acton": "warn"}"#, r#"{"rules": {"git.typo": false}}"#, r#"{"version": 2}"#, "[]", ""] {
             assert!(Policy::from_json(json.as_bytes()).is_err(), "{json}");
         }
+    }
+
+    #[test]
+    fn no_route_leads_to_an_invalid_policy() {
+        assert!(Policy::new(PolicySettings::default()).is_ok());
+        assert!(Policy::new(PolicySettings { version: 2, ..PolicySettings::default() }).is_err());
+        for json in [r#"{"rules": {"git.typo": false}}"#, r#"{"workspace": "here"}"#] {
+            assert!(serde_json::from_str::<Policy>(json).is_err(), "{json}");
+        }
+        let mut policy = Policy::default();
+        policy.set_workspace(Some("here".into()));
+        assert!(policy.validate().is_ok());
     }
 
     #[test]

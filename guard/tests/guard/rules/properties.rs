@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use scc_protocol::policy::{
-    Action, BranchPattern, CustomRule, NetworkMode, NetworkPolicy, Policy, Rule, shipped_rules,
+    Action, BranchPattern, CustomRule, NetworkMode, NetworkPolicy, Policy, PolicySettings, Rule, shipped_rules,
 };
 use scc_protocol::verdict::Verdict;
 use scc_rules::{Context, Subject, explain, judge};
@@ -46,7 +46,7 @@ fn policies(custom_rules: Vec<CustomRule>) -> impl Strategy<Value = Policy> {
     let rules = prop::collection::vec((select(keys), action()), 0..12);
     (action(), rules, subsequence(custom_rules, 0..=2), branches(), branches(), network, prop::bool::weighted(0.1))
         .prop_map(|(action, rules, custom_rules, protected_branches, lease_branches, network, refuse_network_tools)| {
-            Policy {
+            Policy::new(PolicySettings {
                 action,
                 rules: rules.into_iter().collect(),
                 custom_rules,
@@ -54,8 +54,9 @@ fn policies(custom_rules: Vec<CustomRule>) -> impl Strategy<Value = Policy> {
                 lease_branches,
                 network,
                 refuse_network_tools,
-                ..Policy::default()
-            }
+                ..PolicySettings::default()
+            })
+            .unwrap()
         })
 }
 
@@ -63,14 +64,15 @@ fn policies(custom_rules: Vec<CustomRule>) -> impl Strategy<Value = Policy> {
 fn a_stricter_policy_never_allows_more() {
     let scratch = Scratch::new();
     let commands: Vec<String> = fixture_commands().into_iter().map(|(_, command)| command).collect();
-    let custom_rules = scc_protocol::policy::read(&fixtures().join("organisation/policy.json")).unwrap().custom_rules;
+    let custom_rules =
+        scc_protocol::policy::read(&fixtures().join("organisation/policy.json")).unwrap().custom_rules.clone();
     let inputs = (policies(custom_rules.clone()), policies(custom_rules), subsequence(commands, 1..=3), any::<bool>());
 
     let config = Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(config).run(&inputs, |(first, second, commands, gate_in_force)| {
         let mut stricter = first.clone();
         stricter.tighten(&second);
-        prop_assert_eq!(stricter.validate(), Ok(()));
+        prop_assert_eq!(Policy::new(PolicySettings::clone(&stricter)).err(), None);
         let (text, context) = (commands.join("\n"), Context { gate_in_force, ..scratch.context() });
         let action = |policy| judge(policy, Subject::Text(&text), &context).action();
         prop_assert!(action(&stricter) >= action(&first).max(action(&second)));

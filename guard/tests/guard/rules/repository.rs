@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use scc_protocol::policy::Policy;
+use scc_protocol::policy::{Policy, PolicySettings};
 use scc_rules::Context;
 use scc_rules::tools::find_real;
 use serde_json::json;
@@ -196,11 +196,12 @@ fn a_policy_that_allows_clean_still_keeps_a_bare_repository() {
 #[test]
 fn protected_and_lease_branches_follow_where_a_push_really_goes() {
     let scratch = Scratch::new();
-    let policy = Policy {
+    let policy = Policy::new(PolicySettings {
         protected_branches: vec!["main".parse().unwrap()],
         lease_branches: vec!["spike".parse().unwrap()],
-        ..Policy::default()
-    };
+        ..PolicySettings::default()
+    })
+    .unwrap();
     for (text, expected) in [
         ("git push", "git.protected_branch"),
         ("git push origin @", "git.protected_branch"),
@@ -232,7 +233,7 @@ fn what_no_checkpoint_keeps_may_not_be_deleted_outside_generated_directories() {
         "mkdir data && echo '*.db' >> .gitignore && head -c 2000 /dev/zero | tee data/a.db data/a.csv build/a.db",
     );
     fs::File::create(scratch.work.join("huge.csv")).unwrap().set_len(2 << 30).unwrap();
-    let policy = Policy { largest_kept_file: Some(1000), ..Policy::default() };
+    let policy = Policy::new(PolicySettings { largest_kept_file: Some(1000), ..PolicySettings::default() }).unwrap();
     let git = find_real("git", false);
     let sandbox = Context { in_sandbox: true, git: git.as_deref(), ..scratch.context() };
 
