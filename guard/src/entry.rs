@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use scc_gate::client;
+use scc_protocol::escape::one_line;
 use scc_protocol::policy::{self, Loaded};
-use scc_protocol::verdict::{Printable, REFUSED, Verdict};
+use scc_protocol::verdict::{REFUSED, Verdict};
 use scc_rules::Context;
 
 /// Room for the longest command that the guard reads, as JSON with every byte of it escaped.
@@ -50,7 +51,7 @@ impl Guard {
 
     /// Whole lines on why the built-in policy is in force, if a broken one was named.
     pub fn policy_note(&self) -> String {
-        let note = |problem| format!("Note: {}, so every rule blocks\n", Printable(problem));
+        let note = |problem| format!("Note: {}, so every rule blocks\n", one_line(problem));
         self.loaded.problem.as_deref().map(note).unwrap_or_default()
     }
 }

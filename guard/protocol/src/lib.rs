@@ -3,11 +3,13 @@
 //! The host writes a [`policy`], and the guard answers each command with a [`verdict`]. The
 //! supervisor sends each [`event`] to the host over the [`channel`], which also carries the requests
 //! of the helpers in [`session`]. The other modules hold what both programs must do alike: which
-//! directories count as [`generated`], which [`tools`] have a shim, and how to run [`inert_git`].
+//! directories count as [`generated`], which [`tools`] have a shim, how to run [`inert_git`], and how
+//! to [`escape`] text for a terminal.
 
 #![forbid(unsafe_code)]
 
 pub mod channel;
+pub mod escape;
 pub mod event;
 pub mod generated;
 pub mod inert_git;

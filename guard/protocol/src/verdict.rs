@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
+use crate::escape::one_line;
 use crate::policy::{Action, Rule};
 
 /// The exit code of a refusal, which both agents read as "blocked".
@@ -90,19 +91,7 @@ impl fmt::Display for Verdict {
             Self::Warn(finding) => ("WARNING", finding),
             Self::Block(finding) => ("BLOCKED", finding),
         };
-        writeln!(formatter, "{label} by scc-guard [{rule}]: {}", Printable(reason))?;
-        writeln!(formatter, "Instead: {}", Printable(alternative))
-    }
-}
-
-/// Escapes control characters, since findings quote file and branch names to a terminal.
-pub struct Printable<'a>(pub &'a str);
-
-impl fmt::Display for Printable<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|character| match character.is_control() {
-            true => write!(formatter, "{}", character.escape_default()),
-            false => write!(formatter, "{character}"),
-        })
+        writeln!(formatter, "{label} by scc-guard [{rule}]: {}", one_line(reason))?;
+        writeln!(formatter, "Instead: {}", one_line(alternative))
     }
 }

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
+use scc_protocol::escape::one_line;
 use scc_protocol::policy::Action;
-use scc_protocol::verdict::{Printable, Verdict};
+use scc_protocol::verdict::Verdict;
 use scc_rules::{Examined, Judge, Subject};
 use serde::{Deserialize, Serialize};
 
@@ -81,15 +82,15 @@ fn examine(judge: &Judge, text: &str, explained: bool) -> (Verdict, Option<Vec<E
 
 fn write_explanation(out: &mut impl Write, guard: &Guard, verdict: &Verdict, steps: &[Examined]) -> io::Result<()> {
     match guard.loaded.path.as_ref().filter(|_| guard.loaded.problem.is_none()) {
-        Some(path) => writeln!(out, "policy: {}", Printable(&path.to_string_lossy()))?,
+        Some(path) => writeln!(out, "policy: {}", one_line(&path.to_string_lossy()))?,
         None => writeln!(out, "policy: built in")?,
     }
     writeln!(out, "gate: {}", if guard.gate_in_force { "in force" } else { "none" })?;
     for Examined { step, verdicts, deferred } in steps {
         let action = verdicts.iter().map(Verdict::action).max().unwrap_or(Action::Allow);
-        writeln!(out, "{action:<6} {}", Printable(step))?;
+        writeln!(out, "{action:<6} {}", one_line(step))?;
         for finding in verdicts.iter().filter_map(Verdict::finding) {
-            writeln!(out, "         {}: {}", finding.rule, Printable(&finding.reason))?;
+            writeln!(out, "         {}: {}", finding.rule, one_line(&finding.reason))?;
         }
         for rule in deferred {
             writeln!(out, "         {rule}: left to the gate")?;

@@ -5,8 +5,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use scc_protocol::escape::one_line;
 use scc_protocol::policy::{self, Action, CustomRule, Policy, shipped_rules};
-use scc_protocol::verdict::Printable;
 use scc_rules::examples::{self, WORKSPACE, in_fixture_context};
 use scc_rules::{Subject, judge};
 use serde::Deserialize;
@@ -66,7 +66,7 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     let Tally { fixtures, examples, failures } = tally;
     let mut out = io::stdout().lock();
     for failure in &failures {
-        writeln!(out, "FAIL {}", Printable(failure))?;
+        writeln!(out, "FAIL {}", one_line(failure))?;
     }
     writeln!(out, "{fixtures} fixtures and {examples} rule examples: {} failed", failures.len())?;
     Ok(if failures.is_empty() { 0 } else { SOME_FAILED })

@@ -8,8 +8,9 @@ mod rules;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+use scc_protocol::escape::one_line;
 use scc_protocol::session::{missing_tool, relay};
-use scc_protocol::verdict::{Printable, REFUSED};
+use scc_protocol::verdict::REFUSED;
 
 use crate::entry::announce;
 use crate::hook;
@@ -82,9 +83,9 @@ fn conclude(failure: Failure) -> u8 {
         Failure::Refusal(verdict) => return announce(&verdict, ""),
         Failure::Io(error) if error.kind() == io::ErrorKind::BrokenPipe => return REFUSED,
         Failure::Io(error) => format!("error: {error}\n"),
-        Failure::Input(problem) => format!("error: {}\n", Printable(&problem)),
+        Failure::Input(problem) => format!("error: {}\n", one_line(&problem)),
         Failure::Usage(problem) => {
-            format!("error: {}\nhint: `scc-guard --help` shows the usage\n", Printable(&problem))
+            format!("error: {}\nhint: `scc-guard --help` shows the usage\n", one_line(&problem))
         }
     };
     let _ = io::stderr().write_all(message.as_bytes());

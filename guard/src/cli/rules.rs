@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+use scc_protocol::escape::one_line;
 use scc_protocol::policy::{Action, Rule, shipped_rules};
-use scc_protocol::verdict::Printable;
 use serde::Serialize;
 
 use super::flags::{Failure, Flags};
@@ -36,7 +36,7 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     } else {
         let width = rows.iter().map(|row| row.id.len()).max().unwrap_or_default();
         for Row { id, action, summary, .. } in rows {
-            writeln!(out, "{id:<width$}  {action:<5}  {}", Printable(summary))?;
+            writeln!(out, "{id:<width$}  {action:<5}  {}", one_line(summary))?;
         }
     }
     Ok(0)

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use scc_gate::client;
+use scc_protocol::escape::one_line;
 use scc_protocol::session::status_line::NETWORK_VARIABLE;
-use scc_protocol::verdict::Printable;
 use serde_json::Value;
 
 const LONGEST_INPUT: u64 = 1 << 20;
@@ -51,7 +51,7 @@ pub fn run() -> u8 {
         std::env::var(NETWORK_VARIABLE).ok(),
         client::refusal_count().map(|count| format!("{count} refused")),
     ];
-    line.parts.extend(surroundings.iter().flatten().map(|text| Printable(text).to_string()));
+    line.parts.extend(surroundings.iter().flatten().map(|text| one_line(text).into_owned()));
     let _ = io::stdout().write_all((line.parts.join(" │ ") + "\n").as_bytes());
     0
 }
