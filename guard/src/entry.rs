@@ -11,7 +11,7 @@ use scc_protocol::verdict::{REFUSED, Verdict};
 use scc_rules::Context;
 
 /// Room for the longest command that the guard reads, as JSON with every byte of it escaped.
-pub const LONGEST_INPUT: u64 = 32 << 20;
+pub const MAX_INPUT_BYTES: u64 = 32 << 20;
 
 /// The policy in force, and this process's view of the world.
 pub struct Guard {

@@ -11,7 +11,7 @@ use scc_rules::{Context, Subject, judge, patched_files, workspace_around};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::entry::{Guard, LONGEST_INPUT, announce, current_directory};
+use crate::entry::{Guard, MAX_INPUT_BYTES, announce, current_directory};
 
 /// The parts of an event that the guard reads.
 #[derive(Debug, Deserialize)]
@@ -66,8 +66,8 @@ impl HookEvent {
 /// Silent when it allows: printing "allow" would skip the agent's own permission prompts.
 pub fn run(policy_flag: Option<&Path>) -> u8 {
     let mut input = Vec::with_capacity(8192);
-    let event = match io::stdin().lock().take(LONGEST_INPUT).read_to_end(&mut input) {
-        Ok(length) if length as u64 == LONGEST_INPUT => Err("the hook's input is longer than 32 MiB".to_owned()),
+    let event = match io::stdin().lock().take(MAX_INPUT_BYTES).read_to_end(&mut input) {
+        Ok(length) if length as u64 == MAX_INPUT_BYTES => Err("the hook's input is longer than 32 MiB".to_owned()),
         Ok(_) => HookEvent::parse(&input),
         Err(error) => Err(format!("cannot read the hook's input: {error}")),
     };

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[cfg(target_os = "linux")]
-use super::doorway::connect;
+use super::connect::connect;
 #[cfg(target_os = "linux")]
-pub use super::doorway::in_force;
+pub use super::connect::in_force;
 
 #[cfg(not(target_os = "linux"))]
 pub fn in_force() -> bool {
@@ -32,7 +32,7 @@ fn connect() -> io::Result<std::os::unix::net::UnixStream> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Question {
-    /// Opens the exchange in `entrance`, and has no `Answer`.
+    /// Opens the exchange in `join`, and has no `Answer`.
     Join(Role),
     Policy,
     Report(Judged),
@@ -73,7 +73,7 @@ pub fn policy() -> Result<Loaded, String> {
 /// With no supervisor to hear it, nothing is recorded and nothing is released.
 pub fn report(mut judged: Judged) -> Receipt {
     // Escaping can make one byte six, and the audit log keeps only the start of a command.
-    judged.command.truncate(judged.command.floor_char_boundary(channel::LONGEST_LINE / 8));
+    judged.command.truncate(judged.command.floor_char_boundary(channel::MAX_LINE_BYTES / 8));
     ask(&Question::Report(judged)).unwrap_or_default()
 }
 

@@ -7,7 +7,7 @@ use scc_protocol::policy::{self, Loaded};
 
 use super::client::Role;
 use super::failure::{FAILED, Failure};
-use super::{entrance, supervisor};
+use super::{join, supervisor};
 
 const RUN_USAGE: &str = "usage: scc-guard run [--policy FILE] [--channel-fd NUMBER] -- COMMAND...";
 
@@ -16,9 +16,9 @@ pub fn main(subcommand: &str, args: &[OsString]) -> u8 {
     let outcome = match (subcommand, args) {
         ("run", _) => run(args),
         ("serve", []) => load_for_host(None).and_then(supervisor::serve),
-        ("join", [separator, command @ ..]) if separator == "--" => entrance::join(Role::Command, command),
+        ("join", [separator, command @ ..]) if separator == "--" => join::join(Role::Command, command),
         ("join", [flag, separator, command @ ..]) if flag == "--helper" && separator == "--" => {
-            entrance::join(Role::Helper, command)
+            join::join(Role::Helper, command)
         }
         _ => Err(Failure("usage: scc-guard serve, or scc-guard join [--helper] -- COMMAND...".to_owned())),
     };

@@ -9,7 +9,7 @@ use nix::unistd::{Pid, getpid};
 use scc_rules::process_stat::Stat;
 
 /// A killed process that takes longer to end is stuck in the kernel, and will run no more code.
-const LONGEST_DEATH: Duration = Duration::from_secs(1);
+const KILL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Every living process below `ancestor`, parents first.
 fn descendants(ancestor: Pid) -> Vec<Pid> {
@@ -46,7 +46,7 @@ pub fn set_frozen_below(supervisor: u32, frozen: bool) {
 
 /// Kills the chosen processes below this one, which must be a subreaper, and waits until they have ended.
 pub fn kill_descendants(chosen: impl Fn(Pid) -> bool) {
-    let deadline = Instant::now() + LONGEST_DEATH;
+    let deadline = Instant::now() + KILL_TIMEOUT;
     let is_killed = |process: &Pid| chosen(*process) && kill(*process, Signal::SIGKILL).is_ok();
     while descendants(getpid()).into_iter().filter(is_killed).count() > 0 && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(2));

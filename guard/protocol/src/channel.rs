@@ -16,13 +16,13 @@ use crate::policy::HostPattern;
 pub const VERSION: u32 = 1;
 
 /// The longest line that either end accepts, in bytes.
-pub const LONGEST_LINE: usize = 1 << 20;
+pub const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// How often the host says something to a sandbox, if only [`ToSupervisor::Pulse`].
 pub const PULSE: Duration = Duration::from_secs(1);
 
 /// A sandbox is frozen after this many pulses in a row fail to come.
-pub const MOST_MISSED_PULSES: u32 = 4;
+pub const MAX_MISSED_PULSES: u32 = 4;
 
 /// The service that the supervisor asks before it refuses a command. Clients cannot reach it.
 pub const ALLOW_ONCE: &str = "allow-once";
@@ -119,7 +119,7 @@ pub struct Release {
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    if line.len() > LONGEST_LINE { Err(too_long()) } else { Ok(line) }
+    if line.len() > MAX_LINE_BYTES { Err(too_long()) } else { Ok(line) }
 }
 
 pub fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> {
@@ -129,15 +129,15 @@ pub fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> 
 /// `None` at the end of the stream.
 pub fn receive<T: DeserializeOwned>(input: impl BufRead) -> io::Result<Option<T>> {
     let mut line = Vec::new();
-    input.take(LONGEST_LINE as u64).read_until(b'\n', &mut line)?;
+    input.take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)?;
     decode(&line)
 }
 
-/// Decodes what was read up to a newline, the end of the stream or [`LONGEST_LINE`].
+/// Decodes what was read up to a newline, the end of the stream or [`MAX_LINE_BYTES`].
 pub fn decode<T: DeserializeOwned>(line: &[u8]) -> io::Result<Option<T>> {
     match line.last() {
         Some(b'\n') => Ok(Some(serde_json::from_slice(line)?)),
-        Some(_) if line.len() >= LONGEST_LINE => Err(too_long()),
+        Some(_) if line.len() >= MAX_LINE_BYTES => Err(too_long()),
         _ => Ok(None),
     }
 }

@@ -18,7 +18,7 @@ use std::process::{Command, Output, Stdio};
 pub enum Distrust {
     /// The repository's own. The user's and the system's drivers, such as LFS, keep working.
     Repository,
-    /// All of them. The agent may share the home directory, and any driver may run a file of the workspace.
+    /// Every file of the revision arrives. The agent may share the home directory, and any driver may run a file of the workspace.
     Everything,
 }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::context::{Context, Issuer};
 use super::places::Places;
 use super::rearranged::Rearranged;
-use super::repository::{Answer, Asker, CannotTell};
+use super::repository::{Answer, CannotTell, GitQueries};
 use super::tree::Tree;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Stage {
 ///
 /// Steps may be skipped or fail, so only `saved` ever shows that work is safe.
 #[derive(Default)]
-pub struct Earlier {
+pub struct PriorEffects {
     pub may_have_changed_anything: bool,
     pub created_repository: bool,
     /// Where `git init` or `git clone` makes a repository, and whether every step since has needed
@@ -55,7 +55,7 @@ pub struct Earlier {
     pub created_branches: Vec<String>,
     /// Branches that were given commits. `None` is the one that is checked out now.
     pub grown_branches: Vec<Option<String>>,
-    /// Refs that no longer hold what they hold now.
+    /// Refs that earlier steps move or delete, which therefore no longer keep their commits safe.
     pub released_refs: Vec<String>,
     pub rearranged: Rearranged,
     /// What a git command in this directory has saved. It lasts only while each further step needs
@@ -75,13 +75,13 @@ pub enum Saved {
 
 pub struct SaveAttempt {
     pub directory: PathBuf,
-    /// As opposed to a stash.
+    /// Whether the command was a commit. If not, it was a stash.
     pub is_commit: bool,
     /// Whether a merge, or another command that can leave conflicts, has followed it.
     pub merge_followed: bool,
 }
 
-impl Earlier {
+impl PriorEffects {
     pub fn note_any_change(&mut self) {
         self.may_have_changed_anything = true;
         self.saved = None;
@@ -111,15 +111,15 @@ pub struct Examined {
 
 /// What has been found out about files and repositories, each part when it was first needed.
 pub struct Facts<'a> {
-    asker: Asker<'a>,
+    queries: GitQueries<'a>,
     tree: Tree,
-    /// For text, and for an exec.
+    /// One for each [`Stage`], because the two take their variables from different environments.
     places: [OnceCell<Places>; 2],
 }
 
 impl<'a> Facts<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { asker: Asker::new(context), tree: Tree::default(), places: Default::default() }
+        Self { queries: GitQueries::new(context), tree: Tree::default(), places: Default::default() }
     }
 }
 
@@ -127,14 +127,14 @@ pub struct Case<'a> {
     pub policy: &'a Policy,
     pub context: &'a Context<'a>,
     pub stage: Stage,
-    pub asker: &'a Asker<'a>,
+    pub queries: &'a GitQueries<'a>,
     pub tree: &'a Tree,
-    pub earlier: Earlier,
-    /// Found by the latest step, and not yet judged.
+    pub prior: PriorEffects,
+    /// Scripts that the latest step runs, which have yet to be judged.
     pub nested: Vec<Nested>,
-    /// The first of the strictest.
+    /// The strictest verdict so far. Of several that are equally strict, the first is kept.
     pub verdict: Verdict,
-    /// Kept only for an explanation.
+    /// Every step so far, which is kept only if an explanation was asked for.
     pub examined: Option<Vec<Examined>>,
     pub skipped_hooks: Option<String>,
     /// Collects what is reported during `withholding`.
@@ -144,15 +144,15 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(policy: &'a Policy, stage: Stage, facts: &'a Facts<'a>) -> Self {
-        let Facts { asker, tree, places } = facts;
-        asker.renew_allowance();
+        let Facts { queries, tree, places } = facts;
+        queries.reset_query_count();
         Self {
             policy,
-            context: asker.context(),
+            context: queries.context(),
             stage,
-            asker,
+            queries,
             tree,
-            earlier: Earlier::default(),
+            prior: PriorEffects::default(),
             nested: Vec::new(),
             verdict: Verdict::Allow,
             examined: None,
@@ -241,18 +241,23 @@ impl<'a> Case<'a> {
     }
 
     /// Reports the loss, if any, that a question to a repository finds.
-    pub fn ask(&mut self, rule: Rule, alternative: &str, find_loss: impl FnOnce(&Earlier) -> Answer<Option<String>>) {
+    pub fn ask(
+        &mut self,
+        rule: Rule,
+        alternative: &str,
+        find_loss: impl FnOnce(&PriorEffects) -> Answer<Option<String>>,
+    ) {
         if !self.cares_about(rule) {
             return;
         }
-        if self.gate_follows() && self.earlier.may_have_changed_anything {
+        if self.gate_follows() && self.prior.may_have_changed_anything {
             return self.defer(rule);
         }
-        match find_loss(&self.earlier) {
+        match find_loss(&self.prior) {
             Ok(None) => {}
             Ok(Some(loss)) => self.report(rule, loss, alternative),
             // Either git is about to fail, or the repository is one that this text makes.
-            Err(CannotTell::NoRepository) if self.stage == Stage::Exec || self.earlier.created_repository => {}
+            Err(CannotTell::NoRepository) if self.stage == Stage::Exec || self.prior.created_repository => {}
             Err(cause) => self.report_unseen(rule, format!("cannot tell what would be lost: {cause}"), alternative),
         }
     }

@@ -124,7 +124,7 @@ fn check(case: &mut Case, subject: Subject) {
         Subject::Edit(path) => writes::check_edit(case, &case.context.directory.join(path)),
     }
     // Some rules pass when a repository has no answer, but none may pass because git hangs.
-    if case.asker.has_timed_out() {
+    if case.queries.has_timed_out() {
         let alternative = "look for a named pipe among git's files: `find .git -type p`";
         case.report(Rule::GitUnresolved, "git did not answer a question about the repository in time", alternative);
     }

@@ -21,7 +21,7 @@ const KILLALL: Grammar =
     Grammar("r|regexp I|ignore-case l|list u|user= s|signal= o|older-than= y|younger-than= n|ns= Z|context=");
 const GREP: Grammar = Grammar("v|invert-match i|ignore-case e|regexp= m|max-count=");
 const SIGNALS: &str = "abrt alrm cont hup int kill pipe quit segv stop term tstp usr1 usr2 winch";
-/// These end and stop no process.
+/// These signals neither end nor stop a process.
 const HARMLESS_SIGNALS: [&str; 3] = ["0", "cont", "winch"];
 /// How the name of a supervisor's process starts.
 const SUPERVISOR: &str = "scc-guard";
@@ -161,7 +161,7 @@ fn pgrep(case: &Case, args: &[Word]) -> BTreeSet<Pid> {
     let Some((pgrep, args)) = find_real("pgrep", false).zip(args) else { return BTreeSet::new() };
     let mut command = Command::new(pgrep);
     command.env_clear().args(args.into_iter().filter(|arg| !only_reports(arg)));
-    let listing = case.asker.run(command).map(|output| output.stdout).unwrap_or_default();
+    let listing = case.queries.run(command).map(|output| output.stdout).unwrap_or_default();
     let number = |line: &str| line.split(' ').next()?.parse().ok().map(Pid::from_raw);
     String::from_utf8_lossy(&listing).lines().filter_map(number).collect()
 }

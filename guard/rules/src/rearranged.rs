@@ -12,10 +12,10 @@ use scc_shell::pattern_matches;
 use super::places::{resolve, resolve_entry};
 use super::tree::Tree;
 
-/// For all the deletions of a text together, since each may follow the same moves again.
-const MOST_PATHS_EXAMINED: usize = 200_000;
-/// For one path, as in the kernel.
-const MOST_LINKS_FOLLOWED: usize = 40;
+/// The limit for all the deletions of a text together, since each may follow the same moves again.
+const MAX_PATHS_EXAMINED: usize = 200_000;
+/// The limit for one path, which is the same as the kernel's.
+const MAX_LINKS_FOLLOWED: usize = 40;
 
 #[derive(Default)]
 pub struct Rearranged {
@@ -46,7 +46,7 @@ impl Rearranged {
     pub fn note_move(&mut self, from: &Path, destinations: impl IntoIterator<Item = PathBuf>) {
         let time = self.moves_made;
         self.moves_made += 1;
-        let targets: Vec<_> = self.links.get(from).into_iter().flatten().take(MOST_LINKS_FOLLOWED).cloned().collect();
+        let targets: Vec<_> = self.links.get(from).into_iter().flatten().take(MAX_LINKS_FOLLOWED).cloned().collect();
         for to in destinations {
             targets.iter().for_each(|target| self.note_link(to.clone(), target.clone()));
             self.departures.entry(from.to_owned()).or_default().insert(to.clone());
@@ -78,7 +78,7 @@ impl Rearranged {
                 if !spellings.contains(&spelling) {
                     spellings.push(spelling);
                 }
-                if spellings.len() > MOST_LINKS_FOLLOWED {
+                if spellings.len() > MAX_LINKS_FOLLOWED {
                     return None;
                 }
             }
@@ -91,8 +91,8 @@ impl Rearranged {
     /// much work to tell.
     pub fn moved_to(&self, tree: &Tree, targets: &[PathBuf]) -> Option<Vec<PathBuf>> {
         let now = self.moves_made;
-        let doomed = targets.iter().filter(|_| now > 0);
-        let mut pending: BinaryHeap<Move> = doomed.map(|path| Move { time: now, from: path.clone() }).collect();
+        let deleted = targets.iter().filter(|_| now > 0);
+        let mut pending: BinaryHeap<Move> = deleted.map(|path| Move { time: now, from: path.clone() }).collect();
         let (mut seen, mut origins) = (BTreeSet::new(), Vec::new());
         // The latest comes first, so a path is followed once, through every move that came before.
         while let Some(Move { time, from: path }) = pending.pop() {
@@ -145,12 +145,12 @@ impl Rearranged {
     }
 
     fn note_examined(&self, paths: usize) {
-        self.paths_examined.update(|earlier| earlier + paths);
+        self.paths_examined.update(|prior| prior + paths);
     }
 
     /// Only moves are held to it: a link that is not followed would let a write through.
     fn is_within_limit(&self) -> bool {
-        self.paths_examined.get() <= MOST_PATHS_EXAMINED
+        self.paths_examined.get() <= MAX_PATHS_EXAMINED
     }
 }
 

@@ -60,7 +60,7 @@ pub fn are_scratch(case: &Case, paths: &[PathBuf]) -> Answer<bool> {
     let Some(top) = case.places().workspace.iter().flat_map(|it| it.ancestors()).find(|it| has_repository(it)) else {
         return Ok(!places.contains(&Place::ScratchIfIgnored));
     };
-    let own = case.asker.working_tree(top);
+    let own = case.queries.working_tree(top);
     let remotes = own.local_remotes()?;
     for (path, place) in paths.iter().zip(places) {
         let is_remote = remotes.iter().any(|remote| path.starts_with(remote));

@@ -11,7 +11,7 @@ use super::case::{Case, Nested, Stage};
 use super::{custom, files, git, network, processes, writes};
 
 /// How many aliases and other scripts that git runs one command may lead to.
-const MOST_NESTED_SCRIPTS: usize = scc_shell::MAX_DEPTH;
+const MAX_NESTED_SCRIPTS: usize = scc_shell::MAX_DEPTH;
 
 /// After these, a repository is still as it is now. Any other program may have changed it.
 const CHANGE_NOTHING: [&str; 16] = [
@@ -21,13 +21,13 @@ const CHANGE_NOTHING: [&str; 16] = [
 
 pub fn check_text(case: &mut Case, text: &str) {
     let steps = read(case, Some(case.context.directory), |start| scc_shell::read(text, start));
-    check_steps(case, steps, &BTreeMap::new(), &mut { MOST_NESTED_SCRIPTS });
+    check_steps(case, steps, &BTreeMap::new(), &mut { MAX_NESTED_SCRIPTS });
 }
 
 pub fn check_exec(case: &mut Case, argv: &[OsString]) {
     let invocation = Invocation::from_argv(argv, Some(case.context.directory.to_owned()));
     case.begin_step(|| invocation.to_string());
-    check_invocation(case, &invocation, &mut { MOST_NESTED_SCRIPTS });
+    check_invocation(case, &invocation, &mut { MAX_NESTED_SCRIPTS });
 
     // Each program of a `-c` string is judged at its own exec, but no exec shows a pipe.
     if let Some(program) = invocation.program().filter(|program| scc_shell::is_shell(program)) {
@@ -97,13 +97,13 @@ fn check_hidden_code(case: &mut Case, code: &HiddenCode) {
     let reason = format!("the text does not show the code that `{}` would run", code.runner);
     let alternative = "write the command out as plain text; to load variables, use `set -a; . ./FILE; set +a`";
     case.report_unseen(Rule::HiddenCode, reason, alternative);
-    case.earlier.note_any_change();
+    case.prior.note_any_change();
 }
 
 fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut usize) {
     if !invocation.follows_success {
-        case.earlier.saved = None;
-        case.earlier.new_repositories.values_mut().for_each(|is_certain| *is_certain = false);
+        case.prior.saved = None;
+        case.prior.new_repositories.values_mut().for_each(|is_certain| *is_certain = false);
     }
     let Some(program) = invocation.program() else { return };
     custom::check(case, invocation, program);
@@ -132,7 +132,7 @@ fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut
         _ => network::check_interpreter(case, invocation, program),
     }
     if !CHANGE_NOTHING.contains(&program) {
-        case.earlier.note_any_change();
+        case.prior.note_any_change();
     }
 }
 
@@ -146,11 +146,11 @@ fn check_nested(case: &mut Case, parent: &Invocation, nested: Nested, scripts_le
     let mut inherited = parent.env.clone();
     inherited.retain(|name, _| !git::COMMAND_VARIABLES.contains(&name.as_str()));
 
-    let inherited_settings = case.earlier.settings.len()..case.earlier.settings.len() + settings.len();
-    case.earlier.settings.extend(settings);
+    let inherited_settings = case.prior.settings.len()..case.prior.settings.len() + settings.len();
+    case.prior.settings.extend(settings);
     let stage = std::mem::replace(&mut case.stage, Stage::Text);
     check_steps(case, steps, &inherited, scripts_left);
     case.stage = stage;
-    case.earlier.saved = None;
-    case.earlier.settings.drain(inherited_settings);
+    case.prior.saved = None;
+    case.prior.settings.drain(inherited_settings);
 }

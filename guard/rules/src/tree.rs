@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// Bounds the memory that listings take, however large the tree.
-const MOST_ENTRIES_REMEMBERED: usize = 20_000;
+const MAX_ENTRIES_REMEMBERED: usize = 20_000;
 
 pub struct Entry {
     pub path: PathBuf,
@@ -41,7 +41,7 @@ impl Tree {
         let entries: Rc<[Entry]> =
             children.filter_map(|child| Some(Entry { kind: child.file_type().ok()?, path: child.path() })).collect();
         self.entries_listed.update(|listed| listed + entries.len() + 1);
-        if self.entries_listed.get() <= MOST_ENTRIES_REMEMBERED {
+        if self.entries_listed.get() <= MAX_ENTRIES_REMEMBERED {
             self.listings.borrow_mut().insert(directory.into(), Rc::clone(&entries));
         }
         entries

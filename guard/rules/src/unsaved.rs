@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::repository::{Answer, Asker, CannotTell, Repository};
+use super::repository::{Answer, CannotTell, GitQueries, Repository};
 use super::words::name_some;
 
 /// Files, and the commits that would go with them, for the working tree that starts at `top`.
 /// Commits that `elsewhere` has on a branch count as saved.
-pub fn in_working_tree(asker: &Asker, top: &Path, elsewhere: Option<&Repository>) -> Answer<Option<String>> {
-    let repository = asker.working_tree(top);
+pub fn in_working_tree(queries: &GitQueries, top: &Path, elsewhere: Option<&Repository>) -> Answer<Option<String>> {
+    let repository = queries.working_tree(top);
     unless_broken(|| {
         let files = repository.unsaved_files()?;
         if !files.is_empty() {
@@ -18,7 +18,7 @@ pub fn in_working_tree(asker: &Asker, top: &Path, elsewhere: Option<&Repository>
         for submodule in
             repository.submodules(&[])?.iter().filter(|path| path.canonicalize().is_ok_and(|it| it == **path))
         {
-            if let Some(work) = in_working_tree(asker, submodule, None)? {
+            if let Some(work) = in_working_tree(queries, submodule, None)? {
                 return Ok(Some(format!("{work} in its submodule {}", submodule.display())));
             }
         }
@@ -32,8 +32,10 @@ pub fn in_working_tree(asker: &Asker, top: &Path, elsewhere: Option<&Repository>
     })
 }
 
-pub fn in_git_directory(asker: &Asker, path: &Path, elsewhere: Option<&Repository>) -> Answer<Option<String>> {
-    unless_broken(|| Ok(asker.git_directory(path).unpushed_commit(elsewhere)?.map(|commit| format!("commit {commit}"))))
+pub fn in_git_directory(queries: &GitQueries, path: &Path, elsewhere: Option<&Repository>) -> Answer<Option<String>> {
+    unless_broken(|| {
+        Ok(queries.git_directory(path).unpushed_commit(elsewhere)?.map(|commit| format!("commit {commit}")))
+    })
 }
 
 /// A stray `.git` that git does not recognise holds no work.

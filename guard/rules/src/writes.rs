@@ -88,14 +88,14 @@ fn check_write(case: &mut Case, access: Access, path: &Word, directory: Option<&
     if access == Access::Read || path.known().is_some_and(is_device) {
         return;
     }
-    case.earlier.note_any_change();
-    case.earlier.rewrote_config |= ["gitconfig", "git/config"].iter().any(|name| path.suffix().ends_with(name));
+    case.prior.note_any_change();
+    case.prior.rewrote_config |= ["gitconfig", "git/config"].iter().any(|name| path.suffix().ends_with(name));
 
     let Some(path) = path.known() else { return };
     let directory = directory.unwrap_or(case.context.directory);
     let written = directory.join(path);
     // A write follows a final link, as a path that ends in a slash does.
-    let behind_links = case.earlier.rearranged.behind_links(case.tree, directory, &format!("{path}/"));
+    let behind_links = case.prior.rearranged.behind_links(case.tree, directory, &format!("{path}/"));
     for path in behind_links.into_iter().flatten().chain([resolve(&written)]) {
         let relative = case.places().git_directory.as_ref().and_then(|own| path.strip_prefix(own).ok());
         if access == Access::Truncate && relative.is_some_and(holds_history) {

@@ -9,7 +9,7 @@ use super::limits::{Budget, MAX_DEPTH, Unreadable};
 use super::syntax::{Part, is_name_byte};
 
 /// A longer sequence of numbers becomes one unknown number.
-const LONGEST_SEQUENCE: u64 = 256;
+const MAX_SEQUENCE_LENGTH: u64 = 256;
 
 /// A stretch of a word after brace expansion.
 #[derive(Clone)]
@@ -165,7 +165,7 @@ fn sequence(inside: &str) -> Option<Vec<String>> {
     let (from, to): (i64, i64) = (first.parse().ok()?, last.parse().ok()?);
     let is_padded = |number: &str| number.len() > 1 && number.trim_start_matches('-').starts_with('0');
     let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()) } else { 0 };
-    if from.abs_diff(to) / step >= LONGEST_SEQUENCE || width > WIDEST {
+    if from.abs_diff(to) / step >= MAX_SEQUENCE_LENGTH || width > WIDEST {
         return Some(vec![NUMBER.to_string()]);
     }
     Some(between(from, to).map(|number| format!("{number:0width$}")).collect())

@@ -19,7 +19,7 @@ pub const SPLITS: char = '\u{100002}';
 const FIRST_TRACED: u32 = 0x10_0003;
 /// How far the characters of the last plane move, to plane 13.
 const DISPLACEMENT: u32 = 0x3_0000;
-const LONGEST_CHAIN: usize = 16;
+const MAX_CHAIN_LENGTH: usize = 16;
 
 /// Text from outside the walker, in a form that holds no gap.
 pub fn from_outside(text: &str) -> Cow<'_, str> {
@@ -135,7 +135,7 @@ impl Origins {
             }
             _ => None,
         });
-        if chain.count() > LONGEST_CHAIN { untraced_word(text) } else { word }
+        if chain.count() > MAX_CHAIN_LENGTH { untraced_word(text) } else { word }
     }
 
     pub fn word(&self, text: &str) -> Word {

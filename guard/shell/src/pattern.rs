@@ -191,7 +191,7 @@ fn advance_group(
 
 /// Parses what follows a `[`, if it is closed.
 fn class(mut rest: &[char]) -> Option<(Token, &[char])> {
-    const LONGEST_NAME: usize = "xdigit:]".len();
+    const MAX_NAME_LENGTH: usize = "xdigit:]".len();
     let negated = matches!(rest.first(), Some('!' | '^'));
     rest = &rest[usize::from(negated)..];
     let mut members = Vec::new();
@@ -200,7 +200,7 @@ fn class(mut rest: &[char]) -> Option<(Token, &[char])> {
             [] => return None,
             [']', after @ ..] if !members.is_empty() => return Some((Token::Class { negated, members }, after)),
             ['[', ':', after @ ..] => {
-                let length = after.iter().take(LONGEST_NAME).position(|&character| character == ':')?;
+                let length = after.iter().take(MAX_NAME_LENGTH).position(|&character| character == ':')?;
                 (Member::Named(after[..length].iter().collect()), after.get(length + 2..)?)
             }
             ['\\', plain, after @ ..] => (Member::Range(*plain, *plain), after),

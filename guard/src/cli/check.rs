@@ -11,7 +11,7 @@ use scc_rules::{Examined, Judge, Subject};
 use serde::{Deserialize, Serialize};
 
 use super::flags::{Failure, Flags};
-use crate::entry::{Guard, LONGEST_INPUT, announce, current_directory};
+use crate::entry::{Guard, MAX_INPUT_BYTES, announce, current_directory};
 
 #[derive(Deserialize)]
 struct Request<'a> {
@@ -108,7 +108,7 @@ fn run_batch(guard: &Guard, explained: bool) -> Result<u8, Failure> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut judge = Judge::new(&guard.loaded.policy, &context);
     let mut line = Vec::new();
-    while input.by_ref().take(LONGEST_INPUT).read_until(b'\n', &mut line)? > 0 {
+    while input.by_ref().take(MAX_INPUT_BYTES).read_until(b'\n', &mut line)? > 0 {
         if !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
         }

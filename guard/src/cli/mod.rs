@@ -49,7 +49,7 @@ pub fn run(args: &[OsString]) -> u8 {
         #[cfg(target_os = "linux")]
         Some("handoff") => Ok(session::handoff::hook::run()),
         #[cfg(target_os = "linux")]
-        Some(scc_protocol::session::handoff::SUBCOMMAND) => session::handoff::attendant::run(args).map_err(Failure::Io),
+        Some(scc_protocol::session::handoff::SUBCOMMAND) => session::handoff::runner::run(args).map_err(Failure::Io),
         Some("check") => check::run(args),
         Some("rules") => rules::run(args),
         Some("test") => fixtures::run(args),

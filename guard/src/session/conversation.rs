@@ -8,7 +8,7 @@ use scc_protocol::session::handoff::SUMMARISER_VARIABLE;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// Enough for a title.
+/// Only this much of a prompt is sent, which is enough for a title.
 const PROMPT_BYTES: usize = 4096;
 
 #[derive(Deserialize)]

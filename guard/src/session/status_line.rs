@@ -12,7 +12,7 @@ use scc_protocol::escape::one_line;
 use scc_protocol::session::status_line::NETWORK_VARIABLE;
 use serde_json::Value;
 
-const LONGEST_INPUT: u64 = 1 << 20;
+const MAX_INPUT_BYTES: u64 = 1 << 20;
 const CELLS: usize = 20;
 const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
 /// The buckets are shown once either is this full.
@@ -22,7 +22,7 @@ const PACE_FROM: f64 = 10.0;
 
 /// A smaller percentage is too coarse to tell the window from.
 #[cfg(target_os = "linux")]
-const TELLING_FROM: f64 = 2.0;
+const MIN_PERCENT_FOR_WINDOW: f64 = 2.0;
 
 /// Green, yellow, orange and red.
 const COLOURS: [&str; 4] = ["32", "33", "38;5;208", "31"];
@@ -33,11 +33,11 @@ const PACE_STEPS: [f64; 3] = [105.0, 115.0, 130.0];
 pub fn run() -> u8 {
     let mut input = Vec::with_capacity(4096);
     // Whatever is missing is left out of the line.
-    let _ = io::stdin().lock().take(LONGEST_INPUT).read_to_end(&mut input);
+    let _ = io::stdin().lock().take(MAX_INPUT_BYTES).read_to_end(&mut input);
     let status: Value = serde_json::from_slice(&input).unwrap_or_default();
     let fill = Fill::of(&status["context_window"]);
     #[cfg(target_os = "linux")]
-    if let Some(fill) = fill.filter(|fill| fill.percent >= TELLING_FROM) {
+    if let Some(fill) = fill.filter(|fill| fill.percent >= MIN_PERCENT_FOR_WINDOW) {
         super::handoff::hook::report_window(fill.window as u64);
     }
 

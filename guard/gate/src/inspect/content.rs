@@ -16,7 +16,7 @@ use memchr::memmem;
 use super::caller::Caller;
 use super::installed::{Original, Tool, changed_at, find_tools};
 
-const MOST_REMEMBERED: usize = 4096;
+const MAX_REMEMBERED: usize = 4096;
 /// A file that changed this recently could change again and keep its timestamp.
 const SETTLING_TIME: Duration = Duration::from_millis(50);
 /// How much of a `#!` line the kernel reads.
@@ -96,7 +96,7 @@ impl Contents {
         };
         if has_settled {
             let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
-            if known.len() >= MOST_REMEMBERED {
+            if known.len() >= MAX_REMEMBERED {
                 known.clear();
             }
             known.insert(revision, content.clone());

@@ -18,7 +18,7 @@ use super::memory::Memory;
 use crate::sys::ExecCall;
 
 /// More scripts and loaders than the kernel will stack.
-const MOST_LAYERS: usize = 8;
+const MAX_LAYERS: usize = 8;
 /// Programs that take the name of the tool to be as their first argument.
 const TOOLBOXES: &[&str] = &["busybox", "toybox"];
 const LOADER_OPTIONS_WITH_VALUE: &[&str] =
@@ -102,7 +102,7 @@ impl<'a> Exec<'a> {
             return Ok(Vec::new());
         }
         let (argv, mut commands) = (self.argv()?, Vec::new());
-        self.collect(&self.program, &self.path, &argv, MOST_LAYERS, &mut commands)?;
+        self.collect(&self.program, &self.path, &argv, MAX_LAYERS, &mut commands)?;
         Ok(commands)
     }
 

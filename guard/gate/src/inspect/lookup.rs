@@ -16,7 +16,7 @@ use nix::sys::statfs::{PROC_SUPER_MAGIC, fstatfs};
 use super::caller::Caller;
 
 /// The kernel's own limit.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 pub struct Found {
     /// An `O_PATH` handle.
@@ -87,7 +87,7 @@ impl Walk {
         };
 
         self.links += 1;
-        if self.links > MOST_LINKS {
+        if self.links > MAX_LINKS {
             return Err(Errno::ELOOP);
         }
         // Links such as `exe` and `fd/3` lead to a file that may have no path.

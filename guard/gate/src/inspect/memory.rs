@@ -10,7 +10,7 @@ use nix::errno::Errno;
 /// An aligned block never spans two pages, so it is readable whole or not at all.
 const BLOCK: usize = 1024;
 /// More than the kernel accepts for the arguments and the environment together.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 pub struct Memory {
     /// `/proc/PID/mem`. Containers often forbid `process_vm_readv`.
@@ -23,7 +23,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(file: File, pointer_size: usize) -> Self {
-        Self { file, pointer_size, block: [0; BLOCK], block_address: None, budget: MOST_BYTES }
+        Self { file, pointer_size, block: [0; BLOCK], block_address: None, budget: MAX_BYTES }
     }
 
     pub fn string(&mut self, mut address: u64) -> nix::Result<OsString> {

@@ -71,10 +71,10 @@ impl Host {
     /// timed, so that a suspended machine or a paused container misses none.
     pub fn is_silent_after_pulse(&self) -> bool {
         std::thread::sleep(channel::PULSE);
-        self.missed_pulses.fetch_add(1, Ordering::Relaxed) >= channel::MOST_MISSED_PULSES
+        self.missed_pulses.fetch_add(1, Ordering::Relaxed) >= channel::MAX_MISSED_PULSES
     }
 
-    /// Says the last word and ends the process. The channel stays locked, so no event can follow.
+    /// Sends `Stopped` and ends the process. The channel stays locked, so no event can follow.
     pub fn exit(&self, code: u8) -> ! {
         let output = locked(&self.output);
         let _ = channel::send(&*output, &ToHost::Stopped);

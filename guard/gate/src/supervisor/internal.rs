@@ -39,7 +39,7 @@ const DELEGATING: &[&str] = &[
 const TRANSFERRING: &[&str] = &["archive", "clone", "fetch", "ls-remote", "push", "remote"];
 
 /// Whether the caller is a git that runs `command` as a step of its own work.
-pub fn is_gits_own(command: &[OsString], caller: Caller, contents: &Contents) -> bool {
+pub fn is_internal_git_step(command: &[OsString], caller: Caller, contents: &Contents) -> bool {
     // Hooks and editors are called by their own names, even when they are links to git.
     let is_called_git = command.first().is_some_and(|name| name == "git");
     let step = subcommand(command);

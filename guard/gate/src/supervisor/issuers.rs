@@ -16,7 +16,7 @@ use scc_shell::{Invocation, runs_given_commands};
 use crate::inspect::{Caller, Contents, Kind, Process};
 use crate::locked::locked;
 
-const MOST_REMEMBERED: usize = 256;
+const MAX_REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub struct Issuers {
@@ -75,7 +75,7 @@ impl Issuers {
 }
 
 fn remember<T>(known: &mut VecDeque<(Process, T)>, process: Process, value: T) {
-    known.truncate(MOST_REMEMBERED - 1);
+    known.truncate(MAX_REMEMBERED - 1);
     known.push_front((process, value));
 }
 

@@ -53,7 +53,7 @@ impl KillOrder {
     }
 }
 
-/// `scc-guard attend` hides itself, so the program that it runs cannot be read.
+/// `scc-guard handle` hides itself, so the program that it runs cannot be read.
 fn is_guard(process: Caller, contents: &Contents) -> bool {
     matches!(contents.kind_of_caller(process), None | Some(Kind::Guard))
 }

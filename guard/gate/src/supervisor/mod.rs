@@ -1,16 +1,16 @@
 //! The process that the kernel asks.
 
-mod case;
+mod accept;
+mod audit_sink;
+mod calls;
+mod decision_cache;
+mod exec_judge;
 mod host;
 mod internal;
 mod issuers;
-mod keeper;
 mod kill_order;
-mod ledger;
 mod memory_kills;
-mod newcomer;
 mod pool;
-mod recent;
 mod run;
 mod serve;
 mod setup;

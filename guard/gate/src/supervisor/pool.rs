@@ -11,8 +11,8 @@ use crate::locked::locked;
 use crate::sys::{Listener, Notification};
 
 /// With this many busy, further calls wait their turn.
-const MOST_THREADS: usize = 256;
-const MOST_IDLE: usize = 4;
+const MAX_THREADS: usize = 256;
+const MAX_IDLE: usize = 4;
 /// What the hook's main thread has, so that the same text gets the same verdict.
 pub const STACK_SIZE: usize = 8 << 20;
 
@@ -39,12 +39,12 @@ impl<Handler: Fn(Notification) + Send + Sync + 'static> Pool<Handler> {
     fn work(self: Arc<Self>) {
         while let Some(notification) = self.wait() {
             // Each thread holds one reference to the pool.
-            if self.idle.fetch_sub(1, SeqCst) == 1 && Arc::strong_count(&self) < MOST_THREADS {
+            if self.idle.fetch_sub(1, SeqCst) == 1 && Arc::strong_count(&self) < MAX_THREADS {
                 // At the limit on processes, calls wait until this one is answered.
                 let _ = self.add_thread();
             }
             (self.handler)(notification);
-            if self.idle.fetch_update(SeqCst, SeqCst, |idle| (idle < MOST_IDLE).then_some(idle + 1)).is_err() {
+            if self.idle.fetch_update(SeqCst, SeqCst, |idle| (idle < MAX_IDLE).then_some(idle + 1)).is_err() {
                 return;
             }
         }

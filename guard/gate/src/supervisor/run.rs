@@ -17,15 +17,15 @@ use scc_protocol::exit_code;
 use scc_protocol::policy::Loaded;
 use scc_rules::workspace_around;
 
+use super::accept::AcceptedCommand;
+use super::calls::{Supervisor, Watched};
 use super::host::Host;
-use super::keeper::{Keeper, Tree};
-use super::newcomer::Newcomer;
 use super::setup;
 use crate::failure::{FAILED, Failure, OrFail};
-use crate::family::Family;
 use crate::process_tree::kill_descendants;
+use crate::reaper::Reaper;
 use crate::sys;
-use crate::{client, entrance};
+use crate::{client, join};
 
 /// How long the command gets to tidy up once the host has gone.
 const GRACE: Duration = Duration::from_secs(3);
@@ -39,7 +39,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
         if loaded.path.is_some() && client::policy().is_ok_and(|outer| outer.path != loaded.path) {
             eprintln!("scc-guard: a gate is already in force here, and its policy stays");
         }
-        return Ok(entrance::exec(command));
+        return Ok(join::exec(command));
     }
     let host = channel.map(connect).transpose().cannot("use the channel's descriptor")?;
     let policy = loaded.policy.fingerprint();
@@ -57,7 +57,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
         };
         host.send(&ToHost::Ready { version: channel::VERSION, gate, policy }).cannot("report to the host")?;
     }
-    let (family, Newcomer { id: child, stderr: _held, starter }) = started?;
+    let (reaper, AcceptedCommand { id: child, stderr: _held, starter }) = started?;
     drop(starter);
     if let Some(host) = host.clone() {
         std::thread::spawn(move || {
@@ -68,7 +68,7 @@ pub fn run(mut loaded: Loaded, channel: Option<RawFd>, command: &[OsString]) -> 
         });
     }
 
-    let status = family.wait_for(child, drop);
+    let status = reaper.wait_for(child, drop);
     match host {
         Some(host) => end_session(&host, exit_code(status)),
         None => Ok(imitate(status)),
@@ -87,7 +87,7 @@ fn connect(descriptor: RawFd) -> std::io::Result<Arc<Host>> {
 }
 
 /// Forks the command, which stays in its first exec until the supervisor is there to answer it.
-fn start(loaded: Loaded, host: Option<Arc<Host>>, command: &[OsString]) -> Result<(Family, Newcomer), Failure> {
+fn start(loaded: Loaded, host: Option<Arc<Host>>, command: &[OsString]) -> Result<(Reaper, AcceptedCommand), Failure> {
     setup::probe()?;
     setup::hide()?;
     sys::forgo_tracing();
@@ -99,16 +99,16 @@ fn start(loaded: Loaded, host: Option<Arc<Host>>, command: &[OsString]) -> Resul
             // It fails only for a number that is no signal.
             let _ = prctl::set_pdeathsig(Signal::SIGKILL);
         }
-        entrance::enter(theirs, true, command);
+        join::enter(theirs, true, command);
     };
     drop(theirs);
 
     let supervise = || {
-        let family = Family::new().cannot("take over signals")?;
+        let reaper = Reaper::new().cannot("take over signals")?;
         let queries = setup::gate_own_queries()?;
-        let keeper = Keeper::new(loaded, host).cannot("start the supervisor")?;
-        keeper.watch(queries, Tree::Queries).cannot("start the supervisor")?;
-        Ok((family, Newcomer::admit(&ours, &keeper, true).cannot("put the command under the gate")?))
+        let supervisor = Supervisor::new(loaded, host).cannot("start the supervisor")?;
+        supervisor.watch(queries, Watched::Queries).cannot("start the supervisor")?;
+        Ok((reaper, AcceptedCommand::accept(&ours, &supervisor, true).cannot("put the command under the gate")?))
     };
     supervise().inspect_err(|_| _ = kill(child, Signal::SIGKILL))
 }

@@ -17,29 +17,29 @@ use scc_protocol::channel::{self, GateState, ToHost};
 use scc_protocol::exit_code;
 use scc_protocol::policy::Loaded;
 
+use super::accept::AcceptedCommand;
+use super::calls::{Supervisor, Watched, read_question};
 use super::host::Host;
-use super::keeper::{Keeper, Tree, read_question};
 use super::memory_kills::MemoryWatch;
-use super::newcomer::Newcomer;
 use super::pool::STACK_SIZE;
 use super::setup;
 use crate::client::{Question, Role};
-use crate::doorway;
+use crate::connect;
 use crate::failure::{Failure, OrFail};
-use crate::family::{Family, News};
 use crate::inspect::Caller;
 use crate::locked::locked;
+use crate::reaper::{ChildEvent, Reaper};
 use crate::sys;
 
 const INIT: Pid = Pid::from_raw(1);
 /// How a process outside the PID namespace, such as the engine, appears inside it.
-const OUTSIDER: Pid = Pid::from_raw(0);
+const OUTSIDE_NAMESPACE: Pid = Pid::from_raw(0);
 const EVERY_PROCESS: Pid = Pid::from_raw(-1);
 /// A killed process can linger in a system call on a slow disk.
-const LONGEST_SHUTDOWN: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 struct Sandbox {
-    keeper: Arc<Keeper>,
+    supervisor: Arc<Supervisor>,
     gate: GateState,
     running: Mutex<HashMap<Pid, Joined>>,
     first: Mutex<First>,
@@ -69,7 +69,7 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
     let host = Arc::new(take_standard_streams().cannot("take the channel")?);
     let probed = setup::probe();
     setup::hide()?;
-    let family = Family::new().cannot("take over signals")?;
+    let reaper = Reaper::new().cannot("take over signals")?;
     let queries = probed.and_then(|()| setup::gate_own_queries());
     let gate = match queries.as_ref().map_err(Failure::to_string) {
         Ok(_) => GateState::InForce,
@@ -82,29 +82,29 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         return Err(Failure(reason));
     }
 
-    let keeper = Keeper::new(loaded, Some(host.clone())).cannot("start the supervisor")?;
+    let supervisor = Supervisor::new(loaded, Some(host.clone())).cannot("start the supervisor")?;
     if let Ok(queries) = queries {
-        keeper.watch(queries, Tree::Queries).cannot("start the supervisor")?;
+        supervisor.watch(queries, Watched::Queries).cannot("start the supervisor")?;
     }
-    let door = doorway::init_address().and_then(|address| UnixListener::bind_addr(&address)).cannot("listen")?;
+    let listener = connect::init_address().and_then(|address| UnixListener::bind_addr(&address)).cannot("listen")?;
     host.send(&ready).cannot("report to the host")?;
 
     let sandbox = Arc::new(Sandbox {
-        keeper,
+        supervisor,
         gate,
         running: Mutex::default(),
         first: Mutex::new(First::Awaited(SigSet::empty())),
     });
     let memory = MemoryWatch::default();
     std::thread::scope(|scope| {
-        scope.spawn(|| sandbox.receive_visitors(&door));
+        scope.spawn(|| sandbox.accept_connections(&listener));
         scope.spawn(|| freeze_while_silent(&host));
         scope.spawn(|| memory.keep_reporting(&host));
         scope.spawn(|| {
-            host.listen(|signal| sandbox.signal_first(signal), |hosts| sandbox.keeper.allow_hosts(hosts));
+            host.listen(|signal| sandbox.signal_first(signal), |hosts| sandbox.supervisor.allow_hosts(hosts));
             shut_down(&host)
         });
-        sandbox.supervise(&family, || memory.report(&host));
+        sandbox.supervise(&reaper, || memory.report(&host));
         shut_down(&host)
     })
 }
@@ -123,7 +123,7 @@ fn freeze_while_silent(host: &Host) -> ! {
 
 /// Ends every process before the last word, so that the host then finds the workspace at rest.
 fn shut_down(host: &Host) -> ! {
-    let deadline = Instant::now() + LONGEST_SHUTDOWN;
+    let deadline = Instant::now() + SHUTDOWN_TIMEOUT;
     while kill(EVERY_PROCESS, Signal::SIGKILL).is_ok() && Instant::now() < deadline {
         if sys::reap().is_none() {
             std::thread::sleep(Duration::from_millis(1));
@@ -143,22 +143,22 @@ fn take_standard_streams() -> io::Result<Host> {
 
 impl Sandbox {
     /// Returns once the engine has asked the container to stop and its commands have ended.
-    fn supervise(&self, family: &Family, on_command_end: impl Fn()) {
+    fn supervise(&self, reaper: &Reaper, on_command_end: impl Fn()) {
         let mut stopping = false;
         while !(stopping && locked(&self.running).is_empty()) {
-            match family.wait() {
-                News::Ended(process, status) => {
+            match reaper.wait() {
+                ChildEvent::Ended(process, status) => {
                     let joined = locked(&self.running).remove(&process);
                     if let Some(mut joined) = joined {
                         on_command_end();
                         let _ = joined.waiter.write_all(&[exit_code(status)]);
                     }
                 }
-                News::Signalled { signal, sender: Some(OUTSIDER) } => {
+                ChildEvent::Signalled { signal, sender: Some(OUTSIDE_NAMESPACE) } => {
                     let _ = kill(EVERY_PROCESS, signal);
                     stopping |= matches!(signal, Signal::SIGTERM | Signal::SIGINT);
                 }
-                News::Signalled { .. } => {}
+                ChildEvent::Signalled { .. } => {}
             }
         }
     }
@@ -176,34 +176,35 @@ impl Sandbox {
         };
     }
 
-    fn receive_visitors(self: &Arc<Self>, door: &UnixListener) {
-        for socket in door.incoming().flatten() {
+    fn accept_connections(self: &Arc<Self>, listener: &UnixListener) {
+        for socket in listener.incoming().flatten() {
             let sandbox = self.clone();
-            // A visitor that gets no thread, or breaks the protocol, sees its socket close.
-            let _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || sandbox.attend(socket));
+            // A client that gets no thread, or breaks the protocol, sees its socket close.
+            let _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || sandbox.handle(socket));
         }
     }
 
-    fn attend(&self, socket: UnixStream) -> io::Result<()> {
-        let visitor = Pid::from_raw(getsockopt(&socket, PeerCredentials)?.pid());
+    fn handle(&self, socket: UnixStream) -> io::Result<()> {
+        let peer = Pid::from_raw(getsockopt(&socket, PeerCredentials)?.pid());
         // Containers that share a network namespace can reach each other's sockets.
-        match read_question(&socket).filter(|_| visitor != OUTSIDER) {
-            Some(Question::Join(role)) => self.admit(socket, role)?,
-            Some(question) => self.keeper.reply(&socket, question, Caller { thread: visitor }),
+        match read_question(&socket).filter(|_| peer != OUTSIDE_NAMESPACE) {
+            Some(Question::Join(role)) => self.accept(socket, role)?,
+            Some(question) => self.supervisor.reply(&socket, question, Caller { thread: peer }),
             None => {}
         }
         Ok(())
     }
 
-    fn admit(&self, socket: UnixStream, role: Role) -> io::Result<()> {
+    fn accept(&self, socket: UnixStream, role: Role) -> io::Result<()> {
         channel::send(&socket, &self.gate)?;
-        let Newcomer { id, stderr, starter } = Newcomer::admit(&socket, &self.keeper, self.gate == GateState::InForce)?;
+        let AcceptedCommand { id, stderr, starter } =
+            AcceptedCommand::accept(&socket, &self.supervisor, self.gate == GateState::InForce)?;
         locked(&self.running).insert(id, Joined { waiter: socket, _stderr: stderr });
         let mut first = locked(&self.first);
         if let (First::Awaited(pending), Role::Command) = (&*first, role) {
             pending.iter().try_for_each(|signal| kill(id, signal))?;
             *first = First::Started(id);
-            self.keeper.kill_last(id);
+            self.supervisor.kill_last(id);
         }
         drop(starter);
         Ok(())

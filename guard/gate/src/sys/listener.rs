@@ -8,7 +8,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
 
 use super::abi::ABIS;
-use super::reserved::{CONNECT, KNOCK, PRESENT};
+use super::reserved::{CONNECT, PRESENT, PROBE};
 
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`: caller and supervisor take turns on one CPU.
 const SYNC_WAKE_UP: u64 = 1;
@@ -29,7 +29,7 @@ pub struct Notification<'a> {
 pub enum Call {
     Exec(ExecCall),
     /// Asks whether a gate is in force.
-    Knock,
+    Probe,
     /// Asks for a socket to the supervisor.
     Connect,
 }
@@ -118,7 +118,7 @@ impl Notification<'_> {
         self.respond(0, -(errno as i32), 0);
     }
 
-    /// Answers [`Call::Knock`].
+    /// Answers [`Call::Probe`].
     pub fn acknowledge(self) {
         self.respond(PRESENT, 0, 0);
     }
@@ -146,7 +146,7 @@ fn decode(data: &libc::seccomp_data) -> Option<Call> {
     let [first, second, third, fourth, ..] = data.args.map(|value| value & (u64::MAX >> (64 - 8 * abi.pointer_size)));
     let (start, path, argv, environment) = match first as RawFd {
         _ if number == abi.execve => (None, first, second, third),
-        KNOCK if second == 0 => return Some(Call::Knock),
+        PROBE if second == 0 => return Some(Call::Probe),
         CONNECT if second == 0 => return Some(Call::Connect),
         libc::AT_FDCWD => (None, second, third, fourth),
         descriptor => (Some(descriptor), second, third, fourth),

@@ -23,10 +23,10 @@ pub use filter::install_filter;
 pub use listener::{Call, ExecCall, Listener, Notification};
 #[cfg(target_os = "linux")]
 pub use process::{
-    Credentials, Standing, assume_on_this_thread, forgo_tracing, fork, reap, reset_signal, start_as_dependant,
+    ChildSession, Credentials, assume_on_this_thread, forgo_tracing, fork, reap, reset_signal, start_as_dependant,
 };
 #[cfg(target_os = "linux")]
-pub use reserved::{ask_for_socket, knock};
+pub use reserved::{ask_for_socket, probe};
 
 /// Makes a write to a closed pipe fail with an error, where it would otherwise end the process.
 pub fn ignore_sigpipe() {

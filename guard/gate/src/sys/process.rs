@@ -22,17 +22,17 @@ pub fn fork() -> io::Result<ForkResult> {
 
 /// Whether a child shares its parent's terminal.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
-    SameSession,
-    OwnSession,
+pub enum ChildSession {
+    Shared,
+    Own,
 }
 
 /// Starts a child that is killed when this thread ends. It inherits no blocked signal, and the gate
 /// can read it even if this process is hidden.
-pub fn start_as_dependant(command: &mut Command, standing: Standing) -> io::Result<Child> {
+pub fn start_as_dependant(command: &mut Command, session: ChildSession) -> io::Result<Child> {
     let parent = getpid();
     let prepare = move || {
-        if standing == Standing::OwnSession {
+        if session == ChildSession::Own {
             setsid()?;
         }
         prctl::set_pdeathsig(Signal::SIGKILL)?;

@@ -10,14 +10,14 @@ use std::ptr::null;
 use libc::{c_char, c_int};
 use nix::errno::Errno;
 
-pub(super) const KNOCK: c_int = -0x5cc0;
+pub(super) const PROBE: c_int = -0x5cc0;
 pub(super) const CONNECT: c_int = -0x5cc1;
-/// The answer to `KNOCK`. A real exec that returns gives only -1.
+/// The answer to `PROBE`. A real exec that returns gives only -1.
 pub(super) const PRESENT: i64 = 0x5cc;
 
 /// Whether a supervisor answers.
-pub fn knock() -> bool {
-    call(KNOCK) == Ok(PRESENT)
+pub fn probe() -> bool {
+    call(PROBE) == Ok(PRESENT)
 }
 
 /// Has the supervisor place a connected socket in this process.

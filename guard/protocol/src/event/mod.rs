@@ -21,8 +21,8 @@ pub const HOOKS_SKIPPED: &str = "git.hooks_skipped";
 pub const COMMAND: &str = "command.exec";
 
 /// The longest text that any field keeps, in bytes.
-const LONGEST_FIELD: usize = 2048;
-const MOST_METADATA: usize = 32;
+const MAX_FIELD_BYTES: usize = 2048;
+const MAX_METADATA: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -68,7 +68,7 @@ impl Event {
     #[must_use]
     pub fn scrubbed(self) -> Self {
         let scrub = |text: String| shorten(redact(&text));
-        let metadata = self.metadata.into_iter().take(MOST_METADATA);
+        let metadata = self.metadata.into_iter().take(MAX_METADATA);
         Self {
             event_type: shorten(self.event_type),
             message: scrub(self.message),
@@ -81,8 +81,8 @@ impl Event {
 
 fn shorten(mut text: String) -> String {
     const CUT: &str = " [cut]";
-    if text.len() > LONGEST_FIELD {
-        text.truncate(text.floor_char_boundary(LONGEST_FIELD - CUT.len()));
+    if text.len() > MAX_FIELD_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_FIELD_BYTES - CUT.len()));
         text.push_str(CUT);
     }
     text
@@ -130,6 +130,6 @@ mod tests {
         let command = format!("{} https://dev:{}@example.com", "å".repeat(1000), "hunter2".repeat(20));
         let event = Event::new(COMMAND, Severity::Info, "x".repeat(10_000)).about(command).scrubbed();
         assert!(!event.subject.unwrap().contains("hunter2"));
-        assert_eq!(event.message.len(), LONGEST_FIELD);
+        assert_eq!(event.message.len(), MAX_FIELD_BYTES);
     }
 }

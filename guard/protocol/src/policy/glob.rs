@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Bounds the work, and the depth of recursion, of one match.
-const MOST_EXPANSIONS: usize = 2048;
+const MAX_EXPANSIONS: usize = 2048;
 
 /// `*` is any text, slashes included, `?` is one character, `{a,b}` is either, and `\` quotes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,19 +27,19 @@ impl Glob {
     }
 
     pub fn pattern_matches(pattern: &str, text: &str) -> bool {
-        expands_to_match(pattern, text, wildcards_match, &mut { MOST_EXPANSIONS })
+        expands_to_match(pattern, text, wildcards_match, &mut { MAX_EXPANSIONS })
     }
 
     /// The same, where `[a-z]` and `[!a]` are classes.
     pub fn pattern_with_classes_matches(pattern: &str, text: &str) -> bool {
-        expands_to_match(pattern, text, wildcards_and_classes_match, &mut { MOST_EXPANSIONS })
+        expands_to_match(pattern, text, wildcards_and_classes_match, &mut { MAX_EXPANSIONS })
     }
 
     /// Whether the pattern has so many alternatives that matching would give up on it.
     pub fn is_too_complex(pattern: &str) -> bool {
         let choices = |group: &str| group.matches(',').count() + 1;
         let combinations = pattern.split('{').skip(1).map(choices).fold(1, usize::saturating_mul);
-        combinations.saturating_mul(pattern.matches('{').count()) >= MOST_EXPANSIONS
+        combinations.saturating_mul(pattern.matches('{').count()) >= MAX_EXPANSIONS
     }
 }
 

@@ -27,7 +27,7 @@ pub use network::{HostPattern, NetworkMode, NetworkPolicy};
 pub const VERSION: u32 = 1;
 
 /// Checkpoints keep a file that git does not ignore up to this size, whatever `largest_kept_file` says.
-pub const LARGEST_UNIGNORED_FILE: u64 = 1 << 30;
+pub const MAX_UNIGNORED_FILE_BYTES: u64 = 1 << 30;
 
 /// Settings that have passed [`Policy::new`]. They are read as a [`PolicySettings`], and change only
 /// through methods that keep them valid.

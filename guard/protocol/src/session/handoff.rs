@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// Runs the command after it under an attendant.
+/// Runs the command after it under a runner.
 pub const SUBCOMMAND: &str = "attend";
 
-/// Brings the [`Plan`] to the attendant, as JSON.
+/// Brings the [`Plan`] to the runner, as JSON.
 pub const PLAN_VARIABLE: &str = "SCC_HANDOFF_PLAN";
 
 /// Set for the summariser, whose conversation is not one to resume.
@@ -17,7 +17,7 @@ pub const SUMMARISER_VARIABLE: &str = "SCC_SUMMARISER";
 pub const SERVICE: &str = "handoff";
 
 /// The most bytes in a [`Draft`]'s summary.
-pub const LONGEST_SUMMARY: usize = 64 << 10;
+pub const MAX_SUMMARY_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {

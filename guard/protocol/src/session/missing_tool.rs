@@ -1,5 +1,5 @@
 //! Tells the host of a program that the sandbox lacks, so that the exit summary can name the fix.
 
 pub const SUBCOMMAND: &str = "missing-tool";
-/// Its request is the program's name.
+/// The request to this service is the program's name.
 pub const SERVICE: &str = "missing-tool";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use scc_protocol::generated::{is_build_directory, is_generated_directory};
-use scc_protocol::policy::{LARGEST_UNIGNORED_FILE, Rule};
+use scc_protocol::policy::{MAX_UNIGNORED_FILE_BYTES, Rule};
 
 use crate::case::{Case, Saved, Stage};
 use crate::places::{has_repository, holds_history, is_git_directory, resolve_entry};
@@ -21,7 +21,7 @@ pub const NAME_WHAT_GOES: &str = "name what should go, as in `rm -rf build`";
 
 /// The entries that a path may name, on the disk and through the links that the text makes.
 pub fn entries(case: &mut Case, directory: &Path, path: &str, recursive: bool) -> Vec<PathBuf> {
-    let behind_links = case.earlier.rearranged.behind_links(case.tree, directory, path);
+    let behind_links = case.prior.rearranged.behind_links(case.tree, directory, path);
     if behind_links.is_none() && recursive {
         let reason = format!("the text does not show where the link in `{path}` leads");
         case.report_unseen(Rule::DeleteUnresolved, reason, NAME_WHAT_GOES);
@@ -29,9 +29,9 @@ pub fn entries(case: &mut Case, directory: &Path, path: &str, recursive: bool) -
     behind_links.into_iter().flatten().chain([resolve_entry(directory, path)]).collect()
 }
 
-/// Where those things are now that the text moves to `targets`, or into them.
+/// The present paths of whatever earlier steps move to `targets`, or into them.
 pub fn moved_to(case: &mut Case, targets: &[PathBuf]) -> Vec<PathBuf> {
-    case.earlier.rearranged.moved_to(case.tree, targets).unwrap_or_else(|| {
+    case.prior.rearranged.moved_to(case.tree, targets).unwrap_or_else(|| {
         let reason = "the text moves too many files for the guard to follow what this would delete";
         case.report_unseen(Rule::DeleteUnresolved, reason, "delete in a command of its own, after the moves");
         Vec::new()
@@ -43,7 +43,7 @@ pub fn check_trees(case: &mut Case, targets: &[PathBuf]) {
     for target in targets {
         check_root(case, target);
     }
-    check_sweep(case, targets);
+    check_all_entries_deleted(case, targets);
     check_files(case, targets);
 
     let moved_in = moved_to(case, targets);
@@ -86,8 +86,8 @@ pub fn check_root(case: &mut Case, target: &Path) {
     case.report(Rule::DeleteRoot, format!("removing {} takes {what} with it", target.display()), NAME_WHAT_GOES);
 }
 
-/// `rm -rf *` never names its directory, but leaves as little of it.
-fn check_sweep(case: &mut Case, targets: &[PathBuf]) {
+/// Deleting every entry of a directory, as `rm -rf *` does, is judged like deleting the directory.
+fn check_all_entries_deleted(case: &mut Case, targets: &[PathBuf]) {
     let targets: BTreeSet<&Path> = targets.iter().map(PathBuf::as_path).collect();
     let parents: BTreeSet<&Path> = targets.iter().filter_map(|target| target.parent()).collect();
     let places = case.places();
@@ -103,12 +103,12 @@ fn check_sweep(case: &mut Case, targets: &[PathBuf]) {
         let work: Vec<PathBuf> =
             case.tree.children(parent).iter().map(|child| child.path.clone()).filter(is_work).collect();
         if work.len() > 1 && work.iter().all(|path| targets.contains(path.as_path())) {
-            if is_top { report_sweep(case, parent) } else { check_working_tree(case, parent) }
+            if is_top { report_everything_deleted(case, parent) } else { check_working_tree(case, parent) }
         }
     }
 }
 
-pub fn report_sweep(case: &mut Case, directory: &Path) {
+pub fn report_everything_deleted(case: &mut Case, directory: &Path) {
     case.report(Rule::DeleteRoot, format!("this can delete everything in {}", directory.display()), NAME_WHAT_GOES);
 }
 
@@ -161,10 +161,10 @@ fn check_size(case: &mut Case, target: &Path) {
     let is_large = |file: &Metadata| file.is_file() && file.len() > limit;
     let Some(file) = is_work.then(|| target.symlink_metadata().ok()).flatten().filter(is_large) else { return };
     let repository =
-        case.asker.repository(Location { directory: target.parent().map(Path::to_owned), ..Location::default() });
+        case.queries.repository(Location { directory: target.parent().map(Path::to_owned), ..Location::default() });
     let alternative = "leave it for the developer to delete, or move it aside with `mv FILE FILE.old`";
     case.ask(Rule::DeleteLarge, alternative, |_| {
-        let is_skipped = file.len() > LARGEST_UNIGNORED_FILE
+        let is_skipped = file.len() > MAX_UNIGNORED_FILE_BYTES
             || match repository.is_ignored(target) {
                 Err(CannotTell::NoRepository) => false,
                 is_ignored => is_ignored?,
@@ -211,7 +211,7 @@ fn is_scratch(case: &Case, path: &Path, repository: &Repository) -> bool {
 }
 
 fn own_repository<'a>(case: &Case<'a>) -> Option<Repository<'a>> {
-    case.places().git_directory.as_ref().map(|path| case.asker.git_directory(path))
+    case.places().git_directory.as_ref().map(|path| case.queries.git_directory(path))
 }
 
 const SAVE_FIRST: &str =
@@ -219,19 +219,19 @@ const SAVE_FIRST: &str =
 
 pub fn check_working_tree(case: &mut Case, top: &Path) {
     let is_linked = top.join(".git").is_file();
-    if (is_linked || !is_throwaway(case, top)) && !is_scratch(case, top, &case.asker.working_tree(top)) {
-        let (asker, own, shown) = (case.asker, own_repository(case), case.places().show(top));
+    if (is_linked || !is_throwaway(case, top)) && !is_scratch(case, top, &case.queries.working_tree(top)) {
+        let (queries, own, shown) = (case.queries, own_repository(case), case.places().show(top));
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
-            Ok(unsaved::in_working_tree(asker, top, own.as_ref())?.map(|work| format!("{shown} holds {work}")))
+            Ok(unsaved::in_working_tree(queries, top, own.as_ref())?.map(|work| format!("{shown} holds {work}")))
         });
     }
 }
 
 pub fn check_git_directory(case: &mut Case, path: &Path) {
-    if !is_throwaway(case, path) && !is_scratch(case, path, &case.asker.git_directory(path)) {
-        let (asker, own, shown) = (case.asker, own_repository(case), case.places().show(path));
+    if !is_throwaway(case, path) && !is_scratch(case, path, &case.queries.git_directory(path)) {
+        let (queries, own, shown) = (case.queries, own_repository(case), case.places().show(path));
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
-            Ok(unsaved::in_git_directory(asker, path, own.as_ref())?.map(|work| format!("only {shown} holds {work}")))
+            Ok(unsaved::in_git_directory(queries, path, own.as_ref())?.map(|work| format!("only {shown} holds {work}")))
         });
     }
 }
@@ -244,17 +244,17 @@ pub fn check_edits(case: &mut Case, targets: &[&Path]) {
     if targets.is_empty() || case.policy.largest_kept_file.is_some() || places.git_directory.is_none() {
         return;
     }
-    if places.workspace.as_ref().and_then(|workspace| case.earlier.saved_in(workspace)) == Some(Saved::InHistory) {
+    if places.workspace.as_ref().and_then(|workspace| case.prior.saved_in(workspace)) == Some(Saved::InHistory) {
         return;
     }
-    let repository = case.asker.repository(Location { directory: places.workspace.clone(), ..Location::default() });
+    let repository = case.queries.repository(Location { directory: places.workspace.clone(), ..Location::default() });
     case.ask(Rule::DeleteUnsaved, "commit the changes, or set them aside first: `git stash push -u -- PATH`", |_| {
         let edited = match repository.edited_files() {
             Err(CannotTell::NoRepository) => return Ok(None),
             edited => edited?,
         };
-        let doomed = edited.iter().filter(|file| file.ancestors().any(|ancestor| targets.contains(ancestor)));
-        let lost: Vec<String> = doomed.map(|file| places.show(file)).collect();
+        let deleted = edited.iter().filter(|file| file.ancestors().any(|ancestor| targets.contains(ancestor)));
+        let lost: Vec<String> = deleted.map(|file| places.show(file)).collect();
         Ok((!lost.is_empty()).then(|| format!("this deletes uncommitted changes to {}", name_some(&lost))))
     });
 }

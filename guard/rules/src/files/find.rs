@@ -12,7 +12,7 @@ use crate::case::Case;
 use crate::places::below;
 use crate::tree::Entry;
 
-/// Loose objects are all alike, so a few stand for the rest.
+/// Loose objects all get the same verdict, so only a few are examined.
 const OBJECT_DIRECTORIES_VISITED: usize = 4;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ fn check_start(case: &mut Case, find: &Find, start: &str, root: &Path, recursive
         let is_work = |file: &&PathBuf| places.in_workspace(file).is_some() && !places.is_generated(file);
         let has_history = places.git_directory.is_some();
         if has_history && !selection.spares_work && selection.files.iter().filter(is_work).count() > 1 {
-            deletion::report_sweep(case, workspace);
+            deletion::report_everything_deleted(case, workspace);
         }
     }
     deletion::check_files(case, &selection.files);

@@ -75,7 +75,7 @@ pub fn check_emptied(case: &mut Case, invocation: &Invocation, directory: &Word)
     }
 }
 
-/// Moving the workspace or its git directory away is as good as deleting it.
+/// Moving the workspace or its git directory away is judged like deleting it.
 fn check_move(case: &mut Case, invocation: &Invocation) {
     let (sources, _) = sources_and_destination(invocation);
     let known = sources.iter().filter_map(|source| base(invocation, source).zip(source.known()));
@@ -98,11 +98,11 @@ pub fn note_moves(case: &mut Case, invocation: &Invocation) {
     let may_rename =
         sources.len() == 1 && (!destination.is_dir() || TRANSFER.parse(invocation.args()).has("no-target-directory"));
     // What is no directory now may be one by then, or a link to one.
-    let behind_links = case.earlier.rearranged.behind_links(case.tree, &destination, "");
+    let behind_links = case.prior.rearranged.behind_links(case.tree, &destination, "");
     let directories: Vec<_> = behind_links.into_iter().flatten().chain([resolve(&destination)]).collect();
     for from in sources.iter().filter_map(|source| known_entry(invocation, source)) {
         let inside = directories.iter().filter_map(|directory| Some(directory.join(from.file_name()?)));
-        case.earlier.rearranged.note_move(&from, inside.chain(may_rename.then(|| destination.clone())));
+        case.prior.rearranged.note_move(&from, inside.chain(may_rename.then(|| destination.clone())));
     }
 }
 
@@ -124,7 +124,7 @@ pub fn note_links(case: &mut Case, invocation: &Invocation) {
         // What is no directory now may be one by then, or a link to one.
         let inside = Path::new(target.suffix()).file_name().map(|name| resolve(&destination).join(name));
         for link in inside.into_iter().chain((!is_directory).then(|| destination.clone())) {
-            case.earlier.rearranged.note_link(link, leads_to.clone());
+            case.prior.rearranged.note_link(link, leads_to.clone());
         }
     }
 }

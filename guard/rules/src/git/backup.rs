@@ -28,7 +28,7 @@ struct Backup {
 #[derive(PartialEq, Eq)]
 enum Holder {
     Patch(PathBuf),
-    /// By its commit id.
+    /// It is identified by its commit id.
     Stash(String),
 }
 

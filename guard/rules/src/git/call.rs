@@ -3,7 +3,7 @@
 use scc_protocol::policy::Rule;
 use scc_shell::{Input, Word};
 
-use crate::case::{Case, Earlier, Saved};
+use crate::case::{Case, PriorEffects, Saved};
 use crate::context::Issuer;
 use crate::repository::{Answer, CannotTell, Config, Repository};
 use crate::words::{self, Printed};
@@ -33,7 +33,7 @@ impl<'a> Call<'a> {
 
     /// Reports a configuration that cannot be read, since it could change what the command means.
     pub fn config(self, case: &mut Case) -> Option<Config> {
-        let config = self.repository.config(&case.earlier.settings);
+        let config = self.repository.config(&case.prior.settings);
         let report = |cause| {
             let reason = format!("cannot read the configuration that `git {}` would use: {cause}", self.name);
             case.report_unseen(Rule::GitUnresolved, reason, "see what `git config --list` says, and mend that first");
@@ -42,16 +42,15 @@ impl<'a> Call<'a> {
     }
 
     /// What the command just before this one is sure to have saved in the same repository.
-    pub fn saved(self, earlier: &Earlier) -> Option<Saved> {
-        earlier.saved_in(self.repository.location.plain_directory()?)
+    pub fn saved(self, prior: &PriorEffects) -> Option<Saved> {
+        prior.saved_in(self.repository.location.plain_directory()?)
     }
 
     /// The branch that will be checked out when the command runs.
-    pub fn current_branch(self, earlier: &Earlier) -> Answer<Option<String>> {
-        if let Some(branch) = &earlier.branch {
+    pub fn current_branch(self, prior: &PriorEffects) -> Answer<Option<String>> {
+        if let Some(branch) = &prior.branch {
             let places = [format!("refs/heads/{branch}"), format!("refs/remotes/*/{branch}")];
-            if earlier.created_branches.contains(branch) || !self.repository.refs(&[&places[0], &places[1]])?.is_empty()
-            {
+            if prior.created_branches.contains(branch) || !self.repository.refs(&[&places[0], &places[1]])?.is_empty() {
                 return Ok(Some(branch.clone()));
             }
         }
@@ -60,14 +59,14 @@ impl<'a> Call<'a> {
     }
 
     /// The object that a revision will name when the command runs, if it exists already.
-    pub fn resolve(self, earlier: &Earlier, revision: &Word) -> Answer<Option<String>> {
+    pub fn resolve(self, prior: &PriorEffects, revision: &Word) -> Answer<Option<String>> {
         let revision = match revision.known() {
             Some("-") => "@{-1}",
             Some(revision) => revision,
             None if words::printed_by_git(revision) == Some(Printed::CurrentBranch) => "HEAD",
             None => return Err(CannotTell::hidden("which commit is meant")),
         };
-        if let Some((branch, suffix)) = earlier.branch.as_ref().zip(revision.strip_prefix("HEAD"))
+        if let Some((branch, suffix)) = prior.branch.as_ref().zip(revision.strip_prefix("HEAD"))
             && let Some(id) = self.repository.resolve(&format!("{branch}{suffix}"))?
         {
             return Ok(Some(id));

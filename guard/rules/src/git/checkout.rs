@@ -42,14 +42,14 @@ pub fn reset(case: &mut Case, call: Call) {
         call.report_hidden_argument(case);
     }
     if mode == Some("merge") {
-        case.ask(Rule::ResetMerge, "unstage with `git reset`, which leaves the files as they are", |earlier| {
-            Ok(describe(call, &call.repository.lost_by_merge_reset(earlier.staged)?))
+        case.ask(Rule::ResetMerge, "unstage with `git reset`, which leaves the files as they are", |prior| {
+            Ok(describe(call, &call.repository.lost_by_merge_reset(prior.staged)?))
         });
     }
     if matches!(mode, None | Some("mixed" | "soft")) {
-        case.earlier.unstaged |= mode != Some("soft");
+        case.prior.unstaged |= mode != Some("soft");
         if let (false, [revision]) = (names_paths, &args.operands[..]) {
-            case.earlier.reset_to = Some((*revision).clone());
+            case.prior.reset_to = Some((*revision).clone());
         }
     }
     // The other modes leave the content of dropped commits in the working tree, if there is one.
@@ -71,8 +71,8 @@ fn check_hard_reset(case: &mut Case, call: Call, args: &Arguments) {
     }
     let head = Word::from("HEAD");
     let revision = args.operand(0).unwrap_or(&head);
-    case.ask(Rule::ResetHard, alternative, |earlier| {
-        loss_to_revision(call, earlier, revision, Discard::everything(Source::Nothing))
+    case.ask(Rule::ResetHard, alternative, |prior| {
+        loss_to_revision(call, prior, revision, Discard::everything(Source::Nothing))
     });
     if *revision != head {
         refs::check_move_under(Rule::ResetHard, case, call, Target::CurrentBranch, Some(revision));
@@ -85,7 +85,7 @@ fn check_hard_reset(case: &mut Case, call: Call, args: &Arguments) {
 pub fn restore(case: &mut Case, call: Call) {
     let args = RESTORE.parse(call.args);
     let writes_files = args.setting("worktree").unwrap_or(!args.has("staged"));
-    case.earlier.unstaged |= !writes_files;
+    case.prior.unstaged |= !writes_files;
     // A hidden word after `--staged` is a path: unstaging always passes.
     if args.has("help") || !writes_files || hold_no_work(&args.operands) || resolves_own_merge(case, call, &args) {
         return;
@@ -94,11 +94,9 @@ pub fn restore(case: &mut Case, call: Call) {
     let staged_too = args.has("staged");
     let discard = Discard { pathspecs, staged_too, overlay: args.has("overlay"), ..Discard::everything(Source::Index) };
     let head = Word::from("HEAD");
-    case.ask(Rule::RestoreWorktree, STASH_FIRST, |earlier| {
-        match args.value("source").or(staged_too.then_some(&head)) {
-            Some(revision) => loss_to_revision(call, earlier, revision, discard),
-            None => loss(call, earlier, discard),
-        }
+    case.ask(Rule::RestoreWorktree, STASH_FIRST, |prior| match args.value("source").or(staged_too.then_some(&head)) {
+        Some(revision) => loss_to_revision(call, prior, revision, discard),
+        None => loss(call, prior, discard),
     });
     check_submodules(case, call, &args, pathspecs);
 }
@@ -118,7 +116,7 @@ pub fn checkout(case: &mut Case, call: Call) {
     }
     let only_paths = args.has_any(&["patch", "pathspec-from-file"]);
     let only_branch = args.has_any(&["b", "B", "orphan", "detach", "track"]);
-    let is_revision = |word: &Word| call.resolve(&case.earlier, word).is_ok_and(|found| found.is_some());
+    let is_revision = |word: &Word| call.resolve(&case.prior, word).is_ok_and(|found| found.is_some());
     let (revision, paths) = match (args.separator, &args.operands[..]) {
         _ if only_branch => (None, &[][..]),
         (Some(before), operands) => (operands[..before].first().copied(), &operands[before..]),
@@ -137,9 +135,9 @@ pub fn checkout(case: &mut Case, call: Call) {
     let pathspecs = &pathspecs(&args, paths);
     let overlay = args.setting("overlay") != Some(false);
     let discard = Discard { pathspecs, overlay, ..Discard::everything(Source::Index) };
-    case.ask(Rule::CheckoutPath, STASH_FIRST, |earlier| match revision {
-        Some(revision) => loss_to_revision(call, earlier, revision, Discard { staged_too: true, ..discard }),
-        None => loss(call, earlier, discard),
+    case.ask(Rule::CheckoutPath, STASH_FIRST, |prior| match revision {
+        Some(revision) => loss_to_revision(call, prior, revision, Discard { staged_too: true, ..discard }),
+        None => loss(call, prior, discard),
     });
     check_submodules(case, call, &args, pathspecs);
 }
@@ -154,7 +152,7 @@ fn hold_no_work(paths: &[&Word]) -> bool {
 /// A conflict fails the merge, so no `&&` can show that the saving succeeded. Only a hook is likely to prevent it.
 fn resolves_own_merge(case: &Case, call: Call, args: &Arguments) -> bool {
     args.has_any(&["ours", "theirs"])
-        && case.earlier.save_attempt.as_ref().is_some_and(|attempt| {
+        && case.prior.save_attempt.as_ref().is_some_and(|attempt| {
             attempt.merge_followed
                 && call.repository.location.plain_directory() == Some(&attempt.directory)
                 && (!attempt.is_commit || call.repository.has_commit_hooks() == Ok(false))
@@ -187,8 +185,8 @@ fn check_switch(
     let start = args.operand(0).unwrap_or(&head);
     if forced {
         let alternative = "switch without force, which keeps the changes, or set them aside with `git stash push -u`";
-        case.ask(Rule::CheckoutForce, alternative, |earlier| {
-            loss_to_revision(call, earlier, start, Discard::everything(Source::Nothing))
+        case.ask(Rule::CheckoutForce, alternative, |prior| {
+            loss_to_revision(call, prior, start, Discard::everything(Source::Nothing))
         });
         check_submodules(case, call, args, &[]);
     } else if *start != head && args.setting("overwrite-ignore") != Some(false) {
@@ -205,9 +203,9 @@ fn check_switch(
         .map(|name| name.trim_start_matches("refs/").trim_start_matches("remotes/"));
     let tracking = remote_branch.and_then(|name| name.split_once('/')).map(|(_, branch)| Word::from(branch));
     let created = created.or(reset).or(args.value("orphan")).or(tracking.as_ref());
-    case.earlier.created_branches.extend(created.map(Word::to_string));
+    case.prior.created_branches.extend(created.map(Word::to_string));
     if let Some(branch) = created.or(args.operand(0)) {
-        case.earlier.detached = args.has("detach") || branch.prefix().contains(['^', '~']);
-        case.earlier.branch = Some(branch.to_string());
+        case.prior.detached = args.has("detach") || branch.prefix().contains(['^', '~']);
+        case.prior.branch = Some(branch.to_string());
     }
 }

@@ -18,7 +18,7 @@ const COMMANDS: &str = "add am annotate apply archive bisect blame branch bugrep
     tag unpack-objects update-index update-ref update-server-info upload-archive upload-pack var verify-commit \
     verify-pack verify-tag version worktree write-tree";
 
-pub fn is_gits_own(command: &str) -> bool {
+pub fn is_git_command(command: &str) -> bool {
     COMMANDS.split(' ').any(|own| own == command)
 }
 

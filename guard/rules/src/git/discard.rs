@@ -5,7 +5,7 @@ use scc_shell::{Invocation, Word};
 
 use super::call::Call;
 use super::{backup, ignored, refs};
-use crate::case::{Case, Earlier, Saved};
+use crate::case::{Case, PriorEffects, Saved};
 use crate::context::Issuer;
 use crate::options::{Arguments, Grammar};
 use crate::places::{resolve, resolve_entry};
@@ -32,22 +32,21 @@ pub fn pathspecs(args: &Arguments, operands: &[&Word]) -> Vec<String> {
 }
 
 /// Says which changes would be lost, if any.
-pub fn loss(call: Call, earlier: &Earlier, discard: Discard) -> Answer<Option<String>> {
-    let all_staged = earlier.staged && discard.staged_too || earlier.staged_empty;
-    let edits_saved = match call.saved(earlier) {
+pub fn loss(call: Call, prior: &PriorEffects, discard: Discard) -> Answer<Option<String>> {
+    let all_staged = prior.staged && discard.staged_too || prior.staged_empty;
+    let edits_saved = match call.saved(prior) {
         Some(Saved::InHistory) => true,
         Some(Saved::InIndex) => !discard.staged_too && discard.source == Source::Index,
         _ => false,
     };
     let mut discard = Discard { all_staged, edits_saved, ..discard };
     // Once changes have left the index, writing it out is the same as checking out `HEAD`.
-    let head =
-        if earlier.unstaged && discard.source == Source::Index { call.repository.resolve("HEAD")? } else { None };
+    let head = if prior.unstaged && discard.source == Source::Index { call.repository.resolve("HEAD")? } else { None };
     if let Some(head) = &head {
         discard = Discard { source: Source::Tree(head), staged_too: true, overlay: true, ..discard };
     }
     if call.repository.directory_is_missing() {
-        if earlier.created_repository {
+        if prior.created_repository {
             return Ok(None);
         }
         // Nothing is there yet, so only a path that leads out of the directory can matter.
@@ -58,25 +57,25 @@ pub fn loss(call: Call, earlier: &Earlier, discard: Discard) -> Answer<Option<St
         discard.pathspecs = &[];
     }
     let mut lost = backup::not_backed_up(call, call.repository.lost_by(discard)?)?;
-    if lost.is_empty() && earlier.unstashed {
+    if lost.is_empty() && prior.unstashed {
         lost = call.repository.stashed_files(discard.pathspecs)?;
     }
     if lost.is_empty() && discard.staged_too {
-        lost = uncommitted_by_reset(call, earlier, discard.pathspecs)?;
+        lost = uncommitted_by_reset(call, prior, discard.pathspecs)?;
     }
     Ok(describe(call, &lost))
 }
 
 /// The files of the commits that an earlier reset takes off the branch, if no other ref has them.
-fn uncommitted_by_reset(call: Call, earlier: &Earlier, pathspecs: &[String]) -> Answer<Vec<String>> {
-    let Some(revision) = &earlier.reset_to else { return Ok(Vec::new()) };
+fn uncommitted_by_reset(call: Call, prior: &PriorEffects, pathspecs: &[String]) -> Answer<Vec<String>> {
+    let Some(revision) = &prior.reset_to else { return Ok(Vec::new()) };
     // The word after `git reset` may be a path.
-    let Some((base, branch)) = call.resolve(earlier, revision)?.zip(call.current_branch(earlier)?) else {
+    let Some((base, branch)) = call.resolve(prior, revision)?.zip(call.current_branch(prior)?) else {
         return Ok(Vec::new());
     };
     let (branch, files) =
         (format!("refs/heads/{branch}"), call.repository.files_that_differ(&base, "HEAD", pathspecs)?);
-    let is_lost = !files.is_empty() && refs::orphaned(call, earlier, &branch, Some(revision))?.is_some();
+    let is_lost = !files.is_empty() && refs::orphaned(call, prior, &branch, Some(revision))?.is_some();
     Ok(if is_lost { files } else { Vec::new() })
 }
 
@@ -85,25 +84,25 @@ pub fn describe(call: Call, lost: &[String]) -> Option<String> {
 }
 
 /// Like `loss`, for a command that takes its content from a revision.
-pub fn loss_to_revision(call: Call, earlier: &Earlier, revision: &Word, discard: Discard) -> Answer<Option<String>> {
-    let tree = match call.resolve(earlier, revision) {
+pub fn loss_to_revision(call: Call, prior: &PriorEffects, revision: &Word, discard: Discard) -> Answer<Option<String>> {
+    let tree = match call.resolve(prior, revision) {
         Err(CannotTell::Because(_)) if revision.known().is_none() => None,
         tree => tree?,
     };
-    loss(call, earlier, Discard { source: tree.as_deref().map_or(Source::Nothing, Source::Tree), ..discard })
+    loss(call, prior, Discard { source: tree.as_deref().map_or(Source::Nothing, Source::Tree), ..discard })
 }
 
 /// For a forced command that may also reset the submodules among `pathspecs`.
 pub fn check_submodules(case: &mut Case, call: Call, args: &Arguments, pathspecs: &[String]) {
-    let asker = case.asker;
-    case.ask(Rule::SubmoduleForce, "set the changes aside first: `git -C SUBMODULE stash push`", |earlier| {
+    let queries = case.queries;
+    case.ask(Rule::SubmoduleForce, "set the changes aside first: `git -C SUBMODULE stash push`", |prior| {
         let recurses = match args.setting("recurse-submodules") {
             Some(setting) => setting,
             None if call.name.starts_with("submodule") => true,
-            None => call.repository.config(&earlier.settings)?.may_be("submodule.recurse", true),
+            None => call.repository.config(&prior.settings)?.may_be("submodule.recurse", true),
         };
         for submodule in if recurses { call.repository.submodules(pathspecs)? } else { Vec::new() } {
-            let lost = asker.working_tree(&submodule).lost_by(Discard::everything(Source::Nothing))?;
+            let lost = queries.working_tree(&submodule).lost_by(Discard::everything(Source::Nothing))?;
             if let Some(loss) = describe(call, &lost) {
                 return Ok(Some(format!("{loss} in {}", submodule.display())));
             }
@@ -114,10 +113,10 @@ pub fn check_submodules(case: &mut Case, call: Call, args: &Arguments, pathspecs
 
 /// For a command that deletes the submodules among `pathspecs`.
 pub fn check_submodule_removal(case: &mut Case, call: Call, pathspecs: &[String]) {
-    let asker = case.asker;
+    let queries = case.queries;
     case.ask(Rule::SubmoduleForce, "set the changes aside first: `git -C SUBMODULE stash push -u`", |_| {
         for submodule in call.repository.submodules(pathspecs)? {
-            if let Some(work) = unsaved::in_working_tree(asker, &submodule, None)? {
+            if let Some(work) = unsaved::in_working_tree(queries, &submodule, None)? {
                 return Ok(Some(format!("removing {} would lose {work}", submodule.display())));
             }
         }
@@ -143,7 +142,7 @@ pub fn clean(case: &mut Case, call: Call) {
         if args.has_any(&["x", "X"]) {
             ignored::check_bare_repositories(case, call, &pathspecs(&args, &args.operands));
         }
-    } else if args.hides_options || case.earlier.rewrote_config {
+    } else if args.hides_options || case.prior.rewrote_config {
         call.report_hidden_argument(case);
     }
 }
@@ -161,14 +160,14 @@ fn loss_by_clean(call: Call, args: &Arguments) -> Answer<Option<String>> {
 /// Without `--force`, git itself refuses to remove a changed file.
 pub fn rm(case: &mut Case, call: Call) {
     let args = RM.parse(call.args);
-    case.earlier.unstaged |= args.has("cached");
+    case.prior.unstaged |= args.has("cached");
     if args.is_rehearsal() || args.has("cached") || !(args.has("force") || args.hides_options) {
         return;
     }
     let pathspecs = &pathspecs(&args, &args.operands);
     let alternative = "keep the file with `git rm --cached PATH`, or save it first with `git stash push -- PATH`";
-    case.ask(Rule::RmForce, alternative, |earlier| {
-        loss(call, earlier, Discard { pathspecs, ..Discard::everything(Source::Nothing) })
+    case.ask(Rule::RmForce, alternative, |prior| {
+        loss(call, prior, Discard { pathspecs, ..Discard::everything(Source::Nothing) })
     });
     check_submodule_removal(case, call, pathspecs);
 }
@@ -208,15 +207,15 @@ pub fn read_tree(case: &mut Case, call: Call) {
         return;
     }
     if args.has("m") && args.has("u") && args.operands.len() == 1 {
-        case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |earlier| {
-            Ok(describe(call, &call.repository.lost_by_merge_reset(earlier.staged)?))
+        case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |prior| {
+            Ok(describe(call, &call.repository.lost_by_merge_reset(prior.staged)?))
         });
     }
     if args.has("reset") && args.has("u") || args.hides_options {
         let head = Word::from("HEAD");
         let tree = args.operands.last().copied().unwrap_or(&head);
-        case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |earlier| {
-            loss_to_revision(call, earlier, tree, Discard::everything(Source::Nothing))
+        case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |prior| {
+            loss_to_revision(call, prior, tree, Discard::everything(Source::Nothing))
         });
         check_submodules(case, call, &args, &[]);
     }
@@ -233,7 +232,7 @@ pub fn checkout_index(case: &mut Case, call: Call) {
         return;
     }
     let pathspecs = &if args.has_any(&["all", "stdin"]) { Vec::new() } else { pathspecs(&args, &args.operands) };
-    case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |earlier| {
-        loss(call, earlier, Discard { pathspecs, ..Discard::everything(Source::Index) })
+    case.ask(Rule::PlumbingOverwrite, STASH_FIRST, |prior| {
+        loss(call, prior, Discard { pathspecs, ..Discard::everything(Source::Index) })
     });
 }

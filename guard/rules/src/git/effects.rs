@@ -6,7 +6,7 @@ use scc_shell::Word;
 
 use super::call::Call;
 use super::saving::saved_by;
-use crate::case::{Earlier, SaveAttempt, Saved};
+use crate::case::{PriorEffects, SaveAttempt, Saved};
 use crate::options::Grammar;
 use crate::places::resolve;
 use crate::repository::normalise_key;
@@ -34,34 +34,33 @@ const READ_ONLY: [&str; 12] = [
     "status",
 ];
 
-pub fn note(earlier: &mut Earlier, call: Call) {
+pub fn note(prior: &mut PriorEffects, call: Call) {
     if READ_ONLY.contains(&call.name) {
         return;
     }
     let directory = call.repository.location.plain_directory().map(Path::to_owned);
-    earlier.saved = directory.zip(saved_by(call, earlier));
-    earlier.may_have_changed_anything = true;
-    note_save_attempt(earlier, call);
+    prior.saved = directory.zip(saved_by(call, prior));
+    prior.may_have_changed_anything = true;
+    note_save_attempt(prior, call);
     match call.name {
         "add" | "stage" => {
-            earlier.staged = true;
-            earlier.staged_empty |= Grammar("N|intent-to-add").parse(call.args).has("intent-to-add");
+            prior.staged = true;
+            prior.staged_empty |= Grammar("N|intent-to-add").parse(call.args).has("intent-to-add");
         }
         "clone" | "init" => {
-            earlier.created_repository = true;
-            earlier.new_repositories.extend(new_repository(call).map(|directory| (directory, true)));
+            prior.created_repository = true;
+            prior.new_repositories.extend(new_repository(call).map(|directory| (directory, true)));
         }
         "worktree" => {
-            earlier.added_worktree |=
-                !matches!(call.action().0.and_then(Word::known), Some("list" | "remove" | "prune"))
+            prior.added_worktree |= !matches!(call.action().0.and_then(Word::known), Some("list" | "remove" | "prune"))
         }
         "commit" | "am" => {
-            earlier.staged = false;
-            earlier.grown_branches.push(earlier.branch.clone());
+            prior.staged = false;
+            prior.grown_branches.push(prior.branch.clone());
         }
-        "config" => note_setting(earlier, call),
-        "read-tree" | "update-index" => earlier.unstaged = true,
-        "remote" => note_remote(earlier, call),
+        "config" => note_setting(prior, call),
+        "read-tree" | "update-index" => prior.unstaged = true,
+        "remote" => note_remote(prior, call),
         _ => {}
     }
 }
@@ -84,22 +83,22 @@ fn new_repository(call: Call) -> Option<PathBuf> {
     Some(resolve(&call.repository.location.directory.as_ref()?.join(name)))
 }
 
-fn note_save_attempt(earlier: &mut Earlier, call: Call) {
-    match (&earlier.saved, call.name) {
+fn note_save_attempt(prior: &mut PriorEffects, call: Call) {
+    match (&prior.saved, call.name) {
         (Some((directory, Saved::InHistory)), name) => {
             let directory = directory.clone();
-            earlier.save_attempt = Some(SaveAttempt { directory, is_commit: name == "commit", merge_followed: false });
+            prior.save_attempt = Some(SaveAttempt { directory, is_commit: name == "commit", merge_followed: false });
         }
         (_, "cherry-pick" | "merge" | "pull" | "rebase" | "revert") => {
-            earlier.save_attempt.iter_mut().for_each(|attempt| attempt.merge_followed = true);
+            prior.save_attempt.iter_mut().for_each(|attempt| attempt.merge_followed = true);
         }
         // These can bring the edits back into the working tree.
-        (_, "reset" | "stash") => earlier.save_attempt = None,
+        (_, "reset" | "stash") => prior.save_attempt = None,
         _ => {}
     }
 }
 
-fn note_setting(earlier: &mut Earlier, call: Call) {
+fn note_setting(prior: &mut PriorEffects, call: Call) {
     let args = CONFIG.parse(call.args);
     let operands = match args.operand(0).and_then(Word::known) {
         Some("get" | "unset" | "list") => return,
@@ -109,25 +108,25 @@ fn note_setting(earlier: &mut Earlier, call: Call) {
     let [key, value, ..] = operands else { return };
     if !args.has_any(&["get", "get-all", "get-regexp", "unset", "unset-all"]) {
         match key.known() {
-            Some(key) => earlier.settings.push((normalise_key(key), (*value).clone())),
-            None => earlier.rewrote_config = true,
+            Some(key) => prior.settings.push((normalise_key(key), (*value).clone())),
+            None => prior.rewrote_config = true,
         }
     }
 }
 
-fn note_remote(earlier: &mut Earlier, call: Call) {
+fn note_remote(prior: &mut PriorEffects, call: Call) {
     let args = REMOTE_ADD.parse(call.args);
     if let [action, name, ..] = args.operands[..]
         && action.known() == Some("set-url")
     {
-        earlier.settings.push((format!("remote.{name}.pushurl"), Word::unknown()));
+        prior.settings.push((format!("remote.{name}.pushurl"), Word::unknown()));
     }
     let Some(name) = args.operand(1).filter(|_| args.has("mirror")) else { return };
     let direction = args.value("mirror").and_then(Word::known);
     if direction != Some("fetch") {
-        earlier.settings.push((format!("remote.{name}.mirror"), "true".into()));
+        prior.settings.push((format!("remote.{name}.mirror"), "true".into()));
     }
     if direction != Some("push") {
-        earlier.settings.push((format!("remote.{name}.fetch"), "+refs/*:refs/*".into()));
+        prior.settings.push((format!("remote.{name}.fetch"), "+refs/*:refs/*".into()));
     }
 }

@@ -4,7 +4,7 @@ use scc_protocol::policy::Rule;
 use scc_shell::Word;
 
 use super::call::Call;
-use crate::case::{Case, Earlier};
+use crate::case::{Case, PriorEffects};
 use crate::files;
 use crate::options::Grammar;
 use crate::repository::Answer;
@@ -19,28 +19,28 @@ const CHERRY_PICK: Grammar = Grammar("m|mainline= strategy= X|strategy-option= S
 /// How a revision's files come into the working tree.
 #[derive(Clone, Copy)]
 pub enum Arrival {
-    /// All of them.
+    /// Every file of the revision arrives.
     Switch,
-    /// Those that it has added since it left this branch.
+    /// The files arrive that it has added since it left this branch.
     Merge,
-    /// Those that its own commit adds.
+    /// Only the files that its own commit adds arrive.
     Pick,
 }
 
 /// Reports the ignored files, such as a `.env`, that tracked files of the same name would replace.
 pub fn check_arrival(case: &mut Case, call: Call, arrival: Arrival, revision: &Word) {
     let alternative = "move the file aside first, as with `mv FILE FILE.local`";
-    case.ask(Rule::OverwriteIgnored, alternative, |earlier| {
+    case.ask(Rule::OverwriteIgnored, alternative, |prior| {
         // Git itself protects all other work from these commands, so they need not wait for an answer.
-        let lost = replaced_files(call, earlier, arrival, revision).unwrap_or_default();
+        let lost = replaced_files(call, prior, arrival, revision).unwrap_or_default();
         Ok((!lost.is_empty())
             .then(|| format!("{revision} tracks {}, which is ignored here and would be replaced", name_some(&lost))))
     });
 }
 
-fn replaced_files(call: Call, earlier: &Earlier, arrival: Arrival, revision: &Word) -> Answer<Vec<String>> {
+fn replaced_files(call: Call, prior: &PriorEffects, arrival: Arrival, revision: &Word) -> Answer<Vec<String>> {
     let repository = call.repository;
-    let tip = match call.resolve(earlier, revision)? {
+    let tip = match call.resolve(prior, revision)? {
         // `git switch NAME` makes a branch from a remote's branch of that name.
         None => repository.refs(&[&format!("refs/remotes/*/{}", words::as_glob(revision))])?.pop(),
         tip => tip,

@@ -19,7 +19,7 @@ mod stash;
 mod worktree;
 
 use call::Call;
-use command_line::{is_gits_own, read_global_options};
+use command_line::{is_git_command, read_global_options};
 pub use nested::COMMAND_VARIABLES;
 
 use super::case::Case;
@@ -28,7 +28,7 @@ use super::repository::Location;
 use scc_protocol::policy::Rule;
 use scc_shell::{Invocation, Word};
 
-const MOST_ALIAS_EXPANSIONS: usize = 32;
+const MAX_ALIAS_EXPANSIONS: usize = 32;
 
 pub fn is_git(program: &str) -> bool {
     program == "git" || program.starts_with("git-")
@@ -49,7 +49,7 @@ pub fn makes_backup(invocation: &Invocation) -> bool {
 pub fn check(case: &mut Case, invocation: &Invocation) {
     let location =
         Location { directory: invocation.directory.clone(), variables: invocation.env.clone(), ..Location::default() };
-    let mut expansions_left = MOST_ALIAS_EXPANSIONS;
+    let mut expansions_left = MAX_ALIAS_EXPANSIONS;
     match invocation.program().and_then(|program| program.strip_prefix("git-")) {
         Some(dashed) => {
             let words = [&[Word::from(dashed)], invocation.args()].concat();
@@ -82,7 +82,7 @@ fn check_words(
 ) {
     let words = read_global_options(words, &mut location, |name| case.variable(invocation, name));
     let Some((name, args)) = words.split_first() else { return };
-    let repository = case.asker.repository(location);
+    let repository = case.queries.repository(location);
     let call = Call {
         name: name.known().unwrap_or("…"),
         args,
@@ -99,11 +99,11 @@ fn check_words(
         scratch::check_unless_scratch(case, call, rule);
     }
     // Git starts itself again for the command behind an alias, and that exec is the one to report.
-    if *expansions_left == MOST_ALIAS_EXPANSIONS {
+    if *expansions_left == MAX_ALIAS_EXPANSIONS {
         hooks::note_skipping(case, call);
     }
-    effects::note(&mut case.earlier, call);
-    if is_gits_own(call.name) {
+    effects::note(&mut case.prior, call);
+    if is_git_command(call.name) {
         return;
     }
 
@@ -113,7 +113,7 @@ fn check_words(
         .possible("help.autocorrect")
         .iter()
         .any(|setting| !matches!(setting.known(), Some("0" | "false" | "no" | "off" | "show" | "never")));
-    let may_mean_another = may_be_corrected || case.earlier.rewrote_config || repository.location.is_partial;
+    let may_mean_another = may_be_corrected || case.prior.rewrote_config || repository.location.is_partial;
     if aliases.is_empty() && may_mean_another && repository.has_command(call.name) != Ok(true) {
         let reason = format!("`{}` is no git command, and git may run another in its place", call.name);
         case.report_unseen(Rule::GitUnresolved, reason, "spell out the command, as in `git status`");
@@ -130,7 +130,7 @@ fn check_words(
             check_respelled(case, invocation, repository.location.clone(), &words, expansions_left);
         }
         // The alias may not be the one in force.
-        case.earlier.saved = None;
+        case.prior.saved = None;
     }
 }
 

@@ -6,7 +6,7 @@ use scc_protocol::policy::{BranchPattern, Glob, Rule};
 use scc_shell::Word;
 
 use super::call::Call;
-use crate::case::{Case, Earlier};
+use crate::case::{Case, PriorEffects};
 use crate::context::Issuer;
 use crate::options::{Arguments, Grammar};
 use crate::repository::{Answer, CannotTell, Config, Repository};
@@ -99,7 +99,7 @@ fn only_adds_commits(case: &mut Case, call: Call, args: &Arguments) -> bool {
         if refspec.source.is_empty() || refspec.destination.contains('*') {
             return Ok(false);
         }
-        let branches = push.branches_of(refspec, &case.earlier)?.into_iter().map(|name| format!("refs/heads/{name}"));
+        let branches = push.branches_of(refspec, &case.prior)?.into_iter().map(|name| format!("refs/heads/{name}"));
         // A short name can also mean a tag.
         let written = Some(refspec.destination.clone()).filter(|name| !matches!(name.as_str(), "HEAD" | "@"));
         for name in branches.chain(written) {
@@ -112,7 +112,7 @@ fn only_adds_commits(case: &mut Case, call: Call, args: &Arguments) -> bool {
         Ok(true)
     };
     push.local_destinations(args).is_some_and(|destinations| {
-        let mut remotes = destinations.iter().map(|directory| case.asker.repository_at(directory));
+        let mut remotes = destinations.iter().map(|directory| case.queries.repository_at(directory));
         remotes.all(|remote| push.refspecs.iter().all(|refspec| adds_to(&remote, refspec) == Ok(true)))
     })
 }
@@ -127,7 +127,7 @@ impl<'a> Push<'a> {
     fn new(case: &mut Case, call: Call<'a>, args: &Arguments) -> Option<Self> {
         let config = if case.is_settled() { None } else { call.config(case) }?;
         let remote = args.operand(0).or(args.value("repo")).map(Word::to_string).unwrap_or_else(|| {
-            let branch = call.current_branch(&case.earlier).ok().flatten().unwrap_or_default();
+            let branch = call.current_branch(&case.prior).ok().flatten().unwrap_or_default();
             let keys =
                 [&format!("branch.{branch}.pushremote"), "remote.pushdefault", &format!("branch.{branch}.remote")];
             keys.iter().find_map(|key| config.text(key)).unwrap_or("origin").to_owned()
@@ -136,7 +136,7 @@ impl<'a> Push<'a> {
 
         let mut refspecs = Vec::new();
         for word in args.operands.iter().skip(1) {
-            let written = Refspec::parse(&with_current_branch(call, &case.earlier, word));
+            let written = Refspec::parse(&with_current_branch(call, &case.prior, word));
             if args.has_any(&["delete", "D"]) {
                 refspecs.push(Refspec { source: String::new(), ..written });
                 continue;
@@ -174,17 +174,17 @@ impl<'a> Push<'a> {
     }
 
     /// The remote branches that the push would change.
-    fn branches(&self, earlier: &Earlier) -> Answer<Vec<String>> {
-        let branches = self.refspecs.iter().map(|refspec| self.branches_of(refspec, earlier));
+    fn branches(&self, prior: &PriorEffects) -> Answer<Vec<String>> {
+        let branches = self.refspecs.iter().map(|refspec| self.branches_of(refspec, prior));
         Ok(branches.collect::<Answer<Vec<_>>>()?.concat())
     }
 
-    fn branches_of(&self, Refspec { source, destination, .. }: &Refspec, earlier: &Earlier) -> Answer<Vec<String>> {
+    fn branches_of(&self, Refspec { source, destination, .. }: &Refspec, prior: &PriorEffects) -> Answer<Vec<String>> {
         let name = branch_part(destination);
         if name.starts_with("refs/") && name != "refs/*" {
             Ok(Vec::new())
         } else if matches!(name, "HEAD" | "@") {
-            let current = self.call.current_branch(earlier)?;
+            let current = self.call.current_branch(prior)?;
             Ok(current.map(|branch| self.upstream_of(&branch).unwrap_or(branch)).into_iter().collect())
         } else if !name.contains('*') {
             Ok(vec![self.upstream_of(name).filter(|_| source == destination).unwrap_or(name.to_owned())])
@@ -214,8 +214,8 @@ impl<'a> Push<'a> {
         if allowed.is_empty() || moves_tags {
             return case.report(Rule::ForcePush, reason, ADD_COMMITS);
         }
-        case.ask(Rule::ForcePush, ADD_COMMITS, |earlier| {
-            Ok((!self.branches(earlier)?.iter().all(is_allowed)).then(|| reason.to_owned()))
+        case.ask(Rule::ForcePush, ADD_COMMITS, |prior| {
+            Ok((!self.branches(prior)?.iter().all(is_allowed)).then(|| reason.to_owned()))
         });
     }
 
@@ -225,8 +225,8 @@ impl<'a> Push<'a> {
             return;
         }
         let alternative = "push to a new branch and open a pull request: `git push origin HEAD:NEW-BRANCH`";
-        case.ask(Rule::ProtectedBranch, alternative, |earlier| {
-            let mut branches = self.branches(earlier)?.into_iter();
+        case.ask(Rule::ProtectedBranch, alternative, |prior| {
+            let mut branches = self.branches(prior)?.into_iter();
             let hit = branches.find(|branch| is_among(protected, branch));
             Ok(hit.map(|branch| format!("{branch} is a protected branch, which takes no direct push")))
         });
@@ -252,9 +252,9 @@ impl<'a> Push<'a> {
 }
 
 /// Fills in a refspec such as `$branch:$branch`. With a detached `HEAD` the name may be empty.
-fn with_current_branch(call: Call, earlier: &Earlier, refspec: &Word) -> Word {
+fn with_current_branch(call: Call, prior: &PriorEffects, refspec: &Word) -> Word {
     let is_composed = words::is_filled_by_current_branch(refspec) && refspec.pieces() != ["", ""];
-    match is_composed.then(|| call.current_branch(earlier)) {
+    match is_composed.then(|| call.current_branch(prior)) {
         Some(Ok(branch)) => Word::Known(refspec.pieces().join(&branch.unwrap_or_default())),
         _ => refspec.clone(),
     }

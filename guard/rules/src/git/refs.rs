@@ -6,7 +6,7 @@ use scc_shell::{Input, Word};
 use super::call::Call;
 use super::ignored::{self, Arrival};
 use super::{expiry, stash};
-use crate::case::{Case, Earlier};
+use crate::case::{Case, PriorEffects};
 use crate::context::Issuer;
 use crate::options::Grammar;
 use crate::repository::{Answer, CannotTell};
@@ -36,7 +36,7 @@ pub enum Target<'a> {
     CurrentBranch,
     Branch(&'a Word),
     Tag(&'a Word),
-    /// By its full name.
+    /// It is identified by its full name.
     Ref(&'a str),
 }
 
@@ -48,18 +48,18 @@ pub fn check_move(case: &mut Case, call: Call, target: Target, new: Option<&Word
 /// As `check_move`, for a command that has a rule of its own.
 pub fn check_move_under(rule: Rule, case: &mut Case, call: Call, target: Target, new: Option<&Word>) {
     let mut released = None;
-    case.ask(rule, KEEP_FIRST, |earlier| {
+    case.ask(rule, KEEP_FIRST, |prior| {
         let name = match target {
-            Target::CurrentBranch => call.current_branch(earlier)?.map(|branch| format!("refs/heads/{branch}")),
+            Target::CurrentBranch => call.current_branch(prior)?.map(|branch| format!("refs/heads/{branch}")),
             Target::Branch(name) => Some(format!("refs/heads/{}", branch_name(call, name)?)),
             Target::Tag(name) => Some(format!("refs/tags/{}", words::as_glob(name))),
             Target::Ref(name) => Some(name.to_owned()),
         };
         let Some(name) = name else { return Ok(None) };
         released = Some(name.clone());
-        orphaned(call, earlier, &name, new)
+        orphaned(call, prior, &name, new)
     });
-    case.earlier.released_refs.extend(released);
+    case.prior.released_refs.extend(released);
 }
 
 fn branch_name(call: Call, name: &Word) -> Answer<String> {
@@ -70,12 +70,12 @@ fn branch_name(call: Call, name: &Word) -> Answer<String> {
 }
 
 /// `name` may be a glob.
-pub fn orphaned(call: Call, earlier: &Earlier, name: &str, new: Option<&Word>) -> Answer<Option<String>> {
-    if call.repository.directory_is_missing() && earlier.created_repository {
+pub fn orphaned(call: Call, prior: &PriorEffects, name: &str, new: Option<&Word>) -> Answer<Option<String>> {
+    if call.repository.directory_is_missing() && prior.created_repository {
         return Ok(None);
     }
-    let stays_put = |grown: &Option<String>| new.and_then(Word::known) == Some("HEAD") && *grown == earlier.branch;
-    for grown in earlier.grown_branches.iter().filter(|grown| !stays_put(grown)) {
+    let stays_put = |grown: &Option<String>| new.and_then(Word::known) == Some("HEAD") && *grown == prior.branch;
+    for grown in prior.grown_branches.iter().filter(|grown| !stays_put(grown)) {
         let grown = match grown {
             Some(branch) => Some(format!("refs/heads/{branch}")),
             None => call.repository.symbolic_target("HEAD")?,
@@ -85,11 +85,11 @@ pub fn orphaned(call: Call, earlier: &Earlier, name: &str, new: Option<&Word>) -
         }
     }
 
-    let kept = match new.map(|new| call.resolve(earlier, new)) {
+    let kept = match new.map(|new| call.resolve(prior, new)) {
         Some(Ok(Some(id))) => vec![id],
         _ => Vec::new(),
     };
-    let released = [&earlier.released_refs[..], &[name.to_owned()]].concat();
+    let released = [&prior.released_refs[..], &[name.to_owned()]].concat();
     let tips = match name.contains('*') {
         true => format!("--glob={name}"),
         false if call.repository.refs(&[name])?.iter().any(|existing| existing == name) => name.to_owned(),
@@ -142,25 +142,25 @@ pub fn branch(case: &mut Case, call: Call) {
         if forced {
             check_move(case, call, Target::Branch(new), Some(old));
         }
-        let earlier = &mut case.earlier;
-        earlier.created_branches.push(new.to_string());
-        earlier.grown_branches.push(Some(new.to_string()));
-        if args.has_any(&["move", "M"]) && (*old == head || earlier.branch.as_deref() == old.known()) {
-            earlier.branch = Some(new.to_string());
+        let prior = &mut case.prior;
+        prior.created_branches.push(new.to_string());
+        prior.grown_branches.push(Some(new.to_string()));
+        if args.has_any(&["move", "M"]) && (*old == head || prior.branch.as_deref() == old.known()) {
+            prior.branch = Some(new.to_string());
         }
     } else if args.has("delete") {
         // Git deletes what is merged into HEAD, though a detached HEAD keeps nothing for long.
-        if case.earlier.detached || call.repository.symbolic_target("HEAD") == Ok(None) {
+        if case.prior.detached || call.repository.symbolic_target("HEAD") == Ok(None) {
             args.operands.iter().for_each(|name| check_move(case, call, Target::Branch(name), None));
         }
-        case.earlier
+        case.prior
             .released_refs
             .extend(args.operands.iter().map(|name| format!("refs/heads/{}", words::as_glob(name))));
     } else if let Some(name) = args.operand(0) {
         if forced {
             check_move(case, call, Target::Branch(name), Some(args.operand(1).unwrap_or(&head)));
         }
-        case.earlier.created_branches.push(name.to_string());
+        case.prior.created_branches.push(name.to_string());
     }
 }
 
@@ -271,7 +271,7 @@ pub fn rebase(case: &mut Case, call: Call) {
     ignored::check_arrival(case, call, Arrival::Switch, new_base);
 
     // With nothing to replay, or a strategy that empties each commit, a rebase only moves the branch.
-    let resolve = |revision| call.resolve(&case.earlier, revision).ok().flatten();
+    let resolve = |revision| call.resolve(&case.prior, revision).ok().flatten();
     let replays_nothing = || {
         let ends = resolve(branch).zip(resolve(upstream));
         ends.is_some_and(|(tip, upstream)| call.repository.newest_commit(&[&tip, "--not", &upstream]) == Ok(None))
@@ -326,7 +326,7 @@ pub fn fetch(case: &mut Case, call: Call) {
 pub fn fast_import(case: &mut Case, call: Call) {
     if Grammar("force").parse(call.args).has("force") {
         let alternative = "use `git fast-import` without force, which loses no commit";
-        case.ask(Rule::RefOverwrite, alternative, |earlier| orphaned(call, earlier, "refs/heads/*", None));
+        case.ask(Rule::RefOverwrite, alternative, |prior| orphaned(call, prior, "refs/heads/*", None));
     }
 }
 

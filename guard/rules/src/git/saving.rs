@@ -3,7 +3,7 @@
 use scc_shell::Word;
 
 use super::call::Call;
-use crate::case::{Earlier, Saved};
+use crate::case::{PriorEffects, Saved};
 use crate::options::Grammar;
 use crate::words;
 
@@ -28,7 +28,7 @@ const PARTIAL_COMMIT: [&str; 11] = [
 const STASH: Grammar = Grammar("m|message= p|patch S|staged pathspec-from-file=");
 
 /// What the command will have saved if it succeeds. Only the plainest spellings count.
-pub fn saved_by(call: Call, earlier: &Earlier) -> Option<Saved> {
+pub fn saved_by(call: Call, prior: &PriorEffects) -> Option<Saved> {
     if call.args.iter().any(words::splits) {
         return None;
     }
@@ -36,7 +36,7 @@ pub fn saved_by(call: Call, earlier: &Earlier) -> Option<Saved> {
         "add" => stages_everything(call).then_some(Saved::InIndex),
         "commit" => {
             let args = COMMIT.parse(call.args);
-            let takes_all = args.has("all") || call.saved(earlier) == Some(Saved::InIndex);
+            let takes_all = args.has("all") || call.saved(prior) == Some(Saved::InIndex);
             (takes_all && args.operands.is_empty() && !args.has_any(&PARTIAL_COMMIT)).then_some(Saved::InHistory)
         }
         "stash" => saved_by_stash(call),

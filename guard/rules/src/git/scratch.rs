@@ -18,7 +18,7 @@ pub fn check_unless_scratch(case: &mut Case, call: Call, check: fn(&mut Case, Ca
     if findings.is_empty() {
         return;
     }
-    let is_unsettled = case.earlier.may_have_changed_anything || call.repository.location.directory.is_none();
+    let is_unsettled = case.prior.may_have_changed_anything || call.repository.location.directory.is_none();
     if case.gate_follows() && is_unsettled {
         findings.into_iter().for_each(|(rule, _)| case.defer(rule));
     } else if !acts_only_on_scratch(case, call) {
@@ -43,7 +43,7 @@ fn acts_only_on_scratch(case: &mut Case, call: Call) -> bool {
     }
     match call.name {
         "push" | "send-pack" => push::local_destinations(case, call).is_some_and(|destinations| {
-            destinations.iter().all(|it| is_scratch_repository(case, &case.asker.repository_at(it)) == Ok(true))
+            destinations.iter().all(|it| is_scratch_repository(case, &case.queries.repository_at(it)) == Ok(true))
         }),
         "worktree" => call.repository.worktrees().is_ok_and(|worktrees| {
             let paths: Vec<PathBuf> = worktrees.iter().map(|worktree| resolve(&worktree.path)).collect();
@@ -57,19 +57,19 @@ fn repository_is_scratch(case: &Case, call: Call) -> Answer<bool> {
     let location = &call.repository.location;
     let Some(directory) = location.directory.as_deref().map(resolve) else { return Ok(false) };
     if case.stage == Stage::Text {
-        let earlier = &case.earlier;
+        let prior = &case.prior;
         let is_untouched = |found: Option<Vec<PathBuf>>| found.is_some_and(|paths| paths.is_empty());
-        let sets_work_tree = earlier.settings.iter().any(|(key, _)| key == "core.worktree");
+        let sets_work_tree = prior.settings.iter().any(|(key, _)| key == "core.worktree");
         // An earlier step may have put the developer's repository, or a way into it, in this place.
         if sets_work_tree
-            || earlier.rewrote_config
-            || earlier.added_worktree
-            || !is_untouched(earlier.rearranged.behind_links(case.tree, &directory, ""))
-            || !is_untouched(earlier.rearranged.moved_to(case.tree, std::slice::from_ref(&directory)))
+            || prior.rewrote_config
+            || prior.added_worktree
+            || !is_untouched(prior.rearranged.behind_links(case.tree, &directory, ""))
+            || !is_untouched(prior.rearranged.moved_to(case.tree, std::slice::from_ref(&directory)))
         {
             return Ok(false);
         }
-        if let Some(&is_certain) = earlier.new_repositories.get(&directory)
+        if let Some(&is_certain) = prior.new_repositories.get(&directory)
             && !has_repository(&directory)
             && !call.repository.is_named_explicitly()
         {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use scc_protocol::policy::Rule;
 
 use super::call::Call;
-use crate::case::{Case, Earlier};
+use crate::case::{Case, PriorEffects};
 use crate::options::{Arguments, Grammar};
 use crate::repository::Answer;
 use crate::words::name_some;
@@ -23,8 +23,8 @@ pub fn sparse_checkout(case: &mut Case, call: Call) {
     };
     let rule = if action == "clean" { Rule::CleanForce } else { Rule::OverwriteIgnored };
     let alternative = "move the files elsewhere first, or keep their directory: `git sparse-checkout add DIRECTORY`";
-    case.ask(rule, alternative, |earlier| {
-        let Some(cone) = cone_after(call, earlier, action, &args)? else { return Ok(None) };
+    case.ask(rule, alternative, |prior| {
+        let Some(cone) = cone_after(call, prior, action, &args)? else { return Ok(None) };
         let mut lost = Vec::new();
         for file in call.repository.untracked_work(action == "clean")? {
             if let Some(directory) = outermost_outside(&cone, &file)
@@ -38,9 +38,9 @@ pub fn sparse_checkout(case: &mut Case, call: Call) {
 }
 
 /// The directories that stay, from the top of the working tree. `None` if git will delete none.
-fn cone_after(call: Call, earlier: &Earlier, action: &str, args: &Arguments) -> Answer<Option<Vec<PathBuf>>> {
+fn cone_after(call: Call, prior: &PriorEffects, action: &str, args: &Arguments) -> Answer<Option<Vec<PathBuf>>> {
     let repository = call.repository;
-    let config = repository.config(&earlier.settings)?;
+    let config = repository.config(&prior.settings)?;
     let is_sparse = config.may_be("core.sparsecheckout", true);
     let has_cone = args.has("cone") || !is_sparse || config.may_be("core.sparsecheckoutcone", true);
     if !has_cone || !is_sparse && !matches!(action, "set" | "init") {

@@ -8,7 +8,7 @@ use scc_shell::Word;
 use super::call::Call;
 use super::discard::{check_submodule_removal, check_submodules, pathspecs};
 use super::refs::{self, Target};
-use crate::case::{Case, Earlier, Stage};
+use crate::case::{Case, PriorEffects, Stage};
 use crate::options::{Arguments, Grammar};
 use crate::places::resolve;
 use crate::repository::{Answer, Worktree};
@@ -26,7 +26,7 @@ pub fn worktree(case: &mut Case, call: Call) {
             if let Some(branch) = args.value("B") {
                 refs::check_move(case, call, Target::Branch(branch), Some(args.operand(1).unwrap_or(&"HEAD".into())));
             }
-            case.earlier.created_repository = true;
+            case.prior.created_repository = true;
         }
         Some("remove") => {
             check_remove(case, call, &args);
@@ -42,25 +42,25 @@ pub fn worktree(case: &mut Case, call: Call) {
 fn note_move(case: &mut Case, call: Call, args: &Arguments) {
     let Some(destination) = args.operand(1).and_then(Word::known).filter(|_| case.stage == Stage::Text) else { return };
     let destination = resolve(&call.repository.directory().join(destination));
-    for worktree in named_worktrees(call, &case.earlier, args.operand(0)).unwrap_or_default() {
-        case.earlier.rearranged.note_move(&worktree.path, [destination.clone()]);
+    for worktree in named_worktrees(call, &case.prior, args.operand(0)).unwrap_or_default() {
+        case.prior.rearranged.note_move(&worktree.path, [destination.clone()]);
     }
 }
 
 fn check_remove(case: &mut Case, call: Call, args: &Arguments) {
-    let asker = case.asker;
+    let queries = case.queries;
     let alternative = "commit there on a branch, or set the changes aside with `git -C WORKTREE stash push -u`; then \
                        `git worktree remove WORKTREE` needs no force";
-    case.ask(Rule::WorktreeRemove, alternative, |earlier| {
+    case.ask(Rule::WorktreeRemove, alternative, |prior| {
         // Unforced, git protects changes itself, unless it is told to overlook untracked files.
         let forced = args.has("force")
             || args.hides_options && args.operands.len() > 1
-            || call.repository.config(&earlier.settings)?.may_be("status.showuntrackedfiles", false);
+            || call.repository.config(&prior.settings)?.may_be("status.showuntrackedfiles", false);
         // Git does not protect the commits of a detached `HEAD`, whose reflog goes too.
         let is_at_risk = |worktree: &&Worktree| (forced || worktree.branch.is_none()) && worktree.path.is_dir();
         for name in &args.operands {
-            for worktree in named_worktrees(call, earlier, Some(name))?.iter().filter(is_at_risk) {
-                if let Some(work) = unsaved::in_working_tree(asker, &worktree.path, None)? {
+            for worktree in named_worktrees(call, prior, Some(name))?.iter().filter(is_at_risk) {
+                if let Some(work) = unsaved::in_working_tree(queries, &worktree.path, None)? {
                     return Ok(Some(format!("removing the worktree {} would lose {work}", worktree.path.display())));
                 }
             }
@@ -75,18 +75,18 @@ fn check_unregister(case: &mut Case, call: Call, name: Option<&Word>) {
         return;
     }
     let places = case.places();
-    case.ask(Rule::WorktreeRemove, "name the worktree that you deleted: `git worktree remove WORKTREE`", |earlier| {
+    case.ask(Rule::WorktreeRemove, "name the worktree that you deleted: `git worktree remove WORKTREE`", |prior| {
         let is_hidden = |Worktree { path, .. }: &Worktree| {
             !path.exists() && places.in_workspace(path).is_none() && !places.is_temporary(path)
         };
-        let hidden = named_worktrees(call, earlier, name)?.into_iter().find(is_hidden);
+        let hidden = named_worktrees(call, prior, name)?.into_iter().find(is_hidden);
         Ok(hidden
             .map(|it| format!("the worktree {} lies outside the sandbox, and only looks deleted", it.path.display())))
     });
 }
 
 /// The linked worktrees that a word may mean. Git accepts the end of a path as well.
-fn named_worktrees(call: Call, earlier: &Earlier, name: Option<&Word>) -> Answer<Vec<Worktree>> {
+fn named_worktrees(call: Call, prior: &PriorEffects, name: Option<&Word>) -> Answer<Vec<Worktree>> {
     let is_named = |path: &Path| match name {
         Some(Word::Known(name)) => {
             path.ends_with(name) || resolve(&call.repository.directory().join(name)) == resolve(path)
@@ -99,7 +99,7 @@ fn named_worktrees(call: Call, earlier: &Earlier, name: Option<&Word>) -> Answer
         _ => true,
     };
     let is_meant =
-        |Worktree { path, .. }: &Worktree| is_named(path) || earlier.rearranged.destinations_of(path).any(&is_named);
+        |Worktree { path, .. }: &Worktree| is_named(path) || prior.rearranged.destinations_of(path).any(&is_named);
     Ok(call.repository.worktrees()?.into_iter().skip(1).filter(is_meant).collect())
 }
 

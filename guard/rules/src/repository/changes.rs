@@ -9,7 +9,7 @@ use super::query::{Answer, Repository};
 use crate::places::{has_repository, is_git_directory};
 
 /// With more changed files than this, no search is made for copies of them.
-const MOST_FILES_SOUGHT: usize = 200;
+const MAX_FILES_SOUGHT: usize = 200;
 /// How far back a copy of a changed file is sought.
 const RECENT_COMMITS: &str = "--max-count=300";
 
@@ -23,7 +23,7 @@ pub enum Source<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Discard<'a> {
-    /// None means the whole working tree.
+    /// An empty list means the whole working tree.
     pub pathspecs: &'a [String],
     pub source: Source<'a>,
     /// Whether the index is overwritten as well.
@@ -171,7 +171,7 @@ impl Repository<'_> {
         let in_the_way: Vec<&str> = added.split_terminator('\0').filter(is_in_the_way).collect();
 
         let mut ignored = BTreeMap::new();
-        for paths in in_the_way.chunks(MOST_FILES_SOUGHT) {
+        for paths in in_the_way.chunks(MAX_FILES_SOUGHT) {
             let listing = self.read_about(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"], paths)?;
             ignored.extend(listing.split_terminator('\0').map(|path| (path.to_owned(), Change::IN_WORKING_TREE)));
         }
@@ -281,7 +281,7 @@ impl Repository<'_> {
             change.in_working_tree &= top.join(path).symlink_metadata().is_ok_and(|file| file.len() > 0);
         }
         changes.retain(|_, change| change.in_working_tree || change.staged_blob.is_some());
-        if changes.is_empty() || changes.len() > MOST_FILES_SOUGHT {
+        if changes.is_empty() || changes.len() > MAX_FILES_SOUGHT {
             return Ok(changes.into_keys().collect());
         }
 

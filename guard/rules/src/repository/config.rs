@@ -45,7 +45,7 @@ impl Repository<'_> {
             git => git?,
         };
         // Listing runs nothing, so it alone may see the settings that the environment carries.
-        let inherited = self.asker.context().environment.iter().filter_map(|(name, _)| name.to_str());
+        let inherited = self.queries.context().environment.iter().filter_map(|(name, _)| name.to_str());
         for name in inherited.chain(self.location.variables.keys().map(String::as_str)) {
             if name.starts_with("GIT_CONFIG_") {
                 git.env(name, self.variable(name)?.unwrap_or_default());

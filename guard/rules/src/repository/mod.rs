@@ -11,4 +11,4 @@ mod query;
 pub use changes::{Discard, Source};
 pub use config::{Config, normalise_key};
 pub use history::Worktree;
-pub use query::{Answer, Asker, CannotTell, Location, Repository};
+pub use query::{Answer, CannotTell, GitQueries, Location, Repository};

@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::tools;
 
 /// Bounds a judgement as a whole by a count, which does not depend on the machine's load.
-const MOST_QUERIES: usize = 2000;
+const MAX_QUERIES: usize = 2000;
 
 /// The variables that say which repository and which configuration git reads. No other reaches a
 /// query, since many of git's variables name a program to run or a file to write.
@@ -93,7 +93,7 @@ impl Location {
 }
 
 /// Runs queries, and remembers their answers.
-pub struct Asker<'a> {
+pub struct GitQueries<'a> {
     context: &'a Context<'a>,
     git: OnceCell<Option<PathBuf>>,
     answers: RefCell<BTreeMap<String, Output>>,
@@ -102,20 +102,20 @@ pub struct Asker<'a> {
     has_timed_out: Cell<bool>,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> GitQueries<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         Self {
             context,
             git: OnceCell::new(),
             answers: RefCell::default(),
-            queries_left: Cell::new(MOST_QUERIES),
+            queries_left: Cell::new(MAX_QUERIES),
             has_timed_out: Cell::new(false),
         }
     }
 
-    /// Each judgement may ask as much as any other, whatever has been remembered.
-    pub fn renew_allowance(&self) {
-        self.queries_left.set(MOST_QUERIES);
+    /// Restarts the count of queries, so that each judgement in a batch has the same limit.
+    pub fn reset_query_count(&self) {
+        self.queries_left.set(MAX_QUERIES);
         self.has_timed_out.set(false);
     }
 
@@ -128,7 +128,7 @@ impl<'a> Asker<'a> {
     }
 
     pub fn repository(&'a self, location: Location) -> Repository<'a> {
-        Repository { asker: self, location, drivers: OnceCell::new() }
+        Repository { queries: self, location, drivers: OnceCell::new() }
     }
 
     /// The repository whose working tree starts at `top`, and never one around it.
@@ -190,7 +190,7 @@ impl<'a> Asker<'a> {
 }
 
 pub struct Repository<'a> {
-    pub(super) asker: &'a Asker<'a>,
+    pub(super) queries: &'a GitQueries<'a>,
     pub location: Location,
     drivers: OnceCell<Answer<DriverOverrides>>,
 }
@@ -198,7 +198,7 @@ pub struct Repository<'a> {
 impl Repository<'_> {
     /// Where queries run: the command's directory, or the nearest one that is known to exist.
     pub fn directory(&self) -> &Path {
-        let start = self.asker.context.directory;
+        let start = self.queries.context.directory;
         let directory = self.location.directory.as_deref().unwrap_or(start);
         directory.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(start)
     }
@@ -212,14 +212,14 @@ impl Repository<'_> {
     pub fn variable(&self, name: &str) -> Answer<Option<OsString>> {
         let value = match self.location.variables.get(name) {
             Some(word) => Some(word.known().ok_or_else(|| CannotTell::hidden(name))?.into()),
-            None => self.asker.context.variable(name).map(OsString::from),
+            None => self.queries.context.variable(name).map(OsString::from),
         };
         Ok(value.filter(|value| !value.is_empty()))
     }
 
     /// Git, aimed at this repository or at the best guess for it.
     pub(super) fn git_nearby(&self) -> Answer<Command> {
-        let mut git = self.asker.git()?;
+        let mut git = self.queries.git()?;
         git.current_dir(self.directory()).args(["-c", "safe.directory=*"]).args(&self.location.options);
         for name in LOCATING_VARIABLES {
             git.envs(self.variable(name).ok().flatten().map(|value| (name, value)));
@@ -242,7 +242,7 @@ impl Repository<'_> {
         let find = || {
             let mut git = self.git()?;
             git.args(DriverOverrides::LISTING_ARGS);
-            DriverOverrides::from_listing(&self.asker.run(git)?, Distrust::Everything).map_err(CannotTell::because)
+            DriverOverrides::from_listing(&self.queries.run(git)?, Distrust::Everything).map_err(CannotTell::because)
         };
         let mut git = self.git()?;
         self.drivers.get_or_init(find).as_ref().map_err(Clone::clone)?.apply(&mut git);
@@ -252,7 +252,7 @@ impl Repository<'_> {
     /// What a command that must succeed prints.
     pub(super) fn read(&self, mut git: Command, args: &[&str]) -> Answer<String> {
         git.args(args);
-        let output = self.asker.run(git)?;
+        let output = self.queries.run(git)?;
         if output.status.success() {
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         } else {
@@ -264,7 +264,7 @@ impl Repository<'_> {
     pub(super) fn look_up(&self, args: &[&str]) -> Answer<Option<String>> {
         let mut git = self.git()?;
         git.args(args);
-        let output = self.asker.run(git)?;
+        let output = self.queries.run(git)?;
         match output.status.code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())),
             Some(1) => Ok(None),
@@ -295,7 +295,7 @@ impl Repository<'_> {
 
         let mut diff = diff.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(CannotTell::because)?;
         apply.stdin(diff.stdout.take().map_or_else(Stdio::null, Stdio::from));
-        let applied = self.asker.run_afresh(apply);
+        let applied = self.queries.run_afresh(apply);
         // Only a successful `apply` is sure to have read the patch to its end.
         if !applied.as_ref().is_ok_and(|output| output.status.success()) {
             diff.kill().map_err(CannotTell::because)?;

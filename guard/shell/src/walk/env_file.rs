@@ -11,7 +11,7 @@ use crate::state::State;
 use crate::step::{Access, Step};
 use crate::syntax::{Command, Part, Redirect, Simple, Target, Word, is_name};
 
-const LARGEST_FILE: u64 = 64 << 10;
+const MAX_FILE_BYTES: u64 = 64 << 10;
 const WRITE_NOTHING: [&str; 9] = ["[", "cat", "cd", "echo", "grep", "pwd", "set", "test", "xargs"];
 
 impl Walker<'_> {
@@ -28,7 +28,7 @@ impl Walker<'_> {
         let (file, drops_comments) = printed_file(body)?;
         let path = self.known_directory(state)?.join(file);
         let size =
-            path.metadata().ok().filter(|file| file.is_file() && (1..=LARGEST_FILE).contains(&file.len()))?.len();
+            path.metadata().ok().filter(|file| file.is_file() && (1..=MAX_FILE_BYTES).contains(&file.len()))?.len();
         self.budget.note(size as usize * Budget::ITEM);
 
         let content = fs::read_to_string(path).ok()?;

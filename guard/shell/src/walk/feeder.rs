@@ -164,8 +164,8 @@ impl Walker<'_> {
 
     /// Whether `input` is known, and short enough to follow the command for each item of it.
     fn can_list(&self, input: &str) -> bool {
-        const LONGEST: usize = 16 << 10;
-        !gap::has_gap(input) && input.len() <= LONGEST && self.budget.is_ample()
+        const MAX_BYTES: usize = 16 << 10;
+        !gap::has_gap(input) && input.len() <= MAX_BYTES && self.budget.is_ample()
     }
 
     /// A gap for one line or word of `input`. If that is one command's output, it stays traced to it.

@@ -9,7 +9,7 @@ use crate::state::{State, Value};
 use crate::syntax::{Fallback, Operator, Parameter, Part, Side, bare};
 
 /// A pattern is tried at each position of a value, so a longer value becomes a gap instead.
-const LONGEST_SEARCHED: usize = 512;
+const MAX_SEARCHED_LENGTH: usize = 512;
 
 /// What a parameter holds.
 enum Held {
@@ -207,7 +207,7 @@ impl Walker<'_> {
     }
 
     fn is_searchable(&self, text: &str) -> bool {
-        text.len() <= LONGEST_SEARCHED && self.budget.is_ample()
+        text.len() <= MAX_SEARCHED_LENGTH && self.budget.is_ample()
     }
 
     fn trim(&self, text: &str, pattern: Option<&str>, side: Side, longest: bool) -> Walked<Option<String>> {

@@ -8,19 +8,19 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use scc_gate::client;
-use scc_gate::sys::{self, Standing};
-use scc_protocol::session::handoff::{Draft, LONGEST_SUMMARY, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
+use scc_gate::sys::{self, ChildSession};
+use scc_protocol::session::handoff::{Draft, MAX_SUMMARY_BYTES, PLAN_VARIABLE, Plan, SERVICE, SUMMARISER_VARIABLE};
 
 use super::excerpt::{Excerpt, clip};
+use super::handoff_file::HandoffFile;
 use super::hook::{Moment, Pause, SOCKET_VARIABLE};
-use super::letter::Letter;
 
 const INSTRUCTIONS: &str = include_str!("../../../../hooks/handoff/summarise.md");
 /// Well within the time that the agent gives its hook.
-const PATIENCE: Duration = Duration::from_mins(3);
+const SUMMARY_TIMEOUT: Duration = Duration::from_mins(3);
 
 /// Returns once the document is on the host's disk.
-pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Letter, String> {
+pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<HandoffFile, String> {
     let unreadable = |error: io::Error| format!("cannot read the transcript: {error}");
     let mut excerpt = Excerpt::of(&pause.transcript).map_err(unreadable)?;
     let request = format!("{excerpt}<now>\n{}\n</now>\n\n{INSTRUCTIONS}", pause.latest);
@@ -32,15 +32,15 @@ pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Let
         Moment::BeforeCall => "In the middle of a turn. The call that was next has not run.",
         Moment::EndOfTurn => &pause.latest,
     };
-    let mut summary = format!("{}\n\n## Where It Stopped\n\n{stopped}\n", clip(&summary, LONGEST_SUMMARY / 2));
+    let mut summary = format!("{}\n\n## Where It Stopped\n\n{stopped}\n", clip(&summary, MAX_SUMMARY_BYTES / 2));
     let later = excerpt.later_prompts().map_err(unreadable)?;
     if !later.is_empty() {
         summary += &format!("\n## Unanswered Messages From the Developer\n\n{}\n", later.join("\n\n"));
     }
-    let summary = clip(&summary, LONGEST_SUMMARY).into_owned();
+    let summary = clip(&summary, MAX_SUMMARY_BYTES).into_owned();
     let (conversation, directory) = (pause.conversation.clone(), pause.directory.clone());
     let filed = client::request(SERVICE, &Draft { conversation, directory, tokens, window, summary })?;
-    Letter::write(&filed).map_err(|error| format!("cannot copy the document to a temporary file: {error}"))
+    HandoffFile::write(&filed).map_err(|error| format!("cannot copy the document to a temporary file: {error}"))
 }
 
 fn summarise(plan: &Plan, request: &str) -> Result<String, String> {
@@ -53,7 +53,7 @@ fn summarise(plan: &Plan, request: &str) -> Result<String, String> {
     }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let failed = |error: io::Error| format!("cannot run the summariser: {error}");
-    let mut child = sys::start_as_dependant(&mut command, Standing::OwnSession).map_err(failed)?;
+    let mut child = sys::start_as_dependant(&mut command, ChildSession::Own).map_err(failed)?;
 
     let (group, stdin) = (Pid::from_raw(child.id().cast_signed()), child.stdin.take());
     let (running, ended) = mpsc::channel::<()>();
@@ -61,7 +61,7 @@ fn summarise(plan: &Plan, request: &str) -> Result<String, String> {
         // If it stops reading, its exit status says why.
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(request.as_bytes())));
         scope.spawn(move || {
-            if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            if ended.recv_timeout(SUMMARY_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
                 let _ = killpg(group, Signal::SIGKILL);
             }
         });

@@ -7,13 +7,13 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-use scc_protocol::session::handoff::LONGEST_SUMMARY;
+use scc_protocol::session::handoff::MAX_SUMMARY_BYTES;
 use serde_json::Value;
 
-use super::letter::is_letter;
+use super::handoff_file::is_handoff_text;
 
 /// The opening prompt holds the goal, or the previous document, so it is kept whole.
-const OPENING_BYTES: usize = LONGEST_SUMMARY + (16 << 10);
+const OPENING_BYTES: usize = MAX_SUMMARY_BYTES + (16 << 10);
 const PROMPTS: usize = 40;
 const PROMPT_BYTES: usize = 2000;
 const STEPS: usize = 120;
@@ -32,7 +32,7 @@ pub struct Excerpt {
 enum Entry {
     Prompt(String),
     /// The document that the conversation began from.
-    Letter(String),
+    Document(String),
     Step(&'static str, String),
 }
 
@@ -66,7 +66,7 @@ impl Excerpt {
             Entry::Prompt(text) if self.opening.is_none() => {
                 return self.opening = Some(clip(&text, OPENING_BYTES).into_owned());
             }
-            Entry::Letter(text) => return self.opening = Some(clip(&text, OPENING_BYTES).into_owned()),
+            Entry::Document(text) => return self.opening = Some(clip(&text, OPENING_BYTES).into_owned()),
             Entry::Prompt(text) => {
                 keep_latest(&mut self.prompts, PROMPTS, clip(&text, PROMPT_BYTES).into_owned());
                 ("developer", text)
@@ -103,7 +103,7 @@ fn entries(record: &Value) -> Vec<Entry> {
         role @ ("user" | "assistant") => {
             content.as_array().into_iter().flatten().filter_map(|block| claude_entry(role, block)).collect()
         }
-        "attachment" => Vec::from_iter(letter(text_of(&record["attachment"]["content"]["file"]["content"]))),
+        "attachment" => Vec::from_iter(document(text_of(&record["attachment"]["content"]["file"]["content"]))),
         "response_item" => Vec::from_iter(codex_entry(&record["payload"])),
         _ => Vec::new(),
     }
@@ -122,7 +122,7 @@ fn claude_entry(role: &str, block: &Value) -> Option<Entry> {
 fn codex_entry(item: &Value) -> Option<Entry> {
     match (item["type"].as_str()?, item["role"].as_str()) {
         ("message", Some("user")) => prompt(text_of(&item["content"])),
-        ("message", Some("developer")) => letter(text_of(&item["content"])),
+        ("message", Some("developer")) => document(text_of(&item["content"])),
         ("message", Some("assistant")) => Some(Entry::Step("agent", text_of(&item["content"]))),
         ("function_call" | "custom_tool_call", _) => {
             let input = item.get("input").unwrap_or(&item["arguments"]);
@@ -142,8 +142,8 @@ fn prompt(text: String) -> Option<Entry> {
     (!is_note).then_some(Entry::Prompt(text))
 }
 
-fn letter(text: String) -> Option<Entry> {
-    is_letter(&text).then_some(Entry::Letter(text))
+fn document(text: String) -> Option<Entry> {
+    is_handoff_text(&text).then_some(Entry::Document(text))
 }
 
 /// The text of a string, or of a list of content blocks.

@@ -1,4 +1,4 @@
-//! `scc-guard handoff`: the hook through which an agent tells its attendant that it has paused.
+//! `scc-guard handoff`: the hook through which an agent tells its runner that it has paused.
 //! It also brings Codex the document that it starts from.
 
 use std::io::{self, BufReader, Read, Write};
@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::excerpt::{clip, text_of};
-use super::letter;
-use crate::entry::LONGEST_INPUT;
+use super::handoff_file;
+use crate::entry::MAX_INPUT_BYTES;
 
-/// The name of the attendant's abstract socket.
+/// The name of the runner's abstract socket.
 pub(super) const SOCKET_VARIABLE: &str = "SCC_HANDOFF_SOCKET";
-const LONGEST_LATEST: usize = 8000;
+const MAX_LATEST_BYTES: usize = 8000;
 
 /// One connection carries one call. A [`Pause`] may be answered with a message for the user.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -59,15 +59,15 @@ pub(super) enum Moment {
     EndOfTurn,
 }
 
-/// Always succeeds: without an attendant, the conversation just goes on.
+/// Always succeeds: without a runner, the conversation just goes on.
 pub fn run() -> u8 {
     let mut input = Vec::new();
-    let _ = io::stdin().lock().take(LONGEST_INPUT).read_to_end(&mut input);
+    let _ = io::stdin().lock().take(MAX_INPUT_BYTES).read_to_end(&mut input);
     let event: Value = serde_json::from_slice(&input).unwrap_or_default();
     let answer = match event["hook_event_name"].as_str() {
-        Some(name @ "UserPromptSubmit") => letter::named_in(&text_of(&event["prompt"]))
+        Some(name @ "UserPromptSubmit") => handoff_file::named_in(&text_of(&event["prompt"]))
             .map(|text| json!({ "hookSpecificOutput": { "hookEventName": name, "additionalContext": text } })),
-        _ => call_attendant(&event).map(|message| json!({ "systemMessage": message })),
+        _ => call_runner(&event).map(|message| json!({ "systemMessage": message })),
     };
     if let Some(answer) = answer {
         let _ = writeln!(io::stdout(), "{answer}");
@@ -75,15 +75,15 @@ pub fn run() -> u8 {
     0
 }
 
-fn call_attendant(event: &Value) -> Option<String> {
-    let attendant = connect()?;
-    channel::send(&attendant, &call_for(event, getsid(Some(getppid())).ok()?.as_raw())?).ok()?;
-    channel::receive(BufReader::new(attendant)).ok()?
+fn call_runner(event: &Value) -> Option<String> {
+    let runner = connect()?;
+    channel::send(&runner, &call_for(event, getsid(Some(getppid())).ok()?.as_raw())?).ok()?;
+    channel::receive(BufReader::new(runner)).ok()?
 }
 
-/// Tells the attendant, if there is one, and does not wait.
+/// Tells the runner, if there is one, and does not wait.
 pub fn report_window(tokens: u64) {
-    let _ = connect().map(|attendant| channel::send(attendant, &Call::Window(tokens)));
+    let _ = connect().map(|runner| channel::send(runner, &Call::Window(tokens)));
 }
 
 fn connect() -> Option<UnixStream> {
@@ -119,7 +119,7 @@ fn call_for(event: &Value, process_session: i32) -> Option<Call> {
         directory: event["cwd"].as_str().map(PathBuf::from),
         moment,
         model_window: event["context_window"]["context_window_size"].as_u64(),
-        latest: clip(&latest, LONGEST_LATEST).into_owned(),
+        latest: clip(&latest, MAX_LATEST_BYTES).into_owned(),
         is_supervised: event["permission_mode"].as_str().is_some_and(|mode| mode != "bypassPermissions"),
         process_session,
     }))

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub const SERVICE: &str = "git";
-const LONGEST_FRAME: usize = 32 << 20;
+const MAX_FRAME_BYTES: usize = 32 << 20;
 
 pub type Answer<T> = Result<T, String>;
 
@@ -74,7 +74,7 @@ pub struct Proposal {
 pub enum PushStep {
     /// Asks for the objects that `tips` need, in a form that the remote accepts.
     SendPack { tips: Vec<String>, thin: bool, offset_deltas: bool },
-    /// Each ref's fate, and what the remote had to say.
+    /// The outcome for each ref, and the remote's messages.
     Done { outcomes: BTreeMap<String, Answer<()>>, messages: String },
 }
 
@@ -89,8 +89,8 @@ pub fn receive_frame(mut from: impl Read, content: &mut Vec<u8>) -> io::Result<b
     let mut length = [0; 4];
     from.read_exact(&mut length)?;
     let length = u32::from_be_bytes(length) as usize;
-    if length > LONGEST_FRAME {
-        return Err(io::Error::other(format!("a message is over the limit of {} MiB", LONGEST_FRAME >> 20)));
+    if length > MAX_FRAME_BYTES {
+        return Err(io::Error::other(format!("a message is over the limit of {} MiB", MAX_FRAME_BYTES >> 20)));
     }
     content.resize(length, 0);
     from.read_exact(content)?;

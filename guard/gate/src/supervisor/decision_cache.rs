@@ -14,15 +14,15 @@ use scc_shell::{Start, Step, Word};
 use crate::client::Receipt;
 use crate::inspect::Process;
 
-const MOST_KEPT: usize = 256;
+const MAX_KEPT: usize = 256;
 /// How long the commands of a text that the hook let through may take to start.
 const ANNOUNCEMENT_LASTS: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// Warned about, or released.
+    /// The command ran after a warning, or because the developer released it.
     Passed,
-    /// With the text of the refusal.
+    /// The command was refused with this text.
     Refused(String),
 }
 
@@ -43,14 +43,14 @@ struct Announcement {
 }
 
 #[derive(Default)]
-pub struct Recent {
+pub struct DecisionCache {
     hasher: RandomState,
     decisions: VecDeque<Decision>,
     announcements: VecDeque<Announcement>,
     receipts: VecDeque<(u64, Receipt)>,
 }
 
-impl Recent {
+impl DecisionCache {
     pub fn decide(&mut self, process: Process, rule: &str, argv: &[OsString], outcome: Outcome) {
         let decision = Decision { process, rule: rule.to_owned(), arguments: self.arguments(argv), outcome };
         push(&mut self.decisions, decision);
@@ -121,7 +121,7 @@ impl Recent {
 }
 
 fn push<T>(kept: &mut VecDeque<T>, item: T) {
-    if kept.len() == MOST_KEPT {
+    if kept.len() == MAX_KEPT {
         kept.pop_front();
     }
     kept.push_back(item);
@@ -135,5 +135,5 @@ pub fn plain_commands(judged: &Judged) -> Vec<Vec<OsString>> {
         Step::Run(invocation) => invocation.argv.iter().map(known).collect(),
         _ => None,
     };
-    scc_shell::read(&judged.command, start).unwrap_or_default().iter().filter_map(plain).take(MOST_KEPT).collect()
+    scc_shell::read(&judged.command, start).unwrap_or_default().iter().filter_map(plain).take(MAX_KEPT).collect()
 }

@@ -16,59 +16,60 @@ use scc_protocol::policy::{HostPattern, Loaded};
 use scc_protocol::verdict::{Finding, Verdict};
 use serde_json::json;
 
-use super::case::{Case, Examiner};
+use super::audit_sink::AuditSink;
+use super::decision_cache::{DecisionCache, Outcome, plain_commands};
+use super::exec_judge::{ExecJudge, JudgedExec};
 use super::host::Host;
 use super::kill_order::KillOrder;
-use super::ledger::Ledger;
 use super::pool;
-use super::recent::{Outcome, Recent, plain_commands};
 use crate::client::{Question, Receipt};
 use crate::inspect::{Caller, Kind, Obstacle, Process};
 use crate::locked::locked;
 use crate::sys::{Call, ExecCall, Listener, Notification};
 
 /// How long a client may take to put its question or to read the answer.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Whose execs a listener hears.
-pub enum Tree {
-    /// A command's. Its stderr is held for as long as the command itself runs.
+/// The process tree whose execs arrive on a listener.
+pub enum Watched {
+    /// A command and all that it starts. Its stderr is held for as long as the command itself runs.
     Command { stderr: Weak<File> },
-    /// The supervisor's own, when the rules ask a repository. They are gated like any other, so
+    /// The gits that the rules start to ask a repository. They are gated like any other, so
     /// that nothing is gained by taking over such a git.
     Queries,
 }
 
-pub struct Keeper {
-    examiner: Examiner,
-    ledger: Ledger,
-    recent: Mutex<Recent>,
+/// Decides each exec under the gate, and answers the questions of clients.
+pub struct Supervisor {
+    exec_judge: ExecJudge,
+    audit_sink: AuditSink,
+    decision_cache: Mutex<DecisionCache>,
     /// Held while a report is settled, since two hooks on one tool call run side by side.
     reporting: Mutex<()>,
     /// Set only in a sandbox, once its main command has joined.
     kill_order: OnceLock<KillOrder>,
 }
 
-impl Keeper {
+impl Supervisor {
     pub fn new(loaded: Loaded, host: Option<Arc<Host>>) -> io::Result<Arc<Self>> {
-        let ledger = Ledger { host, allow_once: loaded.policy.allow_once, refusals: AtomicUsize::new(0) };
-        let examiner = Examiner::new(loaded)?;
+        let audit_sink = AuditSink { host, allow_once: loaded.policy.allow_once, refusals: AtomicUsize::new(0) };
+        let exec_judge = ExecJudge::new(loaded)?;
         Ok(Arc::new(Self {
-            examiner,
-            ledger,
-            recent: Mutex::default(),
+            exec_judge,
+            audit_sink,
+            decision_cache: Mutex::default(),
             reporting: Mutex::default(),
             kill_order: OnceLock::new(),
         }))
     }
 
-    pub fn watch(self: &Arc<Self>, listener: Listener, tree: Tree) -> io::Result<()> {
-        let keeper = self.clone();
-        pool::serve(listener, move |notification| keeper.attend(notification, &tree))
+    pub fn watch(self: &Arc<Self>, listener: Listener, watched: Watched) -> io::Result<()> {
+        let supervisor = self.clone();
+        pool::serve(listener, move |notification| supervisor.handle(notification, &watched))
     }
 
     pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
-        self.examiner.allow_hosts(hosts);
+        self.exec_judge.allow_hosts(hosts);
     }
 
     /// From now on, a lack of memory kills every other process before this command.
@@ -76,10 +77,10 @@ impl Keeper {
         self.kill_order.get_or_init(|| KillOrder::around(main));
     }
 
-    fn attend(&self, notification: Notification, tree: &Tree) {
+    fn handle(&self, notification: Notification, watched: &Watched) {
         let caller = Caller { thread: notification.thread };
         match notification.call {
-            Call::Knock => notification.acknowledge(),
+            Call::Probe => notification.acknowledge(),
             Call::Connect => {
                 let Ok((ours, theirs)) = UnixStream::pair() else { return notification.fail(Errno::EAGAIN) };
                 notification.hand_over(theirs.into());
@@ -87,7 +88,7 @@ impl Keeper {
                     self.reply(&ours, question, caller);
                 }
             }
-            Call::Exec(call) => match catch_unwind(AssertUnwindSafe(|| self.decide(&notification, call, tree))) {
+            Call::Exec(call) => match catch_unwind(AssertUnwindSafe(|| self.decide(&notification, call, watched))) {
                 Ok(Ok(())) => notification.proceed(),
                 Ok(Err(errno)) => notification.fail(errno),
                 Err(_panic) => notification.fail(Errno::EACCES),
@@ -95,58 +96,60 @@ impl Keeper {
         }
     }
 
-    fn decide(&self, notification: &Notification, call: ExecCall, tree: &Tree) -> Result<(), Errno> {
+    fn decide(&self, notification: &Notification, call: ExecCall, watched: &Watched) -> Result<(), Errno> {
         let caller = Caller { thread: notification.thread };
-        if let (Some(order), Tree::Command { .. }) = (self.kill_order.get(), tree) {
-            order.place(caller, &self.examiner.contents);
+        if let (Some(order), Watched::Command { .. }) = (self.kill_order.get(), watched) {
+            order.place(caller, &self.exec_judge.contents);
         }
-        let case = match (self.examiner.examine(caller, call), tree) {
+        let judged_exec = match (self.exec_judge.examine(caller, call), watched) {
             (Ok(None), _) => return Ok(()),
-            (Ok(Some(case)), _) => case,
+            (Ok(Some(judged_exec)), _) => judged_exec,
             (Err(Obstacle::Invalid(errno)), _) => return Err(errno),
             // Until its first exec, a query shares the supervisor's own hidden memory.
-            (Err(Obstacle::HiddenCaller), Tree::Queries) => return Ok(()),
-            (Err(Obstacle::HiddenCaller), _) => self.examiner.blind_case(
+            (Err(Obstacle::HiddenCaller), Watched::Queries) => return Ok(()),
+            (Err(Obstacle::HiddenCaller), _) => self.exec_judge.unreadable_exec(
                 vec![format!("(a program started by process {})", caller.thread).into()],
                 "the gate cannot read what this process wants to run",
                 "run it as the same user as the supervisor",
             ),
-            (Err(Obstacle::UnreadableProgram(path)), _) => self.examiner.blind_case(
+            (Err(Obstacle::UnreadableProgram(path)), _) => self.exec_judge.unreadable_exec(
                 vec![path],
                 "the gate cannot read this program, so it could be a copy of a guarded tool",
                 "make the file readable",
             ),
         };
 
-        let Tree::Command { stderr } = tree else {
-            return if matches!(case.judged.verdict, Verdict::Block(_)) { Err(Errno::EACCES) } else { Ok(()) };
+        let Watched::Command { stderr } = watched else {
+            return if matches!(judged_exec.judged.verdict, Verdict::Block(_)) { Err(Errno::EACCES) } else { Ok(()) };
         };
-        let Some(finding) = case.judged.verdict.finding() else {
-            self.ledger.record_allowed(&case.judged, &case.environment);
+        let Some(finding) = judged_exec.judged.verdict.finding() else {
+            self.audit_sink.record_allowed(&judged_exec.judged, &judged_exec.environment);
             return Ok(());
         };
         // An interrupted caller will ask again, and a dead one's number may be another's by now.
         let process = caller.process().filter(|_| notification.is_waiting()).ok_or(Errno::EACCES)?;
-        let repeated = locked(&self.recent).repeated(process, &finding.rule, &case.argv);
-        match repeated.unwrap_or_else(|| self.conclude(&case, finding, process, stderr)) {
+        let repeated = locked(&self.decision_cache).repeated(process, &finding.rule, &judged_exec.argv);
+        match repeated.unwrap_or_else(|| self.conclude(&judged_exec, finding, process, stderr)) {
             Outcome::Passed => Ok(()),
             Outcome::Refused(_) => Err(Errno::EACCES),
         }
     }
 
-    /// Audits a finding, tells whom it concerns, and remembers the outcome.
-    fn conclude(&self, case: &Case, finding: &Finding, process: Process, session: &Weak<File>) -> Outcome {
-        let (caller, verdict) = (Caller { thread: process.id }, &case.judged.verdict);
-        let caller_kind = self.examiner.contents.kind_of_caller(caller);
+    /// Audits a finding, prints the warning or the refusal, and remembers the outcome.
+    fn conclude(&self, judged_exec: &JudgedExec, finding: &Finding, process: Process, session: &Weak<File>) -> Outcome {
+        let (caller, verdict) = (Caller { thread: process.id }, &judged_exec.judged.verdict);
+        let caller_kind = self.exec_judge.contents.kind_of_caller(caller);
         let is_refusal = matches!(verdict, Verdict::Block(_));
         let alias = caller.parent().and_then(Caller::process).filter(|_| caller_kind == Some(Kind::Git));
         let already_passed = {
-            let mut recent = locked(&self.recent);
-            alias.is_some_and(|alias| recent.has_passed(alias, &finding.rule))
-                || recent.take_announcement(&finding.rule, &case.argv, is_refusal)
+            let mut decision_cache = locked(&self.decision_cache);
+            alias.is_some_and(|alias| decision_cache.has_passed(alias, &finding.rule))
+                || decision_cache.take_announcement(&finding.rule, &judged_exec.argv, is_refusal)
         };
 
-        let outcome = match (!already_passed).then(|| self.ledger.settle(&case.judged, finding, &case.environment)) {
+        let outcome = match (!already_passed)
+            .then(|| self.audit_sink.settle(&judged_exec.judged, finding, &judged_exec.environment))
+        {
             None | Some(Receipt { released: true, .. }) => Outcome::Passed,
             Some(Receipt { postscript, .. }) if is_refusal => {
                 let text = format!("{verdict}{postscript}");
@@ -161,7 +164,7 @@ impl Keeper {
                 Outcome::Passed
             }
         };
-        locked(&self.recent).decide(process, &finding.rule, &case.argv, outcome.clone());
+        locked(&self.decision_cache).decide(process, &finding.rule, &judged_exec.argv, outcome.clone());
         outcome
     }
 
@@ -172,13 +175,15 @@ impl Keeper {
     }
 
     fn answer(&self, question: Question, caller: Caller) -> Answer {
-        let Loaded { policy, path, .. } = &*self.examiner.loaded();
+        let Loaded { policy, path, .. } = &*self.exec_judge.loaded();
         match question {
             Question::Policy => Ok(json!([policy, path])),
             Question::Report(judged) => Ok(json!(self.take_report(&judged))),
-            Question::LastRefusal => Ok(json!(caller.process().and_then(|it| locked(&self.recent).last_refusal(it)))),
-            Question::RefusalCount => Ok(json!(self.ledger.refusals.load(Ordering::Relaxed))),
-            Question::Service { name, body } if name != ALLOW_ONCE => match &self.ledger.host {
+            Question::LastRefusal => {
+                Ok(json!(caller.process().and_then(|it| locked(&self.decision_cache).last_refusal(it))))
+            }
+            Question::RefusalCount => Ok(json!(self.audit_sink.refusals.load(Ordering::Relaxed))),
+            Question::Service { name, body } if name != ALLOW_ONCE => match &self.audit_sink.host {
                 Some(host) => host.call(&name, body, Duration::MAX),
                 None => Err("this gate was started without scc, so there is no host to ask".to_owned()),
             },
@@ -186,30 +191,30 @@ impl Keeper {
         }
     }
 
-    /// Anything under the gate can send a report, so one can add to the log but never speak for the gate.
+    /// Anything under the gate can send a report, so a report may add to the log but never counts as the gate's own.
     fn take_report(&self, judged: &Judged) -> Receipt {
         let Some(finding) = judged.verdict.finding().filter(|_| judged.layer != Layer::Gate) else {
             if judged.layer == Layer::Shim {
-                self.ledger.record_allowed(judged, &[]);
+                self.audit_sink.record_allowed(judged, &[]);
             }
             return Receipt::default();
         };
         let _reporting = locked(&self.reporting);
-        if let Some(receipt) = locked(&self.recent).receipt_for(judged) {
+        if let Some(receipt) = locked(&self.decision_cache).receipt_for(judged) {
             return receipt;
         }
-        let receipt = self.ledger.settle(judged, finding, &[]);
+        let receipt = self.audit_sink.settle(judged, finding, &[]);
         if judged.layer == Layer::Hook && (receipt.released || matches!(judged.verdict, Verdict::Warn(_))) {
             let commands = plain_commands(judged);
-            locked(&self.recent).announce(&finding.rule, &commands, receipt.released);
+            locked(&self.decision_cache).announce(&finding.rule, &commands, receipt.released);
         }
-        locked(&self.recent).keep_receipt(judged, &receipt);
+        locked(&self.decision_cache).keep_receipt(judged, &receipt);
         receipt
     }
 }
 
 pub fn read_question(socket: &UnixStream) -> Option<Question> {
-    socket.set_read_timeout(Some(CLIENT_PATIENCE)).and(socket.set_write_timeout(Some(CLIENT_PATIENCE))).ok()?;
+    socket.set_read_timeout(Some(CLIENT_TIMEOUT)).and(socket.set_write_timeout(Some(CLIENT_TIMEOUT))).ok()?;
     channel::receive(BufReader::new(socket)).ok()?
 }
 

@@ -8,26 +8,26 @@ use std::sync::Arc;
 
 use nix::unistd::Pid;
 
-use super::keeper::{Keeper, Tree};
+use super::calls::{Supervisor, Watched};
 use crate::sys::{self, Listener};
 
-/// A command that has handed itself over. It starts when `starter` is dropped.
-pub struct Newcomer {
+/// A command that has sent its descriptors to the supervisor. It starts when `starter` is dropped.
+pub struct AcceptedCommand {
     pub id: Pid,
     /// Where warnings go. Dropping it lets whoever reads that stream see its end.
     pub stderr: Arc<File>,
     pub starter: OwnedFd,
 }
 
-impl Newcomer {
-    /// The other side of `entrance::enter`.
-    pub fn admit(socket: &UnixStream, keeper: &Arc<Keeper>, gated: bool) -> io::Result<Self> {
+impl AcceptedCommand {
+    /// The other side of `join::enter`.
+    pub fn accept(socket: &UnixStream, supervisor: &Arc<Supervisor>, gated: bool) -> io::Result<Self> {
         let mut id = [0; size_of::<i32>()];
         let mut descriptors = sys::receive_with_descriptors(socket, &mut id)?.into_iter();
         let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
         let (stderr, starter) = (Arc::new(File::from(next()?)), next()?);
         if gated {
-            keeper.watch(Listener::new(next()?)?, Tree::Command { stderr: Arc::downgrade(&stderr) })?;
+            supervisor.watch(Listener::new(next()?)?, Watched::Command { stderr: Arc::downgrade(&stderr) })?;
         }
         Ok(Self { id: Pid::from_raw(i32::from_ne_bytes(id)), stderr, starter })
     }

@@ -14,9 +14,9 @@ const USUAL_WINDOW: u64 = 400_000;
 const LEAST_PROGRESS: f64 = 0.05;
 /// An interrupted subagent may never say that it has stopped.
 const SUBAGENT_SILENCE: Duration = Duration::from_mins(15);
-const MOST_PAUSES_SKIPPED: u32 = 16;
+const MAX_PAUSES_SKIPPED: u32 = 16;
 
-pub struct Gauge {
+pub struct ContextUsage {
     threshold: f64,
     pub reported_window: Option<u64>,
     /// When each running subagent was last heard of.
@@ -30,14 +30,14 @@ struct Conversation {
     id: String,
     /// For a successor, its first reading.
     baseline: Option<u64>,
-    /// Of the reading at the previous pause.
+    /// Identifies the reading at the previous pause.
     position: Option<u64>,
     failures: u32,
     pauses_to_skip: u32,
     is_documented: bool,
 }
 
-impl Gauge {
+impl ContextUsage {
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,
@@ -96,7 +96,7 @@ impl Gauge {
     /// The next try is at the next pause, and later ones come ever more seldom.
     pub fn note_failure(&mut self) {
         let conversation = &mut self.conversation;
-        conversation.pauses_to_skip = (2_u32.saturating_pow(conversation.failures) - 1).min(MOST_PAUSES_SKIPPED);
+        conversation.pauses_to_skip = (2_u32.saturating_pow(conversation.failures) - 1).min(MAX_PAUSES_SKIPPED);
         conversation.failures += 1;
     }
 
@@ -110,7 +110,7 @@ impl Gauge {
 mod tests {
     use super::*;
 
-    fn is_due(gauge: &mut Gauge, conversation: &str, moment: Moment, tokens: u64) -> bool {
+    fn is_due(context_usage: &mut ContextUsage, conversation: &str, moment: Moment, tokens: u64) -> bool {
         let pause = Pause {
             conversation: conversation.into(),
             transcript: "/t".into(),
@@ -121,41 +121,42 @@ mod tests {
             is_supervised: false,
             process_session: 1,
         };
-        gauge.due(&pause, Reading { tokens, window: None, position: tokens, awaits_tools: false }).is_some()
+        context_usage.due(&pause, Reading { tokens, window: None, position: tokens, awaits_tools: false }).is_some()
     }
 
     #[test]
     fn the_threshold_is_a_share_of_the_window_in_use() {
         for (reported_window, limit) in [(None, 280_000), (Some(200_000), 140_000), (Some(1_000_000), 700_000)] {
-            let mut gauge = Gauge { reported_window, ..Gauge::new(0.7) };
-            assert!(!is_due(&mut gauge, "a", Moment::AfterCalls, limit - 1));
-            assert!(is_due(&mut gauge, "a", Moment::AfterCalls, limit));
+            let mut context_usage = ContextUsage { reported_window, ..ContextUsage::new(0.7) };
+            assert!(!is_due(&mut context_usage, "a", Moment::AfterCalls, limit - 1));
+            assert!(is_due(&mut context_usage, "a", Moment::AfterCalls, limit));
         }
     }
 
     #[test]
     fn nothing_is_due_while_a_call_may_be_running() {
-        let mut gauge = Gauge::new(0.7);
-        gauge.note_subagent("helper".into(), true);
-        assert!(!is_due(&mut gauge, "a", Moment::BeforeCall, 300_000));
-        gauge.note_subagent("helper".into(), false);
-        assert!(!is_due(&mut gauge, "a", Moment::BeforeCall, 300_000), "a second command of the same reply");
-        assert!(is_due(&mut gauge, "a", Moment::BeforeCall, 300_001));
+        let mut context_usage = ContextUsage::new(0.7);
+        context_usage.note_subagent("helper".into(), true);
+        assert!(!is_due(&mut context_usage, "a", Moment::BeforeCall, 300_000));
+        context_usage.note_subagent("helper".into(), false);
+        assert!(!is_due(&mut context_usage, "a", Moment::BeforeCall, 300_000), "a second command of the same reply");
+        assert!(is_due(&mut context_usage, "a", Moment::BeforeCall, 300_001));
     }
 
     #[test]
     fn failures_are_retried_ever_more_seldom() {
-        let mut gauge = Gauge::new(0.7);
-        let mut fails = |_: &u32| is_due(&mut gauge, "a", Moment::EndOfTurn, 300_000).then(|| gauge.note_failure());
+        let mut context_usage = ContextUsage::new(0.7);
+        let mut fails =
+            |_: &u32| is_due(&mut context_usage, "a", Moment::EndOfTurn, 300_000).then(|| context_usage.note_failure());
         assert_eq!((0..40).filter(|pause| fails(pause).is_some()).collect::<Vec<_>>(), [0, 1, 3, 7, 15, 31]);
     }
 
     #[test]
     fn a_successor_that_starts_over_the_threshold_works_before_it_hands_off() {
-        let mut gauge = Gauge::new(0.01);
-        assert!(is_due(&mut gauge, "a", Moment::EndOfTurn, 20_000));
-        gauge.note_document(true);
-        assert!(!is_due(&mut gauge, "b", Moment::EndOfTurn, 20_000));
-        assert!(is_due(&mut gauge, "b", Moment::EndOfTurn, 40_000));
+        let mut context_usage = ContextUsage::new(0.01);
+        assert!(is_due(&mut context_usage, "a", Moment::EndOfTurn, 20_000));
+        context_usage.note_document(true);
+        assert!(!is_due(&mut context_usage, "b", Moment::EndOfTurn, 20_000));
+        assert!(is_due(&mut context_usage, "b", Moment::EndOfTurn, 40_000));
     }
 }

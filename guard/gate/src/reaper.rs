@@ -1,4 +1,4 @@
-//! A process as a parent: its commands, the orphans that it adopts, and the signals that it passes on.
+//! Waits for children and adopted orphans to end, and forwards signals to them.
 
 use std::process::ExitStatus;
 
@@ -18,7 +18,7 @@ const FORWARDED: [Signal; 7] = [
     Signal::SIGALRM,
 ];
 
-pub enum News {
+pub enum ChildEvent {
     Ended(Pid, ExitStatus),
     /// `sender` is `None` for the kernel, and 0 for a process outside the PID namespace.
     Signalled {
@@ -28,9 +28,9 @@ pub enum News {
 }
 
 /// Belongs to the main thread, which is the one that orphans pass to.
-pub struct Family(SignalFd);
+pub struct Reaper(SignalFd);
 
-impl Family {
+impl Reaper {
     /// Call this before any thread starts, so that they all leave these signals to it.
     pub fn new() -> nix::Result<Self> {
         sys::reset_signal(Signal::SIGCHLD);
@@ -39,17 +39,17 @@ impl Family {
         SignalFd::with_flags(&signals, SfdFlags::SFD_CLOEXEC).map(Self)
     }
 
-    pub fn wait(&self) -> News {
+    pub fn wait(&self) -> ChildEvent {
         loop {
             if let Some((child, status)) = sys::reap() {
-                return News::Ended(child, status);
+                return ChildEvent::Ended(child, status);
             }
             if let Ok(Some(details)) = self.0.read_signal()
                 && let Ok(signal) = Signal::try_from(details.ssi_signo as i32)
                 && signal != Signal::SIGCHLD
             {
                 let sender = (details.ssi_code != libc::SI_KERNEL).then(|| Pid::from_raw(details.ssi_pid as i32));
-                return News::Signalled { signal, sender };
+                return ChildEvent::Signalled { signal, sender };
             }
         }
     }
@@ -59,8 +59,8 @@ impl Family {
     pub fn wait_for(&self, child: Pid, mut on_signal: impl FnMut(Signal)) -> ExitStatus {
         loop {
             match self.wait() {
-                News::Ended(process, status) if process == child => return status,
-                News::Signalled { signal, sender } if misses_child(signal, sender, child) => {
+                ChildEvent::Ended(process, status) if process == child => return status,
+                ChildEvent::Signalled { signal, sender } if misses_child(signal, sender, child) => {
                     on_signal(signal);
                     let _ = kill(child, signal);
                 }

@@ -1,4 +1,4 @@
-//! Puts one exec before the rules.
+//! Works out what one exec would run, and asks the rules for a verdict on it.
 
 use std::ffi::OsString;
 use std::io;
@@ -14,22 +14,22 @@ use scc_protocol::verdict::{Finding, Verdict};
 use scc_rules::tools::find_real;
 use scc_rules::{Context, Issuer, Judgement};
 
-use super::internal::is_gits_own;
+use super::audit_sink::is_network_tool;
+use super::internal::is_internal_git_step;
 use super::issuers::Issuers;
-use super::ledger::is_network_tool;
 use super::pool::STACK_SIZE;
 use crate::inspect::{Argv, Caller, Contents, Exec, Kind, Obstacle};
 use crate::locked::locked;
 use crate::sys::{self, ExecCall};
 
 /// An exec that has to be audited, refused or warned about.
-pub struct Case {
+pub struct JudgedExec {
     pub argv: Argv,
     pub environment: Vec<(OsString, OsString)>,
     pub judged: Judged,
 }
 
-impl Case {
+impl JudgedExec {
     fn new(
         argv: Argv,
         environment: Vec<(OsString, OsString)>,
@@ -46,7 +46,7 @@ impl Case {
     }
 }
 
-pub struct Examiner {
+pub struct ExecJudge {
     loaded: Mutex<Arc<Loaded>>,
     pub contents: Contents,
     /// Chosen at the start, so that a git which is planted later never answers for a repository.
@@ -55,7 +55,7 @@ pub struct Examiner {
     issuers: Issuers,
 }
 
-impl Examiner {
+impl ExecJudge {
     pub fn new(loaded: Loaded) -> io::Result<Self> {
         let started = SystemTime::now();
         let contents = Contents::new(|name| Exec::watches(&loaded.policy, name))?;
@@ -77,7 +77,7 @@ impl Examiner {
     }
 
     /// `None` for an exec that may proceed without a word.
-    pub fn examine(&self, caller: Caller, call: ExecCall) -> Result<Option<Case>, Obstacle> {
+    pub fn examine(&self, caller: Caller, call: ExecCall) -> Result<Option<JudgedExec>, Obstacle> {
         let loaded = self.loaded();
         let policy = &loaded.policy;
         let mut exec = Exec::open(caller, call, &self.contents, policy)?;
@@ -88,7 +88,7 @@ impl Examiner {
             }
         }
         let mut commands = exec.guarded_commands()?;
-        commands.retain(|command| !is_gits_own(command, caller, &self.contents));
+        commands.retain(|command| !is_internal_git_step(command, caller, &self.contents));
         // A shim's command is logged when the real tool starts.
         let is_logged = policy.log_every_command && *exec.kind() != Kind::Guard;
         if commands.is_empty() && !is_logged {
@@ -120,13 +120,18 @@ impl Examiner {
             None if is_logged => (exec.argv()?, Verdict::Allow.into()),
             None => return Ok(None),
         };
-        Ok(Some(Case::new(argv, environment, Some(directory), judgement)))
+        Ok(Some(JudgedExec::new(argv, environment, Some(directory), judgement)))
     }
 
     /// The case against an exec that the gate cannot see into.
-    pub fn blind_case(&self, argv: Argv, reason: &str, alternative: &str) -> Case {
+    pub fn unreadable_exec(&self, argv: Argv, reason: &str, alternative: &str) -> JudgedExec {
         let finding = Finding::new(Rule::GateUnreadable, reason, alternative);
-        Case::new(argv, Vec::new(), None, Verdict::new(self.loaded().policy.action_for(&finding.rule), finding).into())
+        JudgedExec::new(
+            argv,
+            Vec::new(),
+            None,
+            Verdict::new(self.loaded().policy.action_for(&finding.rule), finding).into(),
+        )
     }
 }
 

@@ -16,18 +16,18 @@ use super::host::Host;
 use crate::client::Receipt;
 
 /// A host that takes longer has not released the command.
-const RELEASE_PATIENCE: Duration = Duration::from_secs(10);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub type Environment = [(OsString, OsString)];
 
-pub struct Ledger {
+pub struct AuditSink {
     /// With no host, nothing is recorded and nothing is released.
     pub host: Option<Arc<Host>>,
     pub allow_once: bool,
     pub refusals: AtomicUsize,
 }
 
-impl Ledger {
+impl AuditSink {
     /// Records a command that was let through without a finding.
     pub fn record_allowed(&self, judged: &Judged, environment: &Environment) {
         if judged.skipped_hooks.is_some() {
@@ -80,7 +80,7 @@ impl Ledger {
     fn ask_for_release(&self, judged: &Judged, finding: &Finding) -> Option<Release> {
         let refusal =
             Refusal { rule: finding.rule.clone(), command: judged.command.clone(), directory: directory(judged) };
-        let answer = self.host.as_ref()?.call(ALLOW_ONCE, serde_json::to_value(refusal).ok()?, RELEASE_PATIENCE);
+        let answer = self.host.as_ref()?.call(ALLOW_ONCE, serde_json::to_value(refusal).ok()?, RELEASE_TIMEOUT);
         serde_json::from_value(answer.ok()?).ok()
     }
 

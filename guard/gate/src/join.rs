@@ -18,14 +18,14 @@ use scc_protocol::session::terminfo;
 use scc_protocol::verdict::REFUSED;
 
 use super::client::{self, Question, Role};
-use super::doorway;
+use super::connect;
 use super::failure::{FAILED, Failure, OrFail};
 use crate::sys;
 
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 /// An engine can start a command before PID 1 is listening.
-const PATIENCE: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Runs a command that the engine started under the gate of the sandbox's PID 1.
 ///
@@ -78,9 +78,9 @@ fn await_window_size() {
 }
 
 fn reach_init() -> io::Result<UnixStream> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + CONNECT_TIMEOUT;
     loop {
-        match doorway::connect_to_init() {
+        match connect::connect_to_init() {
             Err(error) if error.kind() == ErrorKind::ConnectionRefused && Instant::now() < deadline => {
                 std::thread::sleep(Duration::from_millis(2));
             }

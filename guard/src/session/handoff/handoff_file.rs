@@ -13,18 +13,18 @@ use scc_protocol::session::handoff::Filed;
 const OPENING: &str = "Continue from hand-off ";
 
 /// A copy of a document that only this user can read. It is removed when this is dropped.
-pub struct Letter {
+pub struct HandoffFile {
     pub id: u64,
     pub path: PathBuf,
 }
 
-impl Letter {
+impl HandoffFile {
     pub fn write(Filed { id, text }: &Filed) -> io::Result<Self> {
         let unique = UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
         let path = std::env::temp_dir().join(format!("scc-handoff-{id}-{unique}.md"));
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
-        let letter = Self { id: *id, path };
-        write!(file, "{OPENING}{id}.\n\n{text}").map(|()| letter)
+        let handoff_file = Self { id: *id, path };
+        write!(file, "{OPENING}{id}.\n\n{text}").map(|()| handoff_file)
     }
 
     pub fn prompt(&self) -> String {
@@ -32,20 +32,20 @@ impl Letter {
     }
 }
 
-impl Drop for Letter {
+impl Drop for HandoffFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
-pub fn is_letter(text: &str) -> bool {
+pub fn is_handoff_text(text: &str) -> bool {
     text.starts_with(OPENING)
 }
 
-/// The text of the letter that an opening prompt names.
+/// The text of the file that an opening prompt names.
 pub fn named_in(prompt: &str) -> Option<String> {
     let (_, path) = prompt.strip_prefix(OPENING)?.trim_end().strip_suffix('"')?.split_once("@\"")?;
-    fs::read_to_string(path).ok().filter(|text| is_letter(text))
+    fs::read_to_string(path).ok().filter(|text| is_handoff_text(text))
 }
 
 #[cfg(test)]
@@ -56,11 +56,11 @@ mod tests {
 
     #[test]
     fn only_a_private_file_holds_the_document_and_only_for_a_while() {
-        let letter = Letter::write(&Filed { id: 7, text: "the plan".into() }).unwrap();
-        let prompt = letter.prompt();
+        let handoff_file = HandoffFile::write(&Filed { id: 7, text: "the plan".into() }).unwrap();
+        let prompt = handoff_file.prompt();
         assert!(!prompt.contains("the plan") && named_in(&prompt).unwrap().ends_with("the plan"));
-        assert_eq!(letter.path.metadata().unwrap().mode() & 0o077, 0);
-        drop(letter);
+        assert_eq!(handoff_file.path.metadata().unwrap().mode() & 0o077, 0);
+        drop(handoff_file);
         assert_eq!(named_in(&prompt), None);
     }
 }

@@ -13,7 +13,7 @@ use crate::sys;
 
 /// Whether a live supervisor judges this process's execs. It takes one system call.
 pub fn in_force() -> bool {
-    sys::knock()
+    sys::probe()
 }
 
 pub fn connect() -> io::Result<UnixStream> {
