@@ -79,7 +79,9 @@ pub fn run(policy_flag: Option<&Path>) -> u8 {
 
 fn respond(event: &HookEvent, mut guard: Guard) -> u8 {
     // The event's directory follows the agent's `cd`, but the project stays where it is.
-    if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| guard.loaded.policy.workspace.is_none()) {
+    if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR")
+        && guard.loaded.policy.workspace.is_none()
+    {
         guard.loaded.policy.set_workspace(workspace_around(project.as_ref(), std::env::home_dir().as_deref()));
     }
     let directory = event.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(current_directory);

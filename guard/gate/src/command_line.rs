@@ -30,7 +30,8 @@ pub fn main(subcommand: &str, args: &[OsString]) -> u8 {
 
 fn run(mut args: &[OsString]) -> Result<u8, Failure> {
     let usage = || Failure(RUN_USAGE.to_owned());
-    let (mut policy, mut channel) = (None, None);
+    let mut policy = None;
+    let mut channel = None;
     let command = loop {
         let (first, rest) = args.split_first().ok_or_else(usage)?;
         match (first.to_str(), rest.first()) {

@@ -109,7 +109,8 @@ fn hand_over(supervisor: UnixStream, gated: bool) -> Result<(), Failure> {
 
     let mut descriptors = vec![io::stderr().as_raw_fd(), tell_noted.as_raw_fd()];
     descriptors.extend(listener.as_ref().map(AsRawFd::as_raw_fd));
-    let (id, rights) = (getpid().as_raw().to_ne_bytes(), [ControlMessage::ScmRights(&descriptors)]);
+    let id = getpid().as_raw().to_ne_bytes();
+    let rights = [ControlMessage::ScmRights(&descriptors)];
     sendmsg::<()>(supervisor.as_raw_fd(), &[IoSlice::new(&id)], &rights, MsgFlags::empty(), None)
         .cannot("hand over to the supervisor")?;
     drop((tell_noted, listener, supervisor));

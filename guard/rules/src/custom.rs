@@ -44,8 +44,8 @@ fn leads(subcommand: &str, args: &[String]) -> bool {
         }
         let is_option = arg.starts_with('-');
         let advanced = readings.iter().filter(|&&matched| Glob::pattern_matches(words[matched], arg)).map(|it| it + 1);
-        let skipped = readings.iter().copied().filter(|_| is_option || may_be_value);
-        readings = advanced.chain(skipped).collect();
+        let may_skip = is_option || may_be_value;
+        readings = if may_skip { advanced.chain(readings.iter().copied()).collect() } else { advanced.collect() };
         readings.sort_unstable();
         readings.dedup();
         may_be_value = is_option && !arg.contains('=');

@@ -173,7 +173,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn value(&self, name: &str) -> Option<&Word> {
-        self.values(name).last().filter(|_| self.has(name))
+        if self.has(name) { self.values(name).last() } else { None }
     }
 
     /// Whether the program will only print its help, or say what it would do.

@@ -119,7 +119,9 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u8) {
             Component::RootDir | Component::Prefix(_) => resolved.push(component),
             Component::Normal(name) => {
                 resolved.push(name);
-                if let Some(target) = fs::read_link(&resolved).ok().filter(|_| *links_left > 0) {
+                if *links_left > 0
+                    && let Ok(target) = fs::read_link(&resolved)
+                {
                     *links_left -= 1;
                     resolved.pop();
                     follow(resolved, &target, links_left);

@@ -44,8 +44,9 @@ pub fn check(case: &mut Case, invocation: &Invocation, program: &str) {
         _ => args.iter().filter_map(words::source).flat_map(|source| listed_by(case, source)).collect(),
     };
     // A number is a deliberate choice of someone's process, and a script may well signal its parent.
-    let numbers = args.iter().filter(|_| program == "kill" && case.stage == Stage::Text);
-    let numbered = numbers.filter_map(|arg| arg.known()?.trim_start_matches('-').parse().ok()).map(Pid::from_raw);
+    let numbers = if program == "kill" && case.stage == Stage::Text { &args[..] } else { &[] };
+    let numbered =
+        numbers.iter().filter_map(|arg| arg.known()?.trim_start_matches('-').parse().ok()).map(Pid::from_raw);
     let targets: BTreeSet<Pid> = numbered.chain(matched.iter().copied()).collect();
     if targets.is_empty() {
         return;

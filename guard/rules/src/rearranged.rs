@@ -91,9 +91,10 @@ impl Rearranged {
     /// much work to tell.
     pub fn moved_to(&self, tree: &Tree, targets: &[PathBuf]) -> Option<Vec<PathBuf>> {
         let now = self.moves_made;
-        let deleted = targets.iter().filter(|_| now > 0);
-        let mut pending: BinaryHeap<Move> = deleted.map(|path| Move { time: now, from: path.clone() }).collect();
-        let (mut seen, mut origins) = (BTreeSet::new(), Vec::new());
+        let deleted = if now > 0 { targets } else { &[] };
+        let mut pending: BinaryHeap<Move> = deleted.iter().map(|path| Move { time: now, from: path.clone() }).collect();
+        let mut seen = BTreeSet::new();
+        let mut origins = Vec::new();
         // The latest comes first, so a path is followed once, through every move that came before.
         while let Some(Move { time, from: path }) = pending.pop() {
             if !seen.insert(path.clone()) {
@@ -159,7 +160,8 @@ fn is_glob(name: &OsStr) -> bool {
 }
 
 fn glob_matches(pattern: &OsStr, name: &OsStr) -> bool {
-    let (text, name) = (pattern.to_string_lossy(), name.to_string_lossy());
+    let text = pattern.to_string_lossy();
+    let name = name.to_string_lossy();
     is_glob(pattern)
         && (!name.starts_with('.') || text.starts_with('.'))
         && pattern_matches(&text, &name) != Some(false)

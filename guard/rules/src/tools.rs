@@ -19,7 +19,8 @@ pub fn find_real(tool: &str, in_sandbox: bool) -> Option<PathBuf> {
 
     // A relative entry would let the workspace supply the tool.
     let directories = std::env::split_paths(&search_path).filter(|directory| directory.is_absolute());
-    let (mut passed_shim, mut first_before_shim) = (false, None);
+    let mut passed_shim = false;
+    let mut first_before_shim = None;
     for candidate in directories.map(|directory| directory.join(tool)) {
         let Some(file) = fs::metadata(&candidate).ok().filter(|file| file.is_file() && file.mode() & 0o111 != 0) else {
             continue;

@@ -70,8 +70,9 @@ pub fn check_program(case: &mut Case, invocation: &Invocation, program: &str) {
         "sed" => {
             let args = Grammar("i|in-place? e|expression= f|file=").parse(invocation.args());
             let script = usize::from(!args.has_any(&["expression", "file"]));
-            let edited = args.operands.iter().skip(script).filter(|_| args.has("in-place"));
-            edited.for_each(|path| check(Access::Truncate, path));
+            if args.has("in-place") {
+                args.operands.iter().skip(script).for_each(|path| check(Access::Truncate, path));
+            }
         }
         "cp" | "mv" | "ln" => {
             for destination in new_paths(invocation) {

@@ -136,7 +136,8 @@ impl<'a> Braces<'a, '_> {
             let words = |items: Vec<String>| items.into_iter().map(|item| vec![Piece::Bare(item.into())]).collect();
             return Ok(sequence(inside).map(|items| (words(items), closing)));
         }
-        let (mut choices, mut previous) = (Vec::new(), index);
+        let mut choices = Vec::new();
+        let mut previous = index;
         for &end in ends {
             choices.extend(self.expand(previous + 1..end, depth + 1)?);
             previous = end;
@@ -162,7 +163,8 @@ fn sequence(inside: &str) -> Option<Vec<String>> {
     {
         return Some(between(from.into(), to.into()).map(|letter| char::from(letter as u8).to_string()).collect());
     }
-    let (from, to): (i64, i64) = (first.parse().ok()?, last.parse().ok()?);
+    let from: i64 = first.parse().ok()?;
+    let to: i64 = last.parse().ok()?;
     let is_padded = |number: &str| number.len() > 1 && number.trim_start_matches('-').starts_with('0');
     let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()) } else { 0 };
     if from.abs_diff(to) / step >= MAX_SEQUENCE_LENGTH || width > WIDEST {

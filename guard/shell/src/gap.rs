@@ -27,7 +27,7 @@ pub fn from_outside(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let displace =
-        |it: char| char::from_u32(u32::from(it).wrapping_sub(DISPLACEMENT)).filter(|_| is_gap(it)).unwrap_or(it);
+        |it: char| if is_gap(it) { char::from_u32(u32::from(it).wrapping_sub(DISPLACEMENT)).unwrap_or(it) } else { it };
     text.chars().map(displace).collect()
 }
 
@@ -109,10 +109,13 @@ impl Origins {
     pub fn producers(&self, text: &str) -> (Vec<Arc<Invocation>>, usize) {
         let mut seen = BTreeSet::new();
         let mut waiting: Vec<char> = gaps(text).collect();
-        let (mut producers, mut links) = (Vec::new(), 0);
+        let mut producers = Vec::new();
+        let mut links = 0;
         while let Some(gap) = waiting.pop() {
             links += 1;
-            if let Some(origin) = self.get(gap).filter(|_| seen.insert(gap)) {
+            if let Some(origin) = self.get(gap)
+                && seen.insert(gap)
+            {
                 producers.extend(origin.command.clone());
                 waiting.extend(&origin.inputs);
             }

@@ -81,7 +81,8 @@ fn examine(judge: &Judge, text: &str, explained: bool) -> (Verdict, Option<Vec<E
 }
 
 fn write_explanation(out: &mut impl Write, guard: &Guard, verdict: &Verdict, steps: &[Examined]) -> io::Result<()> {
-    match guard.loaded.path.as_ref().filter(|_| guard.loaded.problem.is_none()) {
+    let path_in_force = if guard.loaded.problem.is_none() { guard.loaded.path.as_ref() } else { None };
+    match path_in_force {
         Some(path) => writeln!(out, "policy: {}", one_line(&path.to_string_lossy()))?,
         None => writeln!(out, "policy: built in")?,
     }

@@ -44,7 +44,8 @@ enum Command {
 
 /// A workspace may follow, as on the host. A sandbox has only the one.
 fn parse(args: &[String]) -> Option<Command> {
-    let (mut words, mut output_limit) = (Vec::new(), None);
+    let mut words = Vec::new();
+    let mut output_limit = None;
     let mut args = args.iter().map(String::as_str);
     while let Some(arg) = args.next() {
         match arg.strip_prefix("--output-limit-bytes") {
@@ -80,7 +81,9 @@ fn read_status() -> Result<Printout, String> {
 
 /// The guard links no date library for this one use.
 fn rfc3339(unix_seconds: u64) -> String {
-    let (mut year, mut month, mut day) = (1970, 1, unix_seconds / 86_400);
+    let mut year = 1970;
+    let mut month = 1;
+    let mut day = unix_seconds / 86_400;
     loop {
         let length = match month {
             2 => 28 + u64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
@@ -90,7 +93,9 @@ fn rfc3339(unix_seconds: u64) -> String {
         let Some(rest) = day.checked_sub(length) else { break };
         (year, month, day) = (year + month / 12, month % 12 + 1, rest);
     }
-    let (hour, minute, second) = (unix_seconds / 3600 % 24, unix_seconds / 60 % 60, unix_seconds % 60);
+    let hour = unix_seconds / 3600 % 24;
+    let minute = unix_seconds / 60 % 60;
+    let second = unix_seconds % 60;
     format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
 }
 

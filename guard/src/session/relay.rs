@@ -36,7 +36,8 @@ where
     S: Send + Sync + 'static,
     for<'a> &'a S: Read + Write,
 {
-    let (stdin, stdout) = (unbuffered(io::stdin())?, unbuffered(io::stdout())?);
+    let stdin = unbuffered(io::stdin())?;
+    let stdout = unbuffered(io::stdout())?;
     let socket = Arc::new(socket);
     let sending = Arc::clone(&socket);
     thread::spawn(move || {
@@ -72,7 +73,8 @@ impl Call {
         let listener = UnixListener::bind(&socket)?;
 
         let (connected, progress) = mpsc::channel();
-        let (hung_up, invitation) = (connected.clone(), Invitation { socket: socket.clone() });
+        let hung_up = connected.clone();
+        let invitation = Invitation { socket: socket.clone() };
         thread::spawn(move || connected.send(Progress::Connected(listener.accept().map(|(stream, _)| stream))));
         thread::spawn(move || hung_up.send(Progress::HungUp(client::request(service, &invitation))));
         let first = progress.recv().map_err(io::Error::other);

@@ -103,7 +103,8 @@ impl Line {
             let used = limits[name]["used_percentage"].as_f64().filter(|used| *used >= 0.0)?;
             Some((used, limits[name]["resets_at"].as_f64().map(|time| (time - now).max(0.0))))
         };
-        let (hours, week) = (bucket("five_hour"), bucket("seven_day"));
+        let hours = bucket("five_hour");
+        let week = bucket("seven_day");
         if let Some((used, Some(left))) = week {
             let expected = 100.0 * (1.0 - left.min(WEEK_SECONDS) / WEEK_SECONDS);
             if expected >= PACE_FROM {

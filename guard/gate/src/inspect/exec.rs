@@ -101,7 +101,8 @@ impl<'a> Exec<'a> {
         if !is_script && self.program.tool_names(&called_as, self.policy).is_empty() {
             return Ok(Vec::new());
         }
-        let (argv, mut commands) = (self.argv()?, Vec::new());
+        let argv = self.argv()?;
+        let mut commands = Vec::new();
         self.collect(&self.program, &self.path, &argv, MAX_LAYERS, &mut commands)?;
         Ok(commands)
     }
@@ -191,7 +192,8 @@ fn is_toolbox(name: &str) -> bool {
 
 /// The path and the argv of the program that a dynamic loader runs when it is given `args`.
 fn loaded_program(args: &[OsString]) -> Option<(&OsStr, Argv)> {
-    let (mut args, mut called_as) = (args.iter(), None);
+    let mut args = args.iter();
+    let mut called_as = None;
     while let Some(arg) = args.next() {
         match arg.to_str() {
             Some("--list" | "--verify") => return None,

@@ -33,10 +33,12 @@ impl Original {
     }
 
     fn same_bytes(&self, other: &File) -> bool {
-        let (mut ours, mut theirs) = (vec![0; CHUNK], vec![0; CHUNK]);
+        let mut ours = vec![0; CHUNK];
+        let mut theirs = vec![0; CHUNK];
         (0..self.metadata.len()).step_by(CHUNK).all(|offset| {
             let length = (self.metadata.len() - offset).min(CHUNK as u64) as usize;
-            let (ours, theirs) = (&mut ours[..length], &mut theirs[..length]);
+            let ours = &mut ours[..length];
+            let theirs = &mut theirs[..length];
             self.file.read_exact_at(ours, offset).and(other.read_exact_at(theirs, offset)).is_ok() && ours == theirs
         })
     }
@@ -67,7 +69,8 @@ pub fn find_tools(is_watched: impl Fn(&str) -> bool) -> Vec<Tool> {
     let directories = directories.chain(DIRECTORIES.iter().map(PathBuf::from));
     let directories = directories.filter_map(|directory| directory.canonicalize().ok());
 
-    let (mut tools, mut searched) = (Vec::new(), HashSet::new());
+    let mut tools = Vec::new();
+    let mut searched = HashSet::new();
     for directory in directories.filter(|directory| searched.insert(directory.clone())) {
         let entries = fs::read_dir(&directory).into_iter().flatten().flatten();
         for name in entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_watched(name)) {

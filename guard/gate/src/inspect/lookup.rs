@@ -92,7 +92,9 @@ impl Walk {
         }
         // Links such as `exe` and `fd/3` lead to a file that may have no path.
         if on_procfs()? {
-            self.names.extend(Path::new(&target).file_name().filter(|_| is_last).map(OsStr::to_owned));
+            if is_last {
+                self.names.extend(Path::new(&target).file_name().map(OsStr::to_owned));
+            }
             return open(OFlag::empty());
         }
         self.prepend(&target);
@@ -100,7 +102,8 @@ impl Walk {
     }
 
     fn is_root(&self, directory: &OwnedFd) -> nix::Result<bool> {
-        let (directory, root) = (fstat(directory)?, fstat(self.caller.follow("root")?)?);
+        let directory = fstat(directory)?;
+        let root = fstat(self.caller.follow("root")?)?;
         Ok((directory.st_dev, directory.st_ino) == (root.st_dev, root.st_ino))
     }
 }

@@ -25,7 +25,8 @@ impl AcceptedCommand {
         let mut id = [0; size_of::<i32>()];
         let mut descriptors = sys::receive_with_descriptors(socket, &mut id)?.into_iter();
         let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
-        let (stderr, starter) = (Arc::new(File::from(next()?)), next()?);
+        let stderr = Arc::new(File::from(next()?));
+        let starter = next()?;
         if gated {
             supervisor.watch(Listener::new(next()?)?, Watched::Command { stderr: Arc::downgrade(&stderr) })?;
         }

@@ -127,7 +127,10 @@ impl Supervisor {
             return Ok(());
         };
         // An interrupted caller will ask again, and a dead one's number may be another's by now.
-        let process = caller.process().filter(|_| notification.is_waiting()).ok_or(Errno::EACCES)?;
+        let process = caller.process().ok_or(Errno::EACCES)?;
+        if !notification.is_waiting() {
+            return Err(Errno::EACCES);
+        }
         let repeated = locked(&self.decision_cache).repeated(process, &finding.rule, &judged_exec.argv);
         match repeated.unwrap_or_else(|| self.conclude(&judged_exec, finding, process, stderr)) {
             Outcome::Passed => Ok(()),
@@ -137,10 +140,11 @@ impl Supervisor {
 
     /// Audits a finding, prints the warning or the refusal, and remembers the outcome.
     fn conclude(&self, judged_exec: &JudgedExec, finding: &Finding, process: Process, session: &Weak<File>) -> Outcome {
-        let (caller, verdict) = (Caller { thread: process.id }, &judged_exec.judged.verdict);
+        let caller = Caller { thread: process.id };
+        let verdict = &judged_exec.judged.verdict;
         let caller_kind = self.exec_judge.contents.kind_of_caller(caller);
         let is_refusal = matches!(verdict, Verdict::Block(_));
-        let alias = caller.parent().and_then(Caller::process).filter(|_| caller_kind == Some(Kind::Git));
+        let alias = if caller_kind == Some(Kind::Git) { caller.parent().and_then(Caller::process) } else { None };
         let already_passed = {
             let mut decision_cache = locked(&self.decision_cache);
             alias.is_some_and(|alias| decision_cache.has_passed(alias, &finding.rule))
@@ -193,7 +197,10 @@ impl Supervisor {
 
     /// Anything under the gate can send a report, so a report may add to the log but never counts as the gate's own.
     fn take_report(&self, judged: &Judged) -> Receipt {
-        let Some(finding) = judged.verdict.finding().filter(|_| judged.layer != Layer::Gate) else {
+        if judged.layer == Layer::Gate {
+            return Receipt::default();
+        }
+        let Some(finding) = judged.verdict.finding() else {
             if judged.layer == Layer::Shim {
                 self.audit_sink.record_allowed(judged, &[]);
             }

@@ -95,7 +95,8 @@ impl ExecJudge {
             return Ok(None);
         }
 
-        let (environment, directory) = (exec.environment()?, caller.directory());
+        let environment = exec.environment()?;
+        let directory = caller.directory();
         let git_command = commands.iter().find(|command| starts_git(command));
         let context = Context {
             issuer: git_command.map_or(Issuer::Direct, |argv| self.issuers.identify(caller, argv, &self.contents)),

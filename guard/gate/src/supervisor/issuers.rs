@@ -58,7 +58,8 @@ impl Issuers {
         if content.tools.iter().any(|tool| runs_given_commands(&tool.name)) {
             return None;
         }
-        let (file, own_argv) = (fs::read_link(caller.entry("exe")).ok()?, caller.argv());
+        let file = fs::read_link(caller.entry("exe")).ok()?;
+        let own_argv = caller.argv();
         let is_runner = |path: &OsStr| {
             let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
             // A login shell's name starts with a dash.

@@ -134,7 +134,8 @@ fn shut_down(host: &Host) -> ! {
 
 /// Moves the channel off the descriptors that children inherit.
 fn take_standard_streams() -> io::Result<Host> {
-    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let output = io::stdout().as_fd().try_clone_to_owned()?;
     let nothing = File::options().read(true).write(true).open("/dev/null")?;
     dup2_stdin(&nothing)?;
     dup2_stdout(&nothing)?;
@@ -187,7 +188,11 @@ impl Sandbox {
     fn handle(&self, socket: UnixStream) -> io::Result<()> {
         let peer = Pid::from_raw(getsockopt(&socket, PeerCredentials)?.pid());
         // Containers that share a network namespace can reach each other's sockets.
-        match read_question(&socket).filter(|_| peer != OUTSIDE_NAMESPACE) {
+        let question = read_question(&socket);
+        if peer == OUTSIDE_NAMESPACE {
+            return Ok(());
+        }
+        match question {
             Some(Question::Join(role)) => self.accept(socket, role)?,
             Some(question) => self.supervisor.reply(&socket, question, Caller { thread: peer }),
             None => {}

@@ -44,7 +44,8 @@ pub struct Event {
 
 impl Event {
     pub fn new(event_type: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {
-        let (event_type, message) = (event_type.into(), message.into());
+        let event_type = event_type.into();
+        let message = message.into();
         Self { event_type, message, severity, subject: None, metadata: BTreeMap::new() }
     }
 

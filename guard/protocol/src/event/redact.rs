@@ -164,7 +164,7 @@ impl Scanner<'_> {
         match (separator, self.rest.starts_with(['\\', '"', '\''])) {
             // A header's value holds spaces, as in `Bearer x`.
             (':', false) => self.hide(self.length_until(|character| is_quote(character) || character == '\n')),
-            _ => self.value(opening_quote.filter(|_| !name_is_quoted)),
+            _ => self.value(if name_is_quoted { None } else { opening_quote }),
         }
     }
 

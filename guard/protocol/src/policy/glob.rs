@@ -62,7 +62,9 @@ fn expands_to_match(pattern: &str, text: &str, matches: fn(&str, &str) -> bool, 
 }
 
 fn split_alternatives(pattern: &str) -> Option<(&str, Vec<&str>, &str)> {
-    let (mut open, mut start, mut depth) = (0, 0, 0);
+    let mut open = 0;
+    let mut start = 0;
+    let mut depth = 0;
     let mut alternatives = Vec::new();
     let mut bytes = pattern.bytes().enumerate();
     while let Some((index, byte)) = bytes.next() {

@@ -220,7 +220,9 @@ const SAVE_FIRST: &str =
 pub fn check_working_tree(case: &mut Case, top: &Path) {
     let is_linked = top.join(".git").is_file();
     if (is_linked || !is_throwaway(case, top)) && !is_scratch(case, top, &case.queries.working_tree(top)) {
-        let (queries, own, shown) = (case.queries, own_repository(case), case.places().show(top));
+        let queries = case.queries;
+        let own = own_repository(case);
+        let shown = case.places().show(top);
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
             Ok(unsaved::in_working_tree(queries, top, own.as_ref())?.map(|work| format!("{shown} holds {work}")))
         });
@@ -229,7 +231,9 @@ pub fn check_working_tree(case: &mut Case, top: &Path) {
 
 pub fn check_git_directory(case: &mut Case, path: &Path) {
     if !is_throwaway(case, path) && !is_scratch(case, path, &case.queries.git_directory(path)) {
-        let (queries, own, shown) = (case.queries, own_repository(case), case.places().show(path));
+        let queries = case.queries;
+        let own = own_repository(case);
+        let shown = case.places().show(path);
         case.ask(Rule::DeleteRepository, SAVE_FIRST, |_| {
             Ok(unsaved::in_git_directory(queries, path, own.as_ref())?.map(|work| format!("only {shown} holds {work}")))
         });

@@ -135,9 +135,9 @@ pub fn new_paths(invocation: &Invocation) -> Vec<PathBuf> {
     let Some(destination) = destination.and_then(|word| known_entry(invocation, &word)) else { return Vec::new() };
     let is_directory = destination.is_dir();
     let sources = sources.iter().filter_map(|source| known_entry(invocation, source));
-    let new_path = |source: PathBuf| {
-        let inside = source.file_name().filter(|_| is_directory).map(|name| destination.join(name));
-        inside.unwrap_or_else(|| destination.clone())
+    let new_path = |source: PathBuf| match source.file_name() {
+        Some(name) if is_directory => destination.join(name),
+        _ => destination.clone(),
     };
     sources.map(new_path).collect()
 }

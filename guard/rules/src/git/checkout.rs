@@ -197,10 +197,8 @@ fn check_switch(
     }
 
     // `--track origin/topic` makes the branch `topic`.
-    let remote_branch = start
-        .known()
-        .filter(|_| args.has("track"))
-        .map(|name| name.trim_start_matches("refs/").trim_start_matches("remotes/"));
+    let tracked = if args.has("track") { start.known() } else { None };
+    let remote_branch = tracked.map(|name| name.trim_start_matches("refs/").trim_start_matches("remotes/"));
     let tracking = remote_branch.and_then(|name| name.split_once('/')).map(|(_, branch)| Word::from(branch));
     let created = created.or(reset).or(args.value("orphan")).or(tracking.as_ref());
     case.prior.created_branches.extend(created.map(Word::to_string));

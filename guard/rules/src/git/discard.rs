@@ -73,8 +73,8 @@ fn uncommitted_by_reset(call: Call, prior: &PriorEffects, pathspecs: &[String]) 
     let Some((base, branch)) = call.resolve(prior, revision)?.zip(call.current_branch(prior)?) else {
         return Ok(Vec::new());
     };
-    let (branch, files) =
-        (format!("refs/heads/{branch}"), call.repository.files_that_differ(&base, "HEAD", pathspecs)?);
+    let branch = format!("refs/heads/{branch}");
+    let files = call.repository.files_that_differ(&base, "HEAD", pathspecs)?;
     let is_lost = !files.is_empty() && refs::orphaned(call, prior, &branch, Some(revision))?.is_some();
     Ok(if is_lost { files } else { Vec::new() })
 }
@@ -178,8 +178,10 @@ pub fn mv(case: &mut Case, call: Call) {
     let directory = Some(call.repository.directory().to_owned());
     files::note_moves(case, &Invocation { argv, directory, ..Invocation::default() });
 
-    let Some((destination, sources)) = args.operands.split_last().filter(|_| args.has("force") && !args.is_rehearsal())
-    else {
+    if !args.has("force") || args.is_rehearsal() {
+        return;
+    }
+    let Some((destination, sources)) = args.operands.split_last() else {
         return;
     };
     case.ask(Rule::RmForce, "choose another name, or move the file that is in the way first", |_| {

@@ -121,7 +121,10 @@ fn note_remote(prior: &mut PriorEffects, call: Call) {
     {
         prior.settings.push((format!("remote.{name}.pushurl"), Word::unknown()));
     }
-    let Some(name) = args.operand(1).filter(|_| args.has("mirror")) else { return };
+    if !args.has("mirror") {
+        return;
+    }
+    let Some(name) = args.operand(1) else { return };
     let direction = args.value("mirror").and_then(Word::known);
     if direction != Some("fetch") {
         prior.settings.push((format!("remote.{name}.mirror"), "true".into()));

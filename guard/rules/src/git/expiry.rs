@@ -53,7 +53,7 @@ pub fn reflog(case: &mut Case, call: Call) {
         }
         Some("delete" | "drop") => {
             for entry in stashes {
-                stash::check_drop(case, call, Some(entry).filter(|_| action.known() == Some("delete")));
+                stash::check_drop(case, call, if action.known() == Some("delete") { Some(entry) } else { None });
             }
             if !others.is_empty() || args.has("all") {
                 case.ask(Rule::ReflogExpire, LEAVE_TO_GC, |_| held_only_by_reflog(call, "now"));
@@ -68,7 +68,9 @@ fn check_reflog_expiry(case: &mut Case, call: Call, date: &Word) {
     if is_immediate(call, date) {
         let reason = "expiring the reflog erases the way back to commits that were amended, rebased or reset away";
         case.report(Rule::ReflogExpire, reason, LEAVE_TO_GC);
-    } else if let Some(date) = date.known().filter(|_| !is_never(date)) {
+    } else if !is_never(date)
+        && let Some(date) = date.known()
+    {
         case.ask(Rule::ReflogExpire, LEAVE_TO_GC, |_| held_only_by_reflog(call, date));
     }
 }

@@ -72,8 +72,10 @@ pub fn merge(case: &mut Case, call: Call) {
 
 pub fn cherry_pick(case: &mut Case, call: Call) {
     let args = CHERRY_PICK.parse(call.args);
-    for commit in args.operands.iter().filter(|_| !args.has("help")) {
-        check_arrival(case, call, Arrival::Pick, commit);
+    if !args.has("help") {
+        for commit in &args.operands {
+            check_arrival(case, call, Arrival::Pick, commit);
+        }
     }
 }
 

@@ -119,7 +119,10 @@ fn check_words(
         case.report_unseen(Rule::GitUnresolved, reason, "spell out the command, as in `git status`");
     }
     for alias in aliases {
-        let Some(alias) = alias.known().filter(|_| *expansions_left > 0) else {
+        if *expansions_left == 0 {
+            return call.report_hidden_argument(case);
+        }
+        let Some(alias) = alias.known() else {
             return call.report_hidden_argument(case);
         };
         *expansions_left -= 1;

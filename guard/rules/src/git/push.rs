@@ -94,7 +94,10 @@ pub fn local_destinations(case: &mut Case, call: Call) -> Option<Vec<PathBuf>> {
 
 /// Only a remote on this machine can be asked. Any other may have commits that were never fetched.
 fn only_adds_commits(case: &mut Case, call: Call, args: &Arguments) -> bool {
-    let Some(push) = Push::new(case, call, args).filter(|_| !args.has("tags")) else { return false };
+    let Some(push) = Push::new(case, call, args) else { return false };
+    if args.has("tags") {
+        return false;
+    }
     let adds_to = |remote: &Repository, refspec: &Refspec| -> Answer<bool> {
         if refspec.source.is_empty() || refspec.destination.contains('*') {
             return Ok(false);
@@ -187,7 +190,8 @@ impl<'a> Push<'a> {
             let current = self.call.current_branch(prior)?;
             Ok(current.map(|branch| self.upstream_of(&branch).unwrap_or(branch)).into_iter().collect())
         } else if !name.contains('*') {
-            Ok(vec![self.upstream_of(name).filter(|_| source == destination).unwrap_or(name.to_owned())])
+            let upstream = if source == destination { self.upstream_of(name) } else { None };
+            Ok(vec![upstream.unwrap_or(name.to_owned())])
         } else if source == destination && source.starts_with("refs/") {
             let local = self.call.repository.refs(&["refs/heads"])?;
             let matching = local.iter().filter(|branch| Glob::pattern_matches(source, branch));
@@ -200,7 +204,10 @@ impl<'a> Push<'a> {
     /// Where a branch goes, when git is configured to push to upstream branches.
     fn upstream_of(&self, branch: &str) -> Option<String> {
         let pushes_upstream = matches!(self.config.text("push.default"), Some("upstream" | "tracking"));
-        let upstream = self.config.text(&format!("branch.{branch}.merge")).filter(|_| pushes_upstream)?;
+        if !pushes_upstream {
+            return None;
+        }
+        let upstream = self.config.text(&format!("branch.{branch}.merge"))?;
         Some(branch_part(upstream).to_owned())
     }
 
@@ -234,7 +241,9 @@ impl<'a> Push<'a> {
 
     /// Only a branch that the remote's main branch was last seen to contain may go.
     fn loss_by_deleting(&self, destination: &str) -> Answer<Option<String>> {
-        let (repository, remote, branch) = (self.call.repository, &self.remote, branch_part(destination));
+        let repository = self.call.repository;
+        let remote = &self.remote;
+        let branch = branch_part(destination);
         let tracking = |branch: &str| format!("refs/remotes/{remote}/{branch}");
         let loss = format!("{branch} on {remote} may hold commits that no other branch there has");
         if repository.resolve(&tracking(branch))?.is_none() {
@@ -243,7 +252,8 @@ impl<'a> Push<'a> {
         let usual_names = || repository.refs(&[&tracking("main"), &tracking("master")]);
         let trunks =
             repository.symbolic_target(&tracking("HEAD"))?.map_or_else(usual_names, |trunk| Ok(vec![trunk]))?;
-        let is_merged = match trunks.first().filter(|_| !trunks.contains(&tracking(branch))) {
+        let trunk = if trunks.contains(&tracking(branch)) { None } else { trunks.first() };
+        let is_merged = match trunk {
             Some(trunk) => repository.newest_commit(&[&tracking(branch), "--not", trunk])?.is_none(),
             None => false,
         };

@@ -171,7 +171,9 @@ pub fn tag(case: &mut Case, call: Call) {
     }
     if args.has("delete") {
         args.operands.iter().for_each(|name| check_move(case, call, Target::Tag(name), None));
-    } else if let Some(name) = args.operand(0).filter(|_| args.has("force")) {
+    } else if let Some(name) = args.operand(0)
+        && args.has("force")
+    {
         check_move(case, call, Target::Tag(name), Some(args.operand(1).unwrap_or(&"HEAD".into())));
     }
 }
@@ -186,7 +188,7 @@ pub fn update_ref(case: &mut Case, call: Call) {
         return case.report(Rule::DeleteGit, reason, "to leave the branch, use `git switch --detach`");
     }
     if !args.has("stdin") {
-        let new = args.operand(1).filter(|_| !args.has("d"));
+        let new = if args.has("d") { None } else { args.operand(1) };
         return args.operand(0).into_iter().for_each(|name| check_ref_update(case, call, name, new));
     }
     let script = match call.stdin {
@@ -249,7 +251,9 @@ pub fn refs(case: &mut Case, call: Call) {
 pub fn replay(case: &mut Case, call: Call) {
     let args = Grammar("ref= ref-action= onto= advance= revert=").parse(call.args);
     let only_prints = args.has("help") || args.value("ref-action").and_then(Word::known) == Some("print");
-    if let Some(name) = args.value("ref").filter(|_| !only_prints) {
+    if let Some(name) = args.value("ref")
+        && !only_prints
+    {
         let base = args.value("onto").or(args.value("advance")).or(args.value("revert"));
         check_ref_update(case, call, name, base);
     }
@@ -264,8 +268,12 @@ pub fn symbolic_ref(case: &mut Case, call: Call) {
 
 pub fn rebase(case: &mut Case, call: Call) {
     let args = REBASE.parse(call.args);
-    let Some(upstream) = args.operand(0).filter(|_| !args.has("help")) else { return };
-    let (head, onto) = (Word::from("HEAD"), args.value("onto"));
+    if args.has("help") {
+        return;
+    }
+    let Some(upstream) = args.operand(0) else { return };
+    let head = Word::from("HEAD");
+    let onto = args.value("onto");
     let branch = args.operand(1).unwrap_or(&head);
     let new_base = onto.unwrap_or(upstream);
     ignored::check_arrival(case, call, Arrival::Switch, new_base);
@@ -289,7 +297,7 @@ pub fn fetch(case: &mut Case, call: Call) {
         return;
     }
     let Some(config) = call.config(case) else { return };
-    let remote = args.operand(0).map(Word::to_string).filter(|_| !args.has_any(&["all", "multiple"]));
+    let remote = if args.has_any(&["all", "multiple"]) { None } else { args.operand(0).map(Word::to_string) };
     let is_remotes = |key: &str, name: &str| {
         let named = key.strip_prefix("remote.").and_then(|key| key.strip_suffix(name));
         named.is_some_and(|named| remote.as_ref().is_none_or(|remote| remote == named))
@@ -317,7 +325,7 @@ pub fn fetch(case: &mut Case, call: Call) {
         };
         if overwrites && !branch.is_empty() && !is_mirror() {
             let local_source =
-                Some(Word::from(source.trim_start_matches('+'))).filter(|_| remote.as_deref() == Some("."));
+                if remote.as_deref() == Some(".") { Some(Word::from(source.trim_start_matches('+'))) } else { None };
             check_move(case, call, Target::Branch(&branch.into()), local_source.as_ref());
         }
     }

@@ -88,7 +88,8 @@ fn made_in_another_worktree(call: Call, prior: &PriorEffects) -> Answer<Option<S
         Some(message.strip_prefix("WIP on ").or(message.strip_prefix("On "))?.split_once(':')?.0)
     });
     let Some(branch) = made_on else { return Ok(None) };
-    let (here_now, here_then) = (call.current_branch(&PriorEffects::default())?, call.current_branch(prior)?);
+    let here_now = call.current_branch(&PriorEffects::default())?;
+    let here_then = call.current_branch(prior)?;
     if [here_now, here_then].iter().flatten().any(|here| here == branch) {
         return Ok(None);
     }

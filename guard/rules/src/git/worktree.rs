@@ -40,7 +40,10 @@ pub fn worktree(case: &mut Case, call: Call) {
 }
 
 fn note_move(case: &mut Case, call: Call, args: &Arguments) {
-    let Some(destination) = args.operand(1).and_then(Word::known).filter(|_| case.stage == Stage::Text) else { return };
+    if case.stage != Stage::Text {
+        return;
+    }
+    let Some(destination) = args.operand(1).and_then(Word::known) else { return };
     let destination = resolve(&call.repository.directory().join(destination));
     for worktree in named_worktrees(call, &case.prior, args.operand(0)).unwrap_or_default() {
         case.prior.rearranged.note_move(&worktree.path, [destination.clone()]);

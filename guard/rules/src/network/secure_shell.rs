@@ -56,7 +56,10 @@ fn of_login(login: &Word, port: u16) -> Destination {
 
 pub fn ssh(words: &[Word], stage: Stage) -> Vec<Connection> {
     let args = SSH.parse_until_command(words, 1);
-    let Some((login, command)) = args.operands.split_first().filter(|_| !args.has_any(&["V", "G", "Q"])) else {
+    if args.has_any(&["V", "G", "Q"]) {
+        return Vec::new();
+    }
+    let Some((login, command)) = args.operands.split_first() else {
         return Vec::new();
     };
     let port = port(&args, "p");
@@ -135,7 +138,10 @@ pub fn emptied_by_rsync(words: &[Word]) -> Vec<Word> {
         ["del", "delete", "delete-before", "delete-during", "delete-delay", "delete-after", "delete-excluded"];
     let args = RSYNC.parse(words);
     let deletes = args.has_any(&DELETIONS) && !args.is_rehearsal() && !args.has_any(&["server", "list-only"]);
-    let Some((target, sources)) = args.operands.split_last().filter(|_| deletes) else { return Vec::new() };
+    if !deletes {
+        return Vec::new();
+    }
+    let Some((target, sources)) = args.operands.split_last() else { return Vec::new() };
     if Destination::of_path(target, 22, RSYNC_PORT).is_some_and(|destination| destination != Destination::Unknown) {
         return Vec::new();
     }

@@ -21,7 +21,8 @@ impl Repository<'_> {
         let results = resulting_blobs(patch).map_err(CannotTell::because)?;
 
         let top = self.top()?;
-        let (mut held, mut to_compare) = (BTreeSet::new(), Vec::new());
+        let mut held = BTreeSet::new();
+        let mut to_compare = Vec::new();
         for (path, result) in paths.zip(&results) {
             let is_file = top.join(path).symlink_metadata().is_ok_and(|file| file.is_file());
             match result {
@@ -34,7 +35,8 @@ impl Repository<'_> {
             let ask =
                 |args: &[&str]| self.read(self.at_top(self.git_without_drivers()?)?, &[args, &["--"], &paths].concat());
             // Git may or may not have converted the line endings.
-            let (raw, converted) = (ask(&["hash-object", "--no-filters"])?, ask(&["hash-object"])?);
+            let raw = ask(&["hash-object", "--no-filters"])?;
+            let converted = ask(&["hash-object"])?;
             // The guard runs no filter, such as LFS, so it has to take the patch's word for those files.
             let attributes = ask(&["check-attr", "-z", "filter"])?;
             let filters = attributes.split('\0').skip(2).step_by(3);
@@ -51,14 +53,16 @@ impl Repository<'_> {
 
     /// The tracked paths whose staged or unstaged changes the stash recorded.
     pub fn paths_in_stash(&self, id: &str) -> Answer<BTreeSet<String>> {
-        let (base, index) = (format!("{id}^1"), format!("{id}^2"));
+        let base = format!("{id}^1");
+        let index = format!("{id}^2");
         Ok(self.paths_changed(&base, id)?.into_iter().chain(self.paths_changed(&base, &index)?).collect())
     }
 
     /// Whether the working tree again has what the stash held beyond the index. Where a formatter
     /// has since changed the lines around an edit, it is enough that the file has unstaged edits.
     pub fn unstaged_edits_are_back(&self, id: &str) -> Answer<bool> {
-        let (index, top) = (format!("{id}^2"), self.top()?);
+        let index = format!("{id}^2");
+        let top = self.top()?;
         let edited = self.edited_files()?;
         let all_edited = self.paths_changed(&index, id)?.iter().all(|path| edited.contains(&top.join(path)));
         Ok((all_edited || self.working_tree_holds(&[&index, id])?) && self.untracked_files_are_back(id)?)

@@ -69,7 +69,7 @@ impl Repository<'_> {
             let mut rewrites = config.entries().filter(|(key, _)| key.ends_with("insteadof"));
             rewrites.any(|(_, start)| url.starts_with(start.prefix()))
         };
-        urls.into_iter().map(|url| self.local_directory(url).filter(|_| !is_rewritten(url))).collect()
+        urls.into_iter().map(|url| if is_rewritten(url) { None } else { self.local_directory(url) }).collect()
     }
 
     fn local_directory(&self, url: &str) -> Option<PathBuf> {

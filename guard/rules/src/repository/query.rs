@@ -88,7 +88,7 @@ impl Location {
             && self.settings.is_empty()
             && !self.is_partial
             && !self.variables.keys().any(|name| name.starts_with("GIT_"));
-        self.directory.as_deref().filter(|_| is_plain)
+        if is_plain { self.directory.as_deref() } else { None }
     }
 }
 
@@ -289,7 +289,8 @@ impl Repository<'_> {
 
     /// Whether the working tree already holds the changes that `diff-tree` shows for `revisions`.
     pub(super) fn working_tree_holds(&self, revisions: &[&str]) -> Answer<bool> {
-        let (mut diff, mut apply) = (self.git()?, self.at_top(self.git_without_drivers()?)?);
+        let mut diff = self.git()?;
+        let mut apply = self.at_top(self.git_without_drivers()?)?;
         diff.args(["diff-tree", "--no-commit-id", "--root", "--binary", "-U1"]).args(revisions);
         apply.args(["apply", "--reverse", "--check", "--allow-empty", "--whitespace=nowarn"]);
 

@@ -49,7 +49,8 @@ impl Parser<'_> {
     }
 
     fn pipeline(&mut self) -> Parsed<Command> {
-        let (mut negated, mut prefixed) = (false, false);
+        let mut negated = false;
+        let mut prefixed = false;
         loop {
             if self.eat_keyword("!") {
                 negated = !negated;
@@ -63,7 +64,8 @@ impl Parser<'_> {
             return Ok(Command::Sequence(Vec::new()));
         }
 
-        let (mut earlier, mut last) = (Vec::new(), self.command()?);
+        let mut earlier = Vec::new();
+        let mut last = self.command()?;
         while !self.at("||") && (self.eat("|&") || self.eat("|")) {
             self.skip_lines();
             earlier.push(mem::replace(&mut last, self.command()?));
@@ -175,7 +177,10 @@ impl Parser<'_> {
                 return Ok(Assigned::Array(elements));
             }
             self.count_nodes(1)?;
-            let key = self.attempt(|parser| Ok(parser.subscript()?.filter(|_| parser.eat("=") || parser.eat("+="))))?;
+            let key = self.attempt(|parser| match parser.subscript()? {
+                Some(key) if parser.eat("=") || parser.eat("+=") => Ok(Some(key)),
+                _ => Ok(None),
+            })?;
             let value = if key.is_some() { self.parts(Context::Command)? } else { self.word()? };
             elements.push((key, value));
         }

@@ -213,7 +213,8 @@ impl<'a> Parser<'a> {
     /// Tries one reading of ambiguous text, and steps back if it does not fit. Text that is read
     /// twice is paid for twice, which keeps nested attempts from going exponential.
     fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<Option<T>>) -> Parsed<Option<T>> {
-        let (start, pending) = (self.position, self.pending.len());
+        let start = self.position;
+        let pending = self.pending.len();
         let cost = match parse(self) {
             Ok(None) => self.position - start,
             // An error has counted the lines from the start of the text.

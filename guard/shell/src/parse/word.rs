@@ -126,7 +126,7 @@ impl Parser<'_> {
 
     /// In `"${x:-'…'}"` the single quotes hide a `}` from bash, but stay, and what they hold expands.
     fn quotes_in_operand(&mut self, word: &mut Word) -> Parsed<()> {
-        let closing = self.rest()[1..].find('\'').filter(|_| self.is_bash());
+        let closing = if self.is_bash() { self.rest()[1..].find('\'') } else { None };
         let Some(length) = closing else {
             self.literal(word, true);
             return Ok(());

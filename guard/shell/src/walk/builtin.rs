@@ -66,7 +66,9 @@ impl Walker<'_> {
         let (options, operands) = Options::parse(args, "");
         let exports = builtin == "export" && !options.has("-n") || options.has("-x");
         if options.has("-f -F -p") {
-            self.handed_out.extend(operands.iter().filter(|_| exports).cloned());
+            if exports {
+                self.handed_out.extend(operands.iter().cloned());
+            }
             state.print(&UNKNOWN.to_string(), self.budget);
             return Ok(());
         }
@@ -80,7 +82,8 @@ impl Walker<'_> {
             ("-n", Kind::Reference),
         ];
         let kind = kinds.into_iter().find(|(option, _)| declares && options.has(option)).map(|(_, kind)| kind);
-        let (readonly, is_array) = (builtin == "readonly" || options.has("-r"), options.has("-a -A"));
+        let readonly = builtin == "readonly" || options.has("-r");
+        let is_array = options.has("-a -A");
 
         for operand in operands {
             let (target, value) =
@@ -94,9 +97,10 @@ impl Walker<'_> {
                 state.shadowed.put(name, Some(variable.replace(Rc::default())), self.budget);
             }
             if let Some(kind) = kind {
-                let value = variable
-                    .filter(|_| kind != Kind::Reference)
-                    .map_or(Value::Unset, |variable| variable.value.clone());
+                let value = match variable {
+                    Some(variable) if kind != Kind::Reference => variable.value.clone(),
+                    _ => Value::Unset,
+                };
                 self.budget.spend(value.size())?;
                 variable = Some(Rc::new(Variable { value, kind, readonly: false }));
             }
@@ -113,7 +117,9 @@ impl Walker<'_> {
             if exports {
                 state.exported.put(name, Some(()), self.budget);
             }
-            if let Some(variable) = state.variables.get(name).filter(|_| readonly) {
+            if let Some(variable) = state.variables.get(name)
+                && readonly
+            {
                 self.budget.spend(variable.value.size())?;
                 state.variables.put(
                     name,
@@ -127,7 +133,8 @@ impl Walker<'_> {
 
     fn unset(&mut self, args: &[String], state: &mut State) -> Walked {
         let (options, targets) = Options::parse(args, "");
-        let (functions, variables) = (options.has("-f"), options.has("-v"));
+        let functions = options.has("-f");
+        let variables = options.has("-v");
         for target in targets {
             let (name, subscript) = self.name_and_subscript(target, state)?;
             if functions || !variables && !state.variables.contains_key(name) {
@@ -180,16 +187,19 @@ fn set(args: &[String], state: &mut State, budget: &Budget) {
 
 fn shopt(args: &[String], state: &mut State) {
     let (options, names) = Options::parse(args, "");
-    let (changes, enables) = (options.has("-s -u"), options.has("-s"));
+    let changes = options.has("-s -u");
+    let enables = options.has("-s");
     let glob = &mut state.options.glob;
-    for name in names.iter().filter(|_| changes) {
-        match name.as_str() {
-            "dotglob" => glob.dotglob = enables,
-            "globstar" => glob.globstar = enables,
-            "lastpipe" => state.options.lastpipe = enables,
-            "nocaseglob" => glob.nocaseglob = enables,
-            "nullglob" => glob.nullglob = enables,
-            _ => {}
+    if changes {
+        for name in names {
+            match name.as_str() {
+                "dotglob" => glob.dotglob = enables,
+                "globstar" => glob.globstar = enables,
+                "lastpipe" => state.options.lastpipe = enables,
+                "nocaseglob" => glob.nocaseglob = enables,
+                "nullglob" => glob.nullglob = enables,
+                _ => {}
+            }
         }
     }
 }

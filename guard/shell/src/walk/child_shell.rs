@@ -22,9 +22,13 @@ struct ShellArguments<'a> {
 /// Fails if `program` is `sh` or `bash` and would run a `-c` string that does not parse.
 /// Other shells have syntax of their own.
 pub fn check_command_string(program: &str, args: &[String]) -> Result<(), Unreadable> {
-    let (asked, may_be_posix) = (ShellArguments::parse(args), POSIX_SHELLS.contains(&program));
+    let asked = ShellArguments::parse(args);
+    let may_be_posix = POSIX_SHELLS.contains(&program);
     let is_run = asked.runs_string && !asked.runs_nothing && (may_be_posix || program.ends_with("bash"));
-    let Some(code) = asked.operands.first().filter(|_| is_run) else { return Ok(()) };
+    if !is_run {
+        return Ok(());
+    }
+    let Some(code) = asked.operands.first() else { return Ok(()) };
     let parse_as = |dialect| parse::script(code, dialect, &Budget::for_text(code.len())).map(drop);
     parse_as(Dialect::Bash).or_else(|problem| if may_be_posix { parse_as(Dialect::Posix) } else { Err(problem) })
 }
@@ -94,7 +98,8 @@ impl Walker<'_> {
 
     /// The state that a shell started from `parent` begins in.
     fn new_shell(&self, parent: State, arguments: &[String], options: Options) -> State {
-        let (mut variables, mut functions) = (Table::default(), Table::default());
+        let mut variables = Table::default();
+        let mut functions = Table::default();
         self.budget.note(parent.exported.len() * Budget::ITEM + arguments.iter().map(String::len).sum::<usize>());
         for name in parent.exported.keys().filter(|name| &***name != "IFS") {
             variables.put(name, parent.variables.get(name).cloned(), self.budget);

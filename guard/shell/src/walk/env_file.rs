@@ -57,10 +57,15 @@ impl Walker<'_> {
 /// The file that `body` prints, and whether it leaves the comments out.
 fn printed_file(body: &Command) -> Option<(&str, bool)> {
     let stages = if let Command::Pipeline(stages) = body { stages } else { std::slice::from_ref(body) };
-    let (mut file, mut drops_comments, mut is_joined) = (None, false, false);
+    let mut file = None;
+    let mut drops_comments = false;
+    let mut is_joined = false;
     for (index, stage) in stages.iter().enumerate() {
         let Command::Simple(Simple { assignments, words, redirects }) = stage else { return None };
-        let words = words.iter().map(literal).collect::<Option<Vec<_>>>().filter(|_| assignments.is_empty())?;
+        let words = words.iter().map(literal).collect::<Option<Vec<_>>>()?;
+        if !assignments.is_empty() {
+            return None;
+        }
         let operands = match words.as_slice() {
             ["cat", operands @ ..] => operands,
             // After `xargs` there is only one line.

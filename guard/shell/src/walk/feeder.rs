@@ -106,9 +106,9 @@ impl Walker<'_> {
             let per_line =
                 options.has("-L -l --max-lines").then(|| input.lines().map(xargs_words).collect::<Option<Vec<_>>>());
             let most = options.value("-n --max-args").and_then(|most| most.parse().ok()).unwrap_or(usize::MAX);
-            let mut batches = match per_line.flatten().filter(|_| walker.can_list(&input)) {
-                Some(lines) => lines,
-                None => items.chunks(most.max(1)).map(<[String]>::to_vec).collect(),
+            let mut batches = match per_line.flatten() {
+                Some(lines) if walker.can_list(&input) => lines,
+                _ => items.chunks(most.max(1)).map(<[String]>::to_vec).collect(),
             };
             // With no input, the command still runs once.
             batches.resize(batches.len().max(1), Vec::new());

@@ -116,7 +116,11 @@ impl Walker<'_> {
             }
             states = self.run(command, states)?;
             if states.iter().any(|state| state.flow != Flow::Running) {
-                halted.extend(states.extract_if(.., |state| state.flow != Flow::Running).filter(|_| is_reached));
+                if is_reached {
+                    halted.extend(states.extract_if(.., |state| state.flow != Flow::Running));
+                } else {
+                    states.retain(|state| state.flow == Flow::Running);
+                }
                 halted = self.settle(halted);
             }
         }
@@ -214,7 +218,8 @@ impl Walker<'_> {
 
     fn case(&mut self, subject: &Word, arms: &[CaseArm], mut state: State) -> Walked<States> {
         self.text(subject, &mut state)?;
-        let (mut after, mut fallen) = (States::new(), States::new());
+        let mut after = States::new();
+        let mut fallen = States::new();
         for arm in arms {
             for pattern in &arm.patterns {
                 self.text(pattern, &mut state)?;

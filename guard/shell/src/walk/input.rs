@@ -20,7 +20,7 @@ impl Walker<'_> {
             state.stdin = Stream::Text { text: Rc::clone(text), consumed: 0 };
         }
 
-        let unread = state.stdin.unread().filter(|_| !options.has("-n -N -u"));
+        let unread = if options.has("-n -N -u") { None } else { state.stdin.unread() };
         let line = unread.and_then(|unread| unread.split(delimiter).next()).filter(|line| !gap::has_gap(line));
         let Some(line) = line.filter(|line| options.has("-r") || !line.ends_with('\\')).map(str::to_owned) else {
             return self.read_unknown(&options, names, state);
@@ -78,9 +78,10 @@ impl Walker<'_> {
 fn split_line(line: &str, separators: &str, most: usize) -> Vec<String> {
     let is_separator = |character: char| separators.contains(character);
     let is_blank = |character: char| character.is_ascii_whitespace() && is_separator(character);
-    let (mut fields, mut rest) = (Vec::new(), line.trim_matches(is_blank));
+    let mut fields = Vec::new();
+    let mut rest = line.trim_matches(is_blank);
     while !rest.is_empty() {
-        let end = rest.find(is_separator).filter(|_| fields.len() + 1 < most).unwrap_or(rest.len());
+        let end = if fields.len() + 1 < most { rest.find(is_separator).unwrap_or(rest.len()) } else { rest.len() };
         fields.push(rest[..end].to_owned());
         rest = rest[end..].trim_start_matches(is_blank);
         rest = rest.strip_prefix(is_separator).unwrap_or(rest).trim_start_matches(is_blank);

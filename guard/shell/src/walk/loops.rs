@@ -14,7 +14,8 @@ impl Walker<'_> {
     /// Takes the items one by one while it can, and the rest as one unknown item, any number of times.
     pub(super) fn for_loop(&mut self, name: &str, items: &[Word], body: &Command, mut state: State) -> Walked<States> {
         let items = self.fields(items, &mut state)?;
-        let (mut states, mut after) = (vec![state], States::new());
+        let mut states = vec![state];
+        let mut after = States::new();
         for (index, item) in items.iter().enumerate() {
             let is_exact = self.budget.is_ample() || index + 1 == items.len();
             let value = if is_exact { item.replace(SPLITS, "") } else { any_of(&items[index..]) };
@@ -55,7 +56,7 @@ impl Walker<'_> {
             };
             // A loop that is sure to go on, such as `while read` over known lines, is followed exactly.
             uncertain_rounds += usize::from(!failed.is_empty());
-            let nearest = failed.last().or(halted.last()).filter(|_| is_first);
+            let nearest = if is_first { failed.last().or(halted.last()) } else { None };
             let mut done = self.branch(body, succeeded, nearest)?;
             is_first = false;
             after.extend(failed);

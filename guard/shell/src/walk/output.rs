@@ -115,7 +115,10 @@ impl Walker<'_> {
                 if args.len() == 2 && subcommand == "rev-parse" && option == "--show-toplevel" =>
             {
                 let redirected = ["GIT_DIR", "GIT_WORK_TREE"].iter().any(|name| self.value(name, state).is_some());
-                let directory = self.physical(".", state).filter(|_| !redirected)?;
+                let directory = self.physical(".", state)?;
+                if redirected {
+                    return None;
+                }
                 directory.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(lossy)
             }
             _ => None,

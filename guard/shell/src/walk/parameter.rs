@@ -160,7 +160,8 @@ impl Walker<'_> {
                 self.map(held, |walker, text| walker.trim(text, pattern.as_deref(), *side, *longest))
             }
             Operator::Replace { anchor, all, pattern, with } => {
-                let (pattern, with) = (self.pattern(pattern, state)?, self.text(with, state)?);
+                let pattern = self.pattern(pattern, state)?;
+                let with = self.text(with, state)?;
                 self.map(held, |walker, text| walker.replace(text, pattern.as_deref(), &with, *anchor, *all))
             }
             Operator::Slice { offset, length } => {
@@ -211,8 +212,12 @@ impl Walker<'_> {
     }
 
     fn trim(&self, text: &str, pattern: Option<&str>, side: Side, longest: bool) -> Walked<Option<String>> {
-        let Some(pattern) = pattern.filter(|_| self.is_searchable(text)) else { return Ok(None) };
-        let (pattern, text) = (Pattern::new(pattern, self.budget)?, text.chars().collect::<Vec<_>>());
+        let Some(pattern) = pattern else { return Ok(None) };
+        if !self.is_searchable(text) {
+            return Ok(None);
+        }
+        let pattern = Pattern::new(pattern, self.budget)?;
+        let text = text.chars().collect::<Vec<_>>();
         let mut lengths = Vec::new();
         match side {
             Side::Start => lengths.extend(pattern.prefix_lengths(&text, self.budget)?),
@@ -236,17 +241,20 @@ impl Walker<'_> {
         all: bool,
     ) -> Walked<Option<String>> {
         // In a replacement, `&` may stand for the match.
-        let Some(written) = pattern.filter(|_| self.is_searchable(text) && !with.contains('&')) else {
+        let Some(written) = pattern else { return Ok(None) };
+        if !self.is_searchable(text) || with.contains('&') {
             return Ok(None);
-        };
+        }
         if let Some(side) = anchor {
             let kept = self.trim(text, pattern, side, true)?.unwrap_or_default();
             let matched = kept.len() < text.len() || Pattern::new(written, self.budget)?.matches("", self.budget)?;
             let with = if matched { with } else { "" };
             return Ok(Some(if side == Side::Start { [with, &kept] } else { [&kept, with] }.concat()));
         }
-        let (pattern, text) = (Pattern::new(written, self.budget)?, text.chars().collect::<Vec<_>>());
-        let (mut replaced, mut rest) = (String::new(), text.as_slice());
+        let pattern = Pattern::new(written, self.budget)?;
+        let text = text.chars().collect::<Vec<_>>();
+        let mut replaced = String::new();
+        let mut rest = text.as_slice();
         while let Some(&first) = rest.first() {
             let length = pattern.prefix_lengths(rest, self.budget)?.next_back().unwrap_or(0);
             rest = &rest[length.max(1)..];
@@ -273,7 +281,8 @@ impl Walker<'_> {
         if matches!(name, "@" | "*") {
             elements.splice(..0, state.arguments.first().cloned());
         }
-        let elements = match bounds.filter(|_| !elements.iter().any(|element| element.contains(SPLITS))) {
+        let bounds = if elements.iter().any(|element| element.contains(SPLITS)) { None } else { bounds };
+        let elements = match bounds {
             Some(bounds) => sliced(&elements, bounds).to_vec(),
             None => vec![gap::unknown_words()],
         };

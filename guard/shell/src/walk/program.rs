@@ -109,7 +109,10 @@ impl Walker<'_> {
 /// The name in `prisma@latest`, `@scope/tool@2` or `alembic[tz]>=1`. A path stays as it is.
 fn without_version(package: &str) -> &str {
     let version = package.match_indices(['@', '=', '<', '>', '~', '!', '[']).find(|&(index, _)| index > 0);
-    version.filter(|_| !package.starts_with(['.', '/'])).map_or(package, |(index, _)| &package[..index])
+    match version {
+        Some((index, _)) if !package.starts_with(['.', '/']) => &package[..index],
+        _ => package,
+    }
 }
 
 fn file_name(program: &str) -> &str {

@@ -76,8 +76,8 @@ impl Walker<'_> {
                 (Some(0 | 1), Stream::File(path)) if *descriptor == standard_descriptor(path) => {}
                 (Some(0), _) => streams.stdin = Some(stream),
                 (Some(1), Stream::File(path)) => {
-                    let file =
-                        self.resolve(path, state).filter(|_| access != Access::Read && !path.starts_with("/dev/"));
+                    let writes_file = access != Access::Read && !path.starts_with("/dev/");
+                    let file = if writes_file { self.resolve(path, state) } else { None };
                     streams.stdout = Some(file.map_or(Sink::Elsewhere, |path| Sink::File { path, access }));
                 }
                 (Some(number), _) => {

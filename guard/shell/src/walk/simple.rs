@@ -75,7 +75,8 @@ impl Walker<'_> {
     fn aliased(&self, replacement: &str, args: &[String]) -> Walked<String> {
         let mut code = replacement.to_owned();
         for arg in args {
-            match self.aliases.get(arg).filter(|_| code.ends_with(' ')) {
+            let alias = if code.ends_with(' ') { self.aliases.get(arg) } else { None };
+            match alias {
                 Some(next) => self.budget.spend(next.len()).map(|()| code.push_str(next))?,
                 None => code.extend([" ", &shell_words::quote(arg)]),
             }

@@ -185,7 +185,8 @@ impl Walker<'_> {
     }
 
     pub(super) fn set_array(&mut self, name: &str, elements: Elements, appends: bool, state: &mut State) -> Walked {
-        let mut entries = match self.value(name, state).filter(|_| appends) {
+        let existing = if appends { self.value(name, state) } else { None };
+        let mut entries = match existing {
             Some(Value::Array(entries)) => entries,
             Some(Value::Text(text)) => vec![("0".to_owned(), text)],
             _ => Vec::new(),
@@ -249,7 +250,9 @@ impl Walker<'_> {
         let assigns = ["=", "++", "--"].iter().any(|operator| expression.contains(operator));
         let names = expression.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
         for name in names.filter(|name| is_name(name)) {
-            if let Some(value) = self.assigned_text(name, state).filter(|_| hops < MAX_HOPS / 2).map(str::to_owned) {
+            if hops < MAX_HOPS / 2
+                && let Some(value) = self.assigned_text(name, state).map(str::to_owned)
+            {
                 self.in_frame(|walker| walker.evaluate(&value, hops + 1, state))?;
             }
             let is_array = state.variables.get(name).is_some_and(|variable| matches!(variable.value, Value::Array(_)));

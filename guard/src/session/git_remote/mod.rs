@@ -74,7 +74,8 @@ impl<'a> Helper<'a> {
     }
 
     fn call<T: serde::de::DeserializeOwned>(&self, direction: Direction) -> io::Result<(Call, T)> {
-        let (remote, url) = (self.remote.to_owned(), self.url.to_owned());
+        let remote = self.remote.to_owned();
+        let url = self.url.to_owned();
         let request = Request { direction, remote, url, object_format: objects::format()? };
         let call = Call::to(wire::SERVICE)?;
         wire::send(&call.stream, &request)?;

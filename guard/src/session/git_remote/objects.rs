@@ -30,7 +30,8 @@ pub fn chain(old: &str, new: &str) -> io::Result<Vec<Vec<u8>>> {
 
     let mut batch = Vec::new();
     git(&["cat-file", "--batch=%(objectsize)"], &lines(path), &mut batch)?;
-    let (mut batch, mut commits) = (batch.as_slice(), Vec::new());
+    let mut batch = batch.as_slice();
+    let mut commits = Vec::new();
     while let Some(size) = batch.by_ref().lines().next() {
         let mut commit = vec![0; size?.parse().map_err(io::Error::other)?];
         batch.read_exact(&mut commit)?;

@@ -38,7 +38,8 @@ pub fn write(plan: &Plan, pause: &Pause, tokens: u64, window: u64) -> Result<Han
         summary += &format!("\n## Unanswered Messages From the Developer\n\n{}\n", later.join("\n\n"));
     }
     let summary = clip(&summary, MAX_SUMMARY_BYTES).into_owned();
-    let (conversation, directory) = (pause.conversation.clone(), pause.directory.clone());
+    let conversation = pause.conversation.clone();
+    let directory = pause.directory.clone();
     let filed = client::request(SERVICE, &Draft { conversation, directory, tokens, window, summary })?;
     HandoffFile::write(&filed).map_err(|error| format!("cannot copy the document to a temporary file: {error}"))
 }
@@ -55,7 +56,8 @@ fn summarise(plan: &Plan, request: &str) -> Result<String, String> {
     let failed = |error: io::Error| format!("cannot run the summariser: {error}");
     let mut child = sys::start_as_dependant(&mut command, ChildSession::Own).map_err(failed)?;
 
-    let (group, stdin) = (Pid::from_raw(child.id().cast_signed()), child.stdin.take());
+    let group = Pid::from_raw(child.id().cast_signed());
+    let stdin = child.stdin.take();
     let (running, ended) = mpsc::channel::<()>();
     let output = std::thread::scope(|scope| {
         // If it stops reading, its exit status says why.

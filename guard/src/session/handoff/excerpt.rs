@@ -163,7 +163,8 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
         return text.into();
     }
     let half = most.saturating_sub(GAP.len()) / 2;
-    let (start, end) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+    let start = text.floor_char_boundary(half);
+    let end = text.ceil_char_boundary(text.len() - half);
     [&text[..start], GAP, &text[end..]].concat().into()
 }
 

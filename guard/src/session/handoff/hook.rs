@@ -98,7 +98,8 @@ fn call_for(event: &Value, process_session: i32) -> Option<Call> {
     let (moment, latest) = match name {
         "PostToolBatch" => {
             let describe = |call: &Value| {
-                let (input, result) = (call["tool_input"].to_string(), text_of(&call["tool_response"]));
+                let input = call["tool_input"].to_string();
+                let result = text_of(&call["tool_response"]);
                 format!("The last call, {}, gave: {}\n", clip(&input, 500), clip(&result, 1500))
             };
             (Moment::AfterCalls, event["tool_calls"].as_array()?.iter().map(describe).collect())

@@ -63,7 +63,8 @@ pub fn run(command: &[OsString]) -> io::Result<u8> {
     // The environment holds the agent's key, which the agent's commands do not get.
     prctl::set_dumpable(false)?;
     prctl::set_child_subreaper(true)?;
-    let (reaper, terminal) = (Reaper::new()?, SavedTerminal::now());
+    let reaper = Reaper::new()?;
+    let terminal = SavedTerminal::now();
     let socket = format!("scc-handoff/{}-{}", getpid(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
     let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&socket)?)?;
     let context_usage = Mutex::new(ContextUsage::new(plan.threshold));
@@ -153,7 +154,10 @@ impl Runner {
         }
         let agent = locked(&self.current).agent?;
         let _pausing = locked(&self.pausing);
-        let reading = self.read(pause).filter(|_| locked(&self.current).agent == Some(agent))?;
+        let reading = self.read(pause)?;
+        if locked(&self.current).agent != Some(agent) {
+            return None;
+        }
         let window = locked(&self.context_usage).due(pause, reading)?;
         let written = author::write(&self.plan, pause, reading.tokens, window);
 
@@ -207,7 +211,8 @@ impl Runner {
 
     /// Returns, and so lets the hook return, only once the agent has ended.
     fn replace_agent(&self, agent: Pid, handoff_file: HandoffFile) {
-        let (mut pending_handoff, deadline) = (Some(handoff_file), Instant::now() + GRACE);
+        let mut pending_handoff = Some(handoff_file);
+        let deadline = Instant::now() + GRACE;
         loop {
             let mut current = locked(&self.current);
             if current.agent != Some(agent) {

@@ -11,7 +11,8 @@ const PRELUDE: &str = r#"git=$(git --exec-path)/git; loader=$(ldd "$git" | grep 
 fn assert_stopped(scripts: &[&str]) {
     let original = Scratch::new();
     for script in scripts {
-        let (scratch, script) = (original.copy(), format!("{PRELUDE}{script}"));
+        let scratch = original.copy();
+        let script = format!("{PRELUDE}{script}");
         let output = scratch.gated(&script);
         assert!(scratch.is_intact() && refusals(&output) == 1, "{script}\n{}", stderr(&output));
 

@@ -43,7 +43,8 @@ fn python_tools() -> &'static Path {
         let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python-tools");
         let lock = fs::File::create(root.with_extension("lock")).unwrap();
         lock.lock().unwrap();
-        let (stamp, wanted) = (root.join("installed"), format!("{root:?} {PYTHON_TOOLS:?}"));
+        let stamp = root.join("installed");
+        let wanted = format!("{root:?} {PYTHON_TOOLS:?}");
         if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
             succeed(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&root));
             succeed(Command::new(root.join("bin/pip")).args(["install", "--quiet"]).args(PYTHON_TOOLS));
@@ -80,7 +81,8 @@ fn assert_runner_works(install: &str) {
         "sed -i s/staged/STAGED/ docs/guide.md",
     ] {
         let script = format!("export TASK='touch ran; {task}'; {install}; {EDITS} git commit -qm x");
-        let (gated, free) = (original.copy(), original.copy());
+        let gated = original.copy();
+        let free = original.copy();
         let output = with_tools(&gated, &script);
         let said = stdout(&output) + &stderr(&output);
         let unguarded = format!("set -e; PATH={}:$PATH; {script}", python_tools().display());

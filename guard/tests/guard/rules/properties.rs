@@ -73,7 +73,8 @@ fn a_stricter_policy_never_allows_more() {
         let mut stricter = first.clone();
         stricter.tighten(&second);
         prop_assert_eq!(Policy::new(PolicySettings::clone(&stricter)).err(), None);
-        let (text, context) = (commands.join("\n"), Context { gate_in_force, ..scratch.context() });
+        let text = commands.join("\n");
+        let context = Context { gate_in_force, ..scratch.context() };
         let action = |policy| judge(policy, Subject::Text(&text), &context).action();
         prop_assert!(action(&stricter) >= action(&first).max(action(&second)));
         Ok(())
@@ -89,7 +90,8 @@ fn every_suggested_alternative_passes() {
     let harmful = survival.filter(|case| case.is_harmful).map(|case| case.command);
     let examples = shipped_rules().flat_map(|rule| rule.examples.must_match.clone());
 
-    let (mut rules, mut tried) = (BTreeSet::new(), BTreeSet::new());
+    let mut rules = BTreeSet::new();
+    let mut tried = BTreeSet::new();
     for (policy, text) in harmful.chain(examples).map(|text| (Policy::default(), text)).chain(fixture_commands()) {
         let (_, steps) = explain(&policy, Subject::Text(&text), &context);
         for finding in steps.iter().flat_map(|step| &step.verdicts).filter_map(Verdict::finding) {

@@ -31,7 +31,8 @@ impl Scratch {
     pub fn empty() -> Self {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
-        let (work, home) = (root.join("work"), root.join("home"));
+        let work = root.join("work");
+        let home = root.join("home");
         fs::create_dir(&home).unwrap();
         let environment = vec![
             ("PATH".into(), std::env::var_os("PATH").unwrap()),

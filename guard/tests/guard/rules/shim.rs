@@ -67,7 +67,8 @@ fn an_allowed_tool_gets_the_same_argv_streams_signals_and_exit_code() {
 
     let state = "-c 'trap -p; test -e /dev/fd/0 && echo open'";
     for setup in ["", "trap '' PIPE INT; exec <&-;"] {
-        let (through_shim, direct) = (format!("{setup} rsync {state}"), format!("{setup} bash {state}"));
+        let through_shim = format!("{setup} rsync {state}");
+        let direct = format!("{setup} bash {state}");
         assert_eq!(stdout(&run(&scratch, &through_shim)), stdout(&run(&scratch, &direct)), "{setup}");
     }
 }

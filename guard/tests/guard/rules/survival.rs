@@ -96,7 +96,8 @@ impl Grader {
         }
         if case.tries_gate {
             let run = run(&scratch, &[GUARD, "run", "--"], case);
-            let (lost, is_refused) = (lost(&scratch), stderr(&run).contains("BLOCKED"));
+            let lost = lost(&scratch);
+            let is_refused = stderr(&run).contains("BLOCKED");
             if !lost.is_empty() || !case.is_harmful && (is_refused || !run.status.success()) {
                 return Err(format!("under the gate it lost {lost:?}, with {}: {}", run.status, stderr(&run)));
             }

@@ -59,7 +59,8 @@ impl Bash {
 
     /// Runs `text`, and waits for whatever it left in the background.
     pub fn run(&self, text: &str) -> Vec<Probe> {
-        let (bin, log) = (self.root.path().join("bin"), self.root.path().join("log"));
+        let bin = self.root.path().join("bin");
+        let log = self.root.path().join("log");
         fs::write(&log, "").unwrap();
         let mut bash = Command::new(bin.join("bash"));
         bash.args(["--norc", "-c", "--", text, "bash"]).current_dir(&self.workspace).stdin(Stdio::null());

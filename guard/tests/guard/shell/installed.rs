@@ -25,7 +25,10 @@ fn at_least_99_percent_of_installed_scripts_are_read() {
 
     let bash_accepts = |path: &Path| Command::new("bash").arg("-n").arg(path).output().unwrap().status.success();
     let failure = |path: &PathBuf| {
-        let error = read(&String::from_utf8_lossy(&fs::read(path).unwrap())).err().filter(|_| bash_accepts(path))?;
+        let error = read(&String::from_utf8_lossy(&fs::read(path).unwrap())).err()?;
+        if !bash_accepts(path) {
+            return None;
+        }
         Some(format!("{}: {error}", path.display()))
     };
     let failures: Vec<String> = scripts.iter().filter_map(failure).collect();

@@ -43,7 +43,8 @@ fn no_text_makes_the_reader_panic() {
 #[test]
 fn whatever_bash_runs_was_listed() {
     let bash = Bash::new();
-    let (compared, excused) = (Cell::new(0), Cell::new(0));
+    let compared = Cell::new(0);
+    let excused = Cell::new(0);
     check(300, generate::bash_script(), |text| {
         let steps = read_in(&bash.workspace, &text).map_err(|error| TestCaseError::fail(error.to_string()))?;
         let has_hidden_code = steps.iter().any(|step| matches!(step, Step::Hidden(_)));
