@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use scc_guard::inert_git::{self, Distrust, DriverOverrides};
+use scc_protocol::inert_git::{self, Distrust, DriverOverrides};
 
 use crate::error::{Describe, Error, Kind, Result};
 use crate::program;

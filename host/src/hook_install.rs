@@ -4,7 +4,6 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use scc_guard::policy::Policy;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -78,7 +77,9 @@ impl<'a> Installation<'a> {
     /// The organisation's and the user's rules, for any workspace, and with no checkpoints to rely on.
     fn write_policy(&self) -> Result<PathBuf> {
         let config = settings::load(self.paths, &self.directory, &LoadOptions::default())?;
-        let policy = Policy { workspace: None, largest_kept_file: None, ..config.guard_policy() };
+        let mut policy = config.guard_policy();
+        policy.set_workspace(None);
+        policy.set_largest_kept_file(None);
         let path = self.directory.join("policy.json");
         write_atomically(&path, &serde_json::to_vec_pretty(&policy).cannot("encode", &path)?)?;
         Ok(path)

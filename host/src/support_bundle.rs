@@ -8,7 +8,7 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use scc_guard::event::{is_secret_name, redact, redact_values};
+use scc_protocol::event::{is_secret_name, redact, redact_values};
 use serde::Serialize;
 use serde_json::{Value, json};
 

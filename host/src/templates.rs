@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use clap::ValueEnum;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde_json::{Value, json};
 
 use crate::config::format::OrgFile;

@@ -1,6 +1,6 @@
 //! What an agent is told of how to behave, and of what this session's policy refuses.
 
-use scc_guard::policy::{Action, CustomRule, NetworkMode, Policy, Rule, shipped_rules};
+use scc_protocol::policy::{Action, CustomRule, NetworkMode, Policy, Rule, shipped_rules};
 
 use super::interface::{Place, Request};
 use crate::config::{EffectiveConfig, Environment, RemoteAccess};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde_json::Value;
 
 use super::extensions::Extensions;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use url::Url;
 
 use crate::error::{Error, Kind, Result};

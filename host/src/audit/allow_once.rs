@@ -8,8 +8,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use scc_guard::channel::{ALLOW_ONCE, Refusal, Release};
-use scc_guard::event::{Event, Severity};
+use scc_protocol::channel::{ALLOW_ONCE, Refusal, Release};
+use scc_protocol::event::{Event, Severity};
 use serde::{Deserialize, Serialize};
 
 use super::log::{AuditLog, Entry};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use scc_guard::event::{COMMAND, Event, Severity};
+use scc_protocol::event::{COMMAND, Event, Severity};
 
 /// The event that stands for those that were only counted.
 pub const FLOOD: &str = "audit.flood";
@@ -78,7 +78,7 @@ fn count_event(kind: &Kind, count: u64) -> Event {
 
 #[cfg(test)]
 mod tests {
-    use scc_guard::event::SAFETY_CHECK;
+    use scc_protocol::event::SAFETY_CHECK;
 
     use super::*;
 

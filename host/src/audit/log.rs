@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use scc_guard::event::Event;
+use scc_protocol::event::Event;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Describe, Error, Kind, Result};

@@ -1,7 +1,7 @@
 //! What the developer is told when the kernel has killed processes of a sandbox for lack of memory.
 
-use scc_guard::channel::MemoryKills;
-use scc_guard::event::{Event, Severity};
+use scc_protocol::channel::MemoryKills;
+use scc_protocol::event::{Event, Severity};
 
 /// Less than this in `/dev/shm` explains nothing.
 const NOTABLE_SHARED_MB: u64 = 16;

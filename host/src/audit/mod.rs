@@ -15,7 +15,7 @@ pub use log::{AuditLog, Entry};
 pub use memory_kills::describe_memory_kills;
 pub use overview::Overview;
 pub use reader::{Filter, Reader};
-pub use scc_guard::event::{Event, Severity};
+pub use scc_protocol::event::{Event, Severity};
 pub use summary::{HOST_DENIED, Summary};
 pub use supervisor::{Services, Supervisor};
 pub use trail::Trail;

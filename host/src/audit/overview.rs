@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use globset::Glob;
-use scc_guard::event::SAFETY_CHECK;
+use scc_protocol::event::SAFETY_CHECK;
 use serde::Serialize;
 
 use super::flood::FLOOD;

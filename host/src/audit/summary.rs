@@ -1,6 +1,6 @@
 //! What a session's developer is told on exit: what was refused, and what to do about it.
 
-use scc_guard::event::{Event, HOOKS_SKIPPED, SAFETY_CHECK};
+use scc_protocol::event::{Event, HOOKS_SKIPPED, SAFETY_CHECK};
 use serde::Serialize;
 
 use crate::output::{count, one_line};
@@ -110,7 +110,7 @@ fn abridged(subject: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use scc_guard::event::Severity;
+    use scc_protocol::event::Severity;
 
     use super::*;
 

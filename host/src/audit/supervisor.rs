@@ -5,8 +5,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use scc_guard::channel::{self, Answer, GateState, MemoryKills, ToHost, ToSupervisor};
-use scc_guard::policy::{HostPattern, Policy};
+use scc_protocol::channel::{self, Answer, GateState, MemoryKills, ToHost, ToSupervisor};
+use scc_protocol::policy::{HostPattern, Policy};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -150,7 +150,7 @@ fn require(gate: GateState, trail: &Trail) -> Result<()> {
 
 async fn receive(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<ToHost>> {
     let mut line = Vec::new();
-    input.take(channel::LONGEST_LINE as u64).read_until(b'\n', &mut line).await?;
+    input.take(channel::MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).await?;
     channel::decode(&line)
 }
 

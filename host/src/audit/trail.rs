@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
-use scc_guard::event::{Event, Severity};
+use scc_protocol::event::{Event, Severity};
 
 use super::flood::FloodControl;
 use super::log::AuditLog;

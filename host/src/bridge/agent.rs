@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scc_guard::session::dev::{Printout, Request, SERVICE, STATUS_FILE, TIME_FIELDS, Verb};
+use scc_protocol::session::dev::{Printout, Request, SERVICE, STATUS_FILE, TIME_FIELDS, Verb};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 

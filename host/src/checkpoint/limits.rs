@@ -2,7 +2,7 @@
 
 use indicatif::HumanBytes;
 use jiff::SignedDuration;
-use scc_guard::policy::LARGEST_UNIGNORED_FILE;
+use scc_protocol::policy::MAX_UNIGNORED_FILE_BYTES;
 use serde::{Deserialize, Serialize};
 
 /// Sizes are in bytes.
@@ -17,7 +17,7 @@ pub struct Limits {
 impl Limits {
     /// The largest tracked or untracked file that is kept.
     pub fn any_file(self) -> u64 {
-        self.ignored_file.max(LARGEST_UNIGNORED_FILE)
+        self.ignored_file.max(MAX_UNIGNORED_FILE_BYTES)
     }
 
     pub fn describe_caps(self) -> String {

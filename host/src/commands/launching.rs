@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use scc_guard::policy::NetworkMode;
+use scc_protocol::policy::NetworkMode;
 
 use super::Context;
 use crate::config::{EffectiveConfig, LoadOptions, Threshold, overlooked};

@@ -48,7 +48,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use scc_guard::gate;
 
 use crate::checkpoint::Quarantine;
 use crate::config::Provider;
@@ -219,7 +218,7 @@ fn conclude(
     run: impl FnOnce(&Context) -> Result<Report>,
 ) -> ExitCode {
     let outcome = Paths::discover().and_then(|paths| {
-        if gate::client::in_force() {
+        if scc_gate::client::in_force() {
             under_gate()?;
         } else {
             // Whatever the command, it may be the first since a session crashed.

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 
 use super::findings::Sourced;
 use super::format::{McpServer, PluginId, Security};

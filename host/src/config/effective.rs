@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use scc_guard::policy::{HostPattern, NetworkMode, NetworkPolicy, Policy};
+use scc_protocol::policy::{HostPattern, NetworkMode, NetworkPolicy, Policy};
 use serde::Serialize;
 
 use super::blocks::Blocks;
@@ -213,16 +213,15 @@ impl EffectiveConfig {
     /// The guard's policy, without the hosts of a provider.
     pub fn guard_policy(&self) -> Policy {
         let hosts = |list: &[Sourced<HostPattern>]| list.iter().map(|host| host.value.clone()).collect();
-        Policy {
-            network: NetworkPolicy {
-                mode: self.network.value,
-                allowed_hosts: hosts(&self.allowed_hosts),
-                blocked_hosts: hosts(&self.blocked_hosts),
-            },
-            workspace: Some(self.workspace.clone()),
-            largest_kept_file: Some(self.checkpoints.max_file_mb.value.saturating_mul(1 << 20)),
-            ..self.safety_net.clone()
-        }
+        let mut policy = self.safety_net.clone();
+        *policy.network_mut() = NetworkPolicy {
+            mode: self.network.value,
+            allowed_hosts: hosts(&self.allowed_hosts),
+            blocked_hosts: hosts(&self.blocked_hosts),
+        };
+        policy.set_workspace(Some(self.workspace.clone()));
+        policy.set_largest_kept_file(Some(self.checkpoints.max_file_mb.value.saturating_mul(1 << 20)));
+        policy
     }
 
     pub fn team_name(&self) -> Option<&str> {

@@ -29,7 +29,7 @@ fn hide_secrets(key: &str, value: &mut Value) {
             let words: Vec<String> = serde_json::from_value(args.take()).unwrap_or_default();
             *args = json!(shown_arguments(&words));
         }
-        ("auth", Value::String(spec)) => *spec = scc_guard::event::redact(spec),
+        ("auth", Value::String(spec)) => *spec = scc_protocol::event::redact(spec),
         (_, Value::Object(entries)) => entries.iter_mut().for_each(|(key, value)| hide_secrets(key, value)),
         (_, Value::Array(items)) => items.iter_mut().for_each(|item| hide_secrets(key, item)),
         _ => {}

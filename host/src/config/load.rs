@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use scc_guard::policy::{HostPattern, NetworkMode};
+use scc_protocol::policy::{HostPattern, NetworkMode};
 
 use super::authority::{Authority, MachinePin};
 use super::devcontainer::DevContainer;

@@ -1,6 +1,6 @@
 //! JSON Schemas, generated from the types that parse the files.
 
-use scc_guard::policy::NetworkMode;
+use scc_protocol::policy::NetworkMode;
 use schemars::schema_for;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use scc_guard::examples;
-use scc_guard::policy::NetworkMode;
+use scc_protocol::policy::NetworkMode;
+use scc_rules::examples;
 
 use super::effective::{EffectiveConfig, Team, TeamSource};
 use super::findings::{Denial, Layer, Target};
@@ -115,7 +115,7 @@ impl Review {
 }
 
 fn why_no_model(config: &EffectiveConfig) -> Option<String> {
-    let (network, providers) = (config.guard_policy().network, &config.allowed_providers.value);
+    let (network, providers) = (config.guard_policy().network.clone(), &config.allowed_providers.value);
     if network.mode == NetworkMode::LockedDownWeb {
         Some(format!("its network policy is `{}`", network.mode))
     } else if providers.is_empty() {

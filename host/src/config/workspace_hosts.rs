@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;

@@ -1,6 +1,6 @@
 //! The checks that need no engine.
 
-use scc_guard::policy::Action;
+use scc_protocol::policy::Action;
 
 use super::check::{Check, Subject};
 use crate::agent::{self, Variables};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 
-use scc_guard::policy::{Action, Rule};
+use scc_protocol::policy::{Action, Rule};
 
 use super::Probe;
 use super::check::{Check, Subject};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use scc_guard::session::missing_tool;
+use scc_protocol::session::missing_tool;
 
 use crate::audit::Services;
 use crate::config::format::PROJECT_FILE;

@@ -6,7 +6,7 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use scc_guard::session::relay::{BUFFER_SIZE, PORT_SUBCOMMAND};
+use scc_protocol::session::relay::{BUFFER_SIZE, PORT_SUBCOMMAND};
 use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;

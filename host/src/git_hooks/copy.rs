@@ -8,7 +8,7 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use scc_guard::event::is_secret_name;
+use scc_protocol::event::is_secret_name;
 
 use super::reach::{Location, Reach};
 use super::script::{self, Script};

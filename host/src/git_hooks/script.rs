@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use scc_guard::event::redact;
+use scc_protocol::event::redact;
 
 use crate::folder::Folder;
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use scc_guard::event::redact;
-use scc_guard::session::handoff::{Draft, Filed, LONGEST_SUMMARY, SERVICE};
+use scc_protocol::event::redact;
+use scc_protocol::session::handoff::{Draft, Filed, MAX_SUMMARY_BYTES, SERVICE};
 
 use super::archive::{Archive, Handoff};
 use crate::audit::{Event, Services, Severity, Trail};
@@ -57,7 +57,7 @@ impl Author {
     }
 
     fn file(&self, Draft { conversation, directory, tokens, window, summary }: Draft) -> Result<Handoff> {
-        if summary.len() > LONGEST_SUMMARY || conversation.len() > LONGEST_ID {
+        if summary.len() > MAX_SUMMARY_BYTES || conversation.len() > LONGEST_ID {
             return Err(Error::new(Kind::Validation, "the hand-off is too long"));
         }
         let checkpoint = checkpoint::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));

@@ -1,6 +1,6 @@
 //! The host's part in a hand-off: the facts in each document, and a safe place for it.
 //!
-//! `scc_guard::session::handoff` has the part that runs beside the agent.
+//! The guard's `session::handoff` has the part that runs beside the agent.
 
 mod archive;
 mod author;

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 
 use super::ConfirmPrivateHost;
 use crate::config::approval::Proposal;

@@ -7,7 +7,7 @@ mod hosts;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use scc_guard::policy::{HostPattern, NetworkMode};
+use scc_protocol::policy::{HostPattern, NetworkMode};
 
 pub use first_launch::offer;
 

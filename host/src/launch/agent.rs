@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use scc_guard::session::conversation::{self, Prompted};
-use scc_guard::session::{handoff, status_line};
+use scc_protocol::session::conversation::{self, Prompted};
+use scc_protocol::session::{handoff, status_line};
 
 use super::login_feed::login_in_use;
 use super::prepare::Mode;

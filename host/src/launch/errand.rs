@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use scc_guard::policy::{NetworkMode, Policy};
+use scc_protocol::policy::{NetworkMode, Policy};
 
 use super::interrupts::Interrupts;
 use super::supervised::{ready_engine, start, stop};
@@ -56,7 +56,7 @@ pub fn log_in(
 pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
     let profile = agent::of(provider).profile();
     let mut policy = Policy::default();
-    policy.network.mode = NetworkMode::Open;
+    policy.network_mut().mode = NetworkMode::Open;
     let mut plan = empty_plan(paths, policy, "pip")?;
     plan.uplink = sandbox::build_network().unwrap_or_else(|| "bridge".to_owned());
     let query = ["python3", "-m", "pip", "index", "versions", "--only-binary", ":all:", profile.package.wheel];
@@ -73,7 +73,7 @@ pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
 /// Installs the agent at a version, and returns what the agent calls itself there.
 pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Result<String> {
     let mut policy = Policy::default();
-    policy.network.mode = NetworkMode::LockedDownWeb;
+    policy.network_mut().mode = NetworkMode::LockedDownWeb;
     let mut plan = empty_plan(paths, policy, provider.id())?;
     let profile = agent::of(provider).profile();
     profile.mount(profile.tool_at(Some(version.as_str())), &mut plan);
@@ -95,11 +95,12 @@ pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveCon
     run(&unaudited, plan, async |container| container.output(argv, &[]).await)
 }
 
-pub(super) fn empty_plan(paths: &Paths, policy: Policy, title: &str) -> Result<LaunchPlan> {
+pub(super) fn empty_plan(paths: &Paths, mut policy: Policy, title: &str) -> Result<LaunchPlan> {
     let nowhere = Workspace::locate(paths, Some(Path::new("/")))?;
     let limits =
         Limits { memory_mb: SandboxLimits::DEFAULT_MEMORY_MB, processes: SandboxLimits::DEFAULT_MAX_PROCESSES };
-    let mut plan = LaunchPlan::new(paths, &nowhere, Policy { workspace: Some(HOME.into()), ..policy }, limits)?;
+    policy.set_workspace(Some(HOME.into()));
+    let mut plan = LaunchPlan::new(paths, &nowhere, policy, limits)?;
     plan.mounts.clear();
     plan.workspace_root = HOME.into();
     plan.title = title.to_owned();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::Timestamp;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 
 use super::errand::{empty_plan, run};
 use super::interrupts::Interrupts;

@@ -2,8 +2,8 @@
 
 use std::os::unix::net::UnixStream;
 
-use scc_guard::session::git_remote::wire;
-use scc_guard::session::relay::{self, BUFFER_SIZE, Invitation};
+use scc_protocol::session::git_remote::wire;
+use scc_protocol::session::relay::{self, BUFFER_SIZE, Invitation};
 use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::runtime::Handle;
 

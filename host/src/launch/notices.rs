@@ -1,8 +1,8 @@
 //! Keeps `scc`'s notices readable while an agent has the terminal.
 
-use scc_guard::event::redact;
-use scc_guard::session::handoff;
-use scc_guard::session::notices::SERVICE;
+use scc_protocol::event::redact;
+use scc_protocol::session::handoff;
+use scc_protocol::session::notices::SERVICE;
 
 use super::silent_hooks::HookWatch;
 use crate::audit::Services;

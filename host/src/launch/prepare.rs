@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use scc_guard::policy::NetworkMode;
-use scc_guard::session::handoff;
+use scc_protocol::policy::NetworkMode;
+use scc_protocol::session::handoff;
 use serde::Serialize;
 
 use super::agent::{self, AgentTask};

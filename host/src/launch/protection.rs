@@ -35,7 +35,7 @@ impl Processes {
             Self::In(container) => container.unpause().await,
             #[cfg(target_os = "linux")]
             Self::Below(supervisor) => {
-                supervisor.get().inspect(|&&id| scc_guard::process_tree::set_frozen_below(id, frozen));
+                supervisor.get().inspect(|&&id| scc_gate::process_tree::set_frozen_below(id, frozen));
                 Ok(())
             }
         }

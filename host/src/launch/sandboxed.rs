@@ -1,8 +1,8 @@
 //! A session in a sandbox.
 
 use nix::sys::signal::Signal;
-use scc_guard::channel::MemoryKills;
-use scc_guard::policy::NetworkMode;
+use scc_protocol::channel::MemoryKills;
+use scc_protocol::policy::NetworkMode;
 
 use super::agent::attended;
 use super::host_side::HostSide;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use scc_guard::channel::MemoryKills;
+use scc_protocol::channel::MemoryKills;
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use scc_guard::channel::{MOST_MISSED_PULSES, PULSE};
+use scc_protocol::channel::{MAX_MISSED_PULSES, PULSE};
 
 use super::interrupts::Interrupts;
 use crate::audit::{Services, Supervisor, Trail};
@@ -42,6 +42,6 @@ pub(super) async fn start(
 pub(super) async fn stop(supervisor: Supervisor, container: &Container) {
     if !supervisor.stop().await && !container.remove().await {
         // The engine is gone, and may have left the sandbox running until it misses the host.
-        tokio::time::sleep(PULSE * (MOST_MISSED_PULSES + 2)).await;
+        tokio::time::sleep(PULSE * (MAX_MISSED_PULSES + 2)).await;
     }
 }

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use scc_guard::policy::NetworkPolicy;
+use scc_protocol::policy::NetworkPolicy;
 use tokio::time::timeout;
 
 use super::prepare::Launch;

@@ -87,7 +87,9 @@ impl Contents {
             let hooks = items(&groups)
                 .flat_map(|group| group.get(HOOKS_KEY).map_or(vec![group], |hooks| items(hooks).collect()));
             let runs = hooks.filter_map(|hook| hook.get("command").or(hook.get("type"))?.as_str());
-            contents.hooks.extend(runs.map(|runs| Hook { event: event.clone(), runs: scc_guard::event::redact(runs) }));
+            contents
+                .hooks
+                .extend(runs.map(|runs| Hook { event: event.clone(), runs: scc_protocol::event::redact(runs) }));
         }
         contents
     }

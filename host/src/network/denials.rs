@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde::Serialize;
 
 use crate::audit::{AuditLog, Entry, Event, Filter, HOST_DENIED, Reader};
@@ -26,7 +26,7 @@ pub fn denials(paths: &Paths, config: &EffectiveConfig, since: Timestamp) -> Res
     let metadata = vec![("workspace_path", config.workspace.display().to_string())];
     let filter = Filter { since: Some(since), metadata, ..Filter::default() };
     let (entries, _) = Reader::open(AuditLog::new(paths), filter, usize::MAX)?;
-    let policy = config.guard_policy().network;
+    let policy = config.guard_policy().network.clone();
 
     let mut granted = BTreeSet::new();
     let mut denials: BTreeMap<HostPattern, Denial> = BTreeMap::new();

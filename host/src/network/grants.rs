@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use scc_guard::policy::{HostPattern, NetworkMode};
+use scc_protocol::policy::{HostPattern, NetworkMode};
 use serde::Serialize;
 use serde_json::json;
 
@@ -30,7 +30,7 @@ pub fn allow(
     hosts: &[HostPattern],
     reach: Reach,
 ) -> Result<()> {
-    if scc_guard::gate::client::in_force() {
+    if scc_gate::client::in_force() {
         return Err(Error::new(Kind::Governance, "a command under the exec gate cannot allow a host")
             .hint("the developer runs `scc network allow` in a terminal of their own"));
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use tokio::time::sleep;
 
 use crate::config::trust::{ProjectFiles, Record};

@@ -1,37 +1,7 @@
 //! Plain-text building blocks.
 
-use std::borrow::Cow;
-
 use comfy_table::{ContentArrangement, Table, presets};
-
-/// Escapes whatever would let text from an agent or a file drive the terminal or reorder a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    escape(text, |c| acts_on_terminal(c) && !matches!(c, '\n' | '\t'))
-}
-
-/// Like [`printable`], for a value that must not start a line of its own.
-pub fn one_line(text: &str) -> Cow<'_, str> {
-    escape(text, acts_on_terminal)
-}
-
-fn acts_on_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&needs_escape) {
-        return Cow::Borrowed(text);
-    }
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if needs_escape(c) {
-            escaped.extend(c.escape_default());
-        } else {
-            escaped.push(c);
-        }
-    }
-    Cow::Owned(escaped)
-}
+pub use scc_protocol::escape::{one_line, printable};
 
 /// Aligned columns under a header, wrapped to the terminal's width.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {

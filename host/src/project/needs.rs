@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde::Serialize;
 
 use super::known_tools::KnownTool;

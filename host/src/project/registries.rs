@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use url::Url;
 
 use super::tree::{ProjectTree, name_of};

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::Read;
 
-use scc_guard::session::git_remote::wire;
+use scc_protocol::session::git_remote::wire;
 
 use super::connection::{Connection, bare};
 use crate::error::{Describe, Error, Kind, Result};

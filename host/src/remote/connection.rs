@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use scc_guard::session::git_remote::wire::{ObjectFormat, Refs};
+use scc_protocol::session::git_remote::wire::{ObjectFormat, Refs};
 use tempfile::TempDir;
 
 use super::known::{Endpoint, scrub};

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::thread;
 
-use scc_guard::session::relay::{self, BUFFER_SIZE};
+use scc_protocol::session::relay::{self, BUFFER_SIZE};
 
 use super::address::{Address, public};
 use super::connection::{Connection, REMOTE, Running, bare, create_repository};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use scc_guard::session::git_remote::wire::Direction;
+use scc_protocol::session::git_remote::wire::Direction;
 
 use super::address::{Address, Credentials, public};
 use super::settings::{self, Settings, entries};
@@ -74,5 +74,5 @@ impl Endpoint<'_> {
 pub fn scrub<'a>(text: &str, urls: impl IntoIterator<Item = &'a str>) -> String {
     let secrets = urls.into_iter().filter_map(Credentials::of).flat_map(Credentials::secrets);
     let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"));
-    scc_guard::event::redact(&text).to_string()
+    scc_protocol::event::redact(&text).to_string()
 }

@@ -17,7 +17,7 @@ use std::{env, thread};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::stat::Mode;
-use scc_guard::session::git_remote::wire::{self, Answer, Proposal, PushStep, Refs};
+use scc_protocol::session::git_remote::wire::{self, Answer, Proposal, PushStep, Refs};
 
 use super::connection::{Connection, REMOTE, Running, bare};
 use crate::error::{Describe, Result};

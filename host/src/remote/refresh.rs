@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::thread;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-use scc_guard::session::git_remote::wire::{Direction, ObjectFormat};
+use scc_protocol::session::git_remote::wire::{Direction, ObjectFormat};
 
 use super::address::Address;
 use super::connection::Connection;

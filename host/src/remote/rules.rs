@@ -1,7 +1,7 @@
 //! What the host lets a sandbox do to a remote. These rules hold whatever the guard allows.
 
-use scc_guard::policy::{BranchPattern, NetworkMode};
-use scc_guard::session::git_remote::wire::Direction;
+use scc_protocol::policy::{BranchPattern, NetworkMode};
+use scc_protocol::session::git_remote::wire::Direction;
 
 use super::ancestry::Ancestry;
 use super::connection::Listing;
@@ -32,8 +32,8 @@ impl Rules {
             allow_delete: remotes.allow_delete.value,
             allow_tags: remotes.allow_tags.value,
             allow_protected: remotes.allow_protected_branches.value,
-            protected_branches: policy.protected_branches,
-            lease_branches: policy.lease_branches,
+            protected_branches: policy.protected_branches.clone(),
+            lease_branches: policy.lease_branches.clone(),
         }
     }
 

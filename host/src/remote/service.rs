@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
-use scc_guard::session::git_remote::wire::{self, Answer, Direction, Proposal, PushStep, Request};
+use scc_protocol::session::git_remote::wire::{self, Answer, Direction, Proposal, PushStep, Request};
 
 use super::address::public;
 use super::ancestry::Ancestry;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use scc_guard::session::git_remote::VCS;
+use scc_protocol::session::git_remote::VCS;
 
 use super::known::Remote;
 use super::ledger::{Ledger, Record};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use nix::unistd::{getegid, geteuid};
-use scc_guard::policy::{HostPattern, NetworkMode, Policy};
+use scc_protocol::policy::{HostPattern, NetworkMode, Policy};
 use serde::Serialize;
 
 use super::egress::{self, Upstream};
@@ -160,7 +160,7 @@ impl LaunchPlan {
     /// Lets the proxy reach a host, unless it is blocked. An exact name with a port may be private.
     pub fn allow_host(&mut self, host: HostPattern) {
         if !self.policy.network.allowed_hosts.contains(&host) {
-            self.policy.network.allowed_hosts.push(host);
+            self.policy.network_mut().allowed_hosts.push(host);
         }
     }
 

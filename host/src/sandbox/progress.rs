@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use scc_guard::event::redact;
+use scc_protocol::event::redact;
 
 use crate::output;
 

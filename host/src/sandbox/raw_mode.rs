@@ -6,7 +6,7 @@ use std::io;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::termios::{OutputFlags, SetArg, Termios, tcgetattr, tcsetattr};
 use nix::unistd::{dup2_stdout, write};
-use scc_guard::session::terminal::RESET_MODES;
+use scc_protocol::session::terminal::RESET_MODES;
 
 use crate::error::{Describe, Result};
 

@@ -2,7 +2,7 @@
 
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
-use scc_guard::policy::{NetworkMode, NetworkPolicy};
+use scc_protocol::policy::{NetworkMode, NetworkPolicy};
 
 use super::container::{Container, Process};
 use super::egress::{Denial, Egress, Proxy};

@@ -5,7 +5,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use scc_guard::session::terminfo;
+use scc_protocol::session::terminfo;
 
 /// Variables by which programs recognise a terminal. Those that name its socket or hold its
 /// password, such as `TMUX` and `KITTY_LISTEN_ON`, stay on the host.

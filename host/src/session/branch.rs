@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use scc_guard::policy::Policy;
+use scc_protocol::policy::Policy;
 
 use super::smart_start::Start;
 use crate::error::{Error, Result};

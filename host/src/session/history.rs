@@ -208,6 +208,6 @@ fn require_id(id: &str) -> Result<()> {
 }
 
 fn title_of(prompt: &str) -> String {
-    let redacted = scc_guard::event::redact(prompt);
+    let redacted = scc_protocol::event::redact(prompt);
     redacted.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(TITLE_CHARACTERS).collect()
 }

@@ -6,7 +6,7 @@ mod settings;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde_json::Value;
 
 use super::extensions::Extensions;

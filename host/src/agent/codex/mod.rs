@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::Timestamp;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde_json::Value;
 
 use super::extensions::Extensions;

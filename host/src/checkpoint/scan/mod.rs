@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
-use scc_guard::generated::{EDITED_DEPENDENCIES, is_generated_directory};
+use scc_protocol::generated::{EDITED_DEPENDENCIES, is_generated_directory};
 
 use super::format::{write_content, write_directory};
 use super::layout::{Layout, is_git_dir};

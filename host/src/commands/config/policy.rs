@@ -1,5 +1,5 @@
 use clap::Args;
-use scc_guard::policy::NetworkMode;
+use scc_protocol::policy::NetworkMode;
 
 use crate::commands::scope::ScopeArgs;
 use crate::commands::{Context, choices};

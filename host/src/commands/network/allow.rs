@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use clap::Args;
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use serde_json::json;
 
 use crate::commands::Context;

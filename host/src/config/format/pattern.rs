@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use scc_guard::policy::{class_matches, stars_match};
+use scc_protocol::policy::{class_matches, stars_match};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use scc_guard::policy::{Action, BranchPattern, CustomRule, Policy, RuleActions, RuleSetting};
+use scc_protocol::policy::{Action, BranchPattern, CustomRule, Policy, PolicySettings, RuleActions, RuleSetting};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -61,7 +61,7 @@ impl SafetyNet {
             return Ok(());
         }
         let custom_rules = above.iter().chain([&self]).flat_map(|layer| layer.custom_rules.iter().cloned()).collect();
-        Policy { rules: self.rule_actions(), custom_rules, ..Policy::default() }.validate()
+        Policy::new(PolicySettings { rules: self.rule_actions(), custom_rules, ..PolicySettings::default() }).map(drop)
     }
 
     pub fn rule_actions(&self) -> RuleActions {

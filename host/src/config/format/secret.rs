@@ -88,7 +88,7 @@ pub fn shown_url(url: &str) -> String {
 
 /// A command's arguments, without those that look like credentials.
 pub fn shown_arguments(arguments: &[String]) -> Vec<String> {
-    let redacted = scc_guard::event::redact(&shell_words::join(arguments));
+    let redacted = scc_protocol::event::redact(&shell_words::join(arguments));
     shell_words::split(&redacted).unwrap_or_else(|_| vec![REDACTED.into()])
 }
 

@@ -18,11 +18,11 @@ macro_rules! with_settings {
         with_settings! {
             @declare $(#[$meta])* $name { $($own)* }
             /// What the sandbox can reach. A lower layer can only tighten it.
-            network_policy: Option<scc_guard::policy::NetworkMode>,
+            network_policy: Option<scc_protocol::policy::NetworkMode>,
             /// Hosts that the proxy lets through: `host`, `*.domain` or `host:port`.
-            allowed_hosts: Vec<scc_guard::policy::HostPattern>,
+            allowed_hosts: Vec<scc_protocol::policy::HostPattern>,
             /// Hosts that are refused under every network policy.
-            blocked_hosts: Vec<scc_guard::policy::HostPattern>,
+            blocked_hosts: Vec<scc_protocol::policy::HostPattern>,
             /// The agents that may run. A lower layer can only narrow the list.
             allowed_providers: Option<Vec<super::provider::Provider>>,
             /// MCP servers to give the agent.

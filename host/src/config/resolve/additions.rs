@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use scc_guard::policy::{HostPattern, NetworkMode};
+use scc_protocol::policy::{HostPattern, NetworkMode};
 use serde_json::json;
 
 use super::stack::{Inputs, Standing, Voice};

@@ -10,7 +10,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use scc_guard::policy::{HostPattern, NetworkMode};
+use scc_protocol::policy::{HostPattern, NetworkMode};
 
 pub use stack::{Inputs, TeamInput, delegated_teams};
 

@@ -1,6 +1,6 @@
 //! The guard's policy from the layers' `safety_net` keys.
 
-use scc_guard::policy::{Action, Policy};
+use scc_protocol::policy::{Action, Policy, PolicySettings};
 
 use super::stack::Standing;
 use super::values::Values;
@@ -9,14 +9,14 @@ use crate::config::format::Settings;
 use crate::error::{Error, Kind, Result};
 
 pub(super) fn resolve(values: &mut Values<'_>) -> Result<Policy> {
-    let built_in = Policy::default();
+    let built_in = PolicySettings::default();
     let action = values.tighten("safety_net.action", built_in.action, PartialOrd::ge, |s| s.safety_net.action);
     let protected = values.gather("safety_net.protected_branches", |s| &s.safety_net.protected_branches);
     let leases = values.narrow("safety_net.lease_branches", Vec::new(), |s| s.safety_net.lease_branches.clone());
     let mut switch = |name: &str, default, as_strict, read: fn(&Settings) -> Option<bool>| {
         values.tighten(&format!("safety_net.{name}"), default, as_strict, read).value
     };
-    let mut policy = Policy {
+    let mut policy = PolicySettings {
         source: Some(action.source.to_string()),
         action: action.value,
         protected_branches: protected.into_iter().map(|branch| branch.value).collect(),
@@ -30,11 +30,11 @@ pub(super) fn resolve(values: &mut Values<'_>) -> Result<Policy> {
         ..built_in
     };
     add_rules(values, &mut policy)?;
-    Ok(policy)
+    Policy::new(policy).map_err(|problem| Error::new(Kind::Config, "`safety_net` is not valid").cause(problem))
 }
 
 /// The authority's rules stand as written. Each later layer's are merged to the stricter action.
-fn add_rules(values: &mut Values<'_>, policy: &mut Policy) -> Result<()> {
+fn add_rules(values: &mut Values<'_>, policy: &mut PolicySettings) -> Result<()> {
     let mut set_by = Layer::BuiltIn;
     for voice in values.voices {
         let (rules, custom_rules) = (voice.settings.safety_net.rule_actions(), &voice.settings.safety_net.custom_rules);
@@ -49,9 +49,9 @@ fn add_rules(values: &mut Values<'_>, policy: &mut Policy) -> Result<()> {
         } else {
             // What the layer does not mention must not count against what is in force.
             let (rules, custom_rules) = (asked.iter().cloned().collect(), custom_rules.clone());
-            policy.tighten(&Policy { action: Action::Allow, rules, custom_rules, ..before.clone() });
+            policy.tighten(&PolicySettings { action: Action::Allow, rules, custom_rules, ..before.clone() });
         }
-        policy.validate().map_err(|problem| {
+        Policy::new(policy.clone()).map_err(|problem| {
             Error::new(Kind::Config, format!("`safety_net` in {} is not valid", voice.layer)).cause(problem)
         })?;
 

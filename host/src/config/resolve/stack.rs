@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use scc_guard::policy::NetworkMode;
+use scc_protocol::policy::NetworkMode;
 
 use crate::config::effective::Team;
 use crate::config::findings::{Denial, Layer, Target};

@@ -12,7 +12,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 pub use plan::BarePlan;
-use scc_guard::policy::NetworkMode;
+use scc_protocol::policy::NetworkMode;
 
 use super::agent::AgentTask;
 use super::session::Outcome;

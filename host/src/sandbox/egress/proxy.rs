@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bollard::container::LogOutput;
 use futures_util::StreamExt;
-use scc_guard::policy::NetworkPolicy;
+use scc_protocol::policy::NetworkPolicy;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, oneshot, watch};
 use tokio::task::JoinHandle;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
 
-use scc_guard::policy::{HostPattern, NetworkPolicy};
+use scc_protocol::policy::{HostPattern, NetworkPolicy};
 
 use crate::error::{Error, Kind, Result};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::IpAddr;
 
-use scc_guard::policy::HostPattern;
+use scc_protocol::policy::HostPattern;
 use url::Url;
 
 use crate::error::{Error, Kind, Result};

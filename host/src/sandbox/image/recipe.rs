@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use scc_guard::rules::SHIMMED_TOOLS;
+use scc_protocol::tools::SHIMMED_TOOLS;
 
 use super::sources::{ImageBuild, ImageSources, OwnImage};
 use crate::sandbox::guard_binary;

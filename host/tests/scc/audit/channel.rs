@@ -3,7 +3,7 @@
 use scc::audit::{AuditLog, Services, Supervisor, Trail};
 use scc::error::{Kind, Result};
 use scc::sandbox::block_on;
-use scc_guard::policy::Policy;
+use scc_protocol::policy::Policy;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
@@ -27,7 +27,7 @@ fn ready(gate: Value) -> Value {
 #[test]
 fn a_supervisor_with_another_policy_fails_the_launch() {
     let mut first = ready("in_force".into());
-    first["ready"]["policy"] = Policy { log_every_command: true, ..Policy::default() }.fingerprint().into();
+    first["ready"]["policy"] = Policy::from_json(br#"{"log_every_command": true}"#).unwrap().fingerprint().into();
     let error = block_on(connect(&World::new(), Services::default(), &[first])).unwrap_err();
     assert!(error.message.contains("did not load the policy"), "{error}");
 }

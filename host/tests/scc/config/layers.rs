@@ -104,7 +104,7 @@ fn lower_layers_tighten_and_never_loosen() {
     assert_eq!(explained["ignored_policy_changes"].as_array().unwrap().len(), 5);
 
     let printed = world.scc(&["config", "policy"]).exits(0).stdout;
-    let policy = scc_guard::policy::Policy::from_json(printed.as_bytes()).unwrap();
+    let policy = scc_protocol::policy::Policy::from_json(printed.as_bytes()).unwrap();
     let actions = ["git.reset_hard", "git.force_push", "git.clean_force"].map(|id| policy.action_for(id).to_string());
     assert_eq!(actions, ["warn", "block", "allow"]);
 

@@ -12,7 +12,7 @@ use scc::config::findings::{Denial, Denied};
 use scc::config::format::{Exception, OrgFile, ProjectFile, TeamFile, UserFile};
 use scc::config::resolve::{Inputs, TeamInput, resolve};
 use scc::config::{EffectiveConfig, Layer, Team, TeamSource};
-use scc_guard::policy::{NetworkMode, Rule};
+use scc_protocol::policy::{NetworkMode, Rule};
 use serde_json::{Map, Value, json};
 
 const PLUGINS: &[&str] = &["good@m", "other@m", "evil@m", "@m/evil", " EVIL@M ", "evil", "x@banned", "@Banned/x"];
@@ -167,7 +167,7 @@ fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
 
 fn assert_guard_reads_alike(config: &EffectiveConfig) {
     let resolved = config.guard_policy();
-    let loaded = scc_guard::policy::Policy::from_json(&resolved.to_json().unwrap()).unwrap();
+    let loaded = scc_protocol::policy::Policy::from_json(&resolved.to_json().unwrap()).unwrap();
     assert_eq!(loaded.fingerprint(), resolved.fingerprint());
     assert_eq!(loaded, resolved);
 }

@@ -5,7 +5,9 @@ use std::os::unix::net::UnixStream;
 use scc::audit::{AuditLog, Trail};
 use scc::config::LoadOptions;
 use scc::remote::Session;
-use scc_guard::session::git_remote::wire::{self, Answer, Direction, ObjectFormat, Proposal, PushStep, Refs, Request};
+use scc_protocol::session::git_remote::wire::{
+    self, Answer, Direction, ObjectFormat, Proposal, PushStep, Refs, Request,
+};
 
 use super::ledger::paths;
 use super::server::Server;
