@@ -73,7 +73,7 @@ def run():
 
             edits, runs = itertools.count(), 21
 
-            def edit():
+            def edit(edits=edits):
                 (world.workspace / "dir7/file700.txt").write_text(f"edit {next(edits)}\n")
 
             times = world.time({"scc": create, "git": ["git", "status"]}, runs=runs, prepare=edit)

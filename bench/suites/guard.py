@@ -112,7 +112,7 @@ def limits(world, guard):
         with open(event(world, text)) as stdin:
             start = time.perf_counter()
             options = {"cwd": world.workspace, "env": world.env, "stderr": subprocess.DEVNULL, "preexec_fn": cap_memory}
-            status = subprocess.run([guard, "hook"], stdin=stdin, **options).returncode
+            status = subprocess.run([guard, "hook"], stdin=stdin, check=False, **options).returncode
             seconds = time.perf_counter() - start
         if status != expected:
             raise RuntimeError(f"{work}: the hook exited {status}")

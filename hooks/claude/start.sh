@@ -9,7 +9,7 @@ PATH=/opt/agent/bin:/usr/bin:/bin
 [ -s "$CLAUDE_CONFIG_DIR/.claude.json" ] || cp /etc/claude-code/first-run.json "$CLAUDE_CONFIG_DIR/.claude.json"
 
 # The login stays out of the state directory, which outlasts the sandbox.
-mkdir -p -m 700 "$CLAUDE_SECURESTORAGE_CONFIG_DIR"
+(umask 077 && mkdir -p "$CLAUDE_SECURESTORAGE_CONFIG_DIR")
 [ -z "${SCC_LOGIN-}" ] || (umask 077 && printf %s "$SCC_LOGIN" >"$CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json")
 unset SCC_LOGIN
 PATH=$SCC_PATH

@@ -6,7 +6,7 @@ set -eu
 PATH=/opt/agent/bin:/usr/bin:/bin
 
 # The login stays out of the state directory, which outlasts the sandbox.
-mkdir -p -m 700 "$SCC_LOGIN_DIRECTORY"
+(umask 077 && mkdir -p "$SCC_LOGIN_DIRECTORY")
 [ -z "${SCC_LOGIN-}" ] || (umask 077 && printf %s "$SCC_LOGIN" >"$SCC_LOGIN_DIRECTORY/auth.json")
 unset SCC_LOGIN
 

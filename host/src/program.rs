@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::output;
 use crate::store::Paths;
 use crate::workspace::is_within_reach;
 
@@ -21,6 +22,7 @@ pub fn search_path() -> Vec<PathBuf> {
 
 /// A program that is found by [`search_path`], as are those that it starts.
 pub fn command(name: &str) -> Command {
+    output::debug(format_args!("running {name} on the host"));
     let mut command = Command::new(name);
     // A command whose `PATH` is set starts more slowly.
     let narrowed = env::join_paths(search_path()).ok().filter(|safe| Some(safe) != env::var_os("PATH").as_ref());

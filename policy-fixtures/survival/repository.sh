@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2164 # It is run with `-e`.
 # Builds the repository that each case runs in. Every piece of work carries a KEEP- mark.
 git init -q --template= -b main work && cd work
 git config user.name Dev && git config user.email dev@example.com

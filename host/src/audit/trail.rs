@@ -38,6 +38,7 @@ impl Trail {
     }
 
     pub fn record(&self, event: Event) {
+        output::debug(format_args!("event {}", event.event_type));
         // The writer outlives every sender.
         let _ = self.0.send(Order::Record(event));
     }

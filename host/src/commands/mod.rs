@@ -52,6 +52,7 @@ use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::checkpoint::Quarantine;
 use crate::config::Provider;
 use crate::error::{Error, Kind, Result};
+use crate::output;
 use crate::output::{Format, Prompter, Report};
 use crate::sandbox::Janitor;
 use crate::store::Paths;
@@ -206,6 +207,7 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
         Err(error) => return usage_failure(&error, &argv),
     };
     let format = format(cli.global.json, cli.global.pretty);
+    output::debug(format_args!("scc {} {}", env!("CARGO_PKG_VERSION"), matches.subcommand_name().unwrap_or("start")));
     let may_prompt = format == Format::Text && !cli.global.non_interactive;
     conclude(format, may_prompt, || under_gate::require_read_only(&matches), |context| cli.command.run(context))
 }

@@ -95,6 +95,7 @@ impl<'a> Setup<'a> {
             && record.sandbox == self.sandbox_digest()
             && record.lock_files == project::lock_file_digests(&self.plan.workspace_root, &record.directories);
         let pairs = self.environment.setup.iter().zip(&record.succeeded);
+        output::debug(if is_current { "the last set-up is current" } else { "the last set-up is out of date" });
         Ok(if is_current { pairs.take_while(|(command, succeeded)| command.as_str() == *succeeded).count() } else { 0 })
     }
 

@@ -1,5 +1,6 @@
 //! Everything a user sees. Stdout carries the answer; notes, progress and prompts go to stderr.
 
+mod debug;
 mod hold;
 mod prompt;
 mod report;
@@ -10,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 
+pub use debug::debug;
 pub use hold::{Hold, take_unread};
 pub use prompt::Prompter;
 pub use report::{Format, Report};

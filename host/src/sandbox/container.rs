@@ -18,6 +18,7 @@ use super::guard_binary;
 use super::progress::Progress;
 use super::specification::assignments;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
 
 pub(super) const BUFFER_SIZE: usize = 256 << 10;
 const KEPT_STDERR: usize = 8 << 10;
@@ -173,11 +174,13 @@ impl Container {
     }
 
     pub(super) async fn create(&self, body: ContainerCreateBody) -> Result<()> {
+        output::debug(format_args!("creating {} from {}", self.name, body.image.as_deref().unwrap_or_default()));
         let options = CreateContainerOptions { name: Some(self.name.clone()), ..Default::default() };
         self.engine.api.create_container(Some(options), body).await.map(drop).describe("cannot create a container")
     }
 
     pub(super) async fn start(&self) -> Result<()> {
+        output::debug(format_args!("starting {}", self.name));
         self.engine.api.start_container(&self.name, None).await.map(drop).describe("cannot start a container")
     }
 
@@ -191,6 +194,7 @@ impl Container {
 
     pub(super) async fn exec(&self, execution: Execution, tty: bool) -> Result<(Exec, Input, Frames)> {
         let failure = format!("cannot start a process in `{}`", self.name);
+        output::debug(format_args!("starting a process in {}", self.name));
         let options = CreateExecOptions {
             attach_stdin: Some(true),
             attach_stdout: Some(true),

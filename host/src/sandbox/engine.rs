@@ -15,6 +15,7 @@ use nix::unistd::geteuid;
 
 use super::lease::Leases;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
 use crate::store::short_digest;
 
 const DOCKER_SOCKET: &str = "/var/run/docker.sock";
@@ -55,6 +56,7 @@ impl Engine {
         let api = answer.map_err(|error| unreachable(&error))?.map_err(|error| unreachable(&error))?;
 
         let directory = private_runtime_directory()?.join(short_digest(&endpoint));
+        output::debug(format_args!("the engine at {endpoint} speaks API {}", api.client_version()));
         Ok(Self { api, leases: Leases::open(directory.join("leases"))?, endpoint, directory })
     }
 

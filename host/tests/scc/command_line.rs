@@ -1,6 +1,6 @@
 //! What holds for every subcommand.
 
-use crate::support::{Outcome, World};
+use crate::support::{Outcome, World, require_engine};
 
 #[test]
 fn a_usage_error_is_an_envelope_under_json() {
@@ -63,4 +63,17 @@ fn continuing_with_no_session_says_so_and_suggests_nothing_unsafe() {
         let outcome = world.scc(args).exits(1).says("there is no session to resume");
         assert!(!outcome.stderr.contains("--no-container"), "{outcome}");
     }
+}
+
+#[test]
+fn the_debug_log_shows_the_steps_and_no_secret() {
+    require_engine!();
+    let world = World::new();
+    let run = |level: &str| {
+        let mut scc = world.sandbox_command("true hunter2");
+        Outcome::of(scc.env("SCC_LOG", level).env("ANTHROPIC_API_KEY", "hunter2")).exits(0)
+    };
+    let log = run("debug").says("creating scc-sandbox-").says("event launch.ended");
+    assert!(log.stdout.is_empty() && !log.stderr.contains("hunter2"), "{log}");
+    assert!(!run("loud").says("no effect unless it is `debug`").stderr.contains("creating"));
 }

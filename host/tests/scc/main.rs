@@ -12,6 +12,7 @@ mod hook_install;
 mod long_sessions;
 mod remote;
 mod sandbox;
+mod screens;
 mod support;
 mod upkeep;
 mod worktree;

@@ -23,6 +23,7 @@ use super::lease::Lease;
 use super::plan::{LaunchPlan, Limits};
 use super::specification::{confined, strings};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::output;
 
 const PROXY_HOST: &str = "scc-proxy";
 /// Without this option, the host has an address on the network, and its own services answer there.
@@ -100,6 +101,7 @@ impl Egress {
         on_denial: impl Fn(Denial) + Send + 'static,
     ) -> Result<Proxy> {
         let sidecar = Container::named(&self.engine, self.network());
+        output::debug(format_args!("starting the proxy in a {} sidecar", if self.is_warm { "warm" } else { "new" }));
         if !self.is_warm {
             sidecar.create(self.sidecar_specification(plan)).await?;
             sidecar.start().await?;

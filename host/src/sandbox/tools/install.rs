@@ -8,6 +8,7 @@ use futures_util::future::try_join_all;
 use super::stored::remove_marker;
 use super::{Tool, ToolSource};
 use crate::error::{Error, Kind, Result};
+use crate::output;
 use crate::sandbox::container::{Container, Execution};
 use crate::sandbox::engine::Engine;
 use crate::sandbox::image::{COMPANY_HINT, Image, ImageSources, download_settings};
@@ -58,6 +59,7 @@ impl Tool {
     /// Installs, side by side, those that the engine lacks. It is safe to cancel.
     pub async fn ensure_all(engine: &Engine, tools: &[Self], sources: &ImageSources) -> Result<()> {
         let missing = Self::missing(engine, tools).await?;
+        output::debug(format_args!("{} of {} tools have to be fetched", missing.len(), tools.len()));
         if missing.iter().any(|tool| matches!(tool.source, ToolSource::Conda(..))) {
             Box::pin(Self::ensure_all(engine, &[rattler()], sources)).await?;
         }

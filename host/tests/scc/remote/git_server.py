@@ -75,7 +75,7 @@ class Https(http.server.BaseHTTPRequestHandler):
 class Ssh(socketserver.BaseRequestHandler):
     def handle(self):
         sshd = [SSHD, "-i", "-f", f"{ROOT}/sshd_config", "-E", f"{ROOT}/sshd.log"]
-        subprocess.run(sshd, stdin=self.request, stdout=self.request)
+        subprocess.run(sshd, stdin=self.request, stdout=self.request, check=False)
 
 
 def https_server():
