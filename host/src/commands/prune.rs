@@ -11,7 +11,7 @@ use crate::output::{self, Report};
 use crate::sandbox::{self, Engine, Garbage, Image, ImageSources, User};
 use crate::{agent, environment};
 
-/// Remove what ended sandboxes left behind, and outdated images and tools; conversations stay
+/// Remove leftover containers, and outdated images and tools
 #[derive(Args)]
 pub struct PruneArgs {
     /// How old an outdated image or tool must be

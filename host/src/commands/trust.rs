@@ -11,7 +11,7 @@ use crate::output::{self, Report};
 use crate::settings;
 use crate::workspace::Workspace;
 
-/// Review and approve the exact content of a project's .scc.yaml, dev container, Dockerfile and shared exceptions
+/// Review and approve a project's .scc.yaml and the files that go with it
 #[derive(Args)]
 pub struct TrustArgs {
     /// The project [default: the one around the current directory]

@@ -6,6 +6,8 @@ use super::tree::{ProjectTree, directory_of};
 
 /// Before 1.21, the version in `go.mod` names a language level that every later Go still has.
 const FIRST_BINDING_MINOR: u32 = 21;
+/// `go get` needs the checksum database too, which Go names by its host alone.
+const REGISTRY_QUERY: &str = "go env GOPROXY; go env GOSUMDB | sed -E '/^off$/d; s,^([^+ ]*).*,https://\\1,'";
 
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     let modules: Vec<(&str, String)> = tree.named(&["go.mod"]).map(|file| (file, tree.text(file))).collect();
@@ -23,7 +25,7 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
         if text.lines().any(|line| line.starts_with("require")) && !is_vendored {
             needs.install(file, "go mod download", "go mod download");
         }
-        needs.ask_for_registry("", "go env GOPROXY", &[]);
+        needs.ask_for_registry("", REGISTRY_QUERY, &[]);
     }
 }
 

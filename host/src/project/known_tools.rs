@@ -70,7 +70,7 @@ const KNOWN: &[KnownTool] = &[
     },
     KnownTool {
         name: "c",
-        packages: &["gcc", "gxx", "make", "pkg-config"],
+        packages: &["gcc", "gxx", "binutils", "make", "pkg-config"],
         programs: &["cc", "c++", "gcc", "g++", "ld", "ar", "pkg-config"],
         ..PLAIN
     },

@@ -197,7 +197,7 @@ fn rust() {
         [dependencies]\ngreeting = { version = \"1\", registry = \"company\" }\n";
     work_on(&Project {
         files: &[(".cargo/config.toml", CARGO), ("Cargo.toml", MANIFEST), ("src/main.rs", MAIN)],
-        test: "cargo test && cargo build",
+        test: "cargo test && cargo build && hash ar ld ranlib strip c++",
         serve: "target/debug/app",
         ..PLAIN
     });
