@@ -131,7 +131,8 @@ fn claude_code_is_stopped_with_no_hook_at_all() {
         Outcome::of(model.serve(uplink.serve_as_uplink(&mut scc))).exits(0)
     };
     start(&["--", "--version"]);
-    let image = start(&["--dry-run", "--json"]).json()["data"]["image"].as_str().unwrap().to_owned();
+    let plan = start(&["--dry-run", "--json"]).json()["data"].take();
+    let agent = format!("--volume={}:/opt/agent:ro", plan["tools"][0]["volume"].as_str().unwrap());
 
     let (workspace, network) = (world.workspace.to_str().unwrap(), &uplink.name);
     let mut docker = Command::new("docker");
@@ -139,8 +140,8 @@ fn claude_code_is_stopped_with_no_hook_at_all() {
     docker.args(["--volume", &format!("{workspace}:{workspace}"), "--workdir", workspace, "--entrypoint=scc-guard"]);
     docker.args(["--user", &format!("{}:{}", getuid(), getgid()), "--env=HOME=/tmp", "--env=CLAUDE_CONFIG_DIR=/tmp/c"]);
     docker.args(["--env=ANTHROPIC_BASE_URL", "--env=ANTHROPIC_API_KEY", "--env=IS_SANDBOX=1"]);
-    docker.args(["--env=CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", &image]);
-    Outcome::of(docker.args(["run", "--", "claude", "-p", "go", "--dangerously-skip-permissions"])).exits(0);
+    docker.args(["--env=CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", &agent, plan["image"].as_str().unwrap()]);
+    Outcome::of(docker.args(["run", "--", "/opt/agent/claude", "-p", "go", "--dangerously-skip-permissions"])).exits(0);
 
     let results = model.requests().pop().unwrap().tool_results();
     assert_eq!(results.len(), 3, "{results:?}");

@@ -79,7 +79,7 @@ const STAGINGS: &[Staging] = &[
         page: "environment.md",
         edits: &[
             ("scc trust", "scc trust --yes"),
-            ("npm install", "true"),
+            ("npm test", "true"),
             ("/workspaces/app:/Users/name/app", "$PWD:$PWD"),
             ("scc start", "scc start --dry-run"),
         ],

@@ -126,7 +126,7 @@ fn a_dev_container_gets_the_toolchains_that_its_image_lacks_and_the_hosts_of_its
     world.write("web/.npmrc", "registry=https://registry.test/npm/");
     world.write(".devcontainer.json", devcontainer.to_string());
     let company = Company::new(&world);
-    init(&world, &company).says("K=${localEnv:K}").says("install them on the host");
+    init(&world, &company).says("environment.variables: K").says("install them on the host");
     let file = world.read(".scc.yaml");
     assert!(file.contains("node@22") && !file.contains("python@"), "{file}");
 
