@@ -208,13 +208,16 @@ fn go() {
     require_engine!();
     const MAIN: &str =
         "package main\nimport \"C\"\nimport \"greeting.test/greeting\"\nfunc main() { println(greeting.Text) }\n";
+    const SUMS: &str = "greeting.test/greeting v1.0.0 h1:75mHL+D775venz/uDX8aS1Zr0lWlOWgpGrxph6a7w5M=\n\
+        greeting.test/greeting v1.0.0/go.mod h1:txMYSqZB+hwQOTwcECys2xR8efLihkp8H2kEvrz1Jec=\n";
     work_on(&Project {
         files: &[
             ("api/go.mod", "module app\n\ngo 1.24\n\nrequire greeting.test/greeting v1.0.0\n"),
+            ("api/go.sum", SUMS),
             ("api/main.go", MAIN),
         ],
         variables: &[("GOPROXY", "https://registry.test/go"), ("GOSUMDB", "off")],
-        test: "go version | grep go1.24 && go -C api run -mod=mod .",
+        test: "go version | grep go1.24 && go -C api run .",
         ..PLAIN
     });
 }
