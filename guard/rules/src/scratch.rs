@@ -83,7 +83,7 @@ fn place_of(case: &Case, path: &Path) -> Place {
     let is_temporary = places.workspace.is_some() && places.is_temporary(path);
     if is_temporary || case.context.in_sandbox && relative.is_none() || is_in_cache(places, path) {
         Place::Scratch
-    } else if relative.is_some_and(|relative| relative.iter().any(suggests_scratch)) {
+    } else if relative.is_some_and(is_below_scratch_name) {
         Place::ScratchIfIgnored
     } else {
         Place::Work
@@ -101,6 +101,12 @@ fn is_in_cache(places: &Places, path: &Path) -> bool {
             || directory.join(CACHE_TAG).is_file()
     };
     path.ancestors().skip(1).take_while(lacks_workspace).any(is_cache)
+}
+
+/// A repository's own name says nothing: a service may well be called `cache`.
+fn is_below_scratch_name(relative: &Path) -> bool {
+    let working_tree: Vec<&OsStr> = relative.iter().take_while(|name| *name != ".git").collect();
+    working_tree.iter().rev().skip(1).any(|name| suggests_scratch(name))
 }
 
 fn suggests_scratch(name: &OsStr) -> bool {

@@ -1,7 +1,7 @@
 //! Shell patterns: `*`, `?`, `[…]` and extended globs. A backslash makes the next character plain.
 //!
 //! Matching follows all positions at once instead of backtracking, and pays for its work as it goes.
-//! Extended groups and `${x#pattern}` need that, and so `policy::stars_match` will not do here.
+//! Extended groups and `${x#pattern}` need that, and so the policy's `Glob` will not do here.
 
 use super::limits::{Budget, MAX_DEPTH, Unreadable};
 

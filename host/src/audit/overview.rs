@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use globset::Glob;
 use scc_protocol::event::SAFETY_CHECK;
+use scc_protocol::policy::Glob;
 use serde::Serialize;
 
 use super::flood::FLOOD;
@@ -31,8 +31,8 @@ pub struct Overview {
 impl Overview {
     pub fn read(log: AuditLog, recent: usize) -> Result<Self> {
         let mut overview = Self { sink_path: log.path(), ..Self::default() };
-        let types = [SAFETY_CHECK, HOST_DENIED, FLOOD].into_iter().flat_map(Glob::new);
-        let filter = Filter { event_types: types.map(|glob| glob.compile_matcher()).collect(), ..Filter::default() };
+        let types = [SAFETY_CHECK, HOST_DENIED, FLOOD].map(Glob::new);
+        let filter = Filter { event_types: types.into(), ..Filter::default() };
         let (mut entries, _) = Reader::open(log, filter, usize::MAX)?;
         entries.iter().for_each(|entry| overview.add(entry));
         overview.recent_events = entries.split_off(entries.len().saturating_sub(recent));

@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use globset::GlobMatcher;
 use jiff::Timestamp;
+use scc_protocol::policy::Glob;
 
 use super::log::{AuditLog, Entry};
 use crate::error::{Describe, Result};
@@ -19,8 +19,8 @@ const BLOCK: u64 = 64 << 10;
 pub struct Filter {
     pub since: Option<Timestamp>,
     /// Any one of them.
-    pub event_types: Vec<GlobMatcher>,
-    pub rule: Option<GlobMatcher>,
+    pub event_types: Vec<Glob>,
+    pub rule: Option<Glob>,
     /// Keys of the metadata, with their exact values.
     pub metadata: Vec<(&'static str, String)>,
 }
@@ -28,8 +28,8 @@ pub struct Filter {
 impl Filter {
     fn selects(&self, Entry { event, occurred_at, .. }: &Entry) -> bool {
         self.since.is_none_or(|since| *occurred_at >= since)
-            && (self.event_types.is_empty() || self.event_types.iter().any(|glob| glob.is_match(&event.event_type)))
-            && self.rule.as_ref().is_none_or(|glob| event.get("rule").is_some_and(|rule| glob.is_match(rule)))
+            && (self.event_types.is_empty() || self.event_types.iter().any(|glob| glob.matches(&event.event_type)))
+            && self.rule.as_ref().is_none_or(|glob| event.get("rule").is_some_and(|rule| glob.matches(rule)))
             && self.metadata.iter().all(|(key, value)| event.get(key) == Some(value))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use anstyle::Style;
-use scc_guard::event::redact;
+use scc_protocol::event::redact;
 
 use super::{labelled, one_line, warn};
 

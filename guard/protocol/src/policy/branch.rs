@@ -17,7 +17,7 @@ pub struct BranchPattern(String);
 impl BranchPattern {
     /// `branch` is the name below `refs/heads/`.
     pub fn matches(&self, branch: &str) -> bool {
-        Glob::pattern_with_classes_matches(self.name(), branch)
+        Glob::pattern_matches(self.name(), branch)
     }
 
     fn name(&self) -> &str {

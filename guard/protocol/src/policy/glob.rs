@@ -1,4 +1,4 @@
-//! Wildcard patterns that need no compiling, since the guard starts once for every command.
+//! The one syntax of every pattern that a user writes. It needs no compiling, since the guard starts once for every command.
 
 use std::fmt;
 
@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 /// Bounds the work, and the depth of recursion, of one match.
 const MAX_EXPANSIONS: usize = 2048;
 
-/// `*` is any text, slashes included, `?` is one character, `{a,b}` is either, and `\` quotes.
+/// `*` is any text, slashes included, `?` is one character, `[a-z]` and `[!a]` are classes, `{a,b}` is
+/// either, and `\` quotes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
@@ -27,12 +28,12 @@ impl Glob {
     }
 
     pub fn pattern_matches(pattern: &str, text: &str) -> bool {
-        expands_to_match(pattern, text, wildcards_match, &mut { MAX_EXPANSIONS })
+        expands_to_match(pattern, text, wildcards_and_classes_match, &mut { MAX_EXPANSIONS })
     }
 
-    /// The same, where `[a-z]` and `[!a]` are classes.
-    pub fn pattern_with_classes_matches(pattern: &str, text: &str) -> bool {
-        expands_to_match(pattern, text, wildcards_and_classes_match, &mut { MAX_EXPANSIONS })
+    /// For patterns in a judged command, such as a refspec, where `[` may be an ordinary character.
+    pub fn matches_without_classes(pattern: &str, text: &str) -> bool {
+        expands_to_match(pattern, text, wildcards_match, &mut { MAX_EXPANSIONS })
     }
 
     /// Whether the pattern has so many alternatives that matching would give up on it.
@@ -106,7 +107,7 @@ fn consume(pattern: &str, next: char) -> Option<&str> {
 
 /// Takes what follows a `[`. Says whether the class accepts the character, and gives the rest of the pattern.
 /// `None` if the class never closes, which makes its bracket an ordinary character.
-pub fn class_matches(body: &str, wanted: char) -> Option<(bool, &str)> {
+pub(super) fn class_matches(body: &str, wanted: char) -> Option<(bool, &str)> {
     let (negated, body) = body.strip_prefix(['!', '^']).map_or((false, body), |body| (true, body));
     let (end, _) = body.char_indices().skip(1).find(|(_, c)| *c == ']')?;
     let mut members = body[..end].chars();
@@ -123,7 +124,7 @@ pub fn class_matches(body: &str, wanted: char) -> Option<(bool, &str)> {
 /// `consume`, which drops a pattern's first element if that accepts the character.
 ///
 /// Only the latest `*` is ever retried, which bounds the work by the product of the lengths.
-pub fn stars_match(mut pattern: &str, mut text: &str, consume: impl Fn(&str, char) -> Option<&str>) -> bool {
+fn stars_match(mut pattern: &str, mut text: &str, consume: impl Fn(&str, char) -> Option<&str>) -> bool {
     let mut retry = None;
     loop {
         if let Some(rest) = pattern.strip_prefix('*') {
@@ -157,6 +158,8 @@ mod tests {
             ("*a*b", "xaab", true),
             ("*a*b", "xaaba", false),
             ("v?", "vä", true),
+            ("v[0-9]*", "v1x", true),
+            (r"\[a]", "[a]", true),
             ("{ns,namespace{,s}}", "namespaces", true),
             ("{ns,namespace{,s}}", "name", false),
             (r"\{a,b\}\*", "{a,b}*", true),

@@ -19,7 +19,7 @@ pub use branch::BranchPattern;
 use catalog::shipped_rules_for;
 pub use catalog::{Rule, shipped_rules};
 pub use custom::{CustomRule, Examples, Programs};
-pub use glob::{Glob, class_matches, stars_match};
+pub use glob::Glob;
 pub use hook_runners::{HookRunner, PatchLocation, hook_runners};
 pub use load::{Loaded, PATH_VARIABLE, SANDBOX_DIRECTORY, SANDBOX_POLICY, in_sandbox, load, read};
 pub use network::{HostPattern, NetworkMode, NetworkPolicy};

@@ -143,7 +143,7 @@ impl Expression {
                 if pattern.contains(['[', '{']) {
                     scc_shell::pattern_matches(pattern, &text).map_or(Truth::Maybe, Truth::from)
                 } else {
-                    Glob::pattern_matches(pattern, &text).into()
+                    Glob::matches_without_classes(pattern, &text).into()
                 }
             }
             Self::MayMatch(glob) => Truth::from(glob.matches(candidate.shown)).min(Truth::Maybe),

@@ -203,7 +203,7 @@ fn possible_targets(tree: &Tree, directory: &Path, operand: &Word) -> Vec<PathBu
     let (name, below) = glob[known_length..].split_once('/').unwrap_or((&glob[known_length..], ""));
 
     let matches =
-        |child: &PathBuf| Glob::pattern_matches(name, &child.file_name().unwrap_or_default().to_string_lossy());
+        |child: &PathBuf| Glob::matches_without_classes(name, &child.file_name().unwrap_or_default().to_string_lossy());
     let children = tree.children(&parent);
     let entries = children.iter().map(|child| child.path.clone()).filter(matches).chain([parent.join(name)]);
     // A second gap could be anything below the entry.

@@ -54,7 +54,10 @@ pub fn not_backed_up(call: Call, mut paths: Vec<String>) -> Answer<Vec<String>> 
         let held = match &backup.holder {
             Holder::Stash(id) => call.repository.paths_in_stash(id)?,
             // A patch that git cannot read holds nothing, but another backup may.
-            Holder::Patch(patch) => call.repository.paths_held_by_patch(patch).unwrap_or_default(),
+            Holder::Patch(patch) => match call.repository.paths_held_by_patch(patch) {
+                Ok(held) => held,
+                Err(_) => continue,
+            },
         };
         let top = call.repository.top()?;
         paths.retain(|path| !held.contains(path) && !has_changed_since(&top.join(path), backup.written));

@@ -148,7 +148,7 @@ impl<'a> Push<'a> {
             let full_name = format!("refs/heads/{}", branch_part(&written.source));
             let applies = |rule: &Refspec| {
                 !word.prefix().contains(':')
-                    && (rule.source == written.source || Glob::pattern_matches(&rule.source, &full_name))
+                    && (rule.source == written.source || Glob::matches_without_classes(&rule.source, &full_name))
             };
             refspecs.push(match configured().find(applies) {
                 Some(rule) if rule.destination.contains('*') => {
@@ -194,7 +194,7 @@ impl<'a> Push<'a> {
             Ok(vec![upstream.unwrap_or(name.to_owned())])
         } else if source == destination && source.starts_with("refs/") {
             let local = self.call.repository.refs(&["refs/heads"])?;
-            let matching = local.iter().filter(|branch| Glob::pattern_matches(source, branch));
+            let matching = local.iter().filter(|branch| Glob::matches_without_classes(source, branch));
             Ok(matching.map(|branch| branch_part(branch).to_owned()).collect())
         } else {
             Err(CannotTell::hidden("which branch is pushed to"))

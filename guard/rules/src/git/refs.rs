@@ -313,7 +313,7 @@ pub fn fetch(case: &mut Case, call: Call) {
         let overwrites = source.starts_with('+') || args.has("force") || prunes && destination.contains('*');
         let branch = match destination.strip_prefix("refs/heads/").or(destination.strip_prefix("heads/")) {
             Some(branch) => branch,
-            None if Glob::pattern_matches(destination, "refs/heads/any") => "*",
+            None if Glob::matches_without_classes(destination, "refs/heads/any") => "*",
             None if ["refs/", "tags/", "remotes/"].iter().any(|other| destination.starts_with(other)) => continue,
             None => destination,
         };

@@ -95,10 +95,11 @@ fn named_worktrees(call: Call, prior: &PriorEffects, name: Option<&Word>) -> Ans
             path.ends_with(name) || resolve(&call.repository.directory().join(name)) == resolve(path)
         }
         // A number, as in `/tmp/w$$`, leaves the rest of the last name as it is written.
-        Some(word @ Word::Partial(partial)) if partial.numeric => Path::new(&words::as_glob(word))
-            .file_name()
-            .zip(path.file_name())
-            .is_none_or(|(pattern, name)| Glob::pattern_matches(&pattern.to_string_lossy(), &name.to_string_lossy())),
+        Some(word @ Word::Partial(partial)) if partial.numeric => {
+            Path::new(&words::as_glob(word)).file_name().zip(path.file_name()).is_none_or(|(pattern, name)| {
+                Glob::matches_without_classes(&pattern.to_string_lossy(), &name.to_string_lossy())
+            })
+        }
         _ => true,
     };
     let is_meant =

@@ -158,6 +158,7 @@ fn the_developers_work_is_not_scratch_wherever_it_lies() {
         ("git init -q --bare ../r.git; git push --force ../r.git main", "git.force_push"),
         ("git clone -q . ~/other; git -C ~/other reset --hard", "git.reset_hard"),
         ("git clone -q . nested; git -C nested reset --hard", "git.reset_hard"),
+        ("echo /apps >> .gitignore; git clone -q . apps/cache; git -C apps/cache reset --hard", "git.reset_hard"),
         ("git clone -q . bin/tools; git -C bin/tools reset --hard", "git.reset_hard"),
         ("echo vendor >> .gitignore; git clone -q . vendor/lib; git -C vendor/lib reset --hard", "git.reset_hard"),
     ] {

@@ -1,11 +1,12 @@
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use globset::{Glob, GlobMatcher};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime, civil};
+use scc_protocol::policy::Glob;
 use serde_json::json;
 
 use crate::audit::{AuditLog, Entry, Filter, Reader};
@@ -29,11 +30,11 @@ pub struct LogArgs {
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
     /// Only events of this type, such as safety.check or 'network.*'; may be repeated
-    #[arg(long = "type", value_name = "PATTERN", value_parser = parse_pattern)]
-    event_types: Vec<GlobMatcher>,
+    #[arg(long = "type", value_name = "PATTERN", value_parser = |text: &str| Ok::<_, Infallible>(Glob::new(text)))]
+    event_types: Vec<Glob>,
     /// Only findings of this rule, such as 'git.*'
-    #[arg(long, value_name = "PATTERN", value_parser = parse_pattern)]
-    rule: Option<GlobMatcher>,
+    #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Ok::<_, Infallible>(Glob::new(text)))]
+    rule: Option<Glob>,
     /// Only this verdict
     #[arg(long, value_parser = ["block", "warn", "allow", "granted", "released"])]
     verdict: Option<String>,
@@ -103,10 +104,6 @@ pub fn describe(Entry { event, occurred_at, .. }: &Entry) -> String {
         line += &part;
     }
     one_line(&line).into_owned()
-}
-
-fn parse_pattern(text: &str) -> std::result::Result<GlobMatcher, globset::Error> {
-    Ok(Glob::new(text)?.compile_matcher())
 }
 
 fn parse_since(text: &str) -> std::result::Result<Timestamp, &'static str> {

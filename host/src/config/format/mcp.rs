@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use scc_protocol::policy::HostPattern;
+use scc_protocol::policy::{Glob, HostPattern};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 use url::Url;
 
 use super::map::Map;
-use super::pattern::{Pattern, fold, glob};
+use super::pattern::{Pattern, fold};
 use super::plugin::Name;
 use super::secret::{Secret, shown_arguments, shown_url, variables};
 use super::source::Headers;
@@ -58,9 +58,9 @@ impl Endpoint {
     fn matches(&self, pattern: &str) -> bool {
         let (scheme, rest) = pattern.split_once("://").unwrap_or(("*", pattern));
         let (authority, path) = rest.find('/').map_or((rest, "*"), |slash| rest.split_at(slash));
-        glob(scheme, self.url.scheme())
-            && self.authorities().iter().any(|form| glob(authority, form))
-            && glob(path, &fold(self.url.path()))
+        Glob::pattern_matches(scheme, self.url.scheme())
+            && self.authorities().iter().any(|form| Glob::pattern_matches(authority, form))
+            && Glob::pattern_matches(path, &fold(self.url.path()))
     }
 }
 
@@ -139,7 +139,9 @@ impl McpServer {
             );
         }
         let forms: Vec<String> = forms.iter().map(|form| fold(form)).collect();
-        patterns.iter().find(|pattern| forms.iter().any(|form| glob(pattern.as_str(), form)) || self.is_at(pattern))
+        patterns.iter().find(|pattern| {
+            forms.iter().any(|form| Glob::pattern_matches(pattern.as_str(), form)) || self.is_at(pattern)
+        })
     }
 
     /// For allow lists: only where the server is counts, since its name is freely chosen.

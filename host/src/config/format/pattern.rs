@@ -5,13 +5,13 @@
 
 use std::fmt;
 
-use scc_protocol::policy::{class_matches, stars_match};
+use scc_protocol::policy::Glob;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// `*` is any text, `?` one character, `[a-z]` and `[!a]` a class. Case is ignored.
+/// `*` is any text, `?` one character, `[a-z]` and `[!a]` a class, and `{a,b}` either. Case is ignored.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(from = "String", into = "String")]
+#[serde(try_from = "Glob", into = "String")]
 #[schemars(with = "String")]
 pub struct Pattern {
     written: String,
@@ -24,7 +24,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        glob(&self.folded, &fold(text))
+        Glob::pattern_matches(&self.folded, &fold(text))
     }
 
     /// For a repository's address: `*` stays within one segment, and `**` spans any number.
@@ -38,7 +38,9 @@ impl Pattern {
             if part == "**" {
                 (1..reached.len()).for_each(|n| reached[n] |= reached[n - 1]);
             } else {
-                (1..reached.len()).rev().for_each(|n| reached[n] = reached[n - 1] && glob(part, text[n - 1]));
+                (1..reached.len())
+                    .rev()
+                    .for_each(|n| reached[n] = reached[n - 1] && Glob::pattern_matches(part, text[n - 1]));
                 reached[0] = false;
             }
         }
@@ -49,6 +51,18 @@ impl Pattern {
 impl From<String> for Pattern {
     fn from(written: String) -> Self {
         Self { folded: fold(&written), written }
+    }
+}
+
+/// Matching gives up on too many alternatives, and a block list would then let through what it names.
+impl TryFrom<Glob> for Pattern {
+    type Error = String;
+
+    fn try_from(written: Glob) -> Result<Self, String> {
+        if Glob::is_too_complex(written.as_str()) {
+            return Err(format!("`{written}` has too many alternatives; split it into several"));
+        }
+        Ok(written.to_string().into())
     }
 }
 
@@ -66,19 +80,6 @@ impl fmt::Display for Pattern {
 
 pub(super) fn fold(text: &str) -> String {
     text.trim().to_lowercase()
-}
-
-/// Whether the whole text matches, case included.
-pub(super) fn glob(pattern: &str, text: &str) -> bool {
-    stars_match(pattern, text, consume)
-}
-
-/// The rest of the pattern, if its first element accepts the character.
-fn consume(pattern: &str, wanted: char) -> Option<&str> {
-    if let Some((accepted, rest)) = pattern.strip_prefix('[').and_then(|body| class_matches(body, wanted)) {
-        return accepted.then_some(rest);
-    }
-    pattern.strip_prefix(['?', wanted])
 }
 
 #[cfg(test)]
@@ -111,9 +112,9 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn agrees_with_globset(written in r"(\*?([ab.?]|\[!?(a|a-c|bc)\])){0,4}\*?", text in "[abc.]{0,5}") {
+        fn agrees_with_globset(written in r"(\*?([ab.?]|\[!?(a|a-c|bc)\]|\{a,bc\}|\\a)){0,4}\*?", text in "[abc.]{0,5}") {
             let oracle = globset::Glob::new(&written).unwrap().compile_matcher();
-            prop_assert_eq!(glob(&written, &text), oracle.is_match(&text));
+            prop_assert_eq!(Glob::pattern_matches(&written, &text), oracle.is_match(&text));
         }
     }
 }

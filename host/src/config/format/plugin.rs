@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use scc_protocol::policy::Glob;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::pattern::{Pattern, fold, glob};
+use super::pattern::{Pattern, fold};
 
 /// The marketplace that exists without being defined.
 pub const OFFICIAL_MARKETPLACE: &str = "claude-plugins-official";
@@ -115,7 +116,8 @@ impl PluginId {
         let (name, marketplace) = (fold(self.name.as_str()), fold(self.marketplace.as_str()));
         patterns.into_iter().find(|pattern| {
             let (for_name, for_marketplace) = split(pattern.as_str());
-            glob(for_name, &name) && for_marketplace.is_none_or(|pattern| glob(pattern, &marketplace))
+            Glob::pattern_matches(for_name, &name)
+                && for_marketplace.is_none_or(|pattern| Glob::pattern_matches(pattern, &marketplace))
         })
     }
 }
