@@ -9,7 +9,7 @@ use crate::support::{Outcome, World};
 fn transcript(world: &World, command_lines: &[&str]) -> String {
     let run = |line: &&str| {
         let words = shell_words::split(line).unwrap();
-        let outcome = Outcome::of(world.scc_command(&[]).args(words).env("COLUMNS", "120"));
+        let outcome = Outcome::of(world.scc_command(&[]).args(words).env("COLUMNS", "120").env_remove("PIP_INDEX_URL"));
         format!("$ scc {line}\n{outcome}\n")
     };
     command_lines.iter().map(run).collect::<String>().replace(world.root.to_str().unwrap(), "")
@@ -47,6 +47,7 @@ fn a_broken_project_file_names_its_line_and_the_fix() {
 fn an_organisation_refuses_and_says_why() {
     let world = World::new();
     let org = json!({
+        "schema_version": "1.0.0",
         "organization": { "name": "Acme", "id": "acme" },
         "defaults": { "network_policy": "web-egress-enforced", "allowed_providers": ["claude"] },
         "security": { "blocked_hosts": ["bad.test"], "environment": { "allowed_toolchains": ["uv"] } },
@@ -63,8 +64,6 @@ fn an_organisation_refuses_and_says_why() {
 fn an_undo_is_previewed() {
     let world = World::new();
     world.scc(&["checkpoint", "create"]).exits(0);
-    let list = world.scc(&["checkpoint", "list", "--json"]).exits(0).json();
-    let id = list["data"]["checkpoints"][0]["id"].as_str().unwrap();
     world.sh("echo edited > README.md; touch new.txt; git branch extra");
-    assert_snapshot!(transcript(&world, &[&format!("undo {id} --dry-run")]).replace(id, "ID"));
+    assert_snapshot!(transcript(&world, &["undo 1 --dry-run"]));
 }

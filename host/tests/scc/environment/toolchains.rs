@@ -54,7 +54,7 @@ fn a_worktree_gets_the_file_that_is_not_committed_yet() {
     let world = World::new();
     world.trusting(json!({ "environment": { "toolchains": ["uv"] } }));
     world.scc(&["worktree", "create", "other"]).exits(0);
-    let plan = world.scc(&["exec", "--worktree", "other", "--dry-run"]).exits(0);
+    let plan = world.scc(&["exec", "--worktree", "other", "--dry-run", "--", "true"]).exits(0);
     assert!(plan.stdout.contains("Tools      uv") && plan.stderr.is_empty(), "{plan}");
 }
 
