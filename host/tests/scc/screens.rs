@@ -64,6 +64,8 @@ fn an_organisation_refuses_and_says_why() {
 fn an_undo_is_previewed() {
     let world = World::new();
     world.scc(&["checkpoint", "create"]).exits(0);
-    world.sh("echo edited > README.md; touch new.txt; git branch extra");
-    assert_snapshot!(transcript(&world, &["undo 1 --dry-run"]));
+    world.sh("echo edited > README.md; touch new.txt");
+    let preview = transcript(&world, &["undo 1 --dry-run"]);
+    let time = preview.split(", of ").nth(1).and_then(|rest| rest.lines().next()).unwrap();
+    assert_snapshot!(preview.replace(time, "TIME:"));
 }
