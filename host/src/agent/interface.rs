@@ -11,7 +11,7 @@ use super::extensions::Extensions;
 use super::variables::{Variables, public_host};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
-use crate::sandbox::{FILES_DIRECTORY, HOME, LaunchPlan, SandboxFile, Tool, ToolSource, guard_binary};
+use crate::sandbox::{FILES_DIRECTORY, HOME, PlanDraft, SandboxFile, Tool, ToolSource, guard_binary};
 use crate::store::{Paths, short_digest};
 
 /// Where an agent finds its login. It goes with the sandbox.
@@ -181,7 +181,7 @@ impl Profile {
     }
 
     /// Mounts the agent, and puts it on `PATH` ahead of anything that a project could call by its name.
-    pub fn mount(&self, tool: Tool, plan: &mut LaunchPlan) {
+    pub fn mount(&self, tool: Tool, plan: &mut PlanDraft) {
         let program = tool.directory.join(self.package.program);
         plan.search_path.agent = program.parent().map(|directory| directory.display().to_string());
         plan.tools.push(tool);

@@ -44,6 +44,8 @@ pub struct LaunchArgs {
     allow_suspicious_workspace: bool,
     #[arg(skip)]
     pub threshold: Option<Threshold>,
+    #[arg(skip)]
+    pub no_container: bool,
 }
 
 #[derive(Args, Default)]
@@ -57,8 +59,8 @@ pub struct HandoffArgs {
 }
 
 impl LaunchArgs {
-    pub fn with_threshold(threshold: Option<Threshold>) -> Self {
-        Self { threshold, ..Self::default() }
+    pub fn without_container(threshold: Option<Threshold>) -> Self {
+        Self { threshold, no_container: true, ..Self::default() }
     }
 
     pub fn locate_workspace(&self, context: &Context) -> Result<Workspace> {
@@ -112,6 +114,7 @@ impl LaunchArgs {
             offline: self.offline,
             network: self.network,
             threshold: self.threshold,
+            no_container: self.no_container,
             ..LoadOptions::default()
         }
     }

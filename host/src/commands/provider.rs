@@ -76,12 +76,14 @@ pub fn run(args: ProviderArgs, context: &Context) -> Result<Report> {
                 &ScopeArgs::default().load(context)?,
                 provider,
             )?;
-            require_own_pin(context, provider)?;
-            pin(context, provider, &launch::latest_version(&context.paths, provider)?)
+            let config = personal_config(context)?;
+            require_own_pin(&config, provider)?;
+            pin(context, &config, provider, &launch::latest_version(&context.paths, &config, provider)?)
         }
         ProviderCommand::Pin { provider, version } => {
-            require_own_pin(context, provider)?;
-            pin(context, provider, &version)
+            let config = personal_config(context)?;
+            require_own_pin(&config, provider)?;
+            pin(context, &config, provider, &version)
         }
         ProviderCommand::Unpin { provider } => unpin(context, provider),
     }
@@ -157,10 +159,9 @@ fn set(context: &Context, choice: ProviderChoice) -> Result<Report> {
 }
 
 /// Fails if a pin of the user's would be overruled everywhere.
-fn require_own_pin(context: &Context, provider: Provider) -> Result<()> {
-    let config = personal_config(context)?;
+fn require_own_pin(config: &EffectiveConfig, provider: Provider) -> Result<()> {
     config.require_provider(provider)?;
-    match version_source(&config, provider) {
+    match version_source(config, provider) {
         Layer::BuiltIn | Layer::User => Ok(()),
         layer => Err(Error::new(Kind::Governance, format!("the version of `{provider}` is pinned by {layer}"))
             .hint(format!("ask for a change to `agent_versions.{provider}` there"))),
@@ -168,8 +169,8 @@ fn require_own_pin(context: &Context, provider: Provider) -> Result<()> {
 }
 
 /// The pin changes only once the version has been built and has run.
-fn pin(context: &Context, provider: Provider, version: &Version) -> Result<Report> {
-    let installed = launch::try_version(&context.paths, provider, version)?;
+fn pin(context: &Context, config: &EffectiveConfig, provider: Provider, version: &Version) -> Result<Report> {
+    let installed = launch::try_version(&context.paths, config, provider, version)?;
     config::user::set(&context.paths, &format!("defaults.agent_versions.{provider}"), version.as_str().into())?;
     let text = format!("Pinned {provider} to {}: {installed}.", version.as_str());
     Report::new("ProviderVersion", json!({ "provider": provider, "version": version, "installed": installed }), text)

@@ -71,6 +71,7 @@ impl StartArgs {
 pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     args.launch.workspace = args.launch.named_directory(context)?;
     args.launch.threshold = args.handoff.threshold;
+    args.launch.no_container = args.no_container;
     let Context { paths, prompter, .. } = context;
     let has_asked = Cell::new(false);
     let start = session::choose(paths, *prompter, &args.wishes(), |workspace| {

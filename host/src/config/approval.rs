@@ -90,7 +90,7 @@ impl<'a> Proposal<'a> {
             gained: only_in(&will_hold, &holds),
             lost: only_in(&holds, &will_hold),
             still_refused: after.findings.refusals().collect(),
-            left_out: after.environment.left_out,
+            left_out: after.environment.left_out.clone(),
             files,
         })
     }

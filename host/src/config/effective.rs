@@ -1,6 +1,7 @@
 //! The settings in force for one workspace, each with the layer that set it.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::path::PathBuf;
 
 use scc_protocol::policy::{HostPattern, NetworkMode, NetworkPolicy, Policy};
@@ -15,8 +16,21 @@ use super::format::{
 };
 use crate::error::{Error, Kind, Result};
 
+/// Only the resolver makes one, and nothing can change it afterwards. It reads as its [`Resolved`] settings.
 #[derive(Clone, Debug)]
-pub struct EffectiveConfig {
+pub struct EffectiveConfig(Resolved);
+
+impl Deref for EffectiveConfig {
+    type Target = Resolved;
+
+    fn deref(&self) -> &Resolved {
+        &self.0
+    }
+}
+
+/// What an [`EffectiveConfig`] holds.
+#[derive(Clone, Debug)]
+pub struct Resolved {
     pub workspace: PathBuf,
     /// `None` when the user's own config holds the authority.
     pub organization: Option<Organization>,
@@ -210,6 +224,10 @@ pub struct ResolvedPlugin {
 }
 
 impl EffectiveConfig {
+    pub(super) fn new(resolved: Resolved) -> Self {
+        Self(resolved)
+    }
+
     /// The guard's policy, without the hosts of a provider.
     pub fn guard_policy(&self) -> Policy {
         let hosts = |list: &[Sourced<HostPattern>]| list.iter().map(|host| host.value.clone()).collect();

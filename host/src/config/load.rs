@@ -1,13 +1,12 @@
 //! Gathers the files that bear on a workspace, and hands them to the resolver.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use scc_protocol::policy::{HostPattern, NetworkMode};
 
 use super::authority::{Authority, MachinePin};
 use super::devcontainer::DevContainer;
-use super::effective::{Build, EffectiveConfig, Foundation, Team, TeamSource};
+use super::effective::{EffectiveConfig, Team, TeamSource};
 use super::exceptions::{self, Store};
 use super::fetch::{self, Refresh};
 use super::findings::Layer;
@@ -30,6 +29,8 @@ pub struct LoadOptions {
     /// Hosts to judge as if the developer had allowed them.
     pub extra_hosts: Vec<HostPattern>,
     pub threshold: Option<Threshold>,
+    /// The agent is to run on the host, where the network is open unless someone restricts it.
+    pub no_container: bool,
     pub pin: MachinePin,
 }
 
@@ -133,7 +134,7 @@ fn gather(
     let earlier =
         earlier.collect::<Result<Vec<_>>>().map_err(|error| error.hint("approve the present one with `scc trust`"))?;
 
-    let mut config = resolve(&Inputs {
+    let config = resolve(&Inputs {
         workspace,
         org: org.as_ref(),
         team: team.as_ref().map(|(team, profile)| TeamInput { team, profile, file: team_file.as_ref() }),
@@ -144,11 +145,11 @@ fn gather(
         local_exceptions: &local_exceptions(paths, workspace, files, record, warn)?,
         network: options.network,
         threshold: options.threshold,
+        no_container: options.no_container,
+        approved: Some(&record.approved),
+        devcontainer: devcontainer.as_ref(),
     })?;
-    require_network(&config, options.network)?;
     let devcontainer = devcontainer.filter(|_| config.environment.devcontainer.is_some());
-    config.environment.build = approved_build(&config, devcontainer.as_ref(), &record.approved)?;
-    config.environment.left_out = devcontainer.as_ref().map(|it| it.left_out.clone()).unwrap_or_default();
     Ok(Loaded {
         left_out_briefly: devcontainer.and_then(|it| it.left_out_briefly),
         is_new_team: config.team_name() != user.workspace_team_map.get(workspace).map(String::as_str),
@@ -167,30 +168,6 @@ fn add_devcontainer(
     let mut devcontainer = DevContainer::approved(workspace, path, &approved.devcontainer)?;
     devcontainer.add_to(&mut project.environment);
     Ok(Some(devcontainer))
-}
-
-/// A build gets the text that was approved, and never what is on disk.
-fn approved_build(
-    config: &EffectiveConfig,
-    devcontainer: Option<&DevContainer>,
-    approved: &ProjectFiles,
-) -> Result<Option<Build>> {
-    let Some(Foundation::Dockerfile(path)) = &config.environment.foundation else { return Ok(None) };
-    if let Some(build) = devcontainer.and_then(|it| it.build.clone()) {
-        let Some(masked) = approved.devcontainer.masked_file(&config.environment.masked_paths) else {
-            return Ok(Some(build));
-        };
-        return Err(Error::new(Kind::Config, format!("cannot build `{path}`"))
-            .cause(format!("it copies `{masked}`, which is masked, into an image that the agent can read"))
-            .hint("list that file in the context's `.dockerignore`, then run `scc trust`"));
-    }
-    let mut files = approved.build.clone();
-    let dockerfile = files.remove(&path.plain()).ok_or_else(|| {
-        Error::new(Kind::Config, format!("cannot use the Dockerfile `{path}`"))
-            .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
-            .hint("correct `environment.dockerfile`, then run `scc trust`")
-    })?;
-    Ok(Some(Build { dockerfile, files, arguments: BTreeMap::new(), takes_base: true }))
 }
 
 fn project_file(workspace: &Path, text: &str, warn: Warn<'_>) -> Result<ProjectFile> {
@@ -215,16 +192,6 @@ fn local_exceptions(
         None => {}
     }
     Ok(all)
-}
-
-/// A flag that cannot be honoured is an error, where a file's request is only left out.
-fn require_network(config: &EffectiveConfig, asked: Option<NetworkMode>) -> Result<()> {
-    match asked.filter(|asked| *asked != config.network.value) {
-        Some(asked) => Err(Error::new(Kind::Governance, format!("cannot use the network policy `{asked}`"))
-            .cause(format!("{} sets `{}`, which can only be tightened", config.network.source, config.network.value))
-            .hint("run `scc config explain --field network` to see who set what")),
-        None => Ok(()),
-    }
 }
 
 /// The team named on the command line, the selected one, the workspace's last, or the default.

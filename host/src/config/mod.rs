@@ -30,7 +30,7 @@ pub mod workspace_hosts;
 pub use blocks::Blocks;
 pub use effective::{
     Build, CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, Handoff, MarketplaceSource,
-    Remotes, SandboxLimits, Session, Team, TeamSource,
+    Remotes, Resolved, SandboxLimits, Session, Team, TeamSource,
 };
 pub use findings::{Layer, Sourced};
 pub use format::{

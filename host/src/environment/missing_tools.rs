@@ -8,14 +8,14 @@ use scc_protocol::session::missing_tool;
 use crate::audit::Services;
 use crate::config::format::PROJECT_FILE;
 use crate::project::KnownTool;
-use crate::sandbox::{FILES_DIRECTORY, LaunchPlan, SandboxFile};
+use crate::sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
 
 const BASH_FILE: &str = "bash-env.sh";
 const MAX_LISTED: usize = 8;
 const MAX_NAME_BYTES: usize = 40;
 
 /// Has bash report each command that it cannot find.
-pub(super) fn add_to(plan: &mut LaunchPlan) {
+pub(super) fn add_to(plan: &mut PlanDraft) {
     plan.files.push(SandboxFile::new(BASH_FILE, include_str!("../../../images/sandbox/bash-env.sh")));
     plan.environment.insert("BASH_ENV".to_owned(), format!("{FILES_DIRECTORY}/{BASH_FILE}"));
 }

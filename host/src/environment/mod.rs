@@ -20,7 +20,7 @@ pub use ports::Ports;
 use crate::config::{Build, EffectiveConfig, Environment, Foundation, SandboxLimits};
 use crate::error::Result;
 use crate::sandbox::{
-    FILES_DIRECTORY, ImageBuild, ImageSources, LaunchPlan, Limits, Mount, OwnImage, PublishedPort, SandboxFile,
+    FILES_DIRECTORY, ImageBuild, ImageSources, Limits, Mount, OwnImage, PlanDraft, PublishedPort, SandboxFile,
 };
 use crate::store::Paths;
 
@@ -28,7 +28,7 @@ const IGNORE_FILE: &str = "gitignore";
 
 /// Adds the `environment` settings to a plan. Call it once the plan has the host's certificates.
 /// `ignored` is the text of the user's global git ignore file.
-pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ignored: &[u8]) -> Result<Masks> {
+pub fn add_to(plan: &mut PlanDraft, paths: &Paths, config: &EffectiveConfig, ignored: &[u8]) -> Result<Masks> {
     let environment = &config.environment;
     plan.published_ports =
         environment.ports.iter().map(|port| PublishedPort { host: port.host, sandbox: port.sandbox }).collect();
@@ -53,7 +53,7 @@ pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, config: &EffectiveConfig, ig
 }
 
 /// Gives a plan the project's image, toolchains and variables, and nothing of its workspace.
-pub fn add_software(plan: &mut LaunchPlan, environment: &Environment) -> Result<()> {
+pub fn add_software(plan: &mut PlanDraft, environment: &Environment) -> Result<()> {
     plan.image_sources = image_sources(environment);
     package_managers::configure(plan, environment);
     toolchains::add_to(plan, environment)?;

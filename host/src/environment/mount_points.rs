@@ -12,7 +12,7 @@ use crate::config::format::WorkspacePath;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::with_tracked_files;
 use crate::output;
-use crate::sandbox::{LaunchPlan, Mount};
+use crate::sandbox::{FittedPlan, Mount};
 use crate::store::{self, Lock, Paths, Stored};
 use crate::workspace::resolved;
 
@@ -66,7 +66,8 @@ pub struct MountPoints {
 }
 
 impl MountPoints {
-    pub fn create(paths: &Paths, plan: &LaunchPlan) -> Result<Self> {
+    pub fn create(paths: &Paths, fitted: &FittedPlan<'_>) -> Result<Self> {
+        let plan = fitted.plan();
         let root = &plan.workspace_root;
         let mut points = Self { record: paths.workspace_state(root).join("mount-points.json"), in_use: None };
         let kept = plan.mounts.iter().filter(|mount| matches!(mount, Mount::Kept { .. })).map(Mount::target);
@@ -80,7 +81,7 @@ impl MountPoints {
             for path in needed.into_iter().filter(|path| !path.exists()) {
                 fs::create_dir(path).cannot("create", path)?;
                 if nix::unistd::geteuid().is_root() {
-                    lchown(path, Some(plan.user.uid), Some(plan.user.gid)).cannot("hand over", path)?;
+                    lchown(path, Some(fitted.user().uid), Some(fitted.user().gid)).cannot("hand over", path)?;
                 }
                 created.insert(path.to_owned());
             }

@@ -7,7 +7,7 @@ use url::Url;
 use super::{java_trust, toolchains};
 use crate::config::{Environment, Layer};
 use crate::project;
-use crate::sandbox::{CERTIFICATES_FILE, FILES_DIRECTORY, HOME, LaunchPlan, Mount, SandboxFile};
+use crate::sandbox::{CERTIFICATES_FILE, FILES_DIRECTORY, HOME, Mount, PlanDraft, SandboxFile};
 
 /// Where tools that do not use `~/.cache` by themselves are sent, below it. An image's own choice,
 /// such as `/usr/local/cargo`, would be read-only.
@@ -28,7 +28,7 @@ const NODE_PROXY_SCRIPT: &str = "node-proxy.cjs";
 const PROGRAM_DIRECTORIES: [&str; 4] = [".local/bin", ".cache/cargo/bin", ".cache/go/bin", ".cache/gem/bin"];
 
 /// Keeps downloads between sessions, and what the set-up commands install in the home.
-pub(super) fn keep_downloads(plan: &mut LaunchPlan, environment: &Environment) {
+pub(super) fn keep_downloads(plan: &mut PlanDraft, environment: &Environment) {
     let caches = &environment.package_caches;
     let installs_packages = || {
         !environment.setup.is_empty()
@@ -43,7 +43,7 @@ pub(super) fn keep_downloads(plan: &mut LaunchPlan, environment: &Environment) {
     }
 }
 
-pub(super) fn configure(plan: &mut LaunchPlan, environment: &Environment) {
+pub(super) fn configure(plan: &mut PlanDraft, environment: &Environment) {
     let cache = format!("{HOME}/.cache");
     plan.search_path.before.extend(PROGRAM_DIRECTORIES.map(|directory| format!("{HOME}/{directory}")));
     // scc's own image has neither Node nor a JVM, so a plain launch is spared their settings.

@@ -11,7 +11,7 @@ use crate::config::Environment;
 use crate::error::Result;
 use crate::output;
 use crate::project::{self, ProjectTree};
-use crate::sandbox::{Execution, LaunchPlan, Mount, Sandbox};
+use crate::sandbox::{Execution, FittedPlan, Mount, Sandbox};
 use crate::store::{self, Lock, Paths, Stored};
 
 const RECORD_FILE: &str = "setup.json";
@@ -35,7 +35,7 @@ impl Stored for Record {
 
 pub struct Setup<'a> {
     environment: &'a Environment,
-    plan: &'a LaunchPlan,
+    fitted: &'a FittedPlan<'a>,
     record: PathBuf,
 }
 
@@ -44,10 +44,14 @@ impl<'a> Setup<'a> {
     pub fn pending(
         paths: &Paths,
         environment: &'a Environment,
-        plan: &'a LaunchPlan,
+        fitted: &'a FittedPlan<'a>,
         sandbox: &Sandbox,
     ) -> Result<Option<Self>> {
-        let setup = Self { environment, plan, record: paths.workspace_state(&plan.workspace_root).join(RECORD_FILE) };
+        let setup = Self {
+            environment,
+            fitted,
+            record: paths.workspace_state(&fitted.plan().workspace_root).join(RECORD_FILE),
+        };
         if sandbox.has_new_volumes() {
             store::remove_if_present(&setup.record)?;
         }
@@ -64,14 +68,14 @@ impl<'a> Setup<'a> {
         let mut done = self.done()?;
         // An install that is killed leaves half of its files, whatever the lock files say afterwards.
         store::remove_if_present(&self.record)?;
-        let mut variables = variables::for_setup(self.plan, self.environment);
+        let mut variables = variables::for_setup(self.fitted.plan(), self.environment);
         // husky would point git at hooks in the workspace, and the quarantine would take that back.
         variables.insert("HUSKY".to_owned(), "0".to_owned());
         // See `images/sandbox/bash-env.sh`.
         variables.insert("SCC_SETUP".to_owned(), "1".to_owned());
         for (index, command) in commands.iter().map(|command| command.as_str()).enumerate().skip(done) {
             output::note(format!("setting up: {}", output::one_line(command)));
-            let execution = shell_command(command, &self.plan.workspace_root, variables.clone());
+            let execution = shell_command(command, &self.fitted.plan().workspace_root, variables.clone());
             match sandbox.container().run_with_progress(execution, command).await {
                 Ok(()) if index == done => done += 1,
                 Ok(()) => {}
@@ -82,8 +86,8 @@ impl<'a> Setup<'a> {
         }
         let succeeded = commands[..done].iter().map(ToString::to_string).collect();
         // An install may write a lock file, so they are read afterwards.
-        let directories = project::lock_directories(&ProjectTree::read(&self.plan.workspace_root)?);
-        let lock_files = project::lock_file_digests(&self.plan.workspace_root, &directories);
+        let directories = project::lock_directories(&ProjectTree::read(&self.fitted.plan().workspace_root)?);
+        let lock_files = project::lock_file_digests(&self.fitted.plan().workspace_root, &directories);
         store::save(&self.record, &Record { sandbox: self.sandbox_digest(), directories, lock_files, succeeded })
     }
 
@@ -93,7 +97,7 @@ impl<'a> Setup<'a> {
         // With no cache, what an install put there is gone.
         let is_current = self.environment.package_caches.value
             && record.sandbox == self.sandbox_digest()
-            && record.lock_files == project::lock_file_digests(&self.plan.workspace_root, &record.directories);
+            && record.lock_files == project::lock_file_digests(&self.fitted.plan().workspace_root, &record.directories);
         let pairs = self.environment.setup.iter().zip(&record.succeeded);
         output::debug(if is_current { "the last set-up is current" } else { "the last set-up is out of date" });
         Ok(if is_current { pairs.take_while(|(command, succeeded)| command.as_str() == *succeeded).count() } else { 0 })
@@ -101,8 +105,9 @@ impl<'a> Setup<'a> {
 
     /// Neither the agent nor the guard's version is part of it, since no install depends on them.
     fn sandbox_digest(&self) -> String {
-        let kept: Vec<&Mount> = self.plan.mounts.iter().filter(|it| matches!(it, Mount::Kept { .. })).collect();
-        let image = self.plan.project_image();
+        let kept: Vec<&Mount> =
+            self.fitted.plan().mounts.iter().filter(|it| matches!(it, Mount::Kept { .. })).collect();
+        let image = self.fitted.project_image();
         store::digest(serde_json::json!([image.tag(), self.environment.toolchains, kept]).to_string())
     }
 

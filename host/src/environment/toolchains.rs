@@ -6,7 +6,7 @@ use crate::config::Environment;
 use crate::config::format::{Mirror, Toolchain};
 use crate::error::{Error, Kind, Result};
 use crate::project::KnownTool;
-use crate::sandbox::{Channel, CondaPackages, HOME, LaunchPlan, Tool, ToolSource};
+use crate::sandbox::{Channel, CondaPackages, HOME, PlanDraft, Tool, ToolSource};
 
 pub const DIRECTORY: &str = "/opt/scc/toolchains";
 const MIRROR_VARIABLE: &str = "SCC_CONDA_MIRROR";
@@ -58,7 +58,7 @@ pub fn tools(environment: &Environment) -> Result<Vec<Tool>> {
     in_force(environment).iter().map(tool).collect()
 }
 
-pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) -> Result<()> {
+pub(super) fn add_to(plan: &mut PlanDraft, environment: &Environment) -> Result<()> {
     plan.tools.extend(tools(environment)?);
     for Chosen { toolchain, is_fallback } in chosen(environment) {
         let directory = directory(&toolchain);

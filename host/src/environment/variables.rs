@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use crate::config::Environment;
 use crate::config::format::{Assignment, PathAddition, VariableName};
 use crate::output;
-use crate::sandbox::{LaunchPlan, PassedValue};
+use crate::sandbox::{LaunchPlan, PassedValue, PlanDraft};
 
 /// `scc` sets these only as a matter of taste.
 const DEFAULTS: [&str; 5] =
     ["CGO_ENABLED", "LANG", "PIP_BREAK_SYSTEM_PACKAGES", "POETRY_VIRTUALENVS_IN_PROJECT", "UV_LINK_MODE"];
 
 /// Call it once the plan has scc's own variables, which lead to the proxy and to writable places.
-pub(super) fn add_to(plan: &mut LaunchPlan, environment: &Environment) {
+pub(super) fn add_to(plan: &mut PlanDraft, environment: &Environment) {
     plan.passed_variables.extend(environment.variables.iter().map(ToString::to_string));
     let (secret, plain): (Vec<_>, Vec<_>) = environment.values.iter().cloned().partition(Assignment::takes_from_host);
     let is_taken =

@@ -20,7 +20,7 @@ use script::Script;
 use crate::checkout::Checkout;
 use crate::git_config;
 use crate::output;
-use crate::sandbox::{FILES_DIRECTORY, LaunchPlan, SandboxFile};
+use crate::sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
 use crate::store::Paths;
 
 pub const PATH_KEY: &str = "core.hookspath";
@@ -41,7 +41,7 @@ pub fn is_about_hooks(key: &str) -> bool {
 
 /// Call it once the plan has its mounts and git settings. `settings` are the host's, in git's order.
 /// Returns what the hooks need of the sandbox, which can be checked only once that runs.
-pub fn add_to(plan: &mut LaunchPlan, paths: &Paths, settings: &[(String, String)]) -> HookNeeds {
+pub fn add_to(plan: &mut PlanDraft, paths: &Paths, settings: &[(String, String)]) -> HookNeeds {
     let Some(checkout) = Checkout::at(&plan.workspace_root) else { return HookNeeds::default() };
     for (key, _) in settings.iter().filter(|(key, _)| key != PATH_KEY && is_about_hooks(key)) {
         output::warn(format!("the git hook that `{key}` sets is not carried into the sandbox; install it as a file"));
@@ -89,7 +89,7 @@ fn hooks_directory(paths: &Paths, checkout: &Checkout, configured: Option<&str>)
 
 /// Sets `core.hooksPath` above the repository's own value, and for no other repository: a test suite
 /// that makes its own must not get the project's hooks.
-fn point_git_at(plan: &mut LaunchPlan, checkout: &Checkout, directory: &str) {
+fn point_git_at(plan: &mut PlanDraft, checkout: &Checkout, directory: &str) {
     plan.files.push(SandboxFile::new(SETTINGS_FILE, git_config::render([(PATH_KEY, directory)])));
     let literal = |c: char| if "\\*?[".contains(c) { format!("\\{c}") } else { c.to_string() };
     let repository: String = checkout.common_dir.to_string_lossy().chars().map(literal).collect();

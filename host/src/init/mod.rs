@@ -104,7 +104,7 @@ impl Draft {
         let config = proposal.config(paths, options, &output::warn)?;
         let sandboxes = FirstInstall::new(paths, &config, &self.tree, &self.needs)?;
         if self.devcontainer.is_some() && config.environment.foundation.is_some() {
-            self.drop_what_the_image_has(&sandboxes, config)?;
+            self.drop_what_the_image_has(&sandboxes, &config)?;
             proposal.replace_draft(self.text());
         }
         let config = proposal.config(paths, options, &output::warn)?;
@@ -127,9 +127,8 @@ impl Draft {
     }
 
     /// A dev container's image is the project's own choice of tools, so only a pinned version outranks it.
-    fn drop_what_the_image_has(&mut self, sandboxes: &FirstInstall, mut config: EffectiveConfig) -> Result<()> {
-        config.environment.toolchains.clear();
-        let present = sandboxes.ask(&config, &Found::presence_query(&self.needs.toolchains))?.outcome?;
+    fn drop_what_the_image_has(&mut self, sandboxes: &FirstInstall, config: &EffectiveConfig) -> Result<()> {
+        let present = sandboxes.ask_image(config, &Found::presence_query(&self.needs.toolchains))?.outcome?;
         self.needs.toolchains.retain(|found| found.is_pinned || !found.is_among(&present));
         Ok(())
     }

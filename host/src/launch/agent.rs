@@ -15,7 +15,7 @@ use crate::config::{EffectiveConfig, LoadOptions, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::handoff::Author;
 use crate::login::LoginState;
-use crate::sandbox::{LaunchPlan, Mount};
+use crate::sandbox::{Mount, PlanDraft};
 use crate::session::{History, Launched};
 use crate::settings;
 use crate::store::Paths;
@@ -33,7 +33,7 @@ pub struct AgentTask {
 
 /// Lets any command in the sandbox reach what the provider's agent could, with the same variables.
 pub(super) fn allow_model(
-    plan: &mut LaunchPlan,
+    plan: &mut PlanDraft,
     paths: &Paths,
     config: &EffectiveConfig,
     provider: Provider,
@@ -110,7 +110,7 @@ impl AgentTask {
     /// Returns how the agent in the sandbox hands off.
     pub(super) fn add_to(
         &self,
-        plan: &mut LaunchPlan,
+        plan: &mut PlanDraft,
         paths: &Paths,
         config: &EffectiveConfig,
         options: &LoadOptions,

@@ -1,7 +1,5 @@
 //! Sandboxes that hold no workspace, for `scc`'s own dealings with an agent's maker.
 
-use std::path::Path;
-
 use scc_protocol::policy::{NetworkMode, Policy};
 
 use super::interrupts::Interrupts;
@@ -12,7 +10,9 @@ use crate::config::format::Version;
 use crate::config::{EffectiveConfig, Provider, SandboxLimits};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::login::{Login, LoginState};
-use crate::sandbox::{self, Container, Execution, HOME, Janitor, LaunchPlan, Limits, Mount, Sandbox, Streams, User};
+use crate::sandbox::{
+    self, Container, Execution, HOME, Janitor, LaunchPlan, Limits, Mount, PlanDraft, Sandbox, Streams, User,
+};
 use crate::store::Paths;
 use crate::workspace::Workspace;
 use crate::{environment, output};
@@ -31,8 +31,7 @@ pub fn log_in(
             .hint("run `scc config explain --field network` to see who set it"));
     }
     let profile = agent::of(provider).profile();
-    let mut plan = empty_plan(paths, config.guard_policy(), "login")?;
-    plan.image_sources.prebuilt = environment::image_sources(&config.environment).prebuilt;
+    let mut plan = empty_plan(paths, config, config.guard_policy(), "login");
     profile.mount(profile.tool(config), &mut plan);
     for host in profile.sign_in.hosts()? {
         plan.allow_host(host);
@@ -53,11 +52,11 @@ pub fn log_in(
 }
 
 /// Asks pip, by the route that image builds take, for the agent's newest release.
-pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
+pub fn latest_version(paths: &Paths, config: &EffectiveConfig, provider: Provider) -> Result<Version> {
     let profile = agent::of(provider).profile();
     let mut policy = Policy::default();
     policy.network_mut().mode = NetworkMode::Open;
-    let mut plan = empty_plan(paths, policy, "pip")?;
+    let mut plan = empty_plan(paths, config, policy, "pip");
     plan.uplink = sandbox::build_network().unwrap_or_else(|| "bridge".to_owned());
     let query = ["python3", "-m", "pip", "index", "versions", "--only-binary", ":all:", profile.package.wheel];
     let execution =
@@ -71,10 +70,10 @@ pub fn latest_version(paths: &Paths, provider: Provider) -> Result<Version> {
 }
 
 /// Installs the agent at a version, and returns what the agent calls itself there.
-pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Result<String> {
+pub fn try_version(paths: &Paths, config: &EffectiveConfig, provider: Provider, version: &Version) -> Result<String> {
     let mut policy = Policy::default();
     policy.network_mut().mode = NetworkMode::LockedDownWeb;
-    let mut plan = empty_plan(paths, policy, provider.id())?;
+    let mut plan = empty_plan(paths, config, policy, provider.id());
     let profile = agent::of(provider).profile();
     profile.mount(profile.tool_at(Some(version.as_str())), &mut plan);
     let answer = run(paths, plan, async |container| container.output(&[provider.id(), "--version"], &[]).await)?;
@@ -83,7 +82,7 @@ pub fn try_version(paths: &Paths, provider: Provider, version: &Version) -> Resu
 
 /// Runs a command of scc's own under the configuration's policy and image. It may read the workspace.
 pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveConfig, argv: &[&str]) -> Result<Vec<u8>> {
-    let mut plan = empty_plan(paths, config.guard_policy(), "doctor")?;
+    let mut plan = empty_plan(paths, config, config.guard_policy(), "doctor");
     environment::add_software(&mut plan, &config.environment)?;
     if let Some(workspace) = workspace {
         plan.user = User::for_workspace(workspace.root())?;
@@ -95,33 +94,30 @@ pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveCon
     run(&unaudited, plan, async |container| container.output(argv, &[]).await)
 }
 
-pub(super) fn empty_plan(paths: &Paths, mut policy: Policy, title: &str) -> Result<LaunchPlan> {
-    let nowhere = Workspace::locate(paths, Some(Path::new("/")))?;
+/// A draft with no workspace, on the images that the organisation prescribes.
+pub(super) fn empty_plan(paths: &Paths, config: &EffectiveConfig, mut policy: Policy, title: &str) -> PlanDraft {
     let limits =
         Limits { memory_mb: SandboxLimits::DEFAULT_MEMORY_MB, processes: SandboxLimits::DEFAULT_MAX_PROCESSES };
     policy.set_workspace(Some(HOME.into()));
-    let mut plan = LaunchPlan::new(paths, &nowhere, policy, limits)?;
-    plan.mounts.clear();
-    plan.workspace_root = HOME.into();
+    let mut plan = PlanDraft::without_workspace(paths, policy, limits);
+    plan.image_sources.prebuilt = environment::image_sources(&config.environment).prebuilt;
     plan.title = title.to_owned();
     sandbox::share_host_certificates(&mut plan);
-    Ok(plan)
+    plan
 }
 
-pub(super) fn run<T>(
-    paths: &Paths,
-    mut plan: LaunchPlan,
-    work: impl AsyncFnOnce(&Container) -> Result<T>,
-) -> Result<T> {
+pub(super) fn run<T>(paths: &Paths, draft: PlanDraft, work: impl AsyncFnOnce(&Container) -> Result<T>) -> Result<T> {
+    let plan = LaunchPlan::new(draft);
     sandbox::block_on(async {
         let mut interrupts = Interrupts::catch()?;
-        let engine = ready_engine(&mut plan, &mut interrupts).await?;
+        let (engine, fitted) = ready_engine(&plan, &mut interrupts).await?;
 
         let _janitor = Janitor::spawn(&engine)?;
         let mut sandbox = Sandbox::reserve(&engine)?;
         let container = sandbox.container().clone();
         let trail = Trail::start(AuditLog::new(paths), container.name(), &plan.workspace_root);
-        let supervisor = interrupts.or_cancel_after(start(&plan, &mut sandbox, &trail, Services::default())).await?;
+        let supervisor =
+            interrupts.or_cancel_after(start(&fitted, &[], &mut sandbox, &trail, Services::default())).await?;
         let outcome = interrupts.or_cancel(work(&container)).await;
         stop(supervisor, &container).await;
         sandbox.close(outcome.is_ok()).await;

@@ -8,7 +8,7 @@ use scc_protocol::policy::HostPattern;
 
 use super::errand::{empty_plan, run};
 use super::interrupts::Interrupts;
-use crate::config::EffectiveConfig;
+use crate::config::{EffectiveConfig, Environment};
 use crate::environment::{self, setup, toolchains};
 use crate::error::Result;
 use crate::network;
@@ -49,22 +49,33 @@ impl<'a> FirstInstall<'a> {
 
     /// What a shell command prints.
     pub fn ask(&self, config: &EffectiveConfig, query: &str) -> Result<Attempt<Vec<u8>>> {
-        self.attempt(config, query, async |container, execution| container.output_of(execution, &[]).await)
+        self.attempt(config, &config.environment, query, async |container, execution| {
+            container.output_of(execution, &[]).await
+        })
+    }
+
+    /// Like [`Self::ask`], with only the programs of the project's image.
+    pub fn ask_image(&self, config: &EffectiveConfig, query: &str) -> Result<Attempt<Vec<u8>>> {
+        let software = Environment { toolchains: Vec::new(), ..config.environment.clone() };
+        self.attempt(config, &software, query, async |container, execution| container.output_of(execution, &[]).await)
     }
 
     pub fn download(&self, config: &EffectiveConfig, command: &str, title: &str) -> Result<Attempt<()>> {
-        self.attempt(config, command, async |container, execution| container.run_with_progress(execution, title).await)
+        self.attempt(config, &config.environment, command, async |container, execution| {
+            container.run_with_progress(execution, title).await
+        })
     }
 
     fn attempt<T>(
         &self,
         config: &EffectiveConfig,
+        software: &Environment,
         command: &str,
         work: impl AsyncFnOnce(&Container, Execution) -> Result<T>,
     ) -> Result<Attempt<T>> {
-        let mut plan = empty_plan(self.paths, config.guard_policy(), "first-install")?;
+        let mut plan = empty_plan(self.paths, config, config.guard_policy(), "first-install");
         plan.limits = environment::limits(&config.sandbox);
-        environment::add_software(&mut plan, &config.environment)?;
+        environment::add_software(&mut plan, software)?;
         let directory = format!("{HOME}/project");
         let mut variables = plan.passed_environment();
         variables.retain(|name, _| self.mirror_variables.contains(name.as_str()));

@@ -11,12 +11,12 @@ use crate::audit::{Services, Trail};
 use crate::bridge::{AgentBridge, Bridge};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::{Describe, Result};
-use crate::sandbox::{Container, LaunchPlan, Process, guard_binary};
+use crate::sandbox::{Container, PlanDraft, Process, SandboxFile, guard_binary};
 use crate::store::Paths;
 use crate::{git_config, remote, worktree};
 
 /// Gives git in the sandbox the repository and the settings that it needs.
-pub(super) fn plan_git(plan: &mut LaunchPlan) {
+pub(super) fn plan_git(plan: &mut PlanDraft) {
     plan.mounts.extend(worktree::sandbox_mounts(&plan.workspace_root));
     let mut settings = remote::sandbox_git_settings();
     settings.extend(worktree::SANDBOX_GIT_SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())));
@@ -27,16 +27,22 @@ pub(super) fn plan_git(plan: &mut LaunchPlan) {
 pub(super) struct HostSide {
     remotes: remote::Session,
     bridge: AgentBridge,
+    files: Vec<SandboxFile>,
 }
 
 impl HostSide {
     /// It may edit `.git/config`, so it comes before anything that takes that file as a baseline.
-    pub fn begin(paths: &Paths, config: &EffectiveConfig, provider: Provider, plan: &mut LaunchPlan) -> Result<Self> {
+    pub fn begin(paths: &Paths, config: &EffectiveConfig, provider: Provider) -> Result<Self> {
         let remotes = remote::Session::begin(paths, &config.workspace)?;
         let bridge = AgentBridge::new(Bridge::new(paths, config.clone(), Some(provider)));
-        plan.files.extend(remotes.routing_files());
-        plan.files.push(bridge.status_file()?);
-        Ok(Self { remotes, bridge })
+        let mut files = remotes.routing_files();
+        files.push(bridge.status_file()?);
+        Ok(Self { remotes, bridge, files })
+    }
+
+    /// What tells the sandbox of the remotes and the dev actions that it can ask for.
+    pub fn files(&self) -> &[SandboxFile] {
+        &self.files
     }
 
     pub fn serve(&self, config: &EffectiveConfig, container: &Container, trail: &Trail, services: &mut Services) {

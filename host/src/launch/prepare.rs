@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::git_config;
 use crate::git_hooks;
-use crate::sandbox::{self, LaunchPlan, SandboxFile};
+use crate::sandbox::{self, LaunchPlan, PlanDraft, SandboxFile};
 use crate::session;
 use crate::settings;
 use crate::store::Paths;
@@ -105,32 +105,37 @@ impl Launch {
 
     pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
         let Request { workspace, config, task, options, mode } = request;
-        let mut plan = LaunchPlan::new(paths, &workspace, config.guard_policy(), environment::limits(&config.sandbox))?;
+        if let Some(agent) = task.agent() {
+            config.require_provider(agent.launched.provider)?;
+        }
+        let mut draft = PlanDraft::new(paths, &workspace, config.guard_policy(), environment::limits(&config.sandbox))?;
 
         let (provider, handoff) = match &task {
             Task::Command(argv) => {
-                plan.title = argv.first().cloned().unwrap_or_default();
-                plan.command = argv.clone();
+                draft.title = argv.first().cloned().unwrap_or_default();
+                draft.command = argv.clone();
                 (session::usual_provider(paths, &config)?, None)
             }
-            Task::Agent(task) => (task.launched.provider, task.add_to(&mut plan, paths, &config, &options, mode)?),
+            Task::Agent(task) => (task.launched.provider, task.add_to(&mut draft, paths, &config, &options, mode)?),
         };
+        // A plain command runs even where no provider is allowed, and then reaches no model.
         if config.require_provider(provider).is_ok() {
-            agent::allow_model(&mut plan, paths, &config, provider)?;
+            agent::allow_model(&mut draft, paths, &config, provider)?;
         }
-        if plan.policy.network.mode != NetworkMode::LockedDownWeb {
-            sandbox::share_host_certificates(&mut plan);
+        if draft.policy.network.mode != NetworkMode::LockedDownWeb {
+            sandbox::share_host_certificates(&mut draft);
         }
         // A dry run names the files and shows no content, so it need not wait for git.
         let git_settings = if mode == Mode::Run { git_settings(&workspace)? } else { Vec::new() };
-        let masks = environment::add_to(&mut plan, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
-        plan.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
+        let masks = environment::add_to(&mut draft, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
+        draft.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
         let carried = git_settings.iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str())).cloned();
         let gitconfig = git_config::render(carried.chain([environment::git_setting()]));
-        plan.files.push(SandboxFile::new("gitconfig", gitconfig));
-        host_side::plan_git(&mut plan);
+        draft.files.push(SandboxFile::new("gitconfig", gitconfig));
+        host_side::plan_git(&mut draft);
         let hook_needs =
-            if mode == Mode::Run { git_hooks::add_to(&mut plan, paths, &git_settings) } else { Default::default() };
+            if mode == Mode::Run { git_hooks::add_to(&mut draft, paths, &git_settings) } else { Default::default() };
+        let plan = LaunchPlan::new(draft);
         Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks, hook_needs })
     }
 

@@ -18,12 +18,13 @@ use crate::environment::setup::Setup;
 use crate::environment::{MountPoints, Ports};
 use crate::error::{Error, Kind, Result};
 use crate::output;
-use crate::sandbox::{self, Engine, Execution, Janitor, Sandbox, Streams, guard_binary};
+use crate::sandbox::{self, Engine, Execution, FittedPlan, Janitor, Sandbox, Streams, guard_binary};
 
 const KILLED: u8 = 128 + Signal::SIGKILL as u8;
 
 struct InSandbox<'a> {
     launch: &'a Launch,
+    fitted: &'a FittedPlan<'a>,
     sandbox: Sandbox,
     host_side: &'a HostSide,
     missing_tools: &'a MissingTools,
@@ -32,18 +33,18 @@ struct InSandbox<'a> {
 
 impl Launch {
     /// Runs the plan's command in a new sandbox, and tells the user what happened there.
-    pub fn run(mut self, streams: Streams) -> Result<Outcome> {
+    pub fn run(self, streams: Streams) -> Result<Outcome> {
         if self.task.agent().is_some() && self.plan.policy.network.mode == NetworkMode::LockedDownWeb {
             output::warn("the network policy is `locked-down-web`, so the agent cannot reach its model");
         }
         sandbox::block_on(async {
             let mut interrupts = Interrupts::catch()?;
-            let engine = supervised::ready_engine(&mut self.plan, &mut interrupts).await?;
+            let (engine, fitted) = supervised::ready_engine(&self.plan, &mut interrupts).await?;
 
             let _janitor = Janitor::spawn(&engine)?;
-            let _mount_points = MountPoints::create(&self.paths, &self.plan)?;
-            let host_side = HostSide::begin(&self.paths, &self.config, self.provider, &mut self.plan)?;
-            let outcome = self.run_session(&engine, &host_side, &mut interrupts, streams).await;
+            let _mount_points = MountPoints::create(&self.paths, &fitted)?;
+            let host_side = HostSide::begin(&self.paths, &self.config, self.provider)?;
+            let outcome = self.run_session(&engine, &fitted, &host_side, &mut interrupts, streams).await;
             // After a failure or a signal, nothing is left by the time that scc exits.
             if !outcome.as_ref().is_ok_and(|outcome| is_normal(outcome.exit_code)) {
                 tokio::select! {
@@ -58,6 +59,7 @@ impl Launch {
     async fn run_session(
         &self,
         engine: &Engine,
+        fitted: &FittedPlan<'_>,
         host_side: &HostSide,
         interrupts: &mut Interrupts,
         streams: Streams,
@@ -66,7 +68,8 @@ impl Launch {
         let session =
             Session { paths, workspace, config, provider: *provider, agent: task.agent(), title: &plan.title };
         let missing_tools = &MissingTools::default();
-        let venue = InSandbox { launch: self, sandbox: Sandbox::reserve(engine)?, host_side, missing_tools, streams };
+        let venue =
+            InSandbox { launch: self, fitted, sandbox: Sandbox::reserve(engine)?, host_side, missing_tools, streams };
         let outcome = session.run(venue, interrupts).await?;
         missing_tools.lines().iter().for_each(output::note);
         Ok(outcome)
@@ -114,15 +117,17 @@ impl Venue for InSandbox<'_> {
         let Opening { trail, mut services, checkpoints, interrupts } = opening;
         self.host_side.serve(&self.launch.config, self.sandbox.container(), trail, &mut services);
         self.missing_tools.serve(&mut services);
-        let starting = supervised::start(&self.launch.plan, &mut self.sandbox, trail, services);
+        let starting = supervised::start(self.fitted, self.host_side.files(), &mut self.sandbox, trail, services);
         let supervisor = interrupts.or_cancel_after(starting).await?;
         interrupts.or_cancel(checkpoints.ready()).await?;
         Ok(supervisor)
     }
 
     async fn set_up(&self, supervisor: &Supervisor, trail: &Trail, interrupts: &mut Interrupts) -> Result<()> {
-        let Launch { paths, config, plan, .. } = self.launch;
-        let Some(setup) = Setup::pending(paths, &config.environment, plan, &self.sandbox)? else { return Ok(()) };
+        let Launch { paths, config, .. } = self.launch;
+        let Some(setup) = Setup::pending(paths, &config.environment, self.fitted, &self.sandbox)? else {
+            return Ok(());
+        };
         interrupts.or_cancel(self.launch.surround(&self.sandbox, supervisor, trail, setup.run(&self.sandbox))).await
     }
 

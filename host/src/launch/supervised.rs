@@ -7,29 +7,30 @@ use scc_protocol::channel::{MAX_MISSED_PULSES, PULSE};
 use super::interrupts::Interrupts;
 use crate::audit::{Services, Supervisor, Trail};
 use crate::error::Result;
-use crate::sandbox::{Container, Denial, Engine, LaunchPlan, Process, Sandbox, User};
+use crate::sandbox::{Container, Denial, Engine, FittedPlan, LaunchPlan, Process, Sandbox, SandboxFile};
 
 /// Connects to the engine, fits the plan to it, and builds what images it lacks.
-pub(super) async fn ready_engine(plan: &mut LaunchPlan, interrupts: &mut Interrupts) -> Result<Engine> {
+pub(super) async fn ready_engine<'a>(
+    plan: &'a LaunchPlan,
+    interrupts: &mut Interrupts,
+) -> Result<(Engine, FittedPlan<'a>)> {
     let engine = interrupts.or_cancel(Engine::connect()).await?;
-    if engine.is_rootless().await? {
-        plan.user = User::ROOT;
-    }
-    interrupts.or_cancel(plan.image_sources.pin(&engine)).await?;
-    interrupts.or_cancel(Sandbox::build_images(&engine, plan)).await?;
-    Ok(engine)
+    let fitted = interrupts.or_cancel(FittedPlan::new(&engine, plan)).await?;
+    interrupts.or_cancel(Sandbox::build_images(&engine, &fitted)).await?;
+    Ok((engine, fitted))
 }
 
 pub(super) async fn start(
-    plan: &LaunchPlan,
+    fitted: &FittedPlan<'_>,
+    session_files: &[SandboxFile],
     sandbox: &mut Sandbox,
     trail: &Trail,
     services: Services,
 ) -> Result<Supervisor> {
     let denials = trail.clone();
     let on_denial = move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
-    let Process { stdin, stdout, stderr } = sandbox.start(plan, on_denial).await?;
-    match Supervisor::connect(stdout, stdin, &plan.policy, trail.clone(), services).await {
+    let Process { stdin, stdout, stderr } = sandbox.start(fitted, session_files, on_denial).await?;
+    match Supervisor::connect(stdout, stdin, &fitted.plan().policy, trail.clone(), services).await {
         Ok(supervisor) => Ok(supervisor),
         Err(error) => match tokio::time::timeout(Duration::from_secs(1), stderr).await {
             Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),

@@ -10,7 +10,7 @@ use super::archive::Archive;
 use super::engine::Engine;
 use super::image::Image;
 use super::lease::Lease;
-use super::mount::FILES_DIRECTORY;
+use super::mount::{FILES_DIRECTORY, SandboxFile};
 use super::plan::{LaunchPlan, policy_file};
 use super::specification;
 use crate::error::{Describe, Result};
@@ -27,9 +27,9 @@ pub struct FilesVolume {
 
 impl FilesVolume {
     /// Takes a warm volume only if it holds exactly the bytes that this launch would put there.
-    pub async fn claim(engine: &Engine, plan: &LaunchPlan) -> Result<Self> {
+    pub async fn claim(engine: &Engine, plan: &LaunchPlan, session_files: &[SandboxFile]) -> Result<Self> {
         let mut archive = Archive::new();
-        for file in &plan.files {
+        for file in plan.files.iter().chain(session_files) {
             archive.add(&file.path, &file.content, file.executable)?;
         }
         archive.add("policy.json".as_ref(), &policy_file(&plan.policy)?, false)?;

@@ -7,10 +7,10 @@ use bollard::query_parameters::ListVolumesOptions;
 use futures_util::future::join_all;
 
 use super::engine::Engine;
+use super::fitted::FittedPlan;
 use super::inventory::{self, WORKSPACE_LABEL};
 use super::lease::Lease;
 use super::mount::{HOME, Mount};
-use super::plan::LaunchPlan;
 use super::specification;
 use crate::error::{Describe, Result};
 use crate::store::{Paths, short_digest};
@@ -24,8 +24,9 @@ pub struct KeptVolume {
 }
 
 /// No two workspaces, users or targets share a volume.
-pub(super) fn mount(plan: &LaunchPlan, target: &Path) -> models::Mount {
-    let identity = (&plan.state_directory, &plan.workspace_root, target, plan.user.uid);
+pub(super) fn mount(fitted: &FittedPlan<'_>, target: &Path) -> models::Mount {
+    let plan = fitted.plan();
+    let identity = (&plan.state_directory, &plan.workspace_root, target, fitted.user().uid);
     let options =
         MountVolumeOptions { no_copy: Some(true), labels: Some(inventory::labels(plan)), ..Default::default() };
     models::Mount {
@@ -41,16 +42,16 @@ pub(super) fn mount(plan: &LaunchPlan, target: &Path) -> models::Mount {
 /// is first mounted at an empty one of the user's, in a container that goes with the `session`.
 ///
 /// Says whether it created any.
-pub(super) async fn create_missing(engine: &Engine, plan: &LaunchPlan, session: &Lease) -> Result<bool> {
-    let kept = plan.mounts.iter().filter(|planned| matches!(planned, Mount::Kept { .. }));
+pub(super) async fn create_missing(engine: &Engine, fitted: &FittedPlan<'_>, session: &Lease) -> Result<bool> {
+    let kept = fitted.plan().mounts.iter().filter(|planned| matches!(planned, Mount::Kept { .. }));
     let creations = kept.map(|planned| async move {
-        let mut volume = mount(plan, planned.target());
+        let mut volume = mount(fitted, planned.target());
         if engine.api.inspect_volume(volume.source.as_deref().unwrap_or_default()).await.is_ok() {
             return Ok(false);
         }
         volume.target = Some(format!("{HOME}/.cache"));
         volume.volume_options.iter_mut().for_each(|options| options.no_copy = None);
-        let creator = specification::volume_holder(&plan.image(), volume, session);
+        let creator = specification::volume_holder(&fitted.image(), volume, session);
         let created = engine.api.create_container(None, creator).await;
         created.map(|_| true).describe("cannot create a volume for the workspace")
     });

@@ -1,6 +1,7 @@
 //! Everything about a launch, as data. `--dry-run` prints it and a launch executes it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -24,8 +25,28 @@ use crate::workspace::Workspace;
 const PERSONAL_VARIABLES: [&str; 7] =
     ["COLORTERM", "NO_COLOR", "TZ", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_NAME"];
 
-#[derive(Clone, Debug, Serialize)]
-pub struct LaunchPlan {
+/// A finished draft. It can be read as one, and nothing can change it.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct LaunchPlan(PlanDraft);
+
+impl LaunchPlan {
+    pub fn new(draft: PlanDraft) -> Self {
+        Self(draft)
+    }
+}
+
+impl Deref for LaunchPlan {
+    type Target = PlanDraft;
+
+    fn deref(&self) -> &PlanDraft {
+        &self.0
+    }
+}
+
+/// What each feature adds its part to. The engine takes only a [`LaunchPlan`].
+#[derive(Debug, Serialize)]
+pub struct PlanDraft {
     pub workspace_root: PathBuf,
     pub container_workdir: PathBuf,
     pub command: Vec<String>,
@@ -104,7 +125,7 @@ impl fmt::Debug for PassedValue {
     }
 }
 
-impl LaunchPlan {
+impl PlanDraft {
     /// A sandbox that holds the workspace and nothing else, and has no command yet.
     pub fn new(paths: &Paths, workspace: &Workspace, policy: Policy, limits: Limits) -> Result<Self> {
         if workspace.entry().to_str().is_none() {
@@ -112,6 +133,17 @@ impl LaunchPlan {
             let error = Error::new(Kind::Validation, message).cause("the engine takes only UTF-8 paths");
             return Err(error.hint("rename the directory"));
         }
+        Ok(Self {
+            workspace_root: workspace.root().to_owned(),
+            container_workdir: workspace.entry().to_owned(),
+            user: User::for_workspace(workspace.root())?,
+            mounts: vec![Mount::writable(workspace.root())],
+            ..Self::without_workspace(paths, policy, limits)
+        })
+    }
+
+    /// A sandbox that holds nothing of the host's. Its home stands in for a workspace.
+    pub fn without_workspace(paths: &Paths, policy: Policy, limits: Limits) -> Self {
         let mut environment = BTreeMap::from(
             [("HOME", HOME), ("LANG", "C.UTF-8"), ("SHELL", "/bin/bash")]
                 .map(|(name, value)| (name.into(), value.into())),
@@ -133,18 +165,18 @@ impl LaunchPlan {
             None
         });
         let uplink = std::env::var("SCC_UPLINK_NETWORK").ok().filter(|name| !name.is_empty());
-        Ok(Self {
-            workspace_root: workspace.root().to_owned(),
-            container_workdir: workspace.entry().to_owned(),
+        Self {
+            workspace_root: HOME.into(),
+            container_workdir: HOME.into(),
             command: Vec::new(),
-            user: User::for_workspace(workspace.root())?,
+            user: User::current(),
             limits,
             image_sources: ImageSources::default(),
             tools: Vec::new(),
             search_path: SearchPath::default(),
             upstream,
             published_ports: Vec::new(),
-            mounts: vec![Mount::writable(workspace.root())],
+            mounts: Vec::new(),
             files: Vec::new(),
             environment,
             passed_variables: PERSONAL_VARIABLES.map(String::from).into(),
@@ -154,7 +186,7 @@ impl LaunchPlan {
             title: String::new(),
             state_directory: paths.state.clone(),
             path_map,
-        })
+        }
     }
 
     /// Lets the proxy reach a host, unless it is blocked. An exact name with a port may be private.
@@ -166,11 +198,6 @@ impl LaunchPlan {
 
     pub fn image(&self) -> Image {
         Image::sandbox(&self.image_sources, self.user.uid, self.user.gid)
-    }
-
-    /// What the sandbox's image is built on.
-    pub fn project_image(&self) -> Image {
-        Image::project(&self.image_sources)
     }
 
     pub fn proxy_image(&self) -> Image {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType, MountVolumeOptions};
 
+use super::fitted::FittedPlan;
 use super::image::{Image, build_network};
 use super::lease::Lease;
 use super::mount::{HOME, Mount};
-use super::plan::{LaunchPlan, Limits};
+use super::plan::Limits;
 use super::tools::Tool;
 use super::{guard_binary, inventory, kept};
 
@@ -49,15 +50,16 @@ pub fn confined(network: &str, limits: Limits) -> HostConfig {
 
 /// A container whose first process is the guard's supervisor, and which ends when its stdin does.
 pub fn sandbox(
-    plan: &LaunchPlan,
+    fitted: &FittedPlan<'_>,
     image_path: Option<&str>,
     attachment: Attachment,
     files: models::Mount,
     lease: &Lease,
 ) -> ContainerCreateBody {
+    let plan = fitted.plan();
     let mut environment = plan.environment.clone();
     environment.extend(plan.search_path.variables(image_path));
-    let mut mounts = mounts(plan, files, lease);
+    let mut mounts = mounts(fitted, files, lease);
     let is_skipped = matches!(attachment, Attachment::Skipped { .. });
     let host_config = match attachment {
         Attachment::None => confined("none", plan.limits),
@@ -73,10 +75,10 @@ pub fn sandbox(
         }
     };
     ContainerCreateBody {
-        image: Some(plan.image().tag().to_owned()),
+        image: Some(fitted.image().tag().to_owned()),
         entrypoint: strings([guard_binary::IN_SANDBOX]),
         cmd: strings(["serve"]),
-        user: Some(format!("{}:{}", plan.user.uid, plan.user.gid)),
+        user: Some(format!("{}:{}", fitted.user().uid, fitted.user().gid)),
         hostname: Some(HOSTNAME.into()),
         network_disabled: Some(is_skipped),
         working_dir: Some("/".into()),
@@ -148,7 +150,8 @@ fn read_only(mount: models::Mount) -> models::Mount {
     models::Mount { read_only: Some(true), ..mount }
 }
 
-fn mounts(plan: &LaunchPlan, files: models::Mount, lease: &Lease) -> Vec<models::Mount> {
+fn mounts(fitted: &FittedPlan<'_>, files: models::Mount, lease: &Lease) -> Vec<models::Mount> {
+    let plan = fitted.plan();
     // Volumes without a name go when the container does. If the engine crashes, the lease sees to it.
     let scratch = [HOME, "/tmp", "/var/tmp"].map(|target| models::Mount {
         volume_options: Some(MountVolumeOptions { labels: Some(lease.labels()), ..Default::default() }),
@@ -162,7 +165,7 @@ fn mounts(plan: &LaunchPlan, files: models::Mount, lease: &Lease) -> Vec<models:
                 models::Mount { read_only: Some(*read_only), ..mount(MountType::BIND, Some(source), target) }
             }
             Mount::Volume { name, .. } => mount(MountType::VOLUME, Some(name.clone()), target),
-            Mount::Kept { target } => kept::mount(plan, target),
+            Mount::Kept { target } => kept::mount(fitted, target),
             Mount::Mask { directory: true, .. } => read_only(mount(MountType::TMPFS, None, target)),
             Mount::Mask { directory: false, .. } => read_only(mount(MountType::BIND, Some("/dev/null".into()), target)),
         }

@@ -8,9 +8,10 @@ use super::container::{Container, Process};
 use super::egress::{Denial, Egress, Proxy};
 use super::engine::Engine;
 use super::files::FilesVolume;
+use super::fitted::FittedPlan;
 use super::kept;
 use super::lease::Lease;
-use super::mount::Mount;
+use super::mount::{Mount, SandboxFile};
 use super::path_map::PathMap;
 use super::plan::LaunchPlan;
 use super::specification::{self, Attachment};
@@ -45,28 +46,36 @@ impl Sandbox {
     }
 
     /// Builds the images and installs the tools that the plan needs and the engine lacks. It is safe to cancel.
-    pub async fn build_images(engine: &Engine, plan: &LaunchPlan) -> Result<()> {
-        let (sandbox, proxy) = (plan.image(), plan.proxy_image());
+    pub async fn build_images(engine: &Engine, fitted: &FittedPlan<'_>) -> Result<()> {
+        let plan = fitted.plan();
+        let (sandbox, proxy) = (fitted.image(), plan.proxy_image());
         let proxy = async { if needs_proxy(plan) { proxy.ensure(engine).await } else { Ok(()) } };
-        let tools = Tool::ensure_all(engine, &plan.tools, &plan.image_sources);
+        let tools = Tool::ensure_all(engine, &plan.tools, fitted.image_sources());
         tokio::try_join!(sandbox.ensure(engine), proxy, tools).map(drop)
     }
 
     /// Starts the containers and returns the streams of the guard's supervisor.
+    /// `session_files` describe the host's services, which exist only once a session has begun.
     ///
     /// A failed step does not cancel the others: the engine would finish them anyway, possibly
     /// after the sweep that should remove what they make.
-    pub async fn start(&mut self, plan: &LaunchPlan, on_denial: impl Fn(Denial) + Send + 'static) -> Result<Process> {
+    pub async fn start(
+        &mut self,
+        fitted: &FittedPlan<'_>,
+        session_files: &[SandboxFile],
+        on_denial: impl Fn(Denial) + Send + 'static,
+    ) -> Result<Process> {
         let engine = &self.engine;
+        let plan = fitted.plan();
         for mount in &plan.mounts {
             if let Mount::Bind { path, .. } = mount {
                 engine.require_outside(path)?;
             }
         }
-        let files = FilesVolume::claim(engine, plan).await?;
+        let files = FilesVolume::claim(engine, plan, session_files).await?;
         let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine, plan))).await.transpose()?;
 
-        let image = plan.image();
+        let image = fitted.image();
         let filled = files.fill(engine, &image, &self.lease).shared();
         let network = async { OptionFuture::from(egress.as_ref().map(Egress::create_network)).await.transpose() };
         let network = network.shared();
@@ -77,7 +86,7 @@ impl Sandbox {
         };
         let create = async {
             let (created, image_path) =
-                tokio::join!(kept::create_missing(engine, plan, &self.lease), image.search_path(engine));
+                tokio::join!(kept::create_missing(engine, fitted, &self.lease), image.search_path(engine));
             let (has_new_volumes, image_path) = (created?, image_path?);
             network.clone().await?;
             let attachment = match (&egress, plan.policy.network.mode) {
@@ -91,7 +100,7 @@ impl Sandbox {
             };
             let created = self
                 .container
-                .create(specification::sandbox(plan, image_path.as_deref(), attachment, files.mount(), &self.lease))
+                .create(specification::sandbox(fitted, image_path.as_deref(), attachment, files.mount(), &self.lease))
                 .await;
             created.map_err(|error| match error.to_string().contains("source path does not exist") {
                 true => error.hint(PathMap::hint(plan.mounts.first().map_or(&plan.workspace_root, Mount::target))),

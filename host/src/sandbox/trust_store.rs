@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::mount::{FILES_DIRECTORY, SandboxFile};
-use super::plan::LaunchPlan;
+use super::plan::PlanDraft;
 
 /// Relative to [`FILES_DIRECTORY`].
 pub const CERTIFICATES_FILE: &str = "ca-certificates.crt";
@@ -36,7 +36,7 @@ pub(super) fn host_certificates() -> String {
 }
 
 /// Makes the sandbox trust what the host trusts. No image holds them, so none goes stale.
-pub fn share_host_certificates(plan: &mut LaunchPlan) {
+pub fn share_host_certificates(plan: &mut PlanDraft) {
     let certificates = host_certificates();
     if !certificates.is_empty() {
         plan.files.push(SandboxFile::new(CERTIFICATES_FILE, certificates));

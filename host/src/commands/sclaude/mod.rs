@@ -94,7 +94,7 @@ impl Sclaude {
 
 impl SessionArgs {
     fn start(self, context: &Context, directory: Option<&Path>) -> Result<Report> {
-        let launch = LaunchArgs::with_threshold(self.handoff.threshold);
+        let launch = LaunchArgs::without_container(self.handoff.threshold);
         let workspace = Workspace::locate(&context.paths, directory)?;
         let config = launch.configure(context, &workspace)?;
         let mut task = AgentTask { arguments: self.args, ..AgentTask::new(&config, Provider::Claude) };

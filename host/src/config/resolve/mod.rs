@@ -1,6 +1,7 @@
 //! The one resolver: files in, `EffectiveConfig` out. It reads and writes nothing.
 
 mod additions;
+mod build;
 mod environment;
 mod policy_size;
 mod safety_net;
@@ -15,11 +16,12 @@ use scc_protocol::policy::{HostPattern, NetworkMode};
 pub use stack::{Inputs, TeamInput, delegated_teams};
 
 use self::additions::Additions;
+use self::build::approved_build;
 use self::stack::{Standing, Voice};
 use self::values::Values;
 use super::blocks::Blocks;
 use super::effective::{
-    CarryIn, Checkpoints, EffectiveConfig, Handoff, MarketplaceSource, Remotes, SandboxLimits, Session,
+    CarryIn, Checkpoints, EffectiveConfig, Handoff, MarketplaceSource, Remotes, Resolved, SandboxLimits, Session,
 };
 use super::findings::{Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
 use super::format::{Exception, Hours, Name, Organization, PluginId, Provider, RemoteAccess, Threshold};
@@ -93,11 +95,21 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     };
     let (plugins, mcp_servers, dev_actions) = (additions.plugins(), additions.mcp_servers(), additions.dev_actions());
     let allowed_hosts = additions.hosts(&mcp_servers);
-    let environment = environment::resolve(&mut additions);
+    let mut environment = environment::resolve(&mut additions);
     let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
     note_futile_user_settings(inputs, &mut findings);
 
-    let config = EffectiveConfig {
+    require_network(&network, inputs.network)?;
+    if let Some(approved) = inputs.approved {
+        let devcontainer = inputs.devcontainer.filter(|_| environment.devcontainer.is_some());
+        environment.build = approved_build(&environment, devcontainer, approved)?;
+        environment.left_out = devcontainer.map(|it| it.left_out.clone()).unwrap_or_default();
+    }
+    // The default is for a sandbox. With no container, it would only keep git from its remotes over ssh.
+    let is_unrestricted = inputs.no_container && network.source == Layer::BuiltIn;
+    let network = if is_unrestricted { Sourced::built_in(NetworkMode::Open) } else { network };
+
+    let config = EffectiveConfig::new(Resolved {
         workspace: inputs.workspace.to_owned(),
         organization: inputs.org.map(|org| org.organization().unwrap_or_else(Organization::unnamed)),
         team: inputs.team.map(|input| input.team.clone()),
@@ -124,9 +136,19 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         blocks,
         findings,
         safety_net,
-    };
+    });
     policy_size::require_loadable(&config, &voices)?;
     Ok(config)
+}
+
+/// A flag that cannot be honoured is an error, where a file's request is only left out.
+fn require_network(network: &Sourced<NetworkMode>, asked: Option<NetworkMode>) -> Result<()> {
+    match asked.filter(|asked| *asked != network.value) {
+        Some(asked) => Err(Error::new(Kind::Governance, format!("cannot use the network policy `{asked}`"))
+            .cause(format!("{} sets `{}`, which can only be tightened", network.source, network.value))
+            .hint("run `scc config explain --field network` to see who set what")),
+        None => Ok(()),
+    }
 }
 
 /// An organisation has to allow it, and the user can still forbid it.

@@ -4,12 +4,14 @@ use std::path::Path;
 
 use scc_protocol::policy::NetworkMode;
 
+use crate::config::devcontainer::DevContainer;
 use crate::config::effective::Team;
 use crate::config::findings::{Denial, Layer, Target};
 use crate::config::format::{
     Defaults, Delegation, Exception, HandoffSettings, Marketplaces, OrgFile, Pattern, PluginId, PluginRef, Profile,
     ProjectFile, Settings, TeamDelegation, TeamFile, Threshold, UserFile,
 };
+use crate::config::trust::ProjectFiles;
 
 /// Everything that bears on a workspace, already read.
 #[derive(Clone, Copy)]
@@ -27,6 +29,11 @@ pub struct Inputs<'a> {
     /// From the command line.
     pub network: Option<NetworkMode>,
     pub threshold: Option<Threshold>,
+    pub no_container: bool,
+    /// The project's files as they were approved. Without them, no image is built.
+    pub approved: Option<&'a ProjectFiles>,
+    /// The approved dev container, whose settings `project` already has.
+    pub devcontainer: Option<&'a DevContainer>,
 }
 
 #[derive(Clone, Copy)]
@@ -70,6 +77,9 @@ impl<'a> Inputs<'a> {
             local_exceptions: &[],
             network: None,
             threshold: None,
+            no_container: false,
+            approved: None,
+            devcontainer: None,
         }
     }
 

@@ -12,12 +12,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 pub use plan::BarePlan;
-use scc_protocol::policy::NetworkMode;
 
 use super::agent::AgentTask;
 use super::session::Outcome;
 use crate::agent::{self, Place};
-use crate::config::{EffectiveConfig, Layer, Provider};
+use crate::config::{EffectiveConfig, Provider};
 use crate::error::{Error, Kind, Result};
 use crate::sandbox::Streams;
 use crate::store::{Paths, short_digest};
@@ -57,19 +56,11 @@ fn protected(paths: &Paths) -> Vec<PathBuf> {
 }
 
 impl BareLaunch {
-    pub fn prepare(
-        paths: &Paths,
-        workspace: Workspace,
-        mut config: EffectiveConfig,
-        mut task: AgentTask,
-    ) -> Result<Self> {
+    /// `config` is one that was loaded with `no_container`.
+    pub fn prepare(paths: &Paths, workspace: Workspace, config: EffectiveConfig, mut task: AgentTask) -> Result<Self> {
         let provider = task.launched.provider;
         require_bare_possible(&config, provider)?;
         task.launched.no_container = true;
-        // The default is for a sandbox. Here it would only keep git from its remotes over ssh.
-        if config.network.source == Layer::BuiltIn {
-            config.network.value = NetworkMode::Open;
-        }
 
         let name = format!("scc-host-{}", short_digest(format!("{} {}", std::process::id(), jiff::Timestamp::now())));
         let directory = paths.state.join("no-container").join(&name);

@@ -31,7 +31,12 @@ impl World {
             cache: self.home.join(".cache/scc"),
             state: self.home.join(".local/state/scc"),
         };
-        scc::settings::load(&paths, &self.workspace, &LoadOptions::default()).unwrap().environment.build.unwrap()
+        scc::settings::load(&paths, &self.workspace, &LoadOptions::default())
+            .unwrap()
+            .environment
+            .build
+            .clone()
+            .unwrap()
     }
 
     /// Runs the set-up commands as a sandbox does, but on the host.
