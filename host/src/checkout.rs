@@ -3,12 +3,12 @@
 //! An agent can write every one of them, so a link counts only if its other end agrees.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::folder;
 use crate::git::Git;
 
 const LONGEST_LINK: u64 = 8192;
@@ -89,7 +89,7 @@ pub fn registered_tree(git_dir: &Path) -> Option<PathBuf> {
 /// Where a submodule's git directory says that its files are.
 fn configured_tree(git_dir: &Path) -> Option<PathBuf> {
     let config = Some(git_dir.join("config")).filter(|config| config.is_file())?;
-    let tree = Git::private("/").with_env("GIT_CONFIG", config).path(&["config", "core.worktree"]).ok()?;
+    let tree = Git::for_settings("/").with_env("GIT_CONFIG", config).path(&["config", "core.worktree"]).ok()?;
     git_dir.join(tree).canonicalize().ok()
 }
 
@@ -101,7 +101,6 @@ fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
 
 /// Reads only a regular file: a pipe in its place would block for ever.
 pub fn read_line_file(file: &Path) -> Option<Vec<u8>> {
-    let mut content = Vec::new();
-    file.is_file().then(|| File::open(file))?.ok()?.take(LONGEST_LINK).read_to_end(&mut content).ok()?;
+    let content = folder::read_file(&file.canonicalize().ok()?, LONGEST_LINK).ok()?;
     Some(content.trim_ascii_end().to_owned())
 }

@@ -5,7 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::Duration;
 
 use scc_protocol::inert_git::{self, Distrust, DriverOverrides};
 
@@ -26,6 +27,17 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+/// Git waits for ever on a pipe that an agent has put in place of a file, so each run in a workspace has
+/// a limit. This one is for a question about settings, refs or the index.
+const QUESTION_LIMIT: Duration = Duration::from_secs(15);
+/// For what the developer has asked for, which may look at every file.
+const TASK_LIMIT: Duration = Duration::from_mins(2);
+/// For writing or deleting a whole working tree.
+const CHECKOUT_LIMIT: Duration = Duration::from_mins(30);
+
+/// No other failure of git's has this kind.
+const NO_ANSWER: Kind = Kind::Validation;
+
 #[derive(Clone, Debug)]
 enum Trust {
     Workspace(DriverOverrides),
@@ -37,6 +49,7 @@ pub struct Git {
     directory: PathBuf,
     trust: Trust,
     environment: Vec<(OsString, OsString)>,
+    time_limit: Option<Duration>,
 }
 
 impl Git {
@@ -49,18 +62,30 @@ impl Git {
     /// Like [`Git::in_workspace`], but the developer's own filters run, such as LFS. One may lead into
     /// the workspace, so this is only for what the developer has just asked for.
     pub fn with_developers_filters(directory: impl Into<PathBuf>) -> Result<Self> {
-        Self::distrusting(Distrust::Repository, directory)
+        Ok(Self { time_limit: Some(TASK_LIMIT), ..Self::distrusting(Distrust::Repository, directory)? })
     }
 
     fn distrusting(distrust: Distrust, directory: impl Into<PathBuf>) -> Result<Self> {
-        let git = Self::private(directory);
-        let drivers = DriverOverrides::find(git.command(), distrust).map_err(|error| git.failed_to_run(&error))?;
+        let git = Self::for_settings(directory);
+        let listing = git.output(&DriverOverrides::LISTING_ARGS)?;
+        let drivers = DriverOverrides::from_listing(&listing, distrust).map_err(|error| git.failed_to_run(&error))?;
         Ok(Self { trust: Trust::Workspace(drivers), ..git })
     }
 
     /// For a repository that only `scc` writes. It reaches remotes with the user's credentials.
     pub fn private(directory: impl Into<PathBuf>) -> Self {
-        Self { directory: directory.into(), trust: Trust::Private, environment: Vec::new() }
+        Self { directory: directory.into(), trust: Trust::Private, environment: Vec::new(), time_limit: None }
+    }
+
+    /// For listing settings that an agent can write. Nothing is overridden, so run only `git config`.
+    pub fn for_settings(directory: impl Into<PathBuf>) -> Self {
+        Self { time_limit: Some(QUESTION_LIMIT), ..Self::private(directory) }
+    }
+
+    /// Allows the time that writing or deleting a large working tree takes.
+    #[must_use]
+    pub fn for_checkout(&self) -> Self {
+        Self { time_limit: Some(CHECKOUT_LIMIT), ..self.clone() }
     }
 
     #[must_use]
@@ -104,9 +129,9 @@ impl Git {
         let output = std::thread::scope(|scope| {
             // If git stops reading, its exit status says why.
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-            child.wait_with_output()
+            self.wait(child)
         });
-        self.stdout_of(args, output.describe("cannot read git's answer")?)
+        self.stdout_of(args, output?)
     }
 
     /// Like [`Git::run`], as text without the final newline.
@@ -129,7 +154,25 @@ impl Git {
     }
 
     fn output<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<Output> {
-        self.command().args(args).output().map_err(|error| self.failed_to_run(&error))
+        let child = self.command().args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        self.wait(child.map_err(|error| self.failed_to_run(&error))?)
+    }
+
+    fn wait(&self, child: Child) -> Result<Output> {
+        let output = match self.time_limit {
+            Some(limit) => program::wait_within(child, limit),
+            None => child.wait_with_output(),
+        };
+        match output {
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                Err(Error::new(NO_ANSWER, format!("git does not answer in `{}`", self.directory.display()))
+                    .cause(error)
+                    .hint(
+                        "a named pipe may stand in for one of its files: look with `find . -type p`, or run `scc undo`",
+                    ))
+            }
+            output => output.describe("cannot read git's answer"),
+        }
     }
 
     fn stdout_of<A: AsRef<OsStr>>(&self, args: &[A], output: Output) -> Result<Vec<u8>> {
@@ -151,6 +194,15 @@ impl Git {
     }
 }
 
+/// `None` if git failed, for a caller that can do without its answer. It is still an error if git did
+/// not answer at all, since an agent can cause that in order to hide what git would say.
+pub fn optional<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind == NO_ANSWER => Err(error),
+        outcome => Ok(outcome.ok()),
+    }
+}
+
 fn without_newline(bytes: &[u8]) -> &[u8] {
     bytes.strip_suffix(b"\n").unwrap_or(bytes)
 }
@@ -163,16 +215,16 @@ fn as_text(bytes: &[u8]) -> String {
 pub fn with_tracked_files<'a>(
     workspace: &Path,
     directories: impl IntoIterator<Item = &'a PathBuf>,
-) -> BTreeSet<PathBuf> {
+) -> Result<BTreeSet<PathBuf>> {
     let directories: BTreeSet<&Path> = directories.into_iter().map(PathBuf::as_path).collect();
     if directories.is_empty() {
-        return BTreeSet::new();
+        return Ok(BTreeSet::new());
     }
     let mut list = ["--literal-pathspecs", "ls-files", "-z", "--"].map(OsStr::new).to_vec();
     list.extend(directories.iter().map(|directory| directory.as_os_str()));
-    let listing = Git::in_workspace(workspace).and_then(|git| git.run(&list)).unwrap_or_default();
+    let listing = optional(Git::in_workspace(workspace).and_then(|git| git.run(&list)))?.unwrap_or_default();
     let files = listing.split(|byte| *byte == 0).map(|file| workspace.join(OsStr::from_bytes(file)));
     let holders =
         |file: PathBuf| file.ancestors().filter(|it| directories.contains(it)).map(Path::to_owned).collect::<Vec<_>>();
-    files.flat_map(holders).collect()
+    Ok(files.flat_map(holders).collect())
 }

@@ -1,8 +1,14 @@
 //! Finds the programs that `scc` runs for itself where no agent can have put them.
 
 use std::env;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use crate::output;
 use crate::store::Paths;
@@ -28,4 +34,21 @@ pub fn command(name: &str) -> Command {
     let narrowed = env::join_paths(search_path()).ok().filter(|safe| Some(safe) != env::var_os("PATH").as_ref());
     command.envs(narrowed.map(|safe| ("PATH", safe)));
     command
+}
+
+/// Runs a program that may never finish. It is killed at the limit, and the error is then `TimedOut`.
+pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    wait_within(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, limit)
+}
+
+/// Like [`output_within`], for a program that has been started.
+pub fn wait_within(child: Child, limit: Duration) -> io::Result<Output> {
+    let pid = Pid::from_raw(child.id().cast_signed());
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait_with_output()));
+    receiver.recv_timeout(limit).unwrap_or_else(|_| {
+        // It may have ended just now, which serves as well.
+        let _ = kill(pid, Signal::SIGKILL);
+        Err(io::Error::new(ErrorKind::TimedOut, format!("it did not finish in {} s", limit.as_secs())))
+    })
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::interface::{PersonalKind, Profile, Request};
+use crate::folder;
 use crate::sandbox::SandboxFile;
 
 /// The most that carries in, in all.
@@ -107,7 +108,10 @@ impl CarriedIn {
         if self.bytes + metadata.len() > BYTE_LIMIT || self.files.len() >= FILE_LIMIT {
             return Err(format!("past the limit of {} MiB or {FILE_LIMIT} files", BYTE_LIMIT >> 20));
         }
-        let content = fs::read(real).map_err(|error| error.to_string())?;
+        let content = real
+            .canonicalize()
+            .and_then(|real| folder::read_file(&real, BYTE_LIMIT))
+            .map_err(|error| error.to_string())?;
         self.bytes += metadata.len();
         self.files.push(SandboxFile { path, content, executable: metadata.permissions().mode() & 0o100 != 0 });
         Ok(())

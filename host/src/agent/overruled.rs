@@ -1,13 +1,11 @@
 //! Names what an agent's own configuration files ask for and a sandbox does not give.
 
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use serde_json::Value;
 
 use super::interface::Request;
+use crate::folder;
 use crate::output::one_line;
 
 /// A larger file is not looked at. That costs a notice, and changes no policy.
@@ -74,8 +72,6 @@ fn names_in(file: &Path, key: &str) -> Vec<String> {
 
 /// An agent may have left a pipe or a link to a device here.
 pub(super) fn read(path: &Path) -> Option<Value> {
-    let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).ok()?;
-    file.metadata().ok().filter(|metadata| metadata.is_file())?;
-    let text = std::io::read_to_string(file.take(READ_LIMIT)).ok()?;
+    let text = String::from_utf8(folder::read_file(&path.canonicalize().ok()?, READ_LIMIT).ok()?).ok()?;
     if path.extension()? == "toml" { toml::from_str(&text).ok() } else { serde_json::from_str(&text).ok() }
 }

@@ -4,13 +4,11 @@
 //! what was approved, and what they once restricted stays restricted until the change is approved.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use nix::fcntl::OFlag;
 use serde::{Deserialize, Serialize};
 
 use super::devcontainer::Snapshot;
@@ -18,6 +16,7 @@ use super::format::{EnvironmentSettings, PROJECT_FILE, ProjectFile, decode};
 use super::overlooked;
 use crate::checkout::Checkout;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::folder;
 use crate::store::{self, IfCorrupt, Paths, Stored};
 
 pub const EXCEPTIONS_FILE: &str = ".scc/exceptions.json";
@@ -93,16 +92,12 @@ pub(super) fn read_untrusted(workspace: &Path, name: &str) -> Result<Option<Stri
     if !target.starts_with(workspace) {
         return Err(refuse("it is a link to something outside the workspace"));
     }
-    let flags = OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW;
-    let file = File::options().read(true).custom_flags(flags.bits()).open(&target).cannot("read", &path)?;
-    if !file.metadata().cannot("read", &path)?.is_file() {
-        return Err(refuse("it is not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    file.take(MAX_PROJECT_FILE_BYTES + 1).read_to_end(&mut bytes).cannot("read", &path)?;
-    if bytes.len() as u64 > MAX_PROJECT_FILE_BYTES {
-        return Err(refuse("it is larger than 1 MiB"));
-    }
+    let bytes = match folder::read_file(&target, MAX_PROJECT_FILE_BYTES) {
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::FileTooLarge) => {
+            return Err(refuse(&error.to_string()));
+        }
+        result => result.cannot("read", &path)?,
+    };
     decode(&path.display().to_string(), &bytes).map(Some)
 }
 

@@ -37,7 +37,7 @@ pub(super) fn private_directories(config: &EffectiveConfig, foreign: Vec<PathBuf
         }
         directories.insert(path);
     }
-    let tracked = with_tracked_files(&config.workspace, directories.iter().chain(&foreign));
+    let tracked = with_tracked_files(&config.workspace, directories.iter().chain(&foreign))?;
     if let Some(entry) = entries.iter().find(|entry| tracked.contains(&config.workspace.join(entry.plain()))) {
         return Err(refusal(entry, "git tracks files in it, and would see them as deleted"));
     }

@@ -8,6 +8,9 @@ use crate::error::Result;
 use crate::git::Git;
 pub use file::{ConfigFile, Key, Setting, quoted, split_key};
 
+/// A larger configuration file is not read.
+pub const MAX_BYTES: u64 = 16 << 20;
+
 /// Says how many settings the environment holds.
 pub const COUNT_VARIABLE: &str = "GIT_CONFIG_COUNT";
 

@@ -12,7 +12,7 @@ use crate::checkpoint;
 use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use crate::environment::{self, Masks};
 use crate::error::Result;
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::git_config;
 use crate::git_hooks;
 use crate::sandbox::{self, LaunchPlan, PlanDraft, SandboxFile};
@@ -158,8 +158,8 @@ impl Launch {
 /// Asked in the workspace, so that an `includeIf` for it applies.
 fn git_settings(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     // A damaged repository is no reason to refuse the sandbox that could repair it.
-    let in_workspace = git_config::users_own_and(&Git::private(workspace.root()), git_hooks::is_about_hooks);
-    in_workspace.or_else(|_| git_config::users_own(&Git::private("/")))
+    let in_workspace = git_config::users_own_and(&Git::for_settings(workspace.root()), git_hooks::is_about_hooks);
+    git::optional(in_workspace)?.map_or_else(|| git_config::users_own(&Git::private("/")), Ok)
 }
 
 /// Without these, `git add --all` in a sandbox would commit what it leaves alone on the host.

@@ -42,7 +42,7 @@ pub fn detect(tree: &ProjectTree, home: &Path) -> Needs {
 
     // A launch would refuse these.
     let paths: Vec<_> = needs.private_directories.iter().map(|directory| tree.root().join(directory)).collect();
-    let tracked = with_tracked_files(tree.root(), &paths);
+    let tracked = with_tracked_files(tree.root(), &paths).unwrap_or_else(|_| paths.iter().cloned().collect());
     needs.private_directories.retain(|directory| {
         let path = tree.root().join(directory);
         !tracked.contains(&path) && !path.symlink_metadata().is_ok_and(|entry| !entry.is_dir())

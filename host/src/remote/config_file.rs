@@ -4,19 +4,17 @@
 //! text is edited here, and git, reading it from stdin, confirms each edit before it is kept.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use nix::fcntl::OFlag;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::settings::Settings;
 use crate::error::{Describe, Error, Kind, Result};
-use crate::git_config::{ConfigFile, Setting, parts, quoted, render};
-
-const MAX_BYTES: u64 = 16 << 20;
+use crate::folder;
+use crate::git_config::{self, ConfigFile, Setting, parts, quoted, render};
 
 type Entry = (String, String);
 
@@ -101,13 +99,7 @@ impl RepositoryConfig {
 
     /// An agent may have put a link, a pipe or a huge file in its place by now.
     fn text(&self) -> Result<Vec<u8>> {
-        let flags = OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW;
-        let file = File::options().read(true).custom_flags(flags.bits()).open(&self.0).cannot("read", &self.0)?;
-        let mut text = Vec::new();
-        if file.take(MAX_BYTES + 1).read_to_end(&mut text).cannot("read", &self.0)? as u64 > MAX_BYTES {
-            return Err(Error::new(Kind::Validation, format!("`{}` is larger than 16 MiB", self.0.display())));
-        }
-        Ok(text)
+        folder::read_file(&self.0, git_config::MAX_BYTES).cannot("read", &self.0)
     }
 }
 

@@ -6,7 +6,7 @@ use scc_protocol::policy::Policy;
 
 use super::smart_start::Start;
 use crate::error::{Error, Result};
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::output::{self, Prompter};
 
 /// Branches that count as protected whatever the policy lists.
@@ -18,7 +18,7 @@ fn is_protected(branch: &str, policy: &Policy) -> bool {
 
 /// The branch that the agent will work on. A resumed session has had its offer already.
 pub fn settle_branch(start: &Start, prompter: Prompter) -> Result<Option<String>> {
-    let Some(branch) = current_branch(start.workspace.root()) else { return Ok(None) };
+    let Some(branch) = current_branch(start.workspace.root())? else { return Ok(None) };
     let policy = start.config.guard_policy();
     let had_offer = start.resumed.as_ref().is_some_and(|session| session.launched.branch.as_ref() == Some(&branch));
     if had_offer || !prompter.is_interactive() || !is_protected(&branch, &policy) {
@@ -28,10 +28,13 @@ pub fn settle_branch(start: &Start, prompter: Prompter) -> Result<Option<String>
 }
 
 /// `None` outside a repository, or on a detached HEAD.
-fn current_branch(workspace: &Path) -> Option<String> {
-    workspace.join(".git").symlink_metadata().ok()?;
-    let head = Git::in_workspace(workspace).ok()?.ask(&["symbolic-ref", "--quiet", "HEAD"]).ok()??;
-    head.strip_prefix("refs/heads/").map(String::from)
+fn current_branch(workspace: &Path) -> Result<Option<String>> {
+    if workspace.join(".git").symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    let answer = Git::in_workspace(workspace).and_then(|git| git.ask(&["symbolic-ref", "--quiet", "HEAD"]));
+    let head = git::optional(answer)?.flatten();
+    Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(String::from)))
 }
 
 fn offer_to_leave(workspace: &Path, branch: String, policy: &Policy, prompter: Prompter) -> Result<String> {

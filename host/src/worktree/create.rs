@@ -139,7 +139,7 @@ fn require_vacant(new: &NewWorktree) -> Result<()> {
 /// apply only in the new worktree. LFS would reach a server that the repository names.
 fn fill(new: &NewWorktree) -> Result<Checkout> {
     let checkout = Checkout::at(&new.path).ok_or_else(|| Error::new(Kind::General, "git did not register it"))?;
-    checkout.git_with_developers_filters()?.with_env("GIT_LFS_SKIP_SMUDGE", "1").run(&[
+    checkout.git_with_developers_filters()?.for_checkout().with_env("GIT_LFS_SKIP_SMUDGE", "1").run(&[
         "read-tree",
         "--reset",
         "-u",

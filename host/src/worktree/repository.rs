@@ -107,7 +107,7 @@ impl Repository {
     /// Forced twice, so that git minds no lock and runs no status of its own in submodules.
     pub(super) fn unregister(&self, path: &Path) -> Result<()> {
         let args = ["worktree", "remove", "--force", "--force", "--"].map(OsStr::new);
-        self.git.run(&[&args[..], &[path.as_os_str()]].concat()).map(drop)
+        self.git.for_checkout().run(&[&args[..], &[path.as_os_str()]].concat()).map(drop)
     }
 
     /// The branch that `origin` calls its default, else `main` or `master`.

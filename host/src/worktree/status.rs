@@ -17,7 +17,9 @@ use rayon::prelude::*;
 use super::{Repository, Worktree};
 use crate::checkout::Checkout;
 use crate::error::{Describe, Result};
+use crate::folder;
 use crate::git::Git;
+use crate::git_config;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -102,7 +104,7 @@ pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Result<Vec<S
 
 /// If so, one listing of the drivers to switch off serves them all, which halves the processes.
 fn worktrees_share_config(checkout: &Checkout) -> bool {
-    std::fs::read(checkout.common_dir.join("config")).is_ok_and(|config| {
+    folder::read_file(&checkout.common_dir.join("config"), git_config::MAX_BYTES).is_ok_and(|config| {
         let config = String::from_utf8_lossy(&config).to_lowercase();
         !config.contains("include") && !config.contains("worktreeconfig")
     })

@@ -8,6 +8,7 @@ mod config;
 mod dev;
 mod docs;
 mod environment;
+mod git_files;
 mod hook_install;
 mod long_sessions;
 mod remote;

@@ -1,7 +1,5 @@
 //! Claude Code's command lines.
 
-use std::fs;
-
 use serde_json::Value;
 
 use super::settings;
@@ -9,7 +7,10 @@ use crate::agent::arguments::{Argument, Syntax, words, words_of};
 use crate::agent::guardrails;
 use crate::agent::interface::{Commands, Place, Request};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::folder;
 use crate::sandbox::SandboxFile;
+
+const MAX_ARGUMENT_FILE_BYTES: u64 = 16 << 20;
 
 const SYNTAX: Syntax = Syntax {
     switches: "--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --background --bare \
@@ -95,5 +96,6 @@ fn content(request: &Request, argument: Argument, is_file: bool) -> Result<Strin
     {
         return Err(std::io::Error::other("it leads out of the workspace")).cannot("read", &path);
     }
-    fs::read_to_string(real).cannot("read", &path)
+    let content = folder::read_file(&real, MAX_ARGUMENT_FILE_BYTES).cannot("read", &path)?;
+    String::from_utf8(content).cannot("read", &path)
 }

@@ -3,7 +3,6 @@
 mod cache;
 mod https;
 mod org;
-mod process;
 mod repository;
 mod source;
 mod team;

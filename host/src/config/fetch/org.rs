@@ -10,10 +10,10 @@ use url::Url;
 
 use super::cache::{Cache, Fetchable, Meta, Refresh};
 use super::https::{Download, Request, read_limited, timeout};
-use super::process::output_within;
 use crate::config::Warn;
 use crate::config::format::{Auth, MAX_FILE_BYTES, OrgFile, OrgSource, shown_url};
 use crate::error::{Describe, Error, Kind, Result};
+use crate::program::output_within;
 use crate::store::Paths;
 use crate::workspace::is_within_reach;
 

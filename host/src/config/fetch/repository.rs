@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::process::output_within;
 use crate::config::format::shown_url;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::git::Git;
+use crate::program::output_within;
 
 /// One commit of a remote, in a repository that goes away with this value.
 pub struct Snapshot {

@@ -76,6 +76,25 @@ pub fn is_gone(error: &io::Error) -> bool {
     matches!(errno, Some(Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP | Errno::ENXIO | Errno::EINVAL | Errno::ESTALE))
 }
 
+/// The content of a regular file of at most `limit` bytes. No part of its path may be a symlink, so a
+/// caller that accepts links resolves them first, and checks where they lead.
+pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::EINVAL)?;
+    Folder::open(parent)?.read(name.as_ref(), limit).map_err(|error| {
+        if error.kind() == ErrorKind::FileTooLarge {
+            io::Error::new(error.kind(), format!("it is larger than {}", size_in_words(limit)))
+        } else if error.kind() == ErrorKind::InvalidInput {
+            io::Error::new(error.kind(), "it is not a regular file")
+        } else {
+            error
+        }
+    })
+}
+
+fn size_in_words(bytes: u64) -> String {
+    if bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
+}
+
 #[derive(Debug)]
 pub struct Folder {
     handle: File,
