@@ -5,7 +5,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::error::Result;
 use crate::folder;
@@ -103,4 +103,32 @@ fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
 pub fn read_line_file(file: &Path) -> Option<Vec<u8>> {
     let content = folder::read_file(&file.canonicalize().ok()?, LONGEST_LINK).ok()?;
     Some(content.trim_ascii_end().to_owned())
+}
+
+/// Whether git could take a directory with these entries for a repository, or for part of one.
+pub fn is_git_dir(name: &OsStr, has: impl Fn(&str) -> bool) -> bool {
+    name.eq_ignore_ascii_case(".git")
+        || (has("objects") && has("refs") && (has("HEAD") || has("worktrees")))
+        || (has("commondir") && has("HEAD"))
+}
+
+/// Where the `.git` file of `checkout` points.
+pub fn gitfile_target(checkout: &Path, content: &[u8]) -> Option<PathBuf> {
+    Some(resolve(checkout, content.strip_prefix(b"gitdir: ")?))
+}
+
+/// A path that git wrote in a file, made absolute without looking at the disk.
+pub fn resolve(base: &Path, written: &[u8]) -> PathBuf {
+    normalized(&base.join(OsStr::from_bytes(written.trim_ascii_end())))
+}
+
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use crate::audit::Releases;
+use crate::quarantine::{Quarantine};
 use crate::config::exceptions::Store;
 use crate::config::{Provider, setup, trust, workspace_hosts};
 use crate::error::{Error, Kind, Result};
@@ -17,6 +17,7 @@ use crate::sandbox::{self, Engine};
 use crate::session::History;
 use crate::settings;
 use crate::store::{self, Paths};
+use crate::supervisor::Releases;
 use crate::{checkpoint, output};
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -34,7 +35,7 @@ pub enum Target {
 
 /// Stops at the first target that cannot be removed.
 pub fn remove(paths: &Paths, targets: &[Target]) -> Result<()> {
-    if checkpoint::Quarantine::new(paths).has_running_session()? {
+    if Quarantine::new(paths).has_running_session()? {
         return Err(Error::new(Kind::General, "cannot reset while a session is running")
             .hint("end it first; `scc stop --all` stops every sandbox"));
     }

@@ -49,7 +49,7 @@ impl Trail {
         self.record(event.about(host).with("port", port).with("method", method).with("layer", "proxy"));
     }
 
-    pub(super) fn gate_missing(&self, reason: &str) {
+    pub fn gate_missing(&self, reason: &str) {
         self.record(Event::new("gate.unavailable", Severity::Warning, reason));
     }
 

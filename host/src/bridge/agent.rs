@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 
 use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT, Session};
-use crate::audit::{Services, Trail};
+use crate::audit::Trail;
 use crate::config::DevActionKind;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output::Report;
 use crate::sandbox::{SandboxFile, block_on};
+use crate::supervisor::Services;
 
 /// Both tails, escaped and in two forms, have to fit in one message of the channel.
 const LARGEST_OUTPUT_LIMIT: usize = 32 << 10;

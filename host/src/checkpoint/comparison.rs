@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::format::read_file;
-use super::layout::normalized;
 use super::objects::Reader;
 use super::plan::{Plan, Selection, UNREADABLE};
 use super::record::Checkpoint;
 use super::scan::Progress;
 use super::snapshot::{Entry, Snapshot};
 use super::timeline::{Request, Timeline, Turn, WorkedIn, absolute, current_directory};
+use crate::checkout::normalized;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::Paths;
 

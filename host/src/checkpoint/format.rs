@@ -11,8 +11,8 @@ use std::os::unix::ffi::OsStrExt;
 use serde::{Deserialize, Serialize};
 
 use super::objects::{Effort, Kind, Oid, Reader, Writer, corrupt};
-use super::raw::Raw;
 use super::snapshot::{Content, Directory, Node, Skip};
+use crate::store::Raw;
 
 const RESERVED: &str = ".scc~";
 /// Before a name that git forbids, or that itself starts with the reserved prefix.

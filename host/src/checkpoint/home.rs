@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
 use super::objects::Objects;
-use super::quarantine::Quarantine;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::quarantine::Quarantine;
 use crate::store::{self, Paths, Stored};
 
 const DIRECTORY: &str = "checkpoints";

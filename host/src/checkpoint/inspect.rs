@@ -8,11 +8,11 @@ use super::changes::{Changes, Direction, Unkept};
 use super::comparison::{Comparison, IsSameConfig};
 use super::limits::Limits;
 use super::plan::Selection;
-use super::quarantine::Quarantined;
 use super::record::Checkpoint;
 use super::snapshot::Node;
 use super::timeline::Timeline;
 use crate::error::Result;
+use crate::quarantine::Quarantined;
 
 #[derive(Debug, Serialize)]
 pub struct Listed {

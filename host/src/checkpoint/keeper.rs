@@ -15,7 +15,6 @@ use super::comparison::{Comparison, IsSameConfig};
 use super::history::{Ending, SessionMark};
 use super::limits::Limits;
 use super::plan::Selection;
-use super::quarantine::{Quarantined, Watchman};
 use super::record::Reason;
 use super::retention;
 use super::scan::Progress;
@@ -25,6 +24,7 @@ use super::timeline::{Request, Timeline};
 use super::watch::{Duty, Interest, Reporter, Watch};
 use crate::error::{Error, Kind, Result};
 use crate::output;
+use crate::quarantine::{Quarantined, Watchman};
 
 /// What the launch must act on while the agent runs.
 #[derive(Debug)]

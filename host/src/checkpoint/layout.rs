@@ -1,13 +1,10 @@
 //! The directories that a sandbox can write for one workspace, and how to tell git's among them.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::checkout::Checkout;
-use crate::folder::Folder;
+use crate::checkout::{Checkout, normalized};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
@@ -73,44 +70,4 @@ impl Layout {
         let relative = path.strip_prefix(&self.workspace).unwrap_or(path);
         if relative.as_os_str().is_empty() { ".".into() } else { relative.to_string_lossy().into_owned() }
     }
-}
-
-/// Whether git could take a directory with these entries for a repository, or for part of one.
-pub fn is_git_dir(name: &OsStr, has: impl Fn(&str) -> bool) -> bool {
-    name.eq_ignore_ascii_case(".git")
-        || (has("objects") && has("refs") && (has("HEAD") || has("worktrees")))
-        || (has("commondir") && has("HEAD"))
-}
-
-/// Where the `.git` file of `checkout` points.
-pub fn gitfile_target(checkout: &Path, content: &[u8]) -> Option<PathBuf> {
-    Some(resolve(checkout, content.strip_prefix(b"gitdir: ")?))
-}
-
-/// A path that git wrote in a file, made absolute without looking at the disk.
-pub fn resolve(base: &Path, written: &[u8]) -> PathBuf {
-    normalized(&base.join(OsStr::from_bytes(written.trim_ascii_end())))
-}
-
-pub fn normalized(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(normal.pop()),
-            other => normal.push(other),
-        }
-    }
-    normal
-}
-
-pub fn is_under(path: &Path, roots: &[PathBuf]) -> bool {
-    roots.iter().any(|root| path.starts_with(root))
-}
-
-/// Opens a directory through whichever root holds it.
-pub fn open_under(roots: &[PathBuf], directory: &Path) -> std::io::Result<Folder> {
-    let split = |root: &'_ PathBuf| Some((root.clone(), directory.strip_prefix(root).ok()?));
-    let (root, relative) = roots.iter().find_map(split).ok_or(nix::errno::Errno::ENOENT)?;
-    let root = Folder::open(&root)?;
-    if relative.as_os_str().is_empty() { Ok(root) } else { root.descend(relative) }
 }

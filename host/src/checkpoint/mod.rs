@@ -20,8 +20,6 @@ mod limits;
 mod objects;
 mod patch;
 mod plan;
-mod quarantine;
-mod raw;
 mod record;
 mod retention;
 mod scan;
@@ -32,7 +30,6 @@ mod target;
 mod timeline;
 mod undo;
 mod watch;
-mod workers;
 
 use std::path::Path;
 
@@ -44,7 +41,6 @@ pub use inspect::Listed;
 pub use keeper::Notice;
 pub use limits::Limits;
 pub use plan::Selection;
-pub use quarantine::{Quarantine, Quarantined, Whereabouts};
 pub use record::{Checkpoint, Reason};
 pub use retention::{Pruned, prune};
 pub use session::{Protection, hooks_directory};

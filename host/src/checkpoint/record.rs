@@ -11,9 +11,9 @@ use super::format::read_directory;
 use super::layout::Layout;
 use super::limits::Limits;
 use super::objects::{Effort, Kind as ObjectKind, Oid, Reader, Writer, corrupt};
-use super::quarantine::Trusted;
 use super::snapshot::Snapshot;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::quarantine::Trusted;
 use crate::store;
 
 const VERSION: u32 = 1;

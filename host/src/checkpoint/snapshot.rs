@@ -10,8 +10,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Layout, is_git_dir};
+use super::layout::Layout;
 use super::objects::Oid;
+use crate::checkout::is_git_dir;
 use crate::folder::Stamp;
 
 /// The names of a layout's roots in a snapshot's top directory, in order.

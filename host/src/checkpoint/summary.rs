@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::changes::{Changes, Direction, listing};
-use super::layout::{Layout, is_under};
+use super::layout::Layout;
 use super::plan::Plan;
-use super::quarantine::Quarantined;
+use crate::folder::is_under;
 use crate::output::{self, one_line};
+use crate::quarantine::Quarantined;
 
 const FILES_SHOWN: usize = 10;
 

@@ -9,15 +9,16 @@ use jiff::Timestamp;
 
 use super::history::History;
 use super::home::{Home, key_of};
-use super::layout::{Layout, normalized};
+use super::layout::Layout;
 use super::limits::Limits;
 use super::objects::{Objects, Oid, Writer};
-use super::quarantine::Quarantine;
 use super::record::{About, Checkpoint, Reason};
 use super::scan::{Progress, Scan, Search};
 use super::snapshot::{Directory, Snapshot};
 use super::{cache, format};
+use crate::checkout::normalized;
 use crate::error::{Describe, Error, Kind, Result};
+use crate::quarantine::Quarantine;
 use crate::store::{self, Lock, Paths};
 use crate::workspace::resolved;
 

@@ -5,11 +5,12 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::Context;
-use crate::audit::{AuditLog, Releases, find_refusal};
+use crate::audit::AuditLog;
 use crate::config::LoadOptions;
 use crate::error::{Error, Kind, Result};
 use crate::output::{Report, one_line};
 use crate::settings;
+use crate::supervisor::{Releases, find_refusal};
 
 /// Let one refused command run once, when the agent tries it again
 #[derive(Args)]

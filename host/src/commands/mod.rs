@@ -49,11 +49,11 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::checkpoint::Quarantine;
 use crate::config::Provider;
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::output::{Format, Prompter, Report};
+use crate::quarantine::Quarantine;
 use crate::sandbox::Janitor;
 use crate::store::Paths;
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use scc_protocol::session::missing_tool;
 
-use crate::audit::Services;
 use crate::config::format::PROJECT_FILE;
 use crate::project::KnownTool;
 use crate::sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
+use crate::supervisor::Services;
 
 const BASH_FILE: &str = "bash-env.sh";
 const MAX_LISTED: usize = 8;

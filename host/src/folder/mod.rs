@@ -3,6 +3,8 @@
 //! Every step is one name relative to an open descriptor, so no symlink is followed, whenever it
 //! was planted. Nothing here blocks on a FIFO, and taking away permissions hides nothing.
 
+mod workers;
+
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read};
@@ -17,6 +19,8 @@ use nix::fcntl::{self, AT_FDCWD, AtFlags, OFlag};
 use nix::sys::stat::{self, FchmodatFlags, FileStat, Mode, SFlag};
 use nix::unistd::{self, UnlinkatFlags};
 use serde::{Deserialize, Serialize};
+
+pub use workers::on_workers;
 
 const PERMISSIONS: u32 = 0o7777;
 const OWNER_READS: u32 = 0o400;
@@ -302,4 +306,16 @@ fn open_by_force(parent: BorrowedFd<'_>, name: &OsStr, flags: OFlag, needed: u32
         }
         result => Ok((result?, None)),
     }
+}
+
+pub fn is_under(path: &Path, roots: &[PathBuf]) -> bool {
+    roots.iter().any(|root| path.starts_with(root))
+}
+
+/// Opens a directory through whichever root holds it.
+pub fn open_under(roots: &[PathBuf], directory: &Path) -> io::Result<Folder> {
+    let split = |root: &'_ PathBuf| Some((root.clone(), directory.strip_prefix(root).ok()?));
+    let (root, relative) = roots.iter().find_map(split).ok_or(Errno::ENOENT)?;
+    let root = Folder::open(&root)?;
+    if relative.as_os_str().is_empty() { Ok(root) } else { root.descend(relative) }
 }

@@ -7,13 +7,14 @@ use scc_protocol::event::redact;
 use scc_protocol::session::handoff::{Draft, Filed, MAX_SUMMARY_BYTES, SERVICE};
 
 use super::archive::{Archive, Handoff};
-use crate::audit::{Event, Services, Severity, Trail};
+use crate::audit::{Event, Severity, Trail};
 use crate::checkout::Checkout;
 use crate::checkpoint::{self, Limits};
 use crate::config::Provider;
 use crate::error::{Error, Kind, Result};
 use crate::output::{one_line, printable};
 use crate::store::Paths;
+use crate::supervisor::Services;
 
 const HOW_TO_CONTINUE: &str = include_str!("../../../hooks/handoff/continue.md");
 const LONGEST_ID: usize = 64;

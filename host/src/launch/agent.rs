@@ -10,7 +10,7 @@ use scc_protocol::session::{handoff, status_line};
 use super::login_feed::login_in_use;
 use super::prepare::Mode;
 use crate::agent::{self, Agent, Commands, LOGIN_VARIABLE, Place, Request, Variables};
-use crate::audit::{Services, Trail};
+use crate::audit::Trail;
 use crate::config::{EffectiveConfig, LoadOptions, Provider};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::handoff::Author;
@@ -19,6 +19,7 @@ use crate::sandbox::{Mount, PlanDraft};
 use crate::session::{History, Launched};
 use crate::settings;
 use crate::store::Paths;
+use crate::supervisor::Services;
 use crate::workspace::Workspace;
 use crate::{marketplace, output};
 

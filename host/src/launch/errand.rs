@@ -5,7 +5,7 @@ use scc_protocol::policy::{NetworkMode, Policy};
 use super::interrupts::Interrupts;
 use super::supervised::{ready_engine, start, stop};
 use crate::agent::{self, Profile, Variables};
-use crate::audit::{AuditLog, Services, Trail};
+use crate::audit::{AuditLog, Trail};
 use crate::config::format::Version;
 use crate::config::{EffectiveConfig, Provider, SandboxLimits};
 use crate::error::{Describe, Error, Kind, Result};
@@ -14,6 +14,7 @@ use crate::sandbox::{
     self, Container, Execution, HOME, Janitor, LaunchPlan, Limits, Mount, PlanDraft, Sandbox, Streams, User,
 };
 use crate::store::Paths;
+use crate::supervisor::Services;
 use crate::workspace::Workspace;
 use crate::{environment, output};
 

@@ -7,12 +7,13 @@ use scc_protocol::session::relay::{self, BUFFER_SIZE, Invitation};
 use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::runtime::Handle;
 
-use crate::audit::{Services, Trail};
+use crate::audit::Trail;
 use crate::bridge::{AgentBridge, Bridge};
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::{Describe, Result};
 use crate::sandbox::{Container, PlanDraft, Process, SandboxFile, guard_binary};
 use crate::store::Paths;
+use crate::supervisor::Services;
 use crate::{git_config, remote, worktree};
 
 /// Gives git in the sandbox the repository and the settings that it needs.

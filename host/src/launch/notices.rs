@@ -5,9 +5,9 @@ use scc_protocol::session::handoff;
 use scc_protocol::session::notices::SERVICE;
 
 use super::silent_hooks::HookWatch;
-use crate::audit::Services;
 use crate::output;
 use crate::sandbox::Streams;
+use crate::supervisor::Services;
 
 /// Whether an agent will draw on the terminal. One that is known to answer a single prompt only prints.
 pub(super) fn takes_screen(streams: Streams, handoff: Option<&handoff::Plan>) -> bool {

@@ -12,13 +12,14 @@ use super::prepare::Launch;
 use super::protection::Processes;
 use super::session::{Opening, Outcome, Session, Venue, is_normal};
 use super::{notices, supervised};
-use crate::audit::{Supervisor, Trail, describe_memory_kills};
+use crate::audit::Trail;
 use crate::environment::missing_tools::MissingTools;
 use crate::environment::setup::Setup;
 use crate::environment::{MountPoints, Ports};
 use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::sandbox::{self, Engine, Execution, FittedPlan, Janitor, Sandbox, Streams, guard_binary};
+use crate::supervisor::{Supervisor, describe_memory_kills};
 
 const KILLED: u8 = 128 + Signal::SIGKILL as u8;
 

@@ -13,12 +13,13 @@ use super::notices;
 use super::protection::{Checkpoints, Processes};
 use super::silent_hooks::HookWatch;
 use super::timeout;
-use crate::audit::{self, AuditLog, Event, Releases, Services, Severity, Supervisor, Trail};
+use crate::audit::{self, AuditLog, Event, Severity, Trail};
 use crate::checkpoint;
 use crate::config::{EffectiveConfig, Provider};
 use crate::error::Result;
 use crate::output::{self, Hold};
 use crate::store::Paths;
+use crate::supervisor::{Releases, Services, Supervisor};
 use crate::workspace::Workspace;
 
 /// How long a command gets to end once it has been asked to.

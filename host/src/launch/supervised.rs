@@ -5,9 +5,10 @@ use std::time::Duration;
 use scc_protocol::channel::{MAX_MISSED_PULSES, PULSE};
 
 use super::interrupts::Interrupts;
-use crate::audit::{Services, Supervisor, Trail};
+use crate::audit::Trail;
 use crate::error::Result;
 use crate::sandbox::{Container, Denial, Engine, FittedPlan, LaunchPlan, Process, Sandbox, SandboxFile};
+use crate::supervisor::{Services, Supervisor};
 
 /// Connects to the engine, fits the plan to it, and builds what images it lacks.
 pub(super) async fn ready_engine<'a>(

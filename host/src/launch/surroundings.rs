@@ -7,11 +7,12 @@ use scc_protocol::policy::NetworkPolicy;
 use tokio::time::timeout;
 
 use super::prepare::Launch;
-use crate::audit::{Event, Severity, Supervisor, Trail};
+use crate::audit::{Event, Severity, Trail};
 use crate::error::Result;
 use crate::network::Updates;
 use crate::output;
 use crate::sandbox::Sandbox;
+use crate::supervisor::Supervisor;
 
 /// How long a command that has ended waits for the check of the git hooks.
 const HOOK_CHECK_TIMEOUT: Duration = Duration::from_secs(3);

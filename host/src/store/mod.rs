@@ -2,6 +2,7 @@
 
 mod files;
 mod paths;
+mod raw;
 mod versioned;
 
 use sha2::{Digest, Sha256};
@@ -10,6 +11,7 @@ pub use files::{
     Lock, create_private_dir, read_if_present, remove_directory_if_present, remove_if_present, write_atomically,
 };
 pub use paths::Paths;
+pub use raw::Raw;
 pub use versioned::{IfCorrupt, Stored, load, save, update};
 
 /// SHA-256, in hex.

@@ -10,9 +10,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::ref_files::{branch_of, is_object_name, lines, message, packed_refs, reflog_entries, visited};
+use crate::checkout::resolve;
 use crate::checkpoint::format::read_file;
 use crate::checkpoint::git_index;
-use crate::checkpoint::layout::resolve;
 use crate::checkpoint::objects::Reader;
 use crate::checkpoint::snapshot::{Change, Node, Snapshot};
 use crate::checkpoint::timeline::WorkedIn;

@@ -14,13 +14,13 @@ use rayon::prelude::*;
 use scc_protocol::generated::{EDITED_DEPENDENCIES, is_generated_directory};
 
 use super::format::{write_content, write_directory};
-use super::layout::{Layout, is_git_dir};
+use super::layout::Layout;
 use super::limits::Limits;
 use super::objects::{Effort, Kind, Writer};
 use super::snapshot::{Directory, Node, ROOT_NAMES, Seen, Skip, Snapshot};
-use super::workers::on_workers;
+use crate::checkout::is_git_dir;
 use crate::error::{Describe, Result};
-use crate::folder::{Folder, Shape, Stamp, Status, is_gone};
+use crate::folder::{Folder, Shape, Stamp, Status, is_gone, on_workers};
 use place::Place;
 
 /// Each level holds a descriptor and some stack.

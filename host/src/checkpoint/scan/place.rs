@@ -9,9 +9,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::checkout::gitfile_target;
 use crate::checkpoint::git_index;
-use crate::checkpoint::layout::{gitfile_target, open_under};
-use crate::folder::Folder;
+use crate::folder::{Folder, open_under};
 
 const GITFILE_LIMIT: u64 = 16 << 10;
 const IGNORE_FILE_LIMIT: u64 = 1 << 20;

@@ -6,12 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::checkpoint::format::copy_content;
-use crate::checkpoint::layout::open_under;
 use crate::checkpoint::objects::Reader;
 use crate::checkpoint::plan::Plan;
 use crate::checkpoint::snapshot::{Change, Entry, Node, Skip, Snapshot};
 use crate::error::{Describe, Result};
-use crate::folder::{Folder, Shape};
+use crate::folder::{Folder, Shape, open_under};
 
 /// `saved` is the checkpoint that was just taken: nothing that differs from it is overwritten.
 /// Returns where things that were in the way, but not saved, have been moved.

@@ -10,6 +10,7 @@ use super::scan::Progress;
 use super::timeline::{Request, Timeline};
 use crate::error::{Error, Kind, Result};
 use crate::output;
+use crate::quarantine::Quarantined;
 
 #[derive(Debug)]
 pub struct Undone {
@@ -64,7 +65,7 @@ impl Timeline {
         comparison.worked_in = self.worked_in_since(&target)?;
         let plan = comparison.plan(only)?;
 
-        let mut tell = |change: super::Quarantined| output::warn(change.to_string());
+        let mut tell = |change: Quarantined| output::warn(change.to_string());
         let mut watchman = None;
         if let Some(trusted) = about.trusted.filter(|_| !plan.is_empty()) {
             let enrolled = watchman.insert(self.quarantine.enrol(trusted.roots.clone(), &mut tell)?);

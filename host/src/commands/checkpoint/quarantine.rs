@@ -2,9 +2,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Place, local_time};
-use crate::checkpoint::{Quarantine, Quarantined, Whereabouts};
 use crate::error::Result;
 use crate::output::{self, Report, table};
+use crate::quarantine::{Quarantine, Quarantined, Whereabouts};
 
 /// List the changes to git's metadata that were taken out, or put one back
 #[derive(Args)]

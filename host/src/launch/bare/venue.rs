@@ -19,7 +19,7 @@ use super::kit::Kit;
 use super::plan::BarePlan;
 use super::write_protection::WriteProtection;
 use crate::agent::{self, Variables};
-use crate::audit::{Supervisor, Trail};
+use crate::audit::Trail;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::launch::agent::attended;
 use crate::launch::notices;
@@ -27,6 +27,7 @@ use crate::launch::protection::Processes;
 use crate::launch::session::{Opening, Venue};
 use crate::sandbox::Streams;
 use crate::store::{Paths, create_private_dir};
+use crate::supervisor::Supervisor;
 
 const FAILURE: &str = "cannot start the guard's supervisor";
 

@@ -1,9 +1,9 @@
 //! Each route from git's metadata to the host, shown to run a marker script unless it is swept.
 
-use scc::checkpoint::Whereabouts;
-
 use super::*;
 use crate::support::eventually;
+
+use scc::quarantine::Whereabouts;
 
 /// `$MARK` is a script that leaves the marker. `evil DIR` makes a git directory that runs it.
 const TOOLS: &str = r#"

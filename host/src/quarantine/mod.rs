@@ -17,12 +17,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::layout::{is_under, open_under};
-use super::raw::Raw;
 use crate::error::{Describe, Error, Kind, Result};
-use crate::folder::is_gone;
+use crate::folder::{is_gone, is_under, open_under};
 use crate::output;
-use crate::store::{self, Lock, Paths};
+use crate::store::{self, Lock, Paths, Raw};
 use held::Held;
 pub use held::{Quarantined, Whereabouts};
 pub use ledger::Trusted;
@@ -76,7 +74,7 @@ impl Quarantine {
     }
 
     /// Starts guarding the roots. Call it before any agent can write them.
-    pub(super) fn enrol(&self, roots: Vec<PathBuf>, witness: Witness<'_>) -> Result<Watchman> {
+    pub fn enrol(&self, roots: Vec<PathBuf>, witness: Witness<'_>) -> Result<Watchman> {
         let token = format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond());
         let presence = Lock::exclusive(&self.presence_file(&token))?;
         let sites = sites::find_all(&roots)?;
@@ -90,7 +88,7 @@ impl Quarantine {
         Ok(Watchman { quarantine: self.clone(), enrolment, sites, trusted, _presence: presence })
     }
 
-    pub(super) fn trusted_under(&self, roots: &[PathBuf]) -> Result<Option<Trusted>> {
+    pub fn trusted_under(&self, roots: &[PathBuf]) -> Result<Option<Trusted>> {
         Ok(self.read()?.trusted_under(roots))
     }
 
@@ -106,11 +104,11 @@ impl Quarantine {
         Ok(!self.running()?.is_empty())
     }
 
-    pub(super) fn running_tokens(&self) -> Result<BTreeSet<String>> {
+    pub fn running_tokens(&self) -> Result<BTreeSet<String>> {
         Ok(self.running()?.into_iter().map(|enrolment| enrolment.token).collect())
     }
 
-    pub(super) fn running_workspaces(&self) -> Result<Vec<PathBuf>> {
+    pub fn running_workspaces(&self) -> Result<Vec<PathBuf>> {
         Ok(self.running()?.into_iter().filter_map(|enrolment| enrolment.roots.into_iter().next()).collect())
     }
 
@@ -145,7 +143,7 @@ impl Quarantine {
         Ok(change)
     }
 
-    pub(super) fn forget_older_than(&self, age: SignedDuration) -> Result<()> {
+    pub fn forget_older_than(&self, age: SignedDuration) -> Result<()> {
         let all = self.all_held()?;
         let mut expired = all.iter().filter(|(_, held)| Timestamp::now().duration_since(held.time) > age);
         expired.try_for_each(|(id, _)| store::remove_if_present(&self.held_file(id)))
@@ -290,7 +288,7 @@ fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -
 
 /// An enrolment, for as long as its holder lives.
 #[derive(Debug)]
-pub(super) struct Watchman {
+pub struct Watchman {
     quarantine: Quarantine,
     enrolment: Enrolment,
     sites: BTreeSet<Site>,

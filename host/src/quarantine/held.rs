@@ -8,11 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::sites::{Content, Role, Survey};
-use crate::checkpoint::raw::Raw;
 use crate::error::Result;
 use crate::git_config::{ConfigFile, Key};
 use crate::output::one_line;
-use crate::store::Stored;
+use crate::store::{Raw, Stored};
 
 const KEYS_SHOWN: usize = 8;
 

@@ -12,9 +12,8 @@ use scc_protocol::channel::{ALLOW_ONCE, Refusal, Release};
 use scc_protocol::event::{Event, Severity};
 use serde::{Deserialize, Serialize};
 
-use super::log::{AuditLog, Entry};
-use super::reader::{Filter, Reader};
-use super::supervisor::Services;
+use super::channel::Services;
+use crate::audit::{AuditLog, Entry, Filter, Reader};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Paths, Stored};
 

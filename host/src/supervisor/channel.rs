@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::memory_kills;
-use super::trail::Trail;
+use crate::audit::Trail;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::output;
 

@@ -9,11 +9,10 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::layout::{is_git_dir, open_under};
-use crate::checkpoint::raw::Raw;
-use crate::checkpoint::workers::on_workers;
+use crate::checkout::is_git_dir;
 use crate::error::{Describe, Result};
-use crate::folder::{Folder, Shape, is_gone};
+use crate::folder::{Folder, Shape, is_gone, on_workers, open_under};
+use crate::store::Raw;
 
 const LARGEST_READ: u64 = 1 << 20;
 

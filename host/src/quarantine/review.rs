@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::harmless::is_harmless;
 use super::sites::{Content, Role};
-use crate::checkpoint::layout::{gitfile_target, is_under, resolve};
-use crate::checkpoint::raw::Raw;
+use crate::checkout::{gitfile_target, resolve};
+use crate::folder::is_under;
 use crate::git_config::{ConfigFile, Key};
+use crate::store::Raw;
 
 pub struct Review<'a> {
     pub path: &'a Path,

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::sites::{Content, Role, Site, Survey};
-use crate::checkpoint::layout::{is_under, resolve};
-use crate::checkpoint::raw::Raw;
+use crate::checkout::resolve;
 use crate::error::Result;
+use crate::folder::is_under;
 use crate::git_config::{ConfigFile, split_key};
-use crate::store::Stored;
+use crate::store::{Raw, Stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
