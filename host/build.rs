@@ -1,5 +1,11 @@
 //! Builds the static `scc-guard` that `scc` embeds, or takes the one that `SCC_GUARD_BINARY` names.
 
+#![expect(
+    clippy::disallowed_methods,
+    clippy::disallowed_macros,
+    reason = "a build script runs cargo, and answers on stdout"
+)]
+
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -27,6 +27,7 @@ pub fn search_path() -> Vec<PathBuf> {
 }
 
 /// A program that is found by [`search_path`], as are those that it starts.
+#[expect(clippy::disallowed_methods, reason = "this is the gateway for programs")]
 pub fn command(name: &str) -> Command {
     output::debug(format_args!("running {name} on the host"));
     let mut command = Command::new(name);

@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use crate::quarantine::{Quarantine};
 use crate::config::exceptions::Store;
 use crate::config::{Provider, setup, trust, workspace_hosts};
 use crate::error::{Error, Kind, Result};
 use crate::login::Login;
+use crate::quarantine::Quarantine;
 use crate::sandbox::{self, Engine};
 use crate::session::History;
 use crate::settings;

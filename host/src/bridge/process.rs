@@ -94,6 +94,7 @@ pub async fn execute(
     Execution { ending, duration: started.elapsed(), stdout, stderr }
 }
 
+#[expect(clippy::disallowed_methods, reason = "an approved dev action runs as it would in the developer's shell")]
 fn spawn(argv: &[String], directory: &WorkingDirectory) -> io::Result<(Child, Watchdog)> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut watchdog = Watchdog::spawn()?;

@@ -14,6 +14,7 @@ pub struct Watchdog(PipeWriter);
 
 impl Watchdog {
     /// It has a group of its own, so a signal to `scc`'s whole group spares it.
+    #[expect(clippy::disallowed_methods, reason = "the program is named by its absolute path")]
     pub fn spawn() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let mut shell = Command::new("/bin/sh");

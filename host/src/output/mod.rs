@@ -1,5 +1,7 @@
 //! Everything a user sees. Stdout carries the answer; notes, progress and prompts go to stderr.
 
+#![expect(clippy::disallowed_methods, reason = "this is the gateway for printing")]
+
 mod debug;
 mod hold;
 mod prompt;

@@ -28,6 +28,7 @@ impl Janitor {
     /// The hidden subcommand that runs [`serve`].
     pub const SUBCOMMAND: &str = "janitor";
 
+    #[expect(clippy::disallowed_methods, reason = "the program is scc itself, by its own path")]
     pub fn spawn(engine: &Engine) -> Result<Self> {
         const FAILURE: &str = "cannot start the process that cleans up";
         let mut scc = Command::new(std::env::current_exe().describe(FAILURE)?);

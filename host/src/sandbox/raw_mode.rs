@@ -1,5 +1,7 @@
 //! Puts the user's terminal in raw mode, and back in order however `scc` ends.
 
+#![expect(clippy::disallowed_methods, reason = "it sets and restores the modes of the terminal")]
+
 use std::fs::File;
 use std::io;
 

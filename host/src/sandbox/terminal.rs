@@ -1,5 +1,7 @@
 //! Connects `scc`'s own streams to a command in a sandbox, as if the command were local.
 
+#![expect(clippy::disallowed_methods, reason = "it joins a sandbox's streams to scc's own")]
+
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};

@@ -1,5 +1,7 @@
 //! The Quick Resume list: Enter resumes, `n` starts afresh, Esc goes back and `q` quits.
 
+#![expect(clippy::disallowed_methods, reason = "it draws a picker on the terminal")]
+
 use std::io::{self, Write};
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};

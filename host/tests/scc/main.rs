@@ -1,5 +1,7 @@
 //! Tests that drive the real `scc` binary. One test program keeps linking short.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_macros, reason = "the gateways are for the product")]
+
 mod agents;
 mod audit;
 mod checkpoint;

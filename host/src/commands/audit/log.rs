@@ -76,6 +76,7 @@ fn filter(args: &LogArgs, context: &Context) -> Result<Filter> {
 }
 
 /// Returns when stdout has closed.
+#[expect(clippy::disallowed_methods, reason = "a log that is followed has no end, so it cannot be a `Report`")]
 fn follow(mut entries: Vec<Entry>, mut reader: Reader, format: Format) -> Result<()> {
     loop {
         for entry in &entries {

@@ -29,6 +29,7 @@ pub struct CreateArgs {
     no_start: bool,
 }
 
+#[expect(clippy::disallowed_methods, reason = "it only asks whether stdout is a terminal")]
 pub fn run(args: &CreateArgs, context: &Context) -> Result<Report> {
     let repository = Repository::locate(&context.paths, args.repo.as_deref())?;
     let branch = NewWorktree::named(&repository, &args.name)?.branch;

@@ -16,6 +16,7 @@ pub struct EnterArgs {
     target: TargetArgs,
 }
 
+#[expect(clippy::disallowed_methods, reason = "the developer's own shell keeps their whole `PATH`")]
 pub fn run(args: &EnterArgs, context: &Context) -> Result<Report> {
     if context.format != Format::Text {
         return Err(Error::new(Kind::Usage, "a shell has no JSON form").hint("use `scc worktree switch --json`"));

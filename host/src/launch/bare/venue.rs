@@ -63,6 +63,10 @@ impl<'a> OnHost<'a> {
         })
     }
 
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the guard is named by its absolute path, and the agent needs the whole `PATH` and scc's streams"
+    )]
     fn command(&self, channel: &UnixStream) -> Result<Command> {
         let BarePlan { guard, command: agent, handoff, entry_dir, .. } = self.plan;
         let (agent, environment) = attended(&guard.to_string_lossy(), agent, handoff.as_ref())?;
