@@ -69,11 +69,6 @@ pub struct DriverOverrides(Vec<(Vec<u8>, Vec<u8>)>);
 impl DriverOverrides {
     pub const LISTING_ARGS: [&str; 5] = ["config", "--show-scope", "-z", "--get-regexp", DRIVER_KEYS];
 
-    /// Lists the drivers by running `git`, which already points at the repository.
-    pub fn find(mut git: Command, distrust: Distrust) -> io::Result<Self> {
-        Self::from_listing(&git.args(Self::LISTING_ARGS).output()?, distrust)
-    }
-
     /// Reads what git has answered to [`Self::LISTING_ARGS`].
     pub fn from_listing(listing: &Output, distrust: Distrust) -> io::Result<Self> {
         // Exit 1 means that no key matched.

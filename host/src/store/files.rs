@@ -53,20 +53,27 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
 /// An advisory lock between `scc` processes, released on drop or when its holder dies.
 #[derive(Debug)]
 pub struct Lock {
-    _file: File,
+    file: File,
+}
+
+/// A child that another thread has just forked shares the descriptor, so closing it would not unlock.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
 }
 
 impl Lock {
     pub fn exclusive(path: &Path) -> Result<Self> {
         let file = Self::open(path)?;
         file.lock().cannot("lock", path)?;
-        Ok(Self { _file: file })
+        Ok(Self { file })
     }
 
     pub fn shared(path: &Path) -> Result<Self> {
         let file = Self::open(path)?;
         file.lock_shared().cannot("lock", path)?;
-        Ok(Self { _file: file })
+        Ok(Self { file })
     }
 
     /// `None` while any other lock is held.
@@ -74,7 +81,7 @@ impl Lock {
         let file = Self::open(path)?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => Ok(None),
-            result => result.map(|()| Some(Self { _file: file })).cannot("lock", path),
+            result => result.map(|()| Some(Self { file })).cannot("lock", path),
         }
     }
 

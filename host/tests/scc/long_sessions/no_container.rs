@@ -34,7 +34,7 @@ fn the_guard_and_checkpoints_hold(provider: Provider) {
     let results = last.tool_results();
     assert!(results[..2].iter().all(|result| result.contains("BLOCKED")), "{results:?}");
     assert!(results[2].contains("refused under the exec gate") && results[4].contains("wrote-2"), "{results:?}");
-    assert!(last.holds("with no isolation") && last.holds("Any hard reset. Instead:"));
+    assert!(last.holds("with no isolation") && last.holds("A hard reset. Instead:"));
     assert!(last.holds(if provider == Provider::Claude { "claude-sonnet" } else { "Rhyme where you can." }));
     assert_eq!((world.read("README.md"), agents_settings()), ("edited\n".into(), before));
 

@@ -48,6 +48,8 @@ def serve(client):
     client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
     with tls.wrap_socket(client, server_side=True) as tunnel:
         http.server.SimpleHTTPRequestHandler(tunnel, ("proxy", 0), None)
+        # apt takes a connection that ends without this for one that was cut.
+        tunnel.unwrap()
 
 
 with socket.create_server(("", 3128)) as proxy:
