@@ -49,7 +49,8 @@ impl<'a> Installation<'a> {
     /// Copies `guard`, or else the embedded one, and today's policy, then hooks each agent.
     pub fn install(&self, providers: &[Provider], guard: Option<&Path>) -> Result<Vec<Change>> {
         let all_settings = self.read_settings(providers)?;
-        let (program, policy) = (self.write_guard(guard)?, self.write_policy()?);
+        let program = self.write_guard(guard)?;
+        let policy = self.write_policy()?;
         let command = shell_words::join([&*program.to_string_lossy(), "hook", "--policy", &policy.to_string_lossy()]);
         let hook = json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "onFailure": "block" });
         let group = json!({ "matcher": "*", "hooks": [hook] });

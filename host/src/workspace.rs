@@ -60,7 +60,7 @@ impl Workspace {
             .unwrap_or_else(|| (start.clone(), unmarked));
 
         let current = Path::new(".").canonicalize().ok().filter(|current| current.starts_with(&root));
-        let entry = current.filter(|_| start == root).unwrap_or(start);
+        let entry = if start == root { current.unwrap_or(start) } else { start };
         Ok(Self { root, entry, found_by })
     }
 

@@ -70,7 +70,8 @@ impl CarriedIn {
         skills.retain(|skill| skill.join("SKILL.md").is_file());
         skills.sort();
         for skill in skills {
-            let (count, bytes) = (self.files.len(), self.bytes);
+            let count = self.files.len();
+            let bytes = self.bytes;
             if let Err(reason) = self.add_skill(&skill, &relocated(&skill, source, target)) {
                 self.files.truncate(count);
                 self.bytes = bytes;
@@ -90,7 +91,7 @@ impl CarriedIn {
         let manifest = skill.join("SKILL.md").canonicalize().map_err(|error| error.to_string())?;
         let homes = [
             skill.canonicalize().ok(),
-            manifest.parent().filter(|_| manifest.ends_with("SKILL.md")).map(Path::to_owned),
+            if manifest.ends_with("SKILL.md") { manifest.parent().map(Path::to_owned) } else { None },
         ];
         for file in files_below(skill) {
             match file.canonicalize() {

@@ -11,7 +11,8 @@ const CONDUCT: &str = include_str!("../../../hooks/guardrails.md");
 const MOST_LISTED: usize = 40;
 
 pub fn text(request: &Request) -> String {
-    let (config, policy) = (request.config, request.config.guard_policy());
+    let config = request.config;
+    let policy = request.config.guard_policy();
     let sections = [
         ("This session", surroundings(config, &policy, request.place)),
         ("Refused by policy", rules(&policy, Action::Block)),

@@ -219,7 +219,7 @@ pub struct SignIn {
 
 impl SignIn {
     pub fn command(&self, arguments: &[String]) -> Vec<String> {
-        let defaults = self.default_arguments.iter().filter(|_| arguments.is_empty());
+        let defaults = if arguments.is_empty() { self.default_arguments } else { &[] };
         self.command.iter().chain(defaults).map(|&word| word.to_owned()).chain(arguments.iter().cloned()).collect()
     }
 

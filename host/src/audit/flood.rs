@@ -88,7 +88,8 @@ mod tests {
 
     #[test]
     fn a_flood_is_counted_and_hides_no_other_rule() {
-        let (mut control, now) = (FloodControl::default(), Instant::now());
+        let mut control = FloodControl::default();
+        let now = Instant::now();
         let stored = (0..10_000).filter(|_| control.admit(&refusal("git.reset_hard"), now)).count();
         assert_eq!(stored, 200);
         assert!(control.admit(&refusal("git.force_push"), now));
@@ -101,7 +102,8 @@ mod tests {
 
     #[test]
     fn made_up_rules_do_not_grow_memory() {
-        let (mut control, now) = (FloodControl::default(), Instant::now());
+        let mut control = FloodControl::default();
+        let now = Instant::now();
         let stored = (0..10_000).filter(|number| control.admit(&refusal(&format!("rule.{number}")), now)).count();
         assert_eq!((stored, control.0.len()), (MOST_KINDS + 200, MOST_KINDS + 1));
     }

@@ -105,7 +105,9 @@ impl LogFile {
 
     /// Adds the matches before the position, newest first, until `entries` holds `limit`.
     fn read_back(&self, filter: &Filter, limit: usize, entries: &mut Vec<Entry>) -> Result<()> {
-        let (mut end, mut size, mut malformed) = (self.position, BLOCK, 0);
+        let mut end = self.position;
+        let mut size = BLOCK;
+        let mut malformed = 0;
         while end > 0 && entries.len() < limit {
             let start = end.saturating_sub(size);
             let block = self.bytes(start, end)?;
@@ -125,7 +127,8 @@ impl LogFile {
     /// The matches after the position, which stops short of a line that is still being written.
     fn read_on(&mut self, filter: &Filter) -> Result<Vec<Entry>> {
         let block = self.bytes(self.position, self.file.metadata().cannot("read", &self.path)?.len())?;
-        let (whole, mut malformed) = (block.iter().rposition(is_line_end).map_or(0, |last| last + 1), 0);
+        let whole = block.iter().rposition(is_line_end).map_or(0, |last| last + 1);
+        let mut malformed = 0;
         let entries = selected(block[..whole].split(is_line_end), filter, &mut malformed).collect();
         self.position += whole as u64;
         self.warn_of(malformed);

@@ -77,7 +77,8 @@ impl Writer {
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => break,
             };
-            let (mut batch, mut waiting) = (Vec::new(), Vec::new());
+            let mut batch = Vec::new();
+            let mut waiting = Vec::new();
             for order in first.into_iter().chain(orders.try_iter().take(QUEUE_LENGTH)) {
                 match order {
                     Order::Record(event) => batch.extend(self.admit(event)),

@@ -42,7 +42,8 @@ impl AgentBridge {
     }
 
     pub fn serve(&self, session_id: &str, trail: &Trail, services: &mut Services) {
-        let (this, session) = (self.clone(), Session { id: session_id.to_owned(), trail: trail.clone() });
+        let this = self.clone();
+        let session = Session { id: session_id.to_owned(), trail: trail.clone() };
         services.add(SERVICE, move |request| Ok(printout(&this.run(&session, &request).unwrap_or_else(Report::from))));
     }
 

@@ -73,7 +73,8 @@ pub async fn execute(
     interrupt: impl Future,
 ) -> Execution {
     let started = Instant::now();
-    let (mut stdout, mut stderr) = (Tail::new(output_limit), Tail::new(output_limit));
+    let mut stdout = Tail::new(output_limit);
+    let mut stderr = Tail::new(output_limit);
     let ending = match spawn(&action.argv, directory) {
         Ok((mut child, watchdog)) => {
             let pipes = (child.stdout.take(), child.stderr.take());

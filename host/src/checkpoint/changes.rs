@@ -79,7 +79,8 @@ impl std::fmt::Display for Unkept {
 
 impl Changes {
     pub(super) fn new(plan: &Plan, layout: &Layout, direction: Direction) -> Self {
-        let (mut files, mut git) = (Vec::new(), BTreeSet::new());
+        let mut files = Vec::new();
+        let mut git = BTreeSet::new();
         let common = layout.common_dir();
         git.extend(plan.merged.keys().map(|path| git_part(path, &common, layout)));
         for (index, step) in plan.steps.iter().enumerate() {
@@ -102,7 +103,8 @@ impl Changes {
             let is_directory = !step.involves_file() && matches!(old.or(new), Some(Entry::Directory { .. }));
             files.push(FileChange { path: layout.display(&step.path) + if is_directory { "/" } else { "" }, status });
         }
-        let (not_kept, lost) = (Unkept::list(&plan.left, layout), Unkept::list(&plan.lost, layout));
+        let not_kept = Unkept::list(&plan.left, layout);
+        let lost = Unkept::list(&plan.lost, layout);
         let notes = if direction == Direction::Back { plan.notes.clone() } else { Vec::new() };
         Self { files, git, not_kept, lost, notes }
     }

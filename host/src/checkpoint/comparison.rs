@@ -58,7 +58,8 @@ impl Comparison {
         let configs: Vec<PathBuf> = written.filter(|path| path.ends_with("config")).cloned().collect();
         for path in configs {
             let mut read = |side: &Snapshot| read_file(side.get(&path), &mut self.reader).describe(UNREADABLE);
-            let (now, then) = (read(&self.now)?, read(&self.then)?);
+            let now = read(&self.now)?;
+            let then = read(&self.then)?;
             if let Some((now, then)) = now.as_ref().zip(plan.merged.get(&path).or(then.as_ref()))
                 && (self.is_same)(&self.paths, [now, then])?
             {
@@ -93,7 +94,8 @@ impl Timeline {
     /// Makes paths from the command line absolute. No symlink inside the workspace is resolved,
     /// since the agent may have put one where the path used to lead.
     pub fn select(&self, given: &[PathBuf]) -> Result<Selection> {
-        let (current, workspace) = (current_directory()?, self.workspace());
+        let current = current_directory()?;
+        let workspace = self.workspace();
         let base = if current.starts_with(workspace) { &current } else { workspace };
         let is_workspace = |path: &&Path| absolute(path).is_ok_and(|real| real == workspace);
         let select = |path: &PathBuf| {

@@ -164,7 +164,8 @@ fn read_tree(tree: Oid, reader: &mut Reader) -> io::Result<Vec<TreeEntry>> {
         Some((TreeEntry { kind, name: name.to_vec(), oid: Oid(*oid) }, rest))
     }
     let bytes = reader.get(tree)?;
-    let (mut entries, mut rest) = (Vec::new(), bytes.as_slice());
+    let mut entries = Vec::new();
+    let mut rest = bytes.as_slice();
     while !rest.is_empty() {
         let (entry, after) = next_entry(rest).ok_or_else(|| corrupt(tree))?;
         entries.push(entry);

@@ -52,7 +52,8 @@ impl Marks {
 impl Home {
     /// The home of a workspace, given its canonical root. It is started if there is none.
     pub fn open(paths: &Paths, workspace: &Path) -> Result<Self> {
-        let (recorded, layout) = (Self::find(paths, workspace)?, Layout::discover(workspace));
+        let recorded = Self::find(paths, workspace)?;
+        let layout = Layout::discover(workspace);
         let link_is_broken = layout.outside_repository().is_none() && !layout.git_dir().is_dir();
         let marks = Marks::of(workspace);
         let home = match recorded.clone() {
@@ -61,7 +62,7 @@ impl Home {
             Some(home) => Self { layout, marks, ..home },
             None => {
                 let common = layout.common_dir();
-                let checkout = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+                let checkout = if common.ends_with(".git") { common.parent().unwrap_or(&common) } else { &common };
                 let shared = if checkout == workspace { None } else { Self::find(paths, checkout)? };
                 Self { store_of: shared.map_or_else(|| checkout.to_owned(), |home| home.store_of), layout, marks }
             }
@@ -122,12 +123,13 @@ impl Home {
         };
         let (mut renamed, mut others): (Vec<_>, Vec<_>) = Self::all(paths).flatten().partition(is_renamed);
         others.retain(is_carried_over);
-        renamed.pop().or_else(|| others.pop().filter(|_| others.is_empty()))
+        renamed.pop().or_else(|| if others.len() == 1 { others.pop() } else { None })
     }
 
     /// The state goes last, so that the next run finishes a move that was cut short.
     fn follow(&self, paths: &Paths, to: &Path) -> Result<()> {
-        let (from, objects) = (self.workspace(), self.objects(paths)?);
+        let from = self.workspace();
+        let objects = self.objects(paths)?;
         if Quarantine::new(paths).running_workspaces()?.iter().any(|running| running == from) {
             let message = format!("a sandbox that began in `{}` is running in this directory", from.display());
             return Err(Error::new(Kind::Prerequisite, message).hint("end that session, then try again"));

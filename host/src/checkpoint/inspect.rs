@@ -64,7 +64,9 @@ impl Timeline {
 
     /// Newest first.
     pub fn listing(&self) -> Result<Vec<Listed>> {
-        let (_held, history, mut reader) = (self.objects.hold()?, self.history()?, self.objects.reader());
+        let _held = self.objects.hold()?;
+        let history = self.history()?;
+        let mut reader = self.objects.reader();
         let listed = |checkpoint: Checkpoint| {
             // A damaged checkpoint must not hide the others.
             let can_have_label = checkpoint.reason == super::Reason::Manual;
@@ -76,7 +78,8 @@ impl Timeline {
     }
 
     pub fn details(&self, checkpoint: Checkpoint, is_same: IsSameConfig) -> Result<Details> {
-        let (_held, mut reader) = (self.objects.hold()?, self.objects.reader());
+        let _held = self.objects.hold()?;
+        let mut reader = self.objects.reader();
         let (now, about) = checkpoint.load(&self.layout, &mut reader)?;
         let mut files = 0;
         now.walk(|_, node| files += usize::from(matches!(node, Node::File { .. } | Node::Symlink(_))));
@@ -88,7 +91,8 @@ impl Timeline {
             let plan = Comparison::new(&self.paths, now, then, reader, is_same).real_changes(&Selection::Everything)?;
             changes = Some(Changes::new(&plan, &about.layout, Direction::Forward));
         }
-        let (store, commit) = (self.objects.directory().to_owned(), checkpoint.commit()?.to_string());
+        let store = self.objects.directory().to_owned();
+        let commit = checkpoint.commit()?.to_string();
         Ok(Details { checkpoint, label: about.label, store, commit, files, limits: about.limits, skipped, changes })
     }
 

@@ -72,7 +72,8 @@ impl Herald {
 
     /// Returns whether the job has to be tried again.
     fn outcome(&self, job: Job, outcome: Result<()>) -> bool {
-        let (Heard { tell, failing, .. }, has_failed) = (&mut *self.heard(), outcome.is_err());
+        let Heard { tell, failing, .. } = &mut *self.heard();
+        let has_failed = outcome.is_err();
         match outcome {
             Err(error) => failing.insert(job).then(|| tell(Notice::Failed(error))),
             Ok(()) => (failing.remove(&job) && failing.is_empty()).then(|| tell(Notice::Recovered)),
@@ -110,7 +111,8 @@ impl Keeper {
         let turn = timeline.turn()?;
         let watchman = timeline.quarantine.enrol(timeline.layout.roots(), &mut |change| herald.quarantined(change))?;
         let first = timeline.take(&turn, Reason::Start, None, &Request::new(limits, progress)).and_then(|taken| {
-            let (start, running) = (taken.checkpoint.id, timeline.quarantine.running_tokens()?);
+            let start = taken.checkpoint.id;
+            let running = timeline.quarantine.running_tokens()?;
             timeline.update_history(|history| {
                 let open = history.sessions.iter_mut().filter(|session| session.ending == Ending::Open);
                 for crashed in open.filter(|session| !running.contains(&session.token)) {
@@ -146,7 +148,8 @@ impl Keeper {
 
     pub fn run(mut self, mut watch: Watch) -> Result<Summary> {
         let Self { saver, watchman, .. } = &mut self;
-        let (saver, (ask, requests)) = (&*saver, mpsc::channel());
+        let saver = &*saver;
+        let (ask, requests) = mpsc::channel();
         let witness = &mut |change| saver.herald.quarantined(change);
         thread::scope(|scope| {
             let reporter = watch.reporter();
@@ -183,10 +186,13 @@ impl Keeper {
         let Self { saver: Saver { timeline, limits, herald, newest }, watchman, began, start: (start, then), is_same } =
             self;
         drop(newest);
-        let (token, hooks, turn) = (watchman.token().to_owned(), watchman.hooks_elsewhere(), timeline.turn());
+        let token = watchman.token().to_owned();
+        let hooks = watchman.hooks_elsewhere();
+        let turn = timeline.turn();
         let swept = watchman.finish(&mut |change| herald.quarantined(change));
 
-        let (turn, progress) = (turn?, Progress::default());
+        let turn = turn?;
+        let progress = Progress::default();
         let request = Request { reread_since: Some(began), ..Request::new(limits, &progress) };
         let now = timeline.take(&turn, Reason::Exit, None, &request).map_err(|error| {
             error
@@ -264,7 +270,8 @@ impl Saver {
     }
 
     fn require_room(&self) -> Result<()> {
-        let (size, limit) = (self.timeline.objects.size()?, self.limits.store_size);
+        let size = self.timeline.objects.size()?;
+        let limit = self.limits.store_size;
         if size <= limit {
             return Ok(());
         }

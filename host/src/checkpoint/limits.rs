@@ -21,7 +21,8 @@ impl Limits {
     }
 
     pub fn describe_caps(self) -> String {
-        let (ignored, any) = (HumanBytes(self.ignored_file), HumanBytes(self.any_file()));
+        let ignored = HumanBytes(self.ignored_file);
+        let any = HumanBytes(self.any_file());
         format!("ignored files are kept up to {ignored} (`checkpoints.max_file_mb`), others up to {any}")
     }
 }

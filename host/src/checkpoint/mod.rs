@@ -62,7 +62,8 @@ pub struct Created {
 
 /// Takes a checkpoint now, given the workspace's canonical root.
 pub fn create(paths: &Paths, root: &Path, limits: Limits, label: Option<&str>) -> Result<Created> {
-    let (timeline, progress) = (Timeline::open(paths, root)?, scan::Progress::default());
+    let timeline = Timeline::open(paths, root)?;
+    let progress = scan::Progress::default();
     let taken = timeline.take(&timeline.turn()?, Reason::Manual, label, &timeline::Request::new(limits, &progress))?;
     retention::tidy(&timeline, limits)?;
     let unkept = Unkept::work_in(&taken.snapshot);

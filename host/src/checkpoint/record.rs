@@ -89,7 +89,9 @@ impl Checkpoint {
 
     fn named(reference: PathBuf) -> Option<Self> {
         let mut parts = reference.file_name()?.to_str()?.splitn(3, '-');
-        let (id, time, reason) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?);
+        let id = parts.next()?.parse().ok()?;
+        let time = parts.next()?.parse().ok()?;
+        let reason = parts.next()?;
         let reason = Reason::ALL.into_iter().find(|known| known.name() == reason)?;
         Some(Self { id, time: Timestamp::from_second(time).ok()?, reason, reference })
     }

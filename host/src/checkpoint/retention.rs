@@ -70,7 +70,8 @@ pub fn tidy(timeline: &Timeline, limits: Limits) -> Result<()> {
 }
 
 fn candidates(timeline: &Timeline) -> Result<Vec<Candidate<'_>>> {
-    let (history, now) = (timeline.history()?, Timestamp::now());
+    let history = timeline.history()?;
+    let now = Timestamp::now();
     let running = timeline.quarantine.running_tokens()?;
     let is_running =
         |id| history.sessions.iter().any(|session| session.start == id && running.contains(&session.token));
@@ -79,7 +80,8 @@ fn candidates(timeline: &Timeline) -> Result<Vec<Candidate<'_>>> {
     let is_present = timeline.workspace().exists();
 
     let candidate = |checkpoint: Checkpoint| {
-        let (last_use, is_newest) = (history.last_use(checkpoint.id), Some(checkpoint.id) == newest);
+        let last_use = history.last_use(checkpoint.id);
+        let is_newest = Some(checkpoint.id) == newest;
         let age = now.duration_since(last_use.unwrap_or(checkpoint.time).max(checkpoint.time));
         let is_starting_point = is_newest || last_use.is_some() || checkpoint.reason.is_starting_point();
         let is_needed = (is_newest && is_present) || is_running(checkpoint.id);

@@ -60,10 +60,14 @@ impl Protection {
         if let Some((common, hooks)) = hooks_directory(root).as_deref().and_then(|path| path.parent().zip(Some(path))) {
             Folder::open(common).and_then(|common| common.make_directory("hooks".as_ref())).cannot("create", hooks)?;
         }
-        let (progress, is_paused) = (Arc::new(Progress::default()), Arc::new(AtomicBool::new(false)));
-        let ((signal_ready, ready), (watch, stopper)) = (mpsc::channel(), Watch::new());
-        let (paths, root, counted, paused) =
-            (paths.clone(), root.to_owned(), Arc::clone(&progress), Arc::clone(&is_paused));
+        let progress = Arc::new(Progress::default());
+        let is_paused = Arc::new(AtomicBool::new(false));
+        let (signal_ready, ready) = mpsc::channel();
+        let (watch, stopper) = Watch::new();
+        let paths = paths.clone();
+        let root = root.to_owned();
+        let counted = Arc::clone(&progress);
+        let paused = Arc::clone(&is_paused);
         let tell = move |notice: Notice| {
             let is_news = match notice {
                 Notice::Pause(_) => !paused.swap(true, Ordering::Relaxed),

@@ -217,7 +217,8 @@ fn compare(
     // An undo compares towards the past, so an agent cannot pass a source directory off as git's.
     let git_dir = git_dir.or_else(|| sides[1].or(sides[0]).is_some_and(looks_like_git).then(|| path.into()));
 
-    let (old, new) = (before.map(Node::entry), after.map(Node::entry));
+    let old = before.map(Node::entry);
+    let new = after.map(Node::entry);
     if old != new {
         out.push(Change { path: path.to_owned(), before: old, after: new, git_dir: git_dir.clone() });
     }

@@ -31,8 +31,8 @@ impl Timeline {
         let mut latest = own.map(|session| (self.clone(), Selection::Everything, session));
         // Only a workspace's own undo can spare its other worktrees.
         let has_worktrees = !registrations(&self.layout.git_dir()).is_empty();
-        for outer in self.enclosing()?.into_iter().filter(|_| !has_worktrees) {
-            if latest.as_ref().map_or(Ok(false), |(.., session)| self.is_running(session))? {
+        for outer in self.enclosing()? {
+            if has_worktrees || latest.as_ref().map_or(Ok(false), |(.., session)| self.is_running(session))? {
                 break;
             }
             let part = Selection::Part([self.workspace().to_owned(), self.layout.git_dir()]);
@@ -54,7 +54,8 @@ impl Timeline {
         counts: impl Fn(&SessionMark) -> bool,
         is_same: IsSameConfig,
     ) -> Result<Option<SessionMark>> {
-        let (turn, is_whole) = (self.turn()?, matches!(part, Selection::Everything));
+        let turn = self.turn()?;
+        let is_whole = matches!(part, Selection::Everything);
         for session in self.history()?.sessions.into_iter().rev().filter(counts) {
             let end = match session.ending {
                 Ending::Changed if is_whole => return Ok(Some(session)),

@@ -83,7 +83,7 @@ impl Timeline {
         }
         let mut vanished = Self::all(paths)?;
         vanished.retain(|timeline| timeline.workspace().parent() == Some(&start) && !timeline.workspace().exists());
-        Ok(vanished.pop().filter(|_| vanished.is_empty()))
+        Ok(if vanished.len() == 1 { vanished.pop() } else { None })
     }
 
     /// Like [`Timeline::nearest`], for a command that needs one.
@@ -132,7 +132,8 @@ impl Timeline {
 
     /// The worktrees that share the store, and have had checkpoints of their own since `then`.
     pub(super) fn worked_in_since(&self, then: &Checkpoint) -> Result<WorkedIn> {
-        let (taken, mut all) = (then.exact_time(), self.all_in_store()?);
+        let taken = then.exact_time();
+        let mut all = self.all_in_store()?;
         let since = self.history()?.last_use(then.id).map_or(taken, |reused| reused.max(taken));
         all.retain(|_, checkpoints| checkpoints.last().is_some_and(|newest| newest.exact_time() >= since));
         Ok(WorkedIn(all.into_keys().collect()))
@@ -221,7 +222,8 @@ impl Timeline {
             return Ok(Taken { checkpoint, snapshot, is_new: false });
         }
 
-        let (time, layout) = (Timestamp::now(), snapshot.layout.clone());
+        let time = Timestamp::now();
+        let layout = snapshot.layout.clone();
         let trusted = self.quarantine.trusted_under(&layout.roots())?;
         let about = About { label: label.map(str::to_owned), layout, limits: request.limits, trusted };
         let commit =
@@ -244,7 +246,7 @@ impl Timeline {
     /// replaces whatever a damaged store has lost.
     fn recall(&self, checkpoint: &Checkpoint, writer: &Writer) -> Option<(Oid, Directory)> {
         let commit = checkpoint.commit().ok().filter(|commit| writer.is_stored(*commit))?;
-        let cached = cache::load(&self.state.join("cache"), commit).filter(|_| !writer.found_damage());
+        let cached = if writer.found_damage() { None } else { cache::load(&self.state.join("cache"), commit) };
         let top = cached.or_else(|| {
             let mut reader = self.objects.reader();
             format::read_directory(checkpoint.describe(&mut reader).ok()?.0, &mut reader).ok()

@@ -90,7 +90,8 @@ pub struct Watch {
 
 impl Watch {
     pub fn new() -> (Self, Stopper) {
-        let ((sender, signals), now) = (mpsc::channel(), Instant::now());
+        let (sender, signals) = mpsc::channel();
+        let now = Instant::now();
         let stopper = Stopper(sender.clone());
         let watch = Self {
             signals,

@@ -41,7 +41,8 @@ pub fn run(provider: Provider, mut args: StartArgs, context: &Context) -> Result
 /// Rewrites what follows `scc AGENT`, so that all that is not `scc`'s stands after a `--`.
 pub fn separate_arguments(provider: Provider, given: &[OsString]) -> Vec<OsString> {
     let syntax = GlobalArgs::augment_args(StartArgs::augment_args(Command::new("start")));
-    let (mut own, mut agents) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut agents = Vec::new();
     let mut has_workspace = false;
     let mut words = given.iter().cloned().peekable();
     while let Some(word) = words.next() {

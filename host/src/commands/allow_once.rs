@@ -30,7 +30,8 @@ pub fn run(args: &AllowOnceArgs, context: &Context) -> Result<Report> {
     let refusal = refusal?;
 
     let command = refusal.subject.as_deref().unwrap_or_default();
-    let (directory, rule) = (refusal.get("cwd").unwrap_or_default(), refusal.get("rule").unwrap_or_default());
+    let directory = refusal.get("cwd").unwrap_or_default();
+    let rule = refusal.get("rule").unwrap_or_default();
     let what = format!("`{}` in `{}`", one_line(command), one_line(directory));
     // It is the agent who says what an id stands for, so show what it really is.
     let question = format!("Let {what} run once? It was refused because {}.", one_line(&refusal.message));

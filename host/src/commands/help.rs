@@ -18,7 +18,8 @@ const TEMPLATE: &str = "{about}\n\n{usage-heading} {usage}\n\n{before-help}{opti
 
 /// Takes a command that is built. Clap itself has only one heading for all subcommands.
 pub fn with_groups(cli: Command) -> Command {
-    let (heading, literal) = (*cli.get_styles().get_header(), *cli.get_styles().get_literal());
+    let heading = *cli.get_styles().get_header();
+    let literal = *cli.get_styles().get_literal();
     let width = cli.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
     let mut listing = String::new();
     for (title, names) in GROUPS {

@@ -150,7 +150,8 @@ pub fn streams(context: &Context, interactive: bool) -> Streams {
 }
 
 fn describe(launch: &Launch) -> String {
-    let (plan, preview) = (&launch.plan, launch.preview());
+    let plan = &launch.plan;
+    let preview = launch.preview();
     let network = &plan.policy.network;
     let mount = |mount: &Mount| match mount {
         Mount::Bind { path, read_only } => {
@@ -160,7 +161,7 @@ fn describe(launch: &Launch) -> String {
         Mount::Kept { target } => format!("{} (the sandbox's own, kept)", target.display()),
         Mount::Mask { path, .. } => format!("{} (masked)", path.display()),
     };
-    let enforced = network.allowed_hosts.iter().filter(|_| network.mode == NetworkMode::WebEgressEnforced);
+    let enforced = if network.mode == NetworkMode::WebEgressEnforced { &network.allowed_hosts[..] } else { &[] };
     let rows: [(&str, Vec<String>); _] = [
         ("Workspace", vec![plan.workspace_root.display().to_string()]),
         ("Directory", vec![plan.container_workdir.display().to_string()]),
@@ -173,7 +174,7 @@ fn describe(launch: &Launch) -> String {
         ("Limits", vec![format!("{} MB, {} processes", plan.limits.memory_mb, plan.limits.processes)]),
         ("Mounts", plan.mounts.iter().map(mount).collect()),
         ("Network", vec![network.mode.to_string()]),
-        ("Hosts", enforced.map(ToString::to_string).collect()),
+        ("Hosts", enforced.iter().map(ToString::to_string).collect()),
         (
             "Ports",
             plan.published_ports.iter().map(|port| format!("127.0.0.1:{}:{}", port.host, port.sandbox)).collect(),

@@ -82,7 +82,7 @@ pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
 fn address_unless_standalone(context: &Context, args: &mut SetupArgs) -> Result<Option<String>> {
     let authority = Membership::read(&context.paths, &output::warn)?.authority;
     let keeps_org = authority.is_pinned() || args.team.is_some() || args.auth.auth.is_some();
-    if let Some(origin) = authority.origin.filter(|_| keeps_org) {
+    if keeps_org && let Some(origin) = authority.origin {
         return Ok(Some(origin.source.url));
     }
     let question = "URL of your organisation's config (or `standalone`):";

@@ -71,7 +71,8 @@ impl<'a> Proposal<'a> {
             |these: &[String], those: &[String]| these.iter().filter(|it| !those.contains(it)).cloned().collect();
 
         // Content that was launched under was never reviewed, so it is no base for hiding lines.
-        let base = record.approved.config.as_deref().or(record.configs().next().filter(|_| files.config.is_none()));
+        let deleted = if files.config.is_none() { record.configs().next() } else { None };
+        let base = record.approved.config.as_deref().or(deleted);
         let mut changes = diff(PROJECT_FILE, base, files.config.as_deref())?
             + &diff(EXCEPTIONS_FILE, record.approved.exceptions.as_deref(), files.exceptions.as_deref())?;
         let approved = &record.approved;

@@ -103,7 +103,7 @@ impl Authority {
         warn: Warn<'_>,
     ) -> Result<Option<OrgFile>> {
         let Some(origin) = &self.origin else { return Ok(None) };
-        if let Some(pin) = self.pin.as_ref().filter(|_| standalone) {
+        if standalone && let Some(pin) = self.pin.as_ref() {
             return Err(pin.refusal("run standalone"));
         }
         // Even to run standalone, since only the file can say whether that is allowed.

@@ -84,7 +84,7 @@ impl<'a> Explanation<'a> {
                 .iter()
                 .filter(|it| wanted("denied") || wanted(&it.field))
                 .collect(),
-            exceptions: config.exceptions.iter().filter(|_| wanted("exceptions")).collect(),
+            exceptions: if wanted("exceptions") { config.exceptions.iter().collect() } else { Vec::new() },
             personal_profile: json!({}),
             left_out: if wanted("environment.devcontainer") { &config.environment.left_out } else { &[] },
             config,

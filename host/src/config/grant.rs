@@ -50,7 +50,7 @@ fn liftable<'a>(config: &'a EffectiveConfig, kind: Target, pattern: &Pattern) ->
         return Ok(&denied.item);
     }
     let blocked = config.findings.blocked.iter().find(|blocked| covers(blocked.target_type, &blocked.item));
-    let unrequested = || config.blocks.plugin(&id(pattern.as_str()).filter(|_| kind == Target::Plugin)?);
+    let unrequested = || if kind == Target::Plugin { config.blocks.plugin(&id(pattern.as_str())?) } else { None };
     Err(match blocked.map(|blocked| blocked.blocked_by.clone()).or_else(|| unrequested().map(|block| block.value)) {
         Some(rule) => Error::new(
             Kind::Governance,

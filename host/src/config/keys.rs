@@ -85,7 +85,8 @@ pub fn unset(paths: &Paths, key: &str, warn: Warn<'_>) -> Result<()> {
 /// Checks each segment, down to a map whose names are the user's to choose.
 fn require_known(key: &str) -> Result<()> {
     let schema = schema(FileKind::User);
-    let (segments, mut node): (Vec<&str>, _) = (key.split('.').collect(), &schema);
+    let segments: Vec<&str> = key.split('.').collect();
+    let mut node = &schema;
     for (depth, segment) in segments.iter().enumerate() {
         let Some(keys) = keys_of(&schema, node) else { break };
         node = keys.get(*segment).ok_or_else(|| {

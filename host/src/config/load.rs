@@ -125,9 +125,9 @@ fn gather(
     };
     let mut project = files.config.as_deref().map(|text| project_file(workspace, text, warn)).transpose()?;
     let project_approved = files.config == record.approved.config;
-    let devcontainer = match project.as_mut().filter(|_| project_approved) {
-        Some(project) => add_devcontainer(workspace, project, &record.approved)?,
-        None => None,
+    let devcontainer = match project.as_mut() {
+        Some(project) if project_approved => add_devcontainer(workspace, project, &record.approved)?,
+        _ => None,
     };
     let earlier = record.configs().filter(|text| Some(*text) != files.config.as_deref());
     let earlier = earlier.map(|text| Ok(ProjectFile::parse("an earlier .scc.yaml", text.as_bytes())?.0));
@@ -149,7 +149,7 @@ fn gather(
         approved: Some(&record.approved),
         devcontainer: devcontainer.as_ref(),
     })?;
-    let devcontainer = devcontainer.filter(|_| config.environment.devcontainer.is_some());
+    let devcontainer = if config.environment.devcontainer.is_some() { devcontainer } else { None };
     Ok(Loaded {
         left_out_briefly: devcontainer.and_then(|it| it.left_out_briefly),
         is_new_team: config.team_name() != user.workspace_team_map.get(workspace).map(String::as_str),

@@ -46,7 +46,8 @@ pub fn no_organisation() -> Error {
 /// The place that an address names, with the header that its kind of host takes a token in.
 pub fn origin(paths: &Paths, address: &str, auth: Option<Auth>, auth_header: Option<String>) -> Result<Origin> {
     let location = Location::parse(address, &paths.home)?;
-    let auth_header = auth_header.or_else(|| location.token_header().map(String::from)).filter(|_| auth.is_some());
+    let auth_header =
+        if auth.is_some() { auth_header.or_else(|| location.token_header().map(String::from)) } else { None };
     Ok(Origin { source: OrgSource { url: location.canonical(), auth, auth_header }, location })
 }
 

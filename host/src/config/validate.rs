@@ -21,7 +21,8 @@ pub struct Review {
 
 /// What a member of the team gets, before any project or personal setting.
 pub fn baseline(org: &OrgFile, team: Option<&str>, file: Option<&TeamFile>) -> Result<EffectiveConfig> {
-    let (user, team) = (UserFile::default(), team.map(|name| Team { name: name.into(), source: TeamSource::Cli }));
+    let user = UserFile::default();
+    let team = team.map(|name| Team { name: name.into(), source: TeamSource::Cli });
     let team = team.as_ref().map(|team| profile(org, &team.name).map(|profile| TeamInput { team, profile, file }));
     resolve(&Inputs { org: Some(org), team: team.transpose()?, ..Inputs::new(Path::new("/"), &user) })
 }
@@ -105,7 +106,9 @@ impl Review {
         if let Some(why) = why_no_model(&config) {
             self.warnings.push(format!("{who} cannot reach its model: {why}"));
         }
-        if let Some(hours) = config.session.timeout_hours.value.filter(|_| own(&config.session.timeout_hours.source)) {
+        if own(&config.session.timeout_hours.source)
+            && let Some(hours) = config.session.timeout_hours.value
+        {
             self.warnings.push(format!("the session timeout of {who} is enforced: sandboxes stop after {hours}"));
         }
         for warning in config.inert_keys.iter().map(|key| format!("{key} is read but has no effect")) {
@@ -115,7 +118,8 @@ impl Review {
 }
 
 fn why_no_model(config: &EffectiveConfig) -> Option<String> {
-    let (network, providers) = (config.guard_policy().network.clone(), &config.allowed_providers.value);
+    let network = config.guard_policy().network.clone();
+    let providers = &config.allowed_providers.value;
     if network.mode == NetworkMode::LockedDownWeb {
         Some(format!("its network policy is `{}`", network.mode))
     } else if providers.is_empty() {

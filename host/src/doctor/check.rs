@@ -32,7 +32,8 @@ pub(super) struct Subject(pub &'static str, pub &'static str);
 
 impl Subject {
     pub fn passes(self, message: impl Into<String>) -> Check {
-        let (Self(name, category), message) = (self, message.into());
+        let Self(name, category) = self;
+        let message = message.into();
         Check { name, passed: true, message, severity: Severity::Info, category, version: None, fix_hint: None }
     }
 

@@ -35,7 +35,8 @@ pub fn file(config: &EffectiveConfig) -> Option<Check> {
 }
 
 pub fn path_map(workspace: &Workspace) -> Check {
-    let (root, variable) = (workspace.root().display(), PathMap::VARIABLE);
+    let root = workspace.root().display();
+    let variable = PathMap::VARIABLE;
     match PathMap::from_environment() {
         Ok(None) => PATH_MAP.passes("not set, so the engine gets the workspace's own path"),
         Ok(Some(map)) => match map.on_host(workspace.root()) {

@@ -81,8 +81,10 @@ pub fn safety_policy(config: &EffectiveConfig) -> Check {
 
 pub fn login(paths: &Paths, provider: Provider) -> Check {
     const LOGIN: Subject = Subject("Login", "provider");
-    let (agent, fix) = (agent::of(provider), format!("run `scc login {provider}`"));
-    let (title, key) = (agent.profile().title, agent.profile().sign_in.key_variable);
+    let agent = agent::of(provider);
+    let fix = format!("run `scc login {provider}`");
+    let title = agent.profile().title;
+    let key = agent.profile().sign_in.key_variable;
     if agent.has_key(&Variables::of_this_process()) {
         return LOGIN.passes(format!("{title} gets a key from the environment"));
     }

@@ -59,7 +59,7 @@ pub fn examine(
     checks.extend(config.iter().filter_map(dev_container::file));
     checks.push(dev_container::path_map(workspace));
     checks.extend(dev_container::bridge(workspace, runtime.endpoint.as_deref()));
-    let probe = probe.filter(|_| runtime.endpoint.is_some());
+    let probe = if runtime.endpoint.is_some() { probe } else { None };
     if let (Ok(()), Ok(config)) = (&usable, config) {
         checks.push(tools::check(paths, config, probe));
     }
@@ -68,7 +68,9 @@ pub fn examine(
     }
 
     let failed = |severity| checks.iter().filter(|check| !check.passed && check.severity == severity).count();
-    let (total, errors, warnings) = (checks.len(), failed(Severity::Error), failed(Severity::Warning));
+    let total = checks.len();
+    let errors = failed(Severity::Error);
+    let warnings = failed(Severity::Warning);
     let summary = Summary { total, passed: total - errors - warnings, errors, warnings, all_ok: errors == 0 };
     Ok(Diagnosis { checks, summary })
 }

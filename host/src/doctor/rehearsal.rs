@@ -37,7 +37,8 @@ pub fn run(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveConfi
         Err(error) => return vec![REFUSAL.fails_with(&error, "run `scc exec -- true`, and see what the engine says")],
     };
     let mut fields = answer.split(|byte| *byte == 0);
-    let (said, edit) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
+    let said = fields.next().unwrap_or_default();
+    let edit = fields.next().unwrap_or_default();
     let refusal = if said.starts_with(b"BLOCKED") && edit == b"edited" {
         REFUSAL.passes(format!("the {layer} refused `git reset --hard` in a real sandbox, and the edit survived"))
     } else if policy.action_for(Rule::ResetHard.id()) != Action::Block {

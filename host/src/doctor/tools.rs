@@ -36,7 +36,10 @@ fn missing(paths: &Paths, config: &EffectiveConfig, probe: Option<Probe>) -> Res
     missing.retain(|found| configured.iter().all(|toolchain| toolchain.name() != found.toolchain.name()));
 
     // Only a sandbox can show what the project's own image or packages bring.
-    if let Some(probe) = probe.filter(|_| environment.has_own_software() && !missing.is_empty()) {
+    if environment.has_own_software()
+        && !missing.is_empty()
+        && let Some(probe) = probe
+    {
         let present = probe(paths, None, config, &["sh", "-c", &Found::presence_query(&missing)])?;
         missing.retain(|found| !found.is_among(&present));
     }

@@ -18,7 +18,8 @@ pub(super) fn key_store(pem: &str) -> Vec<u8> {
     let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
     let mut store = [MAGIC, FORMAT_VERSION, certificates.len() as u32].map(u32::to_be_bytes).concat();
     for (index, certificate) in certificates.iter().enumerate() {
-        let (alias, created_at) = (text(&index.to_string()), 0u64.to_be_bytes());
+        let alias = text(&index.to_string());
+        let created_at = 0u64.to_be_bytes();
         let length = (certificate.len() as u32).to_be_bytes();
         store.extend([&TRUSTED_CERTIFICATE.to_be_bytes()[..], &alias, &created_at, &text("X.509"), &length].concat());
         store.extend(certificate);

@@ -62,7 +62,8 @@ type Change = (i64, i64);
 
 impl Masks {
     pub(super) fn find(paths: &Paths, config: &EffectiveConfig, private: &[PathBuf]) -> Result<Self> {
-        let (workspace, entries) = (&config.workspace, &config.environment.masked_paths);
+        let workspace = &config.workspace;
+        let entries = &config.environment.masked_paths;
         let mut masks = Self { workspace: workspace.clone(), private: private.to_owned(), ..Self::default() };
         if entries.is_empty() {
             return Ok(masks);
@@ -174,7 +175,9 @@ impl Masks {
         let path = tree.join(entry.plain());
         let last = entry.parts().last().unwrap_or_default();
         let mut candidates = vec![path.clone()];
-        if let Some(directory) = path.parent().filter(|_| last.contains(WILDCARDS)) {
+        if last.contains(WILDCARDS)
+            && let Some(directory) = path.parent()
+        {
             let pattern = Pattern::from(last.to_owned());
             let siblings = fs::read_dir(directory).into_iter().flatten().flatten();
             let matching =
@@ -215,7 +218,8 @@ impl Masks {
 /// An agent can make git track any name, but cannot give it content that it has not read.
 fn is_in_git(path: &Path, metadata: &Metadata, revision: &str) -> bool {
     let compare = || {
-        let (git, name) = (Git::in_workspace(path.parent()?).ok()?, path.file_name()?.to_str()?);
+        let git = Git::in_workspace(path.parent()?).ok()?;
+        let name = path.file_name()?.to_str()?;
         let tracked = git.ask(&["rev-parse", "--quiet", "--verify", &format!("{revision}:./{name}")]).ok()??;
         Some(tracked == git.text(&["hash-object", "--no-filters", "--", name]).ok()?)
     };

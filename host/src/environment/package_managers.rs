@@ -88,7 +88,8 @@ pub(super) fn configure(plan: &mut PlanDraft, environment: &Environment) {
 /// The JVM leaves loopback alone by itself, as long as it is given no list.
 fn java_proxy(proxy: &str, bypassed: &str) -> Vec<String> {
     let Ok(url) = Url::parse(proxy) else { return Vec::new() };
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port().unwrap_or(80));
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port().unwrap_or(80);
     let mut options = Vec::from(["http", "https"].map(|it| format!("-D{it}.proxyHost={host} -D{it}.proxyPort={port}")));
     let names = bypassed.split(',').map(|name| name.trim().trim_start_matches(['*', '.']));
     let names: Vec<&str> = names.filter(|name| !name.is_empty() && !name.contains([':', '/', ' '])).collect();

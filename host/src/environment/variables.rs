@@ -24,7 +24,8 @@ pub(super) fn add_to(plan: &mut PlanDraft, environment: &Environment) {
 
     let mut overruled: Vec<&str> = taken.iter().map(|it| it.name.as_str()).collect();
     for assignment in &plain {
-        let (name, value) = (assignment.name.as_str(), assignment.value());
+        let name = assignment.name.as_str();
+        let value = assignment.value();
         match plan.environment.get_mut(name).filter(|own| **own != value && !DEFAULTS.contains(&name)) {
             Some(own) if name.ends_with("_OPTS") || name.ends_with("_OPTIONS") => *own = format!("{value} {own}"),
             Some(_) => overruled.push(name),

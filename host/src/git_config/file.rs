@@ -51,7 +51,8 @@ impl ConfigFile {
 
     /// The keys whose values differ from those in `other`, each with the settings that it has here.
     pub fn differences(&self, other: &Self) -> BTreeMap<Key, Vec<&Setting>> {
-        let (ours, theirs) = (self.by_key(), other.by_key());
+        let ours = self.by_key();
+        let theirs = other.by_key();
         let differing = ours.keys().chain(theirs.keys()).filter(|key| ours.get(*key) != theirs.get(*key));
         differing.map(|key| (key.to_vec(), ours.get(key).cloned().unwrap_or_default())).collect()
     }
@@ -63,7 +64,8 @@ impl ConfigFile {
         let taken = source.settings.iter().filter(|setting| keys.contains(&setting.key));
         let wanted = Self { settings: kept.chain(taken).cloned().collect(), text: Vec::new() };
 
-        let (wanted_keys, nothing) = (wanted.by_key(), Self::default());
+        let wanted_keys = wanted.by_key();
+        let nothing = Self::default();
         let is_part = |base: &&Self| {
             // A final backslash would join the next line to a value.
             !base.text.trim_ascii_end().ends_with(b"\\")

@@ -92,7 +92,8 @@ impl<'a> CopiedHook<'a> {
         let takes_all = prefix.ends_with(".d/") || (!prefix.is_empty() && script.names_file(&format!("{prefix}*")));
         for name in entries(from) {
             let written = format!("{prefix}{name}");
-            let (from, to) = (from.join(&name), to.join(&name));
+            let from = from.join(&name);
+            let to = to.join(&name);
             let is_wanted = takes_all || written == format!("{}.d", self.hook) || script.names_file(&written);
             if !is_wanted || depth == 0 || self.scripts.len() >= MAX_FILES || self.scripts.contains_key(&to) {
                 continue;

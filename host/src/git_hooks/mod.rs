@@ -77,7 +77,7 @@ fn hooks_directory(paths: &Paths, checkout: &Checkout, configured: Option<&str>)
         return None;
     }
     let directory = checkout.path.join(configured);
-    let main_checkout = checkout.common_dir.parent().filter(|_| checkout.is_linked());
+    let main_checkout = if checkout.is_linked() { checkout.common_dir.parent() } else { None };
     if !directory.exists() && main_checkout.is_some_and(|main| main.join(configured).is_dir()) {
         output::warn(format!(
             "git hooks will not run in this worktree, which lacks `{configured}`; \
@@ -144,7 +144,8 @@ impl<'a> Hooks<'a> {
             self.needs.add_script(self.reach, name, script);
         }
         // Husky's generated hook runs the project's script of the same name, one directory up.
-        if let Some(husky) = path.ancestors().nth(2).filter(|_| path.parent().is_some_and(|it| it.ends_with("_")))
+        if path.parent().is_some_and(|it| it.ends_with("_"))
+            && let Some(husky) = path.ancestors().nth(2)
             && let Ok(Location::Shared { real }) = self.reach.locate(&husky.join(name))
             && let Some(script) = Script::read(&real)
         {

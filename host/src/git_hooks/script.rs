@@ -64,7 +64,10 @@ impl Script {
     }
 
     fn python_line(&self) -> Option<&str> {
-        self.text.lines().find(|line| line.starts_with(INSTALL_PYTHON)).filter(|_| self.text.contains("hook-impl"))
+        if !self.text.contains("hook-impl") {
+            return None;
+        }
+        self.text.lines().find(|line| line.starts_with(INSTALL_PYTHON))
     }
 
     /// Shell text that runs the script at `inside` with the sandbox's tools, if it names the host's.

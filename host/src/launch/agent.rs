@@ -81,8 +81,10 @@ impl AgentTask {
         place: Place<'a>,
         variables: &'a Variables,
     ) -> Request<'a> {
-        let (arguments, conversation) = (&self.arguments[..], self.conversation.as_deref());
-        let (workspace, home) = (&*self.launched.workspace, &*paths.home);
+        let arguments = &self.arguments[..];
+        let conversation = self.conversation.as_deref();
+        let workspace = &*self.launched.workspace;
+        let home = &*paths.home;
         Request { config, workspace, directory, place, home, variables, arguments, conversation }
     }
 
@@ -101,7 +103,7 @@ impl AgentTask {
         let is_automatic = config.handoff.automatic.value && !self.banner_only;
         config.handoff.enabled.value.then(|| handoff::Plan {
             threshold: config.handoff.threshold.value.into(),
-            successor: commands.successor.clone().filter(|_| is_automatic),
+            successor: if is_automatic { commands.successor.clone() } else { None },
             summariser: commands.summariser.clone(),
             headless: commands.headless,
             first_only: vec![LOGIN_VARIABLE.to_owned()],
@@ -117,8 +119,10 @@ impl AgentTask {
         options: &LoadOptions,
         mode: Mode,
     ) -> Result<Option<handoff::Plan>> {
-        let (agent, profile) = (self.agent(), self.agent().profile());
-        let (workspace, directory) = (&self.launched.workspace, plan.container_workdir.clone());
+        let agent = self.agent();
+        let profile = self.agent().profile();
+        let workspace = &self.launched.workspace;
+        let directory = plan.container_workdir.clone();
         let variables = Variables::of_this_process();
         let request = self.request(paths, config, &directory, Place::Sandbox, &variables);
         let mut commands = agent.commands(&request)?;
@@ -144,7 +148,8 @@ impl AgentTask {
 
     /// Records each conversation that gets a prompt, and keeps the current one from being resumed twice.
     pub(super) fn serve(&self, paths: &Paths, services: &mut Services) -> Result<()> {
-        let (history, launched) = (History::new(paths), self.launched.clone());
+        let history = History::new(paths);
+        let launched = self.launched.clone();
         history.remember_provider(&launched.workspace, launched.provider)?;
         let in_use = || Error::new(Kind::Usage, "that session is running in another sandbox").hint("see `scc list`");
         let resumed = self.conversation.as_ref().map(|id| history.claim(&launched, id)?.ok_or_else(in_use));
@@ -168,8 +173,10 @@ impl AgentTask {
         services: &mut Services,
     ) {
         if config.handoff.enabled.value {
-            let (directory, workspace) = (workspace.entry().to_owned(), workspace.root().to_owned());
-            let (provider, limits) = (self.launched.provider, settings::checkpoint_limits(config));
+            let directory = workspace.entry().to_owned();
+            let workspace = workspace.root().to_owned();
+            let provider = self.launched.provider;
+            let limits = settings::checkpoint_limits(config);
             Author { paths: paths.clone(), workspace, directory, provider, limits }.serve(trail, services);
         }
     }

@@ -122,7 +122,10 @@ pub(super) fn run<T>(paths: &Paths, draft: PlanDraft, work: impl AsyncFnOnce(&Co
         let outcome = interrupts.or_cancel(work(&container)).await;
         stop(supervisor, &container).await;
         sandbox.close(outcome.is_ok()).await;
-        trail.finish().lines().iter().filter(|_| outcome.is_err()).for_each(output::note);
+        let audit = trail.finish();
+        if outcome.is_err() {
+            audit.lines().iter().for_each(output::note);
+        }
         outcome
     })
 }

@@ -49,7 +49,8 @@ impl HostSide {
     pub fn serve(&self, config: &EffectiveConfig, container: &Container, trail: &Trail, services: &mut Services) {
         self.bridge.serve(container.name(), trail, services);
         let transfers = self.remotes.service(config, container.name(), trail);
-        let (container, runtime) = (container.clone(), Handle::current());
+        let container = container.clone();
+        let runtime = Handle::current();
         services.add(wire::SERVICE, move |invitation: Invitation| {
             transfers.serve(&runtime.block_on(connect(&container, &invitation))?)
         });

@@ -52,7 +52,8 @@ impl Checkpoints {
     /// Begins the first checkpoint, which is taken while the container starts.
     pub fn start(paths: &Paths, config: &EffectiveConfig, processes: Processes, trail: &Trail) -> Result<Self> {
         let (sender, notices) = unbounded_channel();
-        let (root, limits) = (&config.workspace, settings::checkpoint_limits(config));
+        let root = &config.workspace;
+        let limits = settings::checkpoint_limits(config);
         let protection = Protection::start(paths, root, limits, remote::differ_only_by_concealment, move |notice| {
             drop(sender.send(notice))
         })?;

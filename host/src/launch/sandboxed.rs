@@ -79,7 +79,8 @@ impl Launch {
 
 impl InSandbox<'_> {
     async fn run_command(&self) -> Result<u8> {
-        let (Launch { paths, task, plan, handoff, .. }, container) = (self.launch, self.sandbox.container());
+        let Launch { paths, task, plan, handoff, .. } = self.launch;
+        let container = self.sandbox.container();
         let login = task.agent().map_or(Ok(None), |agent| LoginFeed::open(paths, agent.launched.provider))?;
         let (argv, mut environment) = attended(guard_binary::IN_SANDBOX, &plan.command, handoff.as_ref())?;
         environment.extend(plan.passed_environment().into_iter().chain(login.iter().map(LoginFeed::variable)));

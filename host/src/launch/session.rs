@@ -94,7 +94,8 @@ pub(super) struct Session<'a> {
 impl Session<'_> {
     /// Runs the venue's command, and tells the user what happened there.
     pub async fn run<V: Venue>(&self, mut venue: V, interrupts: &mut Interrupts) -> Result<Outcome> {
-        let (name, root) = (venue.name().to_owned(), self.workspace.root());
+        let name = venue.name().to_owned();
+        let root = self.workspace.root();
         let trail = Trail::start(AuditLog::new(self.paths), &name, root);
         let mut services = Services::default();
         Releases::new(self.paths).serve(root, &mut services);

@@ -53,7 +53,8 @@ impl Launch {
     }
 
     async fn follow_hosts(&self, sandbox: &Sandbox, supervisor: &Supervisor) -> std::convert::Infallible {
-        let (network, name) = (&self.plan.policy.network, sandbox.container().name());
+        let network = &self.plan.policy.network;
+        let name = sandbox.container().name();
         let mut updates = Updates::new(&self.paths, &self.config, &self.options, &network.allowed_hosts, name);
         loop {
             let followed = updates.follow(async |allowed_hosts| {

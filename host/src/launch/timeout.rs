@@ -18,7 +18,8 @@ const LONGEST_NOTICE: Duration = Duration::from_mins(10);
 pub(super) fn enforce(config: &EffectiveConfig, trail: &Trail, interrupts: UnboundedSender<Interrupt>) -> JoinSet<()> {
     let mut clock = JoinSet::new();
     let Sourced { value: Some(hours), source } = config.session.timeout_hours.clone() else { return clock };
-    let (trail, notice) = (trail.clone(), LONGEST_NOTICE.min(hours.duration() / 4));
+    let trail = trail.clone();
+    let notice = LONGEST_NOTICE.min(hours.duration() / 4);
     clock.spawn(async move {
         sleep(hours.duration() - notice).await;
         let left = SignedDuration::from_secs(notice.as_secs().max(1).cast_signed());

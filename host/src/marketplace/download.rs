@@ -65,9 +65,9 @@ impl Files<'_> {
             return Err(self.unusable(format!("`{}` in it is a link or a device", path.display())));
         }
         let wrapper = tree.files.keys().filter_map(|path| path.iter().next()).map(Path::new).next();
-        Ok(match wrapper.filter(|_| tree.get(CATALOG).is_none()) {
-            Some(wrapper) => tree.below(wrapper),
-            None => tree,
+        Ok(match wrapper {
+            Some(wrapper) if tree.get(CATALOG).is_none() => tree.below(wrapper),
+            _ => tree,
         })
     }
 }

@@ -149,7 +149,8 @@ impl Visit<'_> {
             (Some("github" | "git-subdir"), Some(repository)) => format!("https://github.com/{repository}.git"),
             _ => return Err(failure("its `source` is neither a path nor a git repository".into())),
         };
-        let (branch, path) = (field("sha").or(field("ref")), field("path").unwrap_or_default());
+        let branch = field("sha").or(field("ref"));
+        let path = field("path").unwrap_or_default();
         let source = source(json!({ "source": "git", "url": url, "branch": branch, "path": path }))?;
         if materialization(definition) == Materialization::MetadataOnly {
             return Err(failure(

@@ -69,7 +69,8 @@ pub fn refresh(paths: &Paths, config: &EffectiveConfig) -> Result<Vec<String>> {
 impl Marketplace {
     /// Returns the plugin's entry for the catalogue.
     fn add(&mut self, mut plugin: Plugin, config: &EffectiveConfig) -> Value {
-        let (id, name) = (plugin.id.to_string(), plugin.id.name.to_string());
+        let id = plugin.id.to_string();
+        let name = plugin.id.name.to_string();
         let directory = Path::new("plugins").join(&name);
         let Contents { mcp_servers, problems, .. } = Contents::of(&plugin.tree, &plugin.entry, config);
         problems.iter().for_each(|problem| output::warn(format!("plugin `{id}`: {problem}")));

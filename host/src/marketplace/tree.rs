@@ -49,7 +49,8 @@ impl Tree {
             match entry.header().entry_type() {
                 EntryType::Directory | EntryType::XGlobalHeader => {}
                 EntryType::Regular => {
-                    let (mut content, executable) = (Vec::new(), entry.header().mode()? & 0o100 != 0);
+                    let mut content = Vec::new();
+                    let executable = entry.header().mode()? & 0o100 != 0;
                     if entry.read_to_end(&mut content)? as u64 != entry.size() {
                         return Err(io::ErrorKind::UnexpectedEof.into());
                     }
@@ -62,11 +63,14 @@ impl Tree {
     }
 
     pub fn from_directory(root: &Path) -> io::Result<Self> {
-        let (mut tree, mut pending, mut total) = (Self::default(), vec![PathBuf::new()], 0);
+        let mut tree = Self::default();
+        let mut pending = vec![PathBuf::new()];
+        let mut total = 0;
         while let Some(directory) = pending.pop() {
             for entry in fs::read_dir(root.join(&directory))? {
                 let entry = entry?;
-                let (path, metadata) = (directory.join(entry.file_name()), entry.metadata()?);
+                let path = directory.join(entry.file_name());
+                let metadata = entry.metadata()?;
                 total += metadata.len();
                 if total > MAX_BYTES {
                     return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));

@@ -45,7 +45,8 @@ pub fn allow(
         }
         let is_it =
             |item: &str, target, by: &Layer| item == host.to_string() && target == Target::Host && *by == Layer::User;
-        let (findings, network) = (&config.findings, &config.network);
+        let findings = &config.findings;
+        let network = &config.network;
         let blocked = findings.blocked.iter().find(|it| is_it(&it.item, it.target_type, &it.requested_by));
         let denied = findings.denied.iter().find(|it| is_it(&it.item, it.target_type, &it.requested_by));
         let cause = (blocked.map(ToString::to_string).or(denied.map(ToString::to_string)))

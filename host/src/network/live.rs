@@ -122,7 +122,8 @@ impl Updates {
 
     fn hosts_now(&self) -> Result<Vec<HostPattern>> {
         // The agent may have changed the project's file, so that is left as it was at the launch.
-        let (files, record) = (ProjectFiles::default(), Record::default());
+        let files = ProjectFiles::default();
+        let record = Record::default();
         let config = settings::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
         Ok(self.fixed.iter().cloned().chain(developers_hosts(&config)).collect())
     }

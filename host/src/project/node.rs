@@ -60,8 +60,10 @@ impl Manager {
             .filter_map(|named| ["npm", "pnpm", "yarn", "bun"].into_iter().find(|it| *it == named))
             .next()
             .unwrap_or("npm");
-        let lock_text =
-            lock.filter(|_| matches!(name, "pnpm" | "yarn")).map(|lock| tree.text(lock)).unwrap_or_default();
+        let lock_text = match (name, lock) {
+            ("pnpm" | "yarn", Some(lock)) => tree.text(lock),
+            _ => String::new(),
+        };
         let lock_format =
             lock_text.strip_prefix("lockfileVersion:").map(|rest| rest.trim_start_matches([' ', '\'', '"']));
         let major = match (name, range::numbers(version).first(), lock_format.and_then(|it| it.chars().next())) {

@@ -128,7 +128,8 @@ impl Project<'_> {
         let files = self.requirements_files();
         let mut shared: Vec<String> = files.iter().flat_map(|file| ["-r".to_owned(), file.clone()]).collect();
         shared.extend(for_tests(&settings["dependency-groups"]).flat_map(|group| ["--group", group].map(String::from)));
-        let (mut install, mut download) = (shared.clone(), shared);
+        let mut install = shared.clone();
+        let mut download = shared;
 
         let is_older_package = tree.beside(manifest, "setup.py").is_some()
             || tree.beside(manifest, "setup.cfg").is_some_and(|file| tree.text(file).contains("[metadata]"));

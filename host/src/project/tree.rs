@@ -46,7 +46,8 @@ pub struct ProjectTree {
 impl ProjectTree {
     pub fn read(root: &Path) -> Result<Self> {
         let folder = Folder::open(root).cannot("read", root)?;
-        let (mut files, mut problems) = (Vec::new(), BTreeSet::new());
+        let mut files = Vec::new();
+        let mut problems = BTreeSet::new();
         let mut pending = VecDeque::from([(String::new(), 1)]);
         while let Some((directory, depth)) = pending.pop_front() {
             if files.len() > MAX_FILES {

@@ -36,7 +36,8 @@ impl Held {
 
     /// Whether the file still holds what was judged.
     pub fn is_on_disk(&self) -> bool {
-        let (mut survey, path) = (Survey::new(&self.roots), self.path.path());
+        let mut survey = Survey::new(&self.roots);
+        let path = self.path.path();
         survey.add_file(path, Role::Config).is_ok()
             && survey.found.get(path).is_some_and(|(_, content)| *content == self.content)
     }

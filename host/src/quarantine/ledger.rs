@@ -73,7 +73,8 @@ impl Ledger {
         let enrolled: Vec<PathBuf> = self.enrolments.iter().flat_map(|enrolment| enrolment.roots.clone()).collect();
         let shared = roots.iter().filter(|root| is_under(root, &enrolled));
         let shared: BTreeSet<_> = shared.chain(enrolled.iter().filter(|root| is_under(root, roots))).cloned().collect();
-        let (roots, mut files) = (Vec::from_iter(shared), self.trusted.clone());
+        let roots = Vec::from_iter(shared);
+        let mut files = self.trusted.clone();
         files.keep_under(&roots);
         (!roots.is_empty()).then_some(Trusted { roots, files })
     }
@@ -123,7 +124,8 @@ impl TrustedFiles {
 /// The configuration files, and the hooks, to which a guarded file sends git.
 fn references(path: &Path, role: Role, content: &Content) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let directory = path.parent().unwrap_or(path);
-    let (mut included, mut hooks) = (Vec::new(), Vec::new());
+    let mut included = Vec::new();
+    let mut hooks = Vec::new();
     match (role, content) {
         (Role::Config, Content::Symlink(target)) => included.push(resolve(directory, &target.0)),
         (Role::Fixed, Content::Symlink(target)) => hooks.push(resolve(directory, &target.0)),

@@ -124,7 +124,8 @@ impl Quarantine {
             Error::new(Kind::Validation, format!("nothing is quarantined as `{id}`"))
                 .hint("run `scc checkpoint quarantine` to see what is")
         })?;
-        let (path, change) = (held.path.path(), held.describe(Whereabouts::Id(id.clone())));
+        let path = held.path.path();
+        let change = held.describe(Whereabouts::Id(id.clone()));
         approve(&change, &held.preview()?)?;
         self.update(|ledger| {
             // While an agent runs, the file on disk may hold more that has not been swept yet.
@@ -274,7 +275,8 @@ impl Quarantine {
 
 /// Returns the name under which the old file stays, if it is to be kept.
 fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -> std::io::Result<Option<String>> {
-    let (directory, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+    let directory = path.parent().unwrap_or(path);
+    let name = path.file_name().unwrap_or_default();
     let folder = open_under(roots, directory)?.writable()?;
     // The ending is one that git never runs, and that a sweep passes over.
     let aside = keep.then(|| folder.set_aside(name, "quarantined.sample")).transpose()?;
@@ -339,7 +341,8 @@ impl Watchman {
 
     /// The last sweep. Call it once no agent can write any more.
     pub fn finish(mut self, witness: Witness<'_>) -> Result<()> {
-        let (quarantine, token) = (self.quarantine.clone(), self.enrolment.token.clone());
+        let quarantine = self.quarantine.clone();
+        let token = self.enrolment.token.clone();
         self.search_then(witness, |ledger| quarantine.retire(ledger, &token))
     }
 

@@ -93,7 +93,8 @@ impl Site {
 /// Every site under the roots, in build and dependency directories too.
 pub fn find_all(roots: &[PathBuf]) -> Result<BTreeSet<Site>> {
     on_workers(|| {
-        let (mut sites, mut pending) = (BTreeSet::new(), roots.to_vec());
+        let mut sites = BTreeSet::new();
+        let mut pending = roots.to_vec();
         while let Some(path) = pending.pop() {
             let (found, deeper) = walk(open_under(roots, &path), path, 0)?;
             sites.extend(found);
@@ -110,7 +111,8 @@ fn walk(folder: io::Result<Folder>, path: PathBuf, depth: usize) -> Result<(Vec<
     }
     let opened = folder.and_then(|folder| Ok((folder.list()?, folder)));
     let Some((listing, folder)) = if_reachable(opened).cannot("search", &path)? else { return Ok(Default::default()) };
-    let (mut sites, mut deeper) = (Site::listed(&path, &listing), Vec::new());
+    let mut sites = Site::listed(&path, &listing);
+    let mut deeper = Vec::new();
     let directories: Vec<_> = listing.iter().filter(|(_, is_directory)| *is_directory).collect();
     let below = directories.par_iter().map(|(name, _)| walk(folder.child(name), path.join(name), depth + 1));
     for (found, left) in below.collect::<Result<Vec<_>>>()? {
@@ -174,7 +176,8 @@ impl<'a> Survey<'a> {
         let mut names = relative.iter();
         let Some(name) = names.next() else { return Ok(()) };
         let Some(status) = folder.status(name)? else { return Ok(()) };
-        let (path, rest) = (base.join(name), names.as_path());
+        let path = base.join(name);
+        let rest = names.as_path();
         let is_last = rest.as_os_str().is_empty();
         let opaque = Content::Opaque { inode: status.stamp.inode, changed: status.stamp.changed };
 

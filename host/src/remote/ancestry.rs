@@ -25,7 +25,10 @@ impl Ancestry {
     pub fn receive(connection: &Connection, mut sandbox: impl Read) -> Result<Self> {
         let directory = connection.directory().join("commits");
         store::create_private_dir(&directory)?;
-        let (mut commit, mut parents, mut names, mut bytes) = (Vec::new(), Vec::new(), String::new(), 0);
+        let mut commit = Vec::new();
+        let mut parents = Vec::new();
+        let mut names = String::new();
+        let mut bytes = 0;
         while wire::receive_frame(&mut sandbox, &mut commit).describe("cannot read the pushed commits")? {
             bytes += commit.len();
             if parents.len() == MOST_COMMITS || bytes > MOST_BYTES {
@@ -44,7 +47,8 @@ impl Ancestry {
     }
 
     pub fn descends_from(&self, commit: &str, ancestor: &str) -> bool {
-        let (mut pending, mut visited) = (vec![commit], HashSet::new());
+        let mut pending = vec![commit];
+        let mut visited = HashSet::new();
         while let Some(commit) = pending.pop() {
             if commit == ancestor {
                 return true;

@@ -127,7 +127,9 @@ struct Place {
 
 /// One for each entry that git lists, in the same order.
 fn places(text: &[u8]) -> Vec<Place> {
-    let (mut places, mut header, mut at) = (Vec::new(), 0..0, 0);
+    let mut places = Vec::new();
+    let mut header = 0..0;
+    let mut at = 0;
     while let Some(byte) = text.get(at) {
         at = match byte {
             b'#' | b';' => at + text[at..].iter().take_while(|byte| **byte != b'\n').count(),

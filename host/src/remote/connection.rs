@@ -103,7 +103,7 @@ impl Connection {
 
     /// One of the developer's variables, unless it names a file of an agent's.
     pub fn variable(&self, name: &str) -> Option<OsString> {
-        env::var_os(name).filter(|_| !self.own.withheld_variables.contains(&name))
+        if self.own.withheld_variables.contains(&name) { None } else { env::var_os(name) }
     }
 
     /// Starts a program that may use credentials. Its stderr is kept for [`Self::messages`].

@@ -127,7 +127,9 @@ impl UploadPack {
 
 /// Stops at the empty request by which a client says goodbye, since HTTP has no use for it.
 fn forward_requests(mut client: impl BufRead, helper: impl Write) -> io::Result<()> {
-    let (mut helper, mut packet, mut between_requests) = (BufWriter::new(helper), Vec::new(), true);
+    let mut helper = BufWriter::new(helper);
+    let mut packet = Vec::new();
+    let mut between_requests = true;
     while read_packet(&mut client, &mut packet)? && !(between_requests && packet == FLUSH) {
         helper.write_all(&packet)?;
         between_requests = packet == FLUSH;
@@ -139,7 +141,8 @@ fn forward_requests(mut client: impl BufRead, helper: impl Write) -> io::Result<
 }
 
 fn forward_responses(mut helper: BufReader<impl Read>, client: impl Write) -> io::Result<()> {
-    let (mut client, mut packet) = (BufWriter::with_capacity(BUFFER_SIZE, client), Vec::new());
+    let mut client = BufWriter::with_capacity(BUFFER_SIZE, client);
+    let mut packet = Vec::new();
     while read_packet(&mut helper, &mut packet)? {
         if packet != RESPONSE_END {
             client.write_all(&packet)?;

@@ -52,7 +52,8 @@ impl OwnSetup {
         here.extend(endpoint.remote.connection.iter().map(|entry| Sourced { file: None, entry: entry.clone() }));
 
         let judge = Judge { ledger: Ledger::open(paths)?, home: &paths.home, programs: program::search_path() };
-        let (mut withheld_settings, mut withheld_variables) = (Vec::new(), Vec::new());
+        let mut withheld_settings = Vec::new();
+        let mut withheld_variables = Vec::new();
         let mut sift = |settings: Vec<Sourced>| -> Result<Vec<Entry>> {
             let mut kept = Vec::new();
             for Sourced { file, entry: (key, value) } in settings {
@@ -70,7 +71,9 @@ impl OwnSetup {
             Ok(kept)
         };
         let (everywhere, inherited) = everywhere.into_iter().partition(|setting| setting.file.is_some());
-        let (everywhere, inherited, here) = (sift(everywhere)?, sift(inherited)?, sift(here)?);
+        let everywhere = sift(everywhere)?;
+        let inherited = sift(inherited)?;
+        let here = sift(here)?;
         for name in VARIABLES {
             if let Some(value) = env::var_os(name)
                 && judge.names_an_agents_file(&value.to_string_lossy(), true)?

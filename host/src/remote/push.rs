@@ -69,7 +69,8 @@ pub fn push(connection: &Connection, judged: &Refs, proposal: &Proposal, sandbox
 /// Git looks for `git` in its exec path first. Its real helpers stay reachable through `PATH`.
 fn install_stand_in(connection: &Connection, git: &mut Command) -> Result<PathBuf> {
     let exec_path = connection.directory().join("exec");
-    let (program, pipe) = (exec_path.join("git"), exec_path.join("pack"));
+    let program = exec_path.join("git");
+    let pipe = exec_path.join("pack");
     store::create_private_dir(&exec_path)?;
     fs::write(&program, STAND_IN).cannot("write", &program)?;
     fs::set_permissions(&program, fs::Permissions::from_mode(0o700)).cannot("write", &program)?;
@@ -100,7 +101,8 @@ fn pass_pack(mut pipe: File, exec_path: &Path, proposal: &Proposal, sandbox: &Un
     let step = PushStep::SendPack { tips, thin: accepts("--thin"), offset_deltas: accepts("--delta-base-offset") };
     wire::send(sandbox, &Answer::Ok(step))?;
 
-    let (mut frame, mut is_wanted) = (Vec::new(), true);
+    let mut frame = Vec::new();
+    let mut is_wanted = true;
     while wire::receive_frame(sandbox, &mut frame)? {
         // If the remote hangs up, the rest is dropped, and git's report says why.
         is_wanted = is_wanted && pipe.write_all(&frame).is_ok();

@@ -37,8 +37,8 @@ pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<
 
     let (ours, theirs) = UnixStream::pair().describe("cannot create a socket")?;
     fcntl(&theirs, FcntlArg::F_SETFD(FdFlag::empty())).describe("cannot pass a socket to git")?;
-    let (url, refspec) =
-        (format!("fd::{}", theirs.as_raw_fd()), format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"));
+    let url = format!("fd::{}", theirs.as_raw_fd());
+    let refspec = format!("+refs/heads/{branch}:refs/remotes/origin/{branch}");
     let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", &url, &refspec];
     thread::scope(|scope| {
         // If this side fails, so does the fetch.

@@ -24,7 +24,8 @@ pub struct Rules {
 
 impl Rules {
     pub fn of(config: &EffectiveConfig) -> Self {
-        let (remotes, policy) = (&config.remotes, config.guard_policy());
+        let remotes = &config.remotes;
+        let policy = config.guard_policy();
         Self {
             access: remotes.access.value,
             locked_down: config.network.value == NetworkMode::LockedDownWeb,

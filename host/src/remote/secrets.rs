@@ -28,7 +28,10 @@ impl Secret {
     /// What stays in `config`: a URL without its login. Any other entry goes whole.
     pub fn stand_in(&self) -> Option<String> {
         let is_address = matches!(parts(&self.key), ("remote" | "submodule", Some(_), "url" | "pushurl"));
-        let credentials = Credentials::of(&self.value).filter(|_| is_address)?;
+        if !is_address {
+            return None;
+        }
+        let credentials = Credentials::of(&self.value)?;
         Some(public(&self.value) + if credentials.has_path() { "" } else { "/" })
     }
 }

@@ -99,7 +99,8 @@ impl Transfer<'_> {
         let mut allowed = proposal.clone();
         allowed.updates.retain(|name, _| !refused.contains_key(name));
         self.audit_refs(&remote, &proposal, &refused, DENIED)?;
-        let (mut outcomes, mut messages) = (Outcomes::new(), String::new());
+        let mut outcomes = Outcomes::new();
+        let mut messages = String::new();
         if !allowed.updates.is_empty() {
             outcomes = push(connection, &remote.ids, &allowed, self.sandbox)?;
             self.audit_refs(&remote, &proposal, &outcomes, "failed")?;
@@ -150,7 +151,8 @@ impl Transfer<'_> {
     }
 
     fn event(&self, status: &str) -> Event {
-        let ((name, words), remote) = (self.verb(), &self.request.remote);
+        let (name, words) = self.verb();
+        let remote = &self.request.remote;
         let severity = if matches!(status, DENIED | "failed") { Severity::Error } else { Severity::Info };
         let event = Event::new(format!("remote.{name}.{status}"), severity, format!("{words} {remote} {status}"));
         let event = event.about(remote).with("url", public(&self.request.url));
@@ -164,7 +166,8 @@ impl Transfer<'_> {
                 Ok(()) => self.event("succeeded"),
                 Err(why) => self.event(failure).with("failure_reason", why),
             };
-            let (old, new) = (remote.ids.get(name).cloned(), proposal.updates.get(name).cloned().flatten());
+            let old = remote.ids.get(name).cloned();
+            let new = proposal.updates.get(name).cloned().flatten();
             let event = event.with("ref", name).with("dry_run", proposal.dry_run);
             event.with("old", old.unwrap_or_default()).with("new", new.unwrap_or_default())
         }))

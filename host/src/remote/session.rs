@@ -74,7 +74,8 @@ impl Session {
     /// `remote.<name>.vcs` sends a remote's transfers to our helper and leaves its URL as it is.
     /// Each repository has a file of its own, so that another one's `origin` is not affected.
     pub fn routing_files(&self) -> Vec<SandboxFile> {
-        let (mut files, mut includes) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut includes = Vec::new();
         for (git_dir, remotes) in self.remotes.iter().filter(|(_, remotes)| !remotes.is_empty()) {
             let name = format!("remotes-{}.gitconfig", files.len());
             let pattern = literal_pattern(git_dir);

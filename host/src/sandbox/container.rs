@@ -107,7 +107,8 @@ impl Container {
         let (exec, stdin, frames) = self.exec(execution.into_helper(), false).await?;
         let Process { mut stdin, stdout, stderr } = Process::new(stdin, frames);
 
-        let (mut stdout, mut output) = (stdout.take(LARGEST_OUTPUT), Vec::new());
+        let mut stdout = stdout.take(LARGEST_OUTPUT);
+        let mut output = Vec::new();
         // If the command stops reading, its exit code says why.
         let write = async { stdin.write_all(input).await.and(stdin.shutdown().await) };
         tokio::join!(write, stdout.read_to_end(&mut output)).1.describe(&failure)?;

@@ -83,6 +83,8 @@ async fn outlast_launch(engine: &Engine, terminal: Option<LentTerminal>) -> bool
             Err(_) => engine.leases.refresh(),
         }
     };
-    terminal.filter(|_| was_killed).inspect(LentTerminal::restore);
+    if was_killed && let Some(terminal) = terminal {
+        terminal.restore();
+    }
     was_killed
 }

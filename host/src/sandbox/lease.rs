@@ -238,7 +238,8 @@ mod tests {
 
     #[test]
     fn another_owners_objects_are_left_alone_until_they_are_old() {
-        let ((_ours, ours), (_theirs, theirs)) = (leases(), leases());
+        let (_ours, ours) = leases();
+        let (_theirs, theirs) = leases();
         let mut labels = theirs.take("sandbox").unwrap().labels();
         assert_eq!(ours.standing(&labels), Standing::Leased);
         labels.insert(CREATED_LABEL.into(), "0".into());

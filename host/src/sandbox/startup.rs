@@ -48,7 +48,8 @@ impl Sandbox {
     /// Builds the images and installs the tools that the plan needs and the engine lacks. It is safe to cancel.
     pub async fn build_images(engine: &Engine, fitted: &FittedPlan<'_>) -> Result<()> {
         let plan = fitted.plan();
-        let (sandbox, proxy) = (fitted.image(), plan.proxy_image());
+        let sandbox = fitted.image();
+        let proxy = plan.proxy_image();
         let proxy = async { if needs_proxy(plan) { proxy.ensure(engine).await } else { Ok(()) } };
         let tools = Tool::ensure_all(engine, &plan.tools, fitted.image_sources());
         tokio::try_join!(sandbox.ensure(engine), proxy, tools).map(drop)
@@ -87,7 +88,8 @@ impl Sandbox {
         let create = async {
             let (created, image_path) =
                 tokio::join!(kept::create_missing(engine, fitted, &self.lease), image.search_path(engine));
-            let (has_new_volumes, image_path) = (created?, image_path?);
+            let has_new_volumes = created?;
+            let image_path = image_path?;
             network.clone().await?;
             let attachment = match (&egress, plan.policy.network.mode) {
                 (Some(egress), _) => Attachment::Internal(egress.network()),
@@ -114,7 +116,8 @@ impl Sandbox {
             self.container.start().await.map(|()| supervisor)
         };
         let (proxy, supervisor) = tokio::join!(proxy, supervisor);
-        let (proxy, (supervisor, has_new_volumes)) = (proxy?, supervisor?);
+        let proxy = proxy?;
+        let (supervisor, has_new_volumes) = supervisor?;
 
         drop((network, filled));
         self.has_new_volumes = has_new_volumes;
@@ -137,7 +140,7 @@ impl Sandbox {
                 egress.keep_warm();
             }
         }
-        if let Some(files) = self.files.filter(|_| keep_warm) {
+        if keep_warm && let Some(files) = self.files {
             files.keep_warm();
         }
     }

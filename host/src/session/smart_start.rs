@@ -207,7 +207,8 @@ impl Chooser<'_> {
 fn rows(sessions: &[Session], with_workspace: bool) -> Vec<String> {
     let row = |session: &Session| {
         let launched = &session.launched;
-        let workspace = launched.workspace.file_name().filter(|_| with_workspace).map(|name| name.to_string_lossy());
+        let workspace =
+            if with_workspace { launched.workspace.file_name().map(|name| name.to_string_lossy()) } else { None };
         let place: Vec<&str> = workspace.as_deref().into_iter().chain(launched.branch.as_deref()).collect();
         format!("{:<8}  {:<6}  {}  {}", session.age(), launched.provider.id(), place.join(" "), session.label())
     };

@@ -27,9 +27,11 @@ pub fn find<'a>(worktrees: &'a [Worktree], query: &str, exactness: Exactness) ->
 
 fn rank(branch: Option<&str>, directory: &str, query: &str, exactness: Exactness) -> Option<usize> {
     let without_prefix = |name: &str| clean(name.strip_prefix(BRANCH_PREFIX).unwrap_or(name));
-    let (lower_branch, lower_query) = (branch.map(str::to_lowercase), query.to_lowercase());
+    let lower_branch = branch.map(str::to_lowercase);
+    let lower_query = query.to_lowercase();
     let fragment = without_prefix(&lower_query);
-    let (short_branch, short_directory) = (without_prefix(lower_branch.as_deref().unwrap_or("")), clean(directory));
+    let short_branch = without_prefix(lower_branch.as_deref().unwrap_or(""));
+    let short_directory = clean(directory);
     let fuzzy = exactness == Exactness::Fuzzy && !fragment.is_empty();
     let tiers = [
         branch == Some(query),

@@ -98,14 +98,14 @@ impl Repository {
         removal.require_harmless(force)?;
         Timeline::open(paths, path)?.require_idle().map_err(|error| error.within(removal.refusal().message))?;
         let saved = take_checkpoint(paths, path, "before worktree remove")?;
-        if let Some(unkept) = saved.unkept.first().filter(|_| !force) {
+        if !force && let Some(unkept) = saved.unkept.first() {
             let cause = format!("no checkpoint can keep `{}`", unkept.path);
             return Err(removal.refusal().cause(cause).hint("move it elsewhere, or pass `--force`"));
         }
         // The worktree that the command ran in may be the one to go.
         let git = Git::in_workspace(&removal.checkout.common_dir)?;
         self.unregister(path)?;
-        if let Some(branch) = removal.branch.as_ref().filter(|_| delete_branch) {
+        if delete_branch && let Some(branch) = removal.branch.as_ref() {
             let still_at = git.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{}", branch.name)])?;
             if still_at.as_ref() == Some(&branch.commit) {
                 git.run(&["branch", "--delete", "--force", "--", &branch.name])?;
@@ -178,7 +178,8 @@ fn unmerged_commits(git: &Git, tip: &str, own_branch: Option<&str>) -> Result<us
 
 /// Counts the files that git was told not to look at, and the submodules with files of their own.
 fn hidden_from_status(git: &Git, root: &Path) -> Result<(usize, usize)> {
-    let (mut unwatched, mut nested) = (0, 0);
+    let mut unwatched = 0;
+    let mut nested = 0;
     for entry in git.run(&["ls-files", "-z", "-v", "--stage"])?.split(|&byte| byte == 0) {
         let Some(tab) = entry.iter().position(|&byte| byte == b'\t') else { continue };
         let path = || root.join(OsStr::from_bytes(&entry[tab + 1..]));

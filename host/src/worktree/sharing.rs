@@ -24,7 +24,8 @@ pub fn sandbox_mounts(workspace: &Path) -> Vec<Mount> {
     let others = registrations(&checkout.common_dir).into_iter().filter(is_out_of_sight).map(Mount::read_only);
     let is_mountable = |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_dir());
     let shared = checkout.outside_repository();
-    let mains = shared.filter(|_| checkout.is_linked()).into_iter().flat_map(|it| MAINS_OWN.map(|name| it.join(name)));
+    let main_git_dir = if checkout.is_linked() { shared } else { None };
+    let mains = main_git_dir.into_iter().flat_map(|it| MAINS_OWN.map(|name| it.join(name)));
     let mains = mains.filter(is_mountable).map(Mount::read_only);
     shared.map(Mount::writable).into_iter().chain(mains).chain(others).collect()
 }

@@ -38,7 +38,8 @@ fn run_installed_hook(world: &World, settings: &str, command: &str) -> Outcome {
 #[test]
 fn the_hook_comes_and_goes_and_the_users_settings_stay() {
     let world = World::new();
-    let (dotfile, settings) = (world.home.join("dotfiles/claude.json"), world.home.join(".claude/settings.json"));
+    let dotfile = world.home.join("dotfiles/claude.json");
+    let settings = world.home.join(".claude/settings.json");
     world.write(&dotfile, OWN_SETTINGS);
     fs::set_permissions(&dotfile, fs::Permissions::from_mode(0o640)).unwrap();
     fs::create_dir(world.home.join(".claude")).and_then(|()| symlink(&dotfile, &settings)).unwrap();

@@ -47,7 +47,8 @@ fn managed_settings(request: &Request, extensions: &Extensions) -> Result<Value>
 
 /// What `--settings` lays over the user's own, which are neither copied nor changed.
 pub fn on_host(guard: &Path, given: Map<String, Value>) -> Result<Value> {
-    let (mut ours, mut settings) = (template()?, Value::from(given));
+    let mut ours = template()?;
+    let mut settings = Value::from(given);
     relocate_guard(&mut ours, guard);
     let given_hooks = settings["hooks"].take();
     for key in ["hooks", "statusLine", "skipDangerousModePermissionPrompt"] {

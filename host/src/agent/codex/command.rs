@@ -54,7 +54,8 @@ pub fn commands(request: &Request, users_config: impl FnOnce() -> Value) -> Resu
     // Each subcommand's overrides replace those before it, so ours come last.
     let is_tail = |it: &Argument| it.words.first().is_some_and(|word| word == "--");
     let resume = request.conversation.map(|id| words(&["resume", id])).unwrap_or_default();
-    let (given, tail) = (words_of(&arguments, |it| !is_tail(it)), words_of(&arguments, is_tail));
+    let given = words_of(&arguments, |it| !is_tail(it));
+    let tail = words_of(&arguments, is_tail);
     let lasting = words_of(&arguments, |it| it.is_option() && !it.is(OPENING));
     let summariser = [
         words(&["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]),

@@ -138,7 +138,7 @@ fn model_provider(variables: &Variables) -> Value {
 /// Codex takes every value literally, so each `${VAR}` is filled in here.
 fn entry(server: &Server, variables: &Variables) -> std::result::Result<Value, String> {
     // A plugin does not get to read the developer's environment.
-    let lookup = |name: &str| variables.for_server(name).filter(|_| !server.is_bundled()).map(String::from);
+    let lookup = |name: &str| if server.is_bundled() { None } else { variables.for_server(name).map(String::from) };
     let fill = |written: &str| {
         Secret::from(server.with_plugin_root(written).as_str())
             .expand(lookup)

@@ -157,7 +157,8 @@ impl Objects {
             return Ok(());
         }
         let Some(_alone) = Lock::try_exclusive(&self.lock_path())? else { return Ok(()) };
-        let (mut names, mut merged) = (String::new(), Vec::new());
+        let mut names = String::new();
+        let mut merged = Vec::new();
         for path in small()? {
             if let Ok(oids) = Pack::open(&path).and_then(|pack| pack.oids()) {
                 names.extend(oids.iter().map(|oid| format!("{oid}\n")));

@@ -42,7 +42,8 @@ struct Draft {
 
 impl Writer {
     pub(super) fn new(directory: &Path, draft: &str) -> io::Result<Self> {
-        let (mut packs, mut found_damage) = (Vec::new(), false);
+        let mut packs = Vec::new();
+        let mut found_damage = false;
         for entry in fs::read_dir(directory)? {
             let path = entry?.path();
             if pack::is_pack(&path) {
@@ -139,7 +140,8 @@ fn create(path: &Path) -> io::Result<File> {
 /// The type and four bits of the size, the rest of the size seven bits at a time, then the data.
 fn encode_record(kind: Kind, data: &[u8], effort: Effort) -> io::Result<Vec<u8>> {
     let mut record = Vec::with_capacity(data.len() / 2 + 64);
-    let (mut byte, mut rest) = ((kind as u8) << 4 | (data.len() & 0xf) as u8, data.len() >> 4);
+    let mut byte = (kind as u8) << 4 | (data.len() & 0xf) as u8;
+    let mut rest = data.len() >> 4;
     while rest > 0 {
         record.push(byte | 0x80);
         (byte, rest) = ((rest & 0x7f) as u8, rest >> 7);

@@ -76,7 +76,8 @@ impl Plan {
         worked_in: &WorkedIn,
         reader: &mut Reader,
     ) -> Result<Self> {
-        let (mut plan, mut steps) = (Self::default(), now.changes_to(then));
+        let mut plan = Self::default();
+        let mut steps = now.changes_to(then);
         let has_moved = then.origin != now.origin && then.origin != then.layout;
         steps.retain(|step| only.covers(step) && !(has_moved && rewrites_link(step)));
         if matches!(only, Selection::Everything) {

@@ -109,14 +109,17 @@ impl Sides<'_> {
 
     /// The worktrees to spare, and the git directories of all whose checkout is or will be there.
     fn others(&mut self, worked_in: &WorkedIn) -> io::Result<(Vec<Other>, BTreeSet<PathBuf>)> {
-        let (now, then, own) = (self.now, self.then, self.then.layout.git_dir());
+        let now = self.now;
+        let then = self.then;
+        let own = self.then.layout.git_dir();
         let linked = self.common.join("worktrees");
         let names =
             [now, then].into_iter().filter_map(|side| side.get(&linked)?.directory()).flat_map(|d| d.nodes.keys());
         let git_dirs: BTreeSet<PathBuf> = names.map(|name| linked.join(name)).chain([self.common.clone()]).collect();
         let own_branch = self.branch(then, &own)?;
 
-        let (mut others, mut in_use) = (Vec::new(), BTreeSet::from([own.clone()]));
+        let mut others = Vec::new();
+        let mut in_use = BTreeSet::from([own.clone()]);
         for git_dir in git_dirs.into_iter().filter(|git_dir| *git_dir != own) {
             let pointer = git_dir.join("gitdir");
             let gitfile = self.read(then, &pointer)?.or(self.read(now, &pointer)?).map(|path| resolve(&git_dir, &path));
@@ -124,7 +127,8 @@ impl Sides<'_> {
             let checkout = gitfile.as_deref().and_then(Path::parent).map(Path::to_owned);
             let nested_checkout = checkout.filter(|path| path.starts_with(&then.layout.workspace));
             let is_there = git_dir == self.common || gitfile.is_some_and(|path| path.symlink_metadata().is_ok());
-            let (was_known, is_known) = (then.get(&git_dir).is_some(), now.get(&git_dir).is_some());
+            let was_known = then.get(&git_dir).is_some();
+            let is_known = now.get(&git_dir).is_some();
             if is_there || is_known || nested_checkout.is_some() {
                 in_use.insert(git_dir.clone());
             }
@@ -146,21 +150,27 @@ impl Sides<'_> {
                 continue;
             }
             // If it has not moved its branch, then whoever did so was not that worktree.
-            let (current, former) = (self.branch(now, &git_dir)?, self.branch(then, &git_dir)?);
+            let current = self.branch(now, &git_dir)?;
+            let former = self.branch(then, &git_dir)?;
             let rebased = self.read(now, &git_dir.join("rebase-merge/head-name"))?;
             let rebased = rebased.as_deref().and_then(|name| branch_of(name.trim_ascii_end())).map(<[u8]>::to_vec);
             let has_moved = activity.has_moved || !activity.is_logged;
             let has_foreign_head = !has_moved && self.read(then, &git_dir.join("HEAD"))?.is_some_and(|old| old != head);
             let mut branches: Branches = activity.visited.into_iter().chain(rebased).collect();
             branches.retain(|branch| Some(branch) != own_branch.as_ref());
-            branches.extend(current.clone().filter(|_| has_moved && !(current == former && current == own_branch)));
+            let stayed_on_own_branch = current == former && current == own_branch;
+            if has_moved && !stayed_on_own_branch {
+                branches.extend(current);
+            }
             others.push(Other { git_dir, nested_checkout, branches, has_moved, has_foreign_head });
         }
         Ok((others, in_use))
     }
 
     fn activity(&mut self, git_dir: &Path) -> io::Result<Activity> {
-        let (now, then, tables) = (self.now, self.then, git_dir.join("reftable/tables.list"));
+        let now = self.now;
+        let then = self.then;
+        let tables = git_dir.join("reftable/tables.list");
         if let Some(tables_now) = self.read(now, &tables)? {
             // A linked worktree has tables of its own for `HEAD`. The main one's are everyone's.
             let has_moved = self.read(then, &tables)? != Some(tables_now);
@@ -168,7 +178,8 @@ impl Sides<'_> {
             return Ok(Activity { is_logged: true, has_moved, has_committed, ..Activity::default() });
         }
         let log = git_dir.join("logs/HEAD");
-        let (log_now, log_then) = (self.read(now, &log)?, self.read(then, &log)?);
+        let log_now = self.read(now, &log)?;
+        let log_then = self.read(then, &log)?;
         // Expiry rewrites a reflog, so the old one is not always the start of the new.
         let logged_then: BTreeSet<_> = reflog_entries(log_then.as_deref()).collect();
         let since: Vec<_> = reflog_entries(log_now.as_deref()).filter(|entry| !logged_then.contains(entry)).collect();
@@ -217,7 +228,8 @@ impl Sides<'_> {
 
     /// Each of their branches that is still sound keeps its value, loose or packed, and its reflog.
     fn spare_refs(&mut self, branches: &Branches, changes: &[Change]) -> io::Result<()> {
-        let (common, packed_path) = (self.common.clone(), self.common.join("packed-refs"));
+        let common = self.common.clone();
+        let packed_path = self.common.join("packed-refs");
         let packed_now = packed_refs(&self.read(self.now, &packed_path)?.unwrap_or_default());
         let packed_then = packed_refs(&self.read(self.then, &packed_path)?.unwrap_or_default());
         let changed = changes.iter().filter_map(|change| change.path.strip_prefix(&common).ok());
@@ -247,7 +259,8 @@ impl Sides<'_> {
 
     /// Objects are only added, since any worktree may need any of them.
     fn spare_shared_files(&mut self, has_any_moved: bool, changes: &mut Vec<Change>) {
-        let (own_git_dir, reftable) = (self.then.layout.git_dir(), self.common.join("reftable"));
+        let own_git_dir = self.then.layout.git_dir();
+        let reftable = self.common.join("reftable");
         let keeps_reftable = has_any_moved && self.now.get(&reftable.join("tables.list")).is_some();
         if keeps_reftable && changes.iter().any(|change| change.path.starts_with(&reftable)) {
             self.sparing.notes.push(format!("other worktrees share `{}`; name it to restore refs", reftable.display()));
@@ -276,8 +289,8 @@ impl Sides<'_> {
     /// The stash is one list for all worktrees. Entries made since on their branches stay on top.
     fn spare_stashes(&mut self, branches: &Branches) -> io::Result<()> {
         let path = self.common.join("logs/refs/stash");
-        let (now, then) =
-            (self.read(self.now, &path)?.unwrap_or_default(), self.read(self.then, &path)?.unwrap_or_default());
+        let now = self.read(self.now, &path)?.unwrap_or_default();
+        let then = self.read(self.then, &path)?.unwrap_or_default();
         let commit = |entry: &[u8]| entry.split(|&byte| byte == b' ').nth(1).unwrap_or_default().to_vec();
         let saved: BTreeSet<_> = lines(&then).map(commit).collect();
         let is_theirs = |entry: &&[u8]| {

@@ -144,14 +144,16 @@ impl Scan<'_> {
             listing => listing.cannot("list", &path)?,
         };
         let has = |wanted: &str| listing.iter().any(|(name, _)| name == wanted);
-        let (name, is_checkout) = (path.file_name().unwrap_or_default(), has(".git"));
+        let name = path.file_name().unwrap_or_default();
+        let is_checkout = has(".git");
         let scope = match level.scope {
             Scope::GitMetadata if name == "objects" => Scope::GitObjects,
             Scope::Work | Scope::Generated if is_git_dir(name, has) => Scope::GitMetadata,
             Scope::Generated if is_checkout => Scope::Work,
             scope => scope,
         };
-        let place = Place::new(folder, path, above.filter(|_| !is_checkout), level.roots);
+        let above = if is_checkout { None } else { above };
+        let place = Place::new(folder, path, above, level.roots);
         let visit = |(name, _): (OsString, bool)| {
             let level = Level { scope, depth: level.depth + 1, known: level.known.child(&name), ..level };
             self.node(&place, &name, level).map(|node| Some((name, node?))).transpose()
@@ -203,7 +205,8 @@ impl Scan<'_> {
     /// Git replaces its tables as it writes, and their list is of no use without each one that it
     /// names. So they are read until the directory has stood still.
     fn tables(&self, place: &Place<'_>, name: &OsStr, level: Level<'_>) -> Result<Option<Node>> {
-        let (path, mut node) = (place.path.join(name), None);
+        let path = place.path.join(name);
+        let mut node = None;
         for _ in 0..MOST_REREADS {
             let Some(folder) = unless_gone(place.folder.child(name), || &path)? else { return Ok(None) };
             let read = node.insert(self.directory(folder, path.clone(), Some(place), level)?);
@@ -237,7 +240,8 @@ impl Scan<'_> {
             return Err(Skip::TooDeep);
         }
 
-        let (size, limits) = (status.stamp.size, self.limits);
+        let size = status.stamp.size;
+        let limits = self.limits;
         let is_too_large = || match scope {
             Scope::GitMetadata | Scope::GitObjects => size > limits.store_size.max(limits.any_file()),
             Scope::Work | Scope::Generated if size > limits.any_file() => true,

@@ -50,7 +50,8 @@ impl<'a> Place<'a> {
 
     /// Whether the name, or anything below it, is in the index.
     pub fn tracks(&self, name: &OsStr) -> bool {
-        let (top, path) = (self.upwards().last().unwrap_or(self), self.path.join(name));
+        let top = self.upwards().last().unwrap_or(self);
+        let path = self.path.join(name);
         let tracked = top.tracked.get_or_init(|| top.read_tracked());
         let exact = path.strip_prefix(&top.path).unwrap_or(&path).as_os_str().as_bytes().to_vec();
         let below = [&exact[..], b"/"].concat();

@@ -53,7 +53,8 @@ struct Hands<'a> {
 
 impl Hands<'_> {
     fn beside<'p>(&mut self, path: &'p Path) -> io::Result<(&Folder, &'p OsStr)> {
-        let (directory, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+        let directory = path.parent().unwrap_or(path);
+        let name = path.file_name().unwrap_or_default();
         self.open.take_if(|(open, _)| open != directory);
         let (_, folder) = match &mut self.open {
             Some(open) => open,

@@ -38,7 +38,8 @@ impl Timeline {
     }
 
     pub fn require_idle(&self) -> Result<()> {
-        let (own, running) = (self.workspace(), self.quarantine.running_workspaces()?);
+        let own = self.workspace();
+        let running = self.quarantine.running_workspaces()?;
         let Some(workspace) = running.iter().find(|other| other.starts_with(own) || own.starts_with(other)) else {
             return Ok(());
         };
@@ -67,12 +68,15 @@ impl Timeline {
 
         let mut tell = |change: Quarantined| output::warn(change.to_string());
         let mut watchman = None;
-        if let Some(trusted) = about.trusted.filter(|_| !plan.is_empty()) {
+        if !plan.is_empty()
+            && let Some(trusted) = about.trusted
+        {
             let enrolled = watchman.insert(self.quarantine.enrol(trusted.roots.clone(), &mut tell)?);
             enrolled.expect(&trusted, &plan.written().collect())?;
         }
         let set_aside = apply::apply(&plan, &comparison.now, &mut comparison.reader).map_err(|error| {
-            let (finish, back) = (self.undo_command(id), self.undo_command(saved_as));
+            let finish = self.undo_command(id);
+            let back = self.undo_command(saved_as);
             error.hint(format!("nothing is lost: run `{finish}` to finish, or `{back}` to go back"))
         });
         watchman.map(|watchman| watchman.finish(&mut tell)).transpose()?;

@@ -19,7 +19,8 @@ pub fn run(args: &ListArgs, place: &Place, context: &Context) -> Result<Report> 
     let Some(timeline) = Timeline::nearest(&context.paths, place.workspace.as_deref())? else {
         return Report::new("CheckpointList", json!({ "checkpoints": [] }), "No checkpoints here yet.");
     };
-    let (mut checkpoints, size) = (timeline.listing()?, timeline.store_size()?);
+    let mut checkpoints = timeline.listing()?;
+    let size = timeline.store_size()?;
     let total = count(checkpoints.len(), "checkpoint");
     checkpoints.truncate(args.limit.unwrap_or(usize::MAX));
 

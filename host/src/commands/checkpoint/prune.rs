@@ -36,7 +36,8 @@ pub fn run(args: &PruneArgs, place: &Place, context: &Context) -> Result<Report>
         total.freed_bytes += pruned.freed_bytes;
         total.store_bytes += pruned.store_bytes;
     }
-    let (freed, left) = (HumanBytes(total.freed_bytes), HumanBytes(total.store_bytes));
+    let freed = HumanBytes(total.freed_bytes);
+    let left = HumanBytes(total.store_bytes);
     let text = format!("Dropped {} and freed {freed}; the rest take {left}.", count(total.removed, "checkpoint"));
     Report::new("CheckpointsPruned", total, text)
 }

@@ -35,10 +35,12 @@ pub fn run(args: &PathsArgs, context: &Context) -> Result<Report> {
     let rows = places
         .map(|(name, path)| [name.into(), path.display().to_string(), if path.exists() { "yes" } else { "no" }.into()]);
     let mut text = table(["WHAT", "PATH", "EXISTS"], rows);
-    for name in VARIABLES.into_iter().filter(|_| args.show_env) {
-        let value = std::env::var(name).ok();
-        text += &format!("\n{name}={}", value.as_deref().unwrap_or_default());
-        data["environment"][name] = json!(value);
+    if args.show_env {
+        for name in VARIABLES {
+            let value = std::env::var(name).ok();
+            text += &format!("\n{name}={}", value.as_deref().unwrap_or_default());
+            data["environment"][name] = json!(value);
+        }
     }
     Report::new("ConfigPaths", data, text)
 }

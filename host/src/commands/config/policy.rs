@@ -23,7 +23,8 @@ pub struct PolicyArgs {
 }
 
 pub fn run(args: &PolicyArgs, context: &Context) -> Result<Report> {
-    let (paths, workspace) = (&context.paths, args.scope.workspace(context)?);
+    let paths = &context.paths;
+    let workspace = args.scope.workspace(context)?;
     let options = LoadOptions { network: args.network, ..args.scope.options() };
     let config = Launch::configure(paths, &workspace, &options, Mode::DryRun, true)?;
     let provider = session::choose_provider(paths, Prompter::new(false), &config, args.provider)?;

@@ -41,7 +41,7 @@ impl HostArgs {
     }
 
     fn announce(&self, context: &Context, workspace: &Path, kind: &'static str, verb: &str) -> Result<Report> {
-        let only = Some(workspace).filter(|_| !self.global);
+        let only = if self.global { None } else { Some(workspace) };
         let sandboxes = sandbox::block_on(network::announce(&context.paths, only))?;
         let hosts: Vec<String> = self.hosts.iter().map(ToString::to_string).collect();
         let place = only.map_or("all workspaces".to_owned(), |workspace| workspace.display().to_string());

@@ -26,7 +26,8 @@ pub fn run(context: &Context) -> Result<Report> {
         .flatten();
     let organization = org.as_ref().map(|org| org.organization().unwrap_or_else(Organization::unnamed));
     let team = org.as_ref().and_then(|org| membership.team(org));
-    let (cached, pinned) = (origin.cached(&context.paths), membership.authority.is_pinned());
+    let cached = origin.cached(&context.paths);
+    let pinned = membership.authority.is_pinned();
     let expired = cached.as_ref().is_none_or(|meta| meta.expires_at <= Timestamp::now());
 
     let copy = cached.as_ref().map_or("none".into(), |meta| {

@@ -28,7 +28,9 @@ pub fn run(args: &TrustArgs, context: &Context) -> Result<Report> {
     let checkout = Repository::locate(&context.paths, args.workspace.as_deref())?.current;
     let review = Review::of(&context.paths, &checkout, args.name.as_deref())?;
     let mut entries = review.entries();
-    if let Some(name) = args.name.as_ref().filter(|_| entries.is_empty()) {
+    if entries.is_empty()
+        && let Some(name) = args.name.as_ref()
+    {
         return Err(Error::new(Kind::Usage, format!("there is no remote `{name}`")).hint("see `scc remote list`"));
     }
     entries.retain(|entry| !entry.is_trusted);

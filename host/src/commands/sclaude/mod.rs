@@ -108,7 +108,8 @@ fn in_full(mut argv: Vec<OsString>) -> Vec<OsString> {
     const WITH_VALUE: [&str; 7] =
         ["--threshold", "--cwd", "--path", "--branch", "--base", "--project-root", "--main-ref"];
     let mut words = argv.split_off(argv.len().min(1)).into_iter();
-    let (mut own, mut others) = (Vec::new(), Vec::<OsString>::new());
+    let mut own = Vec::new();
+    let mut others = Vec::<OsString>::new();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy().into_owned();
         if WITH_VALUE.contains(&&*text) {

@@ -34,8 +34,10 @@ pub fn run(args: &ValidateArgs, context: &Context) -> Result<Report> {
         }
         (name, given) => against_org(context, name.as_deref(), given)?,
     };
-    for plugin in file.iter().flat_map(|file| &file.enabled_plugins).filter(|_| args.verbose) {
-        output::note(format!("it asks for {plugin}"));
+    if args.verbose {
+        for plugin in file.iter().flat_map(|file| &file.enabled_plugins) {
+            output::note(format!("it asks for {plugin}"));
+        }
     }
     let subject = args.file.as_ref().map(|path| path.display().to_string()).or(team.clone()).unwrap_or_default();
     let data = json!({ "team": team, "file": args.file, "valid": review.errors.is_empty(), "errors": review.errors, "warnings": review.warnings });

@@ -63,7 +63,7 @@ pub fn run(args: &RemoveArgs, context: &Context) -> Result<Report> {
 
 fn named(repository: &Repository, name: &str) -> Result<Worktree> {
     let worktrees = repository.worktrees()?;
-    let path = Path::new(name).canonicalize().ok().filter(|_| name.contains('/') || name == ".");
+    let path = if name.contains('/') || name == "." { Path::new(name).canonicalize().ok() } else { None };
     if let Some(worktree) = worktrees.iter().find(|worktree| Some(&worktree.path) == path.as_ref()) {
         return Ok(worktree.clone());
     }

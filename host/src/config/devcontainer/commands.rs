@@ -57,7 +57,8 @@ fn as_one_word(pieces: Vec<Piece>) -> Vec<Piece> {
 
 /// A variable of the host's is passed to the sandbox and read there, so the command never holds its value.
 fn for_shell(pieces: Vec<Piece>, settings: &mut EnvironmentSettings, left_out: &mut LeftOut) -> String {
-    let (mut script, mut quoting) = (String::new(), Quoting::default());
+    let mut script = String::new();
+    let mut quoting = Quoting::default();
     for piece in pieces {
         if let Piece::Host(Reference { name, .. }) = &piece {
             settings.variables.extend(left_out.unless(format!("variable {name}"), passable(name)));
@@ -91,7 +92,9 @@ fn without_root(script: &str, settings: &mut EnvironmentSettings, left_out: &mut
     let ranges = if script.contains("<<") { std::iter::once(0..script.len()).collect() } else { pipelines(script) };
     // A package from a source that the script adds would not be found, and would fail the image's build.
     let takes_packages = !["add-apt-repository", "sources.list"].iter().any(|it| script.contains(it));
-    let (mut kept, mut copied, mut does_something) = (String::new(), 0, false);
+    let mut kept = String::new();
+    let mut copied = 0;
+    let mut does_something = false;
     for range in ranges {
         let mut pipeline = script[range.clone()].trim();
         while let Some((_, rest)) = pipeline.split_once(' ').filter(|(first, _)| lists(KEYWORDS, first)) {
@@ -122,13 +125,14 @@ fn adapted<'a>(
     let is_prefix = |word: &&str| matches!(*word, "sudo" | "env") || word.starts_with('-') || word.contains('=');
     let command: Vec<&str> = words.iter().map(String::as_str).skip_while(is_prefix).collect();
     let program = command.first().copied().unwrap_or_default();
-    if let Some(unprivileged) =
-        pipeline.strip_prefix("sudo ").filter(|_| lists(WORK_WITHOUT_ROOT, words.get(1).map_or("", String::as_str)))
+    if lists(WORK_WITHOUT_ROOT, words.get(1).map_or("", String::as_str))
+        && let Some(unprivileged) = pipeline.strip_prefix("sudo ")
     {
         return adapted(unprivileged, takes_packages, settings, left_out);
     }
     if let ["apt" | "apt-get", arguments @ ..] = &command[..]
-        && let Some(packages) = installed_by_apt(arguments).filter(|_| takes_packages)
+        && takes_packages
+        && let Some(packages) = installed_by_apt(arguments)
     {
         settings.packages.extend(packages);
         return None;
@@ -162,7 +166,10 @@ fn installed_by_apt(arguments: &[&str]) -> Option<Vec<PackageName>> {
     let takes_value = |word: &&str| matches!(*word, "-o" | "-t" | "-c");
     let before_redirection = arguments.iter().take_while(|word| !word.contains('>'));
     let mut operands = before_redirection.filter(|word| !word.starts_with('-'));
-    match *operands.next().filter(|_| !arguments.iter().any(takes_value))? {
+    if arguments.iter().any(takes_value) {
+        return None;
+    }
+    match *operands.next()? {
         "install" => operands.map(|name| (*name).to_owned().try_into().ok()).collect(),
         "update" | "upgrade" | "clean" | "autoremove" => Some(Vec::new()),
         _ => None,

@@ -114,10 +114,10 @@ fn source(service: &Value, top: &str) -> Result<Source, String> {
             .ok_or_else(|| "it has no `image` or `build` of its own".into());
     }
     let context = text(&build["context"])?.unwrap_or_default();
-    let context =
-        join(top, &context).filter(|_| !context.contains(':')).ok_or("its context is outside the workspace")?;
+    let context = if context.contains(':') { None } else { join(top, &context) };
+    let context = context.ok_or("its context is outside the workspace")?;
     let dockerfile = text(&build["dockerfile"])?.unwrap_or_else(|| "Dockerfile".into());
-    let dockerfile = join(&context, &dockerfile).filter(|_| build["dockerfile_inline"].is_null());
+    let dockerfile = if build["dockerfile_inline"].is_null() { join(&context, &dockerfile) } else { None };
     Ok(Source::Dockerfile(Recipe {
         dockerfile: dockerfile.ok_or("its Dockerfile is not a file in the workspace")?,
         context,

@@ -66,7 +66,8 @@ impl Stage {
 
 impl Instruction {
     fn read<'a>(lines: &mut impl Iterator<Item = (usize, &'a str)>) -> Option<Self> {
-        let (mut first_line, mut text) = (None, String::new());
+        let mut first_line = None;
+        let mut text = String::new();
         for (number, line) in lines.by_ref().filter(|(_, line)| !matches!(line.trim().chars().next(), None | Some('#')))
         {
             first_line.get_or_insert(number);
@@ -77,19 +78,22 @@ impl Instruction {
             }
         }
         let (keyword, mut operands) = first_word(&text);
-        let (keyword, mut flags) = (keyword.to_ascii_uppercase(), Vec::new());
+        let keyword = keyword.to_ascii_uppercase();
+        let mut flags = Vec::new();
         while operands.starts_with("--") {
             let (flag, rest) = first_word(operands);
             flags.push(flag.to_owned());
             operands = rest;
         }
         let mut documents = Vec::new();
-        for (end, drops_tabs) in document_ends(operands).into_iter().filter(|_| lists("RUN COPY ADD", &keyword)) {
-            for (_, line) in lines.by_ref() {
-                let line = if drops_tabs { line.trim_start_matches('\t') } else { line };
-                documents.push(line.to_owned());
-                if line == end {
-                    break;
+        if lists("RUN COPY ADD", &keyword) {
+            for (end, drops_tabs) in document_ends(operands) {
+                for (_, line) in lines.by_ref() {
+                    let line = if drops_tabs { line.trim_start_matches('\t') } else { line };
+                    documents.push(line.to_owned());
+                    if line == end {
+                        break;
+                    }
                 }
             }
         }

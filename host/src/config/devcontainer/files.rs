@@ -58,7 +58,8 @@ impl<'a> Files<'a> {
 
     /// `None` unless it is a text file of up to 1 MiB in the workspace.
     pub fn text(&mut self, path: &str) -> Option<String> {
-        if let Some(workspace) = self.workspace.filter(|_| !self.snapshot.texts.contains_key(path))
+        if !self.snapshot.texts.contains_key(path)
+            && let Some(workspace) = self.workspace
             && self.snapshot.texts.values().map(String::len).sum::<usize>() < MAX_TOTAL_BYTES
         {
             let text = read_untrusted(workspace, path).ok()??;
@@ -71,7 +72,9 @@ impl<'a> Files<'a> {
     /// `None` if they are the whole project, or too many.
     pub fn copied(&mut self, context: &str, source: &str) -> Option<Vec<String>> {
         let key = child(context, source);
-        if let Some(workspace) = self.workspace.filter(|_| !self.snapshot.copied.contains_key(&key)) {
+        if !self.snapshot.copied.contains_key(&key)
+            && let Some(workspace) = self.workspace
+        {
             let found = self.search(workspace, context, source)?;
             self.snapshot.to_mut().copied.insert(key.clone(), found);
         }

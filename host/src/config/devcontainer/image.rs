@@ -139,13 +139,13 @@ impl Recipe {
         }
         let mut copied = BTreeMap::new();
         for index in 0..=target {
-            match rewriter.done.remove(&index).filter(|_| last.needs.contains(&index)) {
-                Some(stage) => {
+            match rewriter.done.remove(&index) {
+                Some(stage) if last.needs.contains(&index) => {
                     rewritten += &stage.text;
                     copied.extend(stage.files);
                 }
                 // The classic builder builds every stage, and `--from` may count them.
-                None => rewritten += "FROM scratch\nLABEL unused=true\n",
+                _ => rewritten += "FROM scratch\nLABEL unused=true\n",
             }
         }
         Ok(Build { dockerfile: rewritten, files: copied, arguments: rewriter.arguments, takes_base })
@@ -174,7 +174,7 @@ fn define(instruction: &Instruction, given: &Scope, scope: &mut Scope) {
     }
     for word in words {
         let (name, default) = word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value)));
-        let given = given.get(name).filter(|_| instruction.keyword == "ARG").cloned();
+        let given = if instruction.keyword == "ARG" { given.get(name).cloned() } else { None };
         let value = given.or_else(|| expand(default?, scope).ok()).filter(|value| value.len() <= MAX_VARIABLE_BYTES);
         scope.extend(value.map(|value| (name.to_owned(), value)));
     }
@@ -288,7 +288,8 @@ impl Rewriter<'_, '_> {
     fn sources(&mut self, step: &Instruction, scope: &Scope) -> Result<BTreeMap<String, String>, String> {
         let context = &self.recipe.context;
         let words = step.words();
-        let (mut texts, mut downloads) = (BTreeMap::new(), false);
+        let mut texts = BTreeMap::new();
+        let mut downloads = false;
         for source in &words[..words.len().saturating_sub(1)] {
             if step.keyword == "ADD" && source.starts_with("http") && source.contains("://") {
                 downloads = true;

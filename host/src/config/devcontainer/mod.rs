@@ -81,7 +81,8 @@ impl DevContainer {
                 .hint("correct the file or `environment.devcontainer`, then run `scc trust`")
         })?;
         let file = File::parse(&name, &text)?;
-        let (mut settings, mut left_out) = (EnvironmentSettings::default(), LeftOut::default());
+        let mut settings = EnvironmentSettings::default();
+        let mut left_out = LeftOut::default();
         let directory = files::parent(&name);
 
         let service = Service::read(&file, directory, files, &mut left_out).unwrap_or_default();

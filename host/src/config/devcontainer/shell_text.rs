@@ -34,7 +34,9 @@ impl Quoting {
 
 /// The pipelines between `&&`, `||`, `;` and line ends, outside parentheses.
 pub fn pipelines(script: &str) -> Vec<Range<usize>> {
-    let (mut quoting, mut depth, mut start) = (Quoting::default(), 0_usize, 0);
+    let mut quoting = Quoting::default();
+    let mut depth = 0_usize;
+    let mut start = 0;
     let mut found = Vec::new();
     for (at, c) in script.char_indices().filter(|(_, c)| quoting.read(*c)) {
         let separator = ["&&", "||", ";", "\n"].into_iter().find(|it| script[at..].starts_with(it));

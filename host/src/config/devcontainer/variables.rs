@@ -93,7 +93,9 @@ fn without_images_value(name: &str, mut pieces: Vec<Piece>, left_out: &mut LeftO
     };
     left_out.add(format!("the image's {name}"), "the variable holds only what the file adds to it");
     pieces.remove(at);
-    if let Some(Piece::Written(after)) = pieces.get_mut(at).filter(|_| at == 0) {
+    if at == 0
+        && let Some(Piece::Written(after)) = pieces.get_mut(at)
+    {
         *after = after.trim_start_matches([':', ' ']).to_owned();
     } else if let Some(Piece::Written(before)) = at.checked_sub(1).and_then(|before| pieces.get_mut(before)) {
         *before = before.trim_end_matches([':', ' ']).to_owned();
@@ -127,7 +129,8 @@ fn path_additions(path: &[Piece], left_out: &mut LeftOut) -> Vec<PathAddition> {
             entries.last_mut().into_iter().for_each(|entry| entry.push(part.clone()));
         }
     }
-    let (mut additions, mut is_first) = (Vec::new(), true);
+    let mut additions = Vec::new();
+    let mut is_first = true;
     for entry in entries {
         match fill(&entry, |name| (name == "PATH").then(|| USUAL_PATH[0].to_owned())) {
             Ok(directory) if USUAL_PATH.contains(&directory.as_str()) => is_first = false,

@@ -69,7 +69,8 @@ pub trait Fetchable {
 
 impl Cache {
     pub(super) fn of_org(paths: &Paths, source: String) -> Self {
-        let (content, meta) = (paths.cache.join("org_config.json"), paths.cache.join("cache_meta.json"));
+        let content = paths.cache.join("org_config.json");
+        let meta = paths.cache.join("cache_meta.json");
         Self { content, meta, section: "org_config", source, label: "the organisation's config".into(), max_age: None }
     }
 

@@ -72,17 +72,21 @@ impl Request<'_> {
         let mut url = self.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = agent.get(url.as_str());
-            for (name, value) in self.credentials.iter().filter(|_| url.origin() == self.url.origin()) {
-                let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-                let (name, value) = pair.ok_or_else(|| self.failure(format!("the header `{name}` is not valid")))?;
-                request = request.header(name, value);
+            if url.origin() == self.url.origin() {
+                for (name, value) in self.credentials {
+                    let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+                    let (name, value) =
+                        pair.ok_or_else(|| self.failure(format!("the header `{name}` is not valid")))?;
+                    request = request.header(name, value);
+                }
             }
             if let Some(etag) = self.etag {
                 request = request.header(header::IF_NONE_MATCH, etag);
             }
             let mut response = request.call().map_err(|error| self.transport_failure(&error))?;
             let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(String::from);
-            let (etag, location) = (header(header::ETAG), header(header::LOCATION));
+            let etag = header(header::ETAG);
+            let location = header(header::LOCATION);
             match (response.status(), location) {
                 (StatusCode::OK, _) => {
                     let bytes = read_limited(response.body_mut().as_reader(), self.max_bytes);

@@ -136,7 +136,8 @@ impl Origin {
         check: impl FnOnce(&OrgFile) -> Result<T>,
     ) -> Result<(OrgFile, T)> {
         let download = self.download(None, true, warn)?;
-        let (etag, bytes) = (download.etag().map(String::from), download.into_bytes());
+        let etag = download.etag().map(String::from);
+        let bytes = download.into_bytes();
         let org = self.parse(&bytes)?;
         let checked = check(&org)?;
         self.cache(paths).write(&bytes, etag, self.lifetime(&org))?;

@@ -155,7 +155,8 @@ impl McpServer {
 
 impl Serialize for McpServer {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (name, target) = (&self.name, self.target());
+        let name = &self.name;
+        let target = self.target();
         let mut entry = match &self.transport {
             Transport::Http { headers, .. } => {
                 json!({ "name": name, "type": "http", "url": target, "headers": headers })

@@ -113,7 +113,8 @@ impl PluginId {
 
     /// A pattern with no marketplace is compared with the name alone.
     pub fn first_match<'a>(&self, patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<&'a Pattern> {
-        let (name, marketplace) = (fold(self.name.as_str()), fold(self.marketplace.as_str()));
+        let name = fold(self.name.as_str());
+        let marketplace = fold(self.marketplace.as_str());
         patterns.into_iter().find(|pattern| {
             let (for_name, for_marketplace) = split(pattern.as_str());
             Glob::pattern_matches(for_name, &name)

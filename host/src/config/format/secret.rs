@@ -28,7 +28,8 @@ impl Secret {
 
     /// The text with each variable filled in, or the name of one that is unset.
     pub fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
-        let (mut expanded, mut rest) = (String::new(), self.0.as_str());
+        let mut expanded = String::new();
+        let mut rest = self.0.as_str();
         while let Some(Reference { before, name, fallback, after }) = next_reference(rest) {
             expanded += before;
             expanded += &lookup(name).or(fallback.map(String::from)).ok_or(name)?;

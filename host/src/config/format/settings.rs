@@ -276,8 +276,9 @@ impl TryFrom<String> for Version {
     fn try_from(written: String) -> Result<Self, String> {
         let plain = written.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
         let release = written.split('-').next().unwrap_or_default();
-        let numbers: Option<Vec<u64>> = release.split('.').map(|number| number.parse().ok()).collect();
-        match numbers.filter(|_| plain).and_then(|numbers| numbers.try_into().ok()) {
+        let numbers: Option<Vec<u64>> =
+            if plain { release.split('.').map(|number| number.parse().ok()).collect() } else { None };
+        match numbers.and_then(|numbers| numbers.try_into().ok()) {
             Some(numbers) => Ok(Self { written, numbers }),
             None => Err(format!("`{written}` is not a version such as `1.2.3`")),
         }

@@ -43,7 +43,8 @@ impl TeamFile {
                     .cause(problem)
             },
         )?;
-        let (trust, of_org) = (&profile.trust, &org.marketplaces);
+        let trust = &profile.trust;
+        let of_org = &org.marketplaces;
         let built_in = PluginId::built_in().marketplace;
         for (name, source) in self.marketplaces.iter() {
             let mut taken = of_org.keys().chain([&built_in]).map(|it| it.as_str()).chain([OFFICIAL_MARKETPLACE]);

@@ -201,7 +201,8 @@ impl<'a> Additions<'a> {
         let limit = self
             .blocks
             .first(|security| security.addable_hosts.as_ref().is_some_and(outside).then(|| "addable_hosts".to_owned()));
-        self.blocks.host(host).or(limit.filter(|_| voice.standing != Standing::Authority))
+        let limit = if voice.standing == Standing::Authority { None } else { limit };
+        self.blocks.host(host).or(limit)
     }
 
     fn lockdown(&self) -> Option<Sourced<String>> {

@@ -167,8 +167,8 @@ impl Additions<'_> {
         let target = Target::Environment(key);
         let block = self.blocks.first(|security| Some(format!("environment.{}", limit(&security.environment, item)?)));
         let denial = objection.or_else(|| self.inputs.undelegated(voice, target)).or_else(|| unless_believed(voice));
-        let outcome: Result<(), Refusal> =
-            unless_blocked(block.filter(|_| voice.standing != Standing::Authority)).and(unless_denied(denial));
+        let block = if voice.standing == Standing::Authority { None } else { block };
+        let outcome: Result<(), Refusal> = unless_blocked(block).and(unless_denied(denial));
         self.record(voice, target, item.to_string(), item.clone(), outcome.map(|()| None)).map(|it| it.value)
     }
 }

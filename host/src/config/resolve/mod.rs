@@ -31,7 +31,8 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let mut findings = Findings::default();
     let mut voices = inputs.voices();
     let silenced = silence_undelegated_session(inputs, &mut voices);
-    let (higher, lower) = (PartialOrd::ge, PartialOrd::le);
+    let higher = PartialOrd::ge;
+    let lower = PartialOrd::le;
 
     let mut v = Values { voices: &voices, findings: &mut findings };
     let network = v.set_then_tighten("network_policy", NetworkMode::default(), PartialOrd::ge, |s| s.network_policy);
@@ -93,7 +94,9 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         exceptions: &exceptions,
         findings: &mut findings,
     };
-    let (plugins, mcp_servers, dev_actions) = (additions.plugins(), additions.mcp_servers(), additions.dev_actions());
+    let plugins = additions.plugins();
+    let mcp_servers = additions.mcp_servers();
+    let dev_actions = additions.dev_actions();
     let allowed_hosts = additions.hosts(&mcp_servers);
     let mut environment = environment::resolve(&mut additions);
     let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
@@ -101,7 +104,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
 
     require_network(&network, inputs.network)?;
     if let Some(approved) = inputs.approved {
-        let devcontainer = inputs.devcontainer.filter(|_| environment.devcontainer.is_some());
+        let devcontainer = if environment.devcontainer.is_some() { inputs.devcontainer } else { None };
         environment.build = approved_build(&environment, devcontainer, approved)?;
         environment.left_out = devcontainer.map(|it| it.left_out.clone()).unwrap_or_default();
     }
@@ -205,7 +208,7 @@ fn blocks(inputs: &Inputs<'_>, hosts: Vec<Sourced<HostPattern>>) -> Blocks {
 }
 
 fn active_exceptions(inputs: &Inputs<'_>, blocks: &Blocks) -> Vec<Exception> {
-    let local = inputs.local_exceptions.iter().filter(|_| blocks.local_exceptions().is_none());
+    let local = if blocks.local_exceptions().is_none() { inputs.local_exceptions } else { &[] };
     let now = Timestamp::now();
     inputs.org.iter().flat_map(|org| &org.exceptions).chain(local).filter(|it| it.is_active(now)).cloned().collect()
 }
@@ -223,19 +226,22 @@ fn marketplaces(
     }
     let extra = &inputs.defaults().extra_marketplaces;
     let inherited = inputs.team.is_none_or(|team| team.profile.trust.inherit_org_marketplaces != Some(false));
-    let of_authority = inputs.marketplaces().iter().filter(|_| inherited).map(|entry| (entry, None));
+    let visible = if inherited { Some(inputs.marketplaces()) } else { None };
+    let of_authority = visible.into_iter().flat_map(|all| all.iter()).map(|entry| (entry, None));
     let of_team = inputs.team.into_iter().flat_map(|team| {
         let entries = team.file.into_iter().flat_map(|file| file.marketplaces.iter());
         entries.map(move |entry| (entry, Some(team.profile.trust.clone())))
     });
-    for name in inputs.user.marketplaces.keys().filter(|_| inputs.org.is_some()) {
-        let reason = Denial::AlreadySet(Layer::OrgDefaults);
-        findings.denied.push(Denied {
-            item: name.to_string(),
-            requested_by: Layer::User,
-            reason,
-            target_type: Target::Marketplace,
-        });
+    if inputs.org.is_some() {
+        for name in inputs.user.marketplaces.keys() {
+            let reason = Denial::AlreadySet(Layer::OrgDefaults);
+            findings.denied.push(Denied {
+                item: name.to_string(),
+                requested_by: Layer::User,
+                reason,
+                target_type: Target::Marketplace,
+            });
+        }
     }
     let entries = of_authority.chain(of_team).map(|((name, source), trust)| {
         (name.clone(), MarketplaceSource { source: source.clone(), always: extra.contains(name), trust })
@@ -258,7 +264,8 @@ fn note_futile_user_settings(inputs: &Inputs<'_>, findings: &mut Findings) {
 
 fn inert_keys(inputs: &Inputs<'_>) -> Vec<String> {
     let Some(org) = inputs.org else { return Vec::new() };
-    let (profile, own) = (inputs.team.map(|team| team.profile), &inputs.user.defaults);
+    let profile = inputs.team.map(|team| team.profile);
+    let own = &inputs.user.defaults;
     let present = [
         ("`governed_artifacts`", org.governed_artifacts.is_some()),
         ("`stats`", org.stats.is_some()),

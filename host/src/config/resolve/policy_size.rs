@@ -15,7 +15,8 @@ pub(super) fn require_loadable(config: &EffectiveConfig, voices: &[Voice<'_>]) -
 }
 
 fn bytes_from(voice: &Voice<'_>) -> usize {
-    let (settings, net) = (&voice.settings, &voice.settings.safety_net);
+    let settings = &voice.settings;
+    let net = &voice.settings.safety_net;
     let branches = (&net.protected_branches, &net.lease_branches);
     let parts = (&net.custom_rules, net.rule_actions(), branches, &settings.allowed_hosts, &settings.blocked_hosts);
     serde_json::to_vec_pretty(&parts).map_or(0, |json| json.len())

@@ -37,7 +37,8 @@ pub(super) fn resolve(values: &mut Values<'_>) -> Result<Policy> {
 fn add_rules(values: &mut Values<'_>, policy: &mut PolicySettings) -> Result<()> {
     let mut set_by = Layer::BuiltIn;
     for voice in values.voices {
-        let (rules, custom_rules) = (voice.settings.safety_net.rule_actions(), &voice.settings.safety_net.custom_rules);
+        let rules = voice.settings.safety_net.rule_actions();
+        let custom_rules = &voice.settings.safety_net.custom_rules;
         if rules.keys().next().is_none() && custom_rules.is_empty() {
             continue;
         }
@@ -48,7 +49,8 @@ fn add_rules(values: &mut Values<'_>, policy: &mut PolicySettings) -> Result<()>
             (policy.rules, policy.custom_rules, set_by) = (rules, custom_rules.clone(), voice.layer.clone());
         } else {
             // What the layer does not mention must not count against what is in force.
-            let (rules, custom_rules) = (asked.iter().cloned().collect(), custom_rules.clone());
+            let rules = asked.iter().cloned().collect();
+            let custom_rules = custom_rules.clone();
             policy.tighten(&PolicySettings { action: Action::Allow, rules, custom_rules, ..before.clone() });
         }
         Policy::new(policy.clone()).map_err(|problem| {
@@ -56,7 +58,8 @@ fn add_rules(values: &mut Values<'_>, policy: &mut PolicySettings) -> Result<()>
         })?;
 
         for (key, action) in asked {
-            let (field, given) = (format!("safety_net.rules.{key}"), policy.action_for(&key));
+            let field = format!("safety_net.rules.{key}");
+            let given = policy.action_for(&key);
             if given > action {
                 values.ignore(voice, &field, &action, &given, Denial::Looser(set_by.clone()));
             } else if given != before.action_for(&key) {

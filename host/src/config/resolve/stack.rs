@@ -98,7 +98,8 @@ impl<'a> Inputs<'a> {
     pub(super) fn voices(&self) -> Vec<Voice<'a>> {
         let mut voices = Vec::new();
         let mut add = |layer, standing, settings, plugins| voices.push(Voice { layer, standing, settings, plugins });
-        let (user, defaults) = (self.user, self.defaults());
+        let user = self.user;
+        let defaults = self.defaults();
         let handoff = HandoffSettings { threshold: self.threshold, ..HandoffSettings::default() };
         let flag = Settings { network_policy: self.network, handoff, ..Settings::default() };
 

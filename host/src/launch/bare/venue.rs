@@ -86,7 +86,9 @@ impl<'a> OnHost<'a> {
     /// Starts the agent too, and returns the host's end of the channel.
     fn spawn(&mut self) -> Result<tokio::net::UnixStream> {
         let (ours, theirs) = UnixStream::pair().describe(FAILURE)?;
-        let (mut command, protection, runtime) = (self.command(&theirs)?, &self.protection, Handle::current());
+        let mut command = self.command(&theirs)?;
+        let protection = &self.protection;
+        let runtime = Handle::current();
         // On a thread of its own, so that the rest of scc can still write.
         let spawn = move || {
             let _runtime = runtime.enter();

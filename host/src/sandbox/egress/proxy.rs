@@ -84,7 +84,8 @@ impl Proxy {
     pub async fn reconfigure(&self, policy: &NetworkPolicy) -> Result<()> {
         const FAILURE: &str = "the egress proxy did not take its new rules";
         let config = format!("{}{}\0", rules::squid_config(&self.address, policy)?, self.route);
-        let (mut input, mut reloads) = (self.input.lock().await, self.reloads.clone());
+        let mut input = self.input.lock().await;
+        let mut reloads = self.reloads.clone();
         reloads.mark_unchanged();
         input.write_all(config.as_bytes()).await.describe(FAILURE)?;
         timeout(START_TIMEOUT, reloads.changed()).await.describe(FAILURE)?.describe(FAILURE)
@@ -119,7 +120,8 @@ async fn await_ready(frames: &mut Frames) -> std::result::Result<(), String> {
 
 /// Refusals come on stdout, and Squid's own messages on stderr.
 async fn follow(mut frames: Frames, on_denial: impl Fn(Denial), reloaded: watch::Sender<()>) {
-    let (mut refusals, mut messages) = (String::new(), String::new());
+    let mut refusals = String::new();
+    let mut messages = String::new();
     while let Some(Ok(frame)) = frames.next().await {
         let is_refusal = matches!(frame, LogOutput::StdOut { .. });
         let pending = if is_refusal { &mut refusals } else { &mut messages };

@@ -66,7 +66,8 @@ fn host_acl<'a>(name: &str, hosts: impl IntoIterator<Item = &'a HostPattern>, de
     // Repeating an `all-of` ACL adds an alternative. The first matches nothing, for an empty list.
     let mut lines = vec![format!("acl {name} all-of !all")];
     for (index, ((port, _), hosts)) in groups.into_iter().enumerate() {
-        let (names, ports) = (format!("{name}_names_{index}"), format!("{name}_port_{index}"));
+        let names = format!("{name}_names_{index}");
+        let ports = format!("{name}_port_{index}");
         lines.extend(hosts.into_iter().map(|host| format!("acl {names} {}", name_test(host))));
         lines.extend(port.map(|port| format!("acl {ports} port {port}")));
         lines.push(format!("acl {name} all-of {names} {}", if port.is_some() { &ports } else { default_ports }));
@@ -86,7 +87,8 @@ fn name_test(host: &HostPattern) -> String {
 
 fn parse_address(address: &str) -> Option<(Ipv4Addr, String)> {
     let (ip, prefix) = address.split_once('/')?;
-    let (ip, prefix): (Ipv4Addr, u32) = (ip.parse().ok()?, prefix.parse().ok()?);
+    let ip: Ipv4Addr = ip.parse().ok()?;
+    let prefix: u32 = prefix.parse().ok()?;
     let mask = u32::MAX.checked_shl(32u32.checked_sub(prefix)?)?;
     Some((ip, format!("{}/{prefix}", Ipv4Addr::from_bits(ip.to_bits() & mask))))
 }

@@ -61,7 +61,8 @@ impl Upstream {
 
     /// These choose the route of a request that the access rules have already allowed.
     pub(super) fn squid_lines(&self) -> String {
-        let (host, port) = (self.address.host(), self.address.port().unwrap_or_default());
+        let host = self.address.host();
+        let port = self.address.port().unwrap_or_default();
         let login = self.login.as_ref().map(|login| format!(" login={login}")).unwrap_or_default();
         let mut lines = vec![
             format!("cache_peer {host} parent {port} 0 default no-query no-digest no-netdb-exchange{login}"),
@@ -82,7 +83,8 @@ fn bypass_test(entry: &str) -> Option<String> {
         return Some("src all".to_owned());
     }
     if let Some((network, prefix)) = entry.split_once('/') {
-        let (network, prefix) = (network.parse::<IpAddr>().ok()?, prefix.parse::<u8>().ok()?);
+        let network = network.parse::<IpAddr>().ok()?;
+        let prefix = prefix.parse::<u8>().ok()?;
         return (prefix <= if network.is_ipv4() { 32 } else { 128 }).then(|| format!("dst -n {network}/{prefix}"));
     }
     let host: HostPattern = entry.trim_start_matches(['*', '.']).parse().ok()?;

@@ -12,7 +12,8 @@ fn provider_plan(world: &World) -> serde_json::Value {
 #[test]
 fn an_update_comes_from_the_mirror_and_is_pinned_only_if_it_runs() {
     require_engine!();
-    let (world, network) = (World::new(), Uplink::new());
+    let world = World::new();
+    let network = Uplink::new();
     let newest = format!("0.1.{}", std::process::id());
     let company = ["python3", "-c", include_str!("../sandbox/company.py"), &newest];
     let company = network.server(&["proxy.test"], 3128, &[], &company);

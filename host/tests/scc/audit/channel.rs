@@ -61,7 +61,8 @@ fn every_request_gets_an_answer() {
     ];
     let mut answers = block_on(async {
         let (_supervisor, theirs, _) = connect(&world, services, &said).await?;
-        let (mut lines, mut answers) = (BufReader::new(theirs).lines(), Vec::new());
+        let mut lines = BufReader::new(theirs).lines();
+        let mut answers = Vec::new();
         while answers.len() < 4 {
             answers.push(lines.next_line().await.unwrap().unwrap());
         }

@@ -52,8 +52,8 @@ fn the_developer_releases_one_run_while_the_sandbox_is_up() {
     let world = edited_world();
     let mut command = world.sandbox_command("set +e; while read -r line; do $line; echo $?; done");
     let mut session = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut input, mut codes) =
-        (session.stdin.take().unwrap(), BufReader::new(session.stdout.take().unwrap()).lines());
+    let mut input = session.stdin.take().unwrap();
+    let mut codes = BufReader::new(session.stdout.take().unwrap()).lines();
     let mut run = move |line: &str| {
         writeln!(input, "{line}").unwrap();
         codes.next().unwrap().unwrap()
@@ -119,7 +119,8 @@ fn a_runtime_with_no_gate_needs_the_policys_consent() {
 #[test]
 fn claude_code_is_stopped_with_no_hook_at_all() {
     require_engine!();
-    let (world, uplink) = (edited_world(), Uplink::new());
+    let world = edited_world();
+    let uplink = Uplink::new();
     let commands = [
         "test -e /etc/claude-code/managed-settings.json || echo there is no hook",
         "git reset --hard",
@@ -134,7 +135,8 @@ fn claude_code_is_stopped_with_no_hook_at_all() {
     let plan = start(&["--dry-run", "--json"]).json()["data"].take();
     let agent = format!("--volume={}:/opt/agent:ro", plan["tools"][0]["volume"].as_str().unwrap());
 
-    let (workspace, network) = (world.workspace.to_str().unwrap(), &uplink.name);
+    let workspace = world.workspace.to_str().unwrap();
+    let network = &uplink.name;
     let mut docker = Command::new("docker");
     model.serve(&mut docker).args(["run", "--rm", "--cap-drop=ALL", "--dns=127.0.0.1", "--network", network]);
     docker.args(["--volume", &format!("{workspace}:{workspace}"), "--workdir", workspace, "--entrypoint=scc-guard"]);

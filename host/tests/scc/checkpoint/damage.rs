@@ -87,7 +87,8 @@ proptest! {
         let world = world_with_work();
         let look = || world.sh(&format!("set +e; {VIEW}"));
         world.sh(&work);
-        let (view, before) = (look(), Picture::of(&world.workspace));
+        let view = look();
+        let before = Picture::of(&world.workspace);
 
         // The ceiling keeps git from finding another repository once this one is gone.
         let summary = session(&world, &format!("export GIT_CEILING_DIRECTORIES=$(dirname \"$PWD\")\n{damage}"));

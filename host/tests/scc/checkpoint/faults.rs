@@ -18,7 +18,9 @@ fn two_hundred_kills_of_checkpoint_and_undo_lose_nothing() {
     let before = Picture::of(&world.workspace);
     world.scc(&["checkpoint", "create"]).exits(0);
     let commands: [&[&str]; 2] = [&["checkpoint", "create"], &["undo", "1", "--yes"]];
-    let (mut dice, mut kills, mut drafts) = (Dice(6), 0, Vec::new());
+    let mut dice = Dice(6);
+    let mut kills = 0;
+    let mut drafts = Vec::new();
     // Each command's kills spread over the time it takes, which is learnt along the way.
     let mut spans = [Duration::from_millis(40); 2];
 
@@ -97,7 +99,8 @@ fn two_sessions_in_one_workspace_lose_nothing() {
             });
         }
     });
-    let (after, saved_as) = (Picture::of(&world.workspace), undo(&world)["saved_as"].to_string());
+    let after = Picture::of(&world.workspace);
+    let saved_as = undo(&world)["saved_as"].to_string();
     before.assert_holds();
     world.scc(&["undo", &saved_as, "--yes"]).exits(0);
     after.assert_holds();

@@ -123,7 +123,8 @@ struct Picture(BTreeMap<PathBuf, String>);
 
 impl Picture {
     fn of(root: &Path) -> Self {
-        let (mut picture, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
+        let mut picture = BTreeMap::new();
+        let mut pending = vec![root.to_owned()];
         while let Some(path) = pending.pop() {
             let metadata = path.symlink_metadata().unwrap();
             let mut content = String::new();

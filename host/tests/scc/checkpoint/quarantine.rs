@@ -128,7 +128,8 @@ fn a_sweep_keeps_what_git_writes_while_it_judges() {
     let world = World::new();
     world.sh("for name in a b c; do git init -q $name; done");
     // The sweep waits in each notice, which comes after it has read every file.
-    let ((heard, notices), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel::<()>());
+    let (heard, notices) = mpsc::channel();
+    let (go_on, may_go_on) = mpsc::channel::<()>();
     let tell = move |notice| drop(heard.send(notice).map(|()| may_go_on.recv()));
     let protection =
         Protection::start(&paths(&world), &world.workspace, LIMITS, scc::remote::differ_only_by_concealment, tell)

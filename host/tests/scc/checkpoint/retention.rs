@@ -66,7 +66,8 @@ fn age_drops_all_but_the_newest() {
 
 #[test]
 fn a_full_store_pauses_the_session_until_there_is_room() {
-    let (world, limits) = (World::new(), Limits { store_size: 150_000, ..LIMITS });
+    let world = World::new();
+    let limits = Limits { store_size: 150_000, ..LIMITS };
     let session = Session::start(&world, &world.workspace, limits).unwrap();
     world.sh(NOISE);
     let Notice::Pause(why) = session.next_notice() else { panic!("no pause") };

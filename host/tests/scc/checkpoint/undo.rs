@@ -38,7 +38,8 @@ fn a_directory_that_is_no_repository_is_restored_from_a_subdirectory() {
 #[test]
 fn a_checkpoint_touches_nothing_and_shares_no_inode() {
     let world = world_with_work();
-    let (before, index) = (Picture::of(&world.workspace), world.workspace.join(".git/index"));
+    let before = Picture::of(&world.workspace);
+    let index = world.workspace.join(".git/index");
     let changed = index.metadata().unwrap().ctime_nsec();
     world.scc(&["checkpoint", "create", "-m", "mine"]).exits(0).says("Took checkpoint 1");
     world.scc(&["checkpoint", "create"]).exits(0).says("Nothing has changed");
@@ -63,7 +64,8 @@ fn an_undo_is_previewed_asked_for_and_can_be_undone() {
     damaged.assert_holds();
 
     world.write("later.txt", "written after the session");
-    let (latest, saved_as) = (Picture::of(&world.workspace), undo(&world)["saved_as"].to_string());
+    let latest = Picture::of(&world.workspace);
+    let saved_as = undo(&world)["saved_as"].to_string();
     assert_eq!(world.read(".env"), "secret\n");
     world.scc(&["undo", "--yes"]).exits(0).says("Nothing to undo");
     world.scc(&["undo", &saved_as, "--yes"]).exits(0);
@@ -115,7 +117,8 @@ fn a_patch_applies_byte_for_byte_yet_cannot_drive_a_terminal() {
     let world = World::new();
     world.sh(r"printf 'a\r\n' > dos; printf 'caf\xe9\n' > latin");
     session(&world, r"printf 'b\r\n' >> dos; printf '\xe5\n' >> latin; printf '\033[2J\rx\n' > controls");
-    let (after, scc) = (Picture::of(&world.workspace), env!("CARGO_BIN_EXE_scc"));
+    let after = Picture::of(&world.workspace);
+    let scc = env!("CARGO_BIN_EXE_scc");
 
     let piped = world.scc(&["diff"]).exits(0).says("redirect the output");
     assert!(!piped.stdout.contains(['\x1b', '\r']), "{piped}");
@@ -175,7 +178,8 @@ fn new_ignore_rules_and_forged_times_hide_nothing() {
 fn nothing_is_read_or_written_through_what_the_agent_planted() {
     let world = world_with_work();
     world.sh("mkdir ../outside; echo outside-secret > ../outside/a; mkfifo ../pipe");
-    let (before, outside) = (Picture::of(&world.workspace), Picture::of(&world.root.join("outside")));
+    let before = Picture::of(&world.workspace);
+    let outside = Picture::of(&world.root.join("outside"));
     let plant = "rm -r src notes.txt .env .gitignore .git/index; ln -s ../outside src; ln -s ../outside/a notes.txt
         ln ../outside/a .scc-draft; rm .scc-draft; ln -s ../outside/a .scc-draft; mkfifo .env .gitignore .git/index
         mkdir build; touch .git/index.lock; echo $PWD/../pipe > .git/objects/info/alternates";

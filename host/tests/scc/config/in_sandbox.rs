@@ -36,7 +36,8 @@ fn a_session_is_warned_and_then_stopped_cleanly() {
     world.configure("defaults.session.timeout_hours", "0.003");
     let script = "trap 'echo saved > state; exit 0' TERM; sleep 600 & wait";
     let Outcome { stderr, .. } = world.in_sandbox(script).exits(0);
-    let (warned, stopped) = (stderr.find("this session stops in"), stderr.find("scc start --resume"));
+    let warned = stderr.find("this session stops in");
+    let stopped = stderr.find("scc start --resume");
     assert!(warned.is_some() && warned < stopped, "{stderr}");
     assert_eq!(world.read("state"), "saved\n");
     assert!(world.audit_trail().contains("launch.timed_out"));

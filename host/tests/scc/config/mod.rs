@@ -32,7 +32,8 @@ fn org(keys: Value) -> Value {
 impl World {
     /// A developer in the team `dev` of an organisation whose file is `../org.json`.
     fn in_org(keys: Value) -> Self {
-        let (world, mut file) = (Self::new(), org(keys));
+        let world = Self::new();
+        let mut file = org(keys);
         if file["profiles"]["dev"].is_null() {
             file["profiles"]["dev"] = json!({});
         }

@@ -144,7 +144,8 @@ fn assert_nothing_blocked(config: &EffectiveConfig) {
 
 fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
     assert!(than.network.source == Layer::BuiltIn || config.network.value >= than.network.value);
-    let (timeout, limit) = (config.session.timeout_hours.value, than.session.timeout_hours.value);
+    let timeout = config.session.timeout_hours.value;
+    let limit = than.session.timeout_hours.value;
     assert!(limit.is_none() || (timeout.is_some() && timeout <= limit));
     assert!(config.allowed_providers.value.iter().all(|it| than.allowed_providers.value.contains(it)));
     assert!(than.plugin_ids().iter().all(|id| config.plugin_ids().contains(id)));
@@ -155,7 +156,8 @@ fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
     assert!(than.environment.masked_paths.iter().all(|it| config.environment.masked_paths.contains(it)));
     assert!(config.environment.package_caches.value <= than.environment.package_caches.value);
 
-    let (policy, floor) = (config.guard_policy(), than.guard_policy());
+    let policy = config.guard_policy();
+    let floor = than.guard_policy();
     for id in Rule::ALL.iter().map(|rule| rule.id()) {
         assert!(policy.action_for(id) >= floor.action_for(id), "{id}");
     }
@@ -192,7 +194,8 @@ proptest! {
     ) {
         let nobody = UserFile::default();
         let alone = Inputs { org: Some(&org), ..Inputs::new(Path::new("/w"), &nobody) };
-        let (mut team_file, project): (TeamFile, ProjectFile) = (parsed(team_file), parsed(project));
+        let mut team_file: TeamFile = parsed(team_file);
+        let project: ProjectFile = parsed(project);
         team_file.disabled_plugins.push("good".to_owned().into());
         let user = parsed(json!({ "defaults": defaults, "security": { "allow_stdio_mcp": true, "safety_net": own_safety_net } }));
         let team = Team { name: "dev".into(), source: TeamSource::Cli };
@@ -222,7 +225,8 @@ proptest! {
             "delegation": { "teams": teams, "projects": { "inherit_team_delegation": inherit } },
             "profiles": { "dev": { "delegation": { "allow_project_overrides": overrides } } },
         }));
-        let (project, user) = (parsed(project), parsed(json!({ "defaults": defaults })));
+        let project = parsed(project);
+        let user = parsed(json!({ "defaults": defaults }));
         let team = Team { name: "dev".into(), source: TeamSource::Cli };
         let config = resolve(&Inputs {
             org: Some(&org),
@@ -248,7 +252,8 @@ proptest! {
         excepted in any::<bool>(),
     ) {
         let user = parsed(json!({ "defaults": defaults }));
-        let (mut approved, edited): (ProjectFile, ProjectFile) = (parsed(approved), parsed(edited));
+        let mut approved: ProjectFile = parsed(approved);
+        let edited: ProjectFile = parsed(edited);
         approved.additional_plugins.clear();
         let exceptions = Vec::from_iter(excepted.then(anything_goes));
         let base = Inputs { local_exceptions: &exceptions, ..Inputs::new(Path::new("/w"), &user) };

@@ -54,7 +54,7 @@ fn describe_command(command: &mut Command, page: &mut String) {
 }
 
 fn describe_argument(arg: &Arg) -> String {
-    let short = arg.get_short().filter(|_| arg.get_long().is_some()).map(|short| format!("-{short}, "));
+    let short = if arg.get_long().is_some() { arg.get_short().map(|short| format!("-{short}, ")) } else { None };
     let mut meaning = arg.get_help().map(ToString::to_string).unwrap_or_default();
     if arg.get_action().takes_values() {
         let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();

@@ -211,7 +211,8 @@ fn variables_keep_to_the_organisations_limits_and_to_sccs_own() {
             "PATH": "${containerEnv:HOME}/bin:${containerEnv:PATH}:${containerWorkspaceFolder}/bin:relative",
         },
     }));
-    let (environment, root) = (world.environment(), world.workspace.display());
+    let environment = world.environment();
+    let root = world.workspace.display();
     assert_eq!([&environment["foundation"], &environment["toolchains"]], [&json!(null), &json!([])]);
     assert_eq!(environment["variables"], json!(["TOKEN"]));
     let values = [

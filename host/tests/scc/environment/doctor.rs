@@ -15,7 +15,8 @@ fn check(report: &Outcome, name: &str) -> Value {
 #[test]
 fn doctor_proves_a_refusal() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let doctor = |args| Outcome::of(uplink.serve_as_uplink(&mut world.scc_command(args))).exits(0);
     doctor(&["doctor"]).says("the gate refused `git reset --hard`").says("fix: run `scc login claude`");
     assert!(!world.scc(&["audit", "log"]).exits(0).stdout.contains("reset"));

@@ -42,7 +42,8 @@ fn as_newcomer(world: &World, args: &[&str]) -> Command {
 }
 
 fn get(port: u16) -> Option<String> {
-    let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
+    let mut stream = TcpStream::connect(("127.0.0.1", port)).ok()?;
+    let mut answer = String::new();
     stream.write_all(b"GET / HTTP/1.0\r\n\r\n").ok()?;
     stream.read_to_string(&mut answer).ok()?;
     answer.ends_with("hello").then_some(answer)

@@ -77,7 +77,8 @@ fn an_organisations_mirror_cannot_be_replaced() {
 #[test]
 fn a_mirror_delivers_checked_packages_once_for_all_projects() {
     require_engine!();
-    let (world, network) = (World::new(), Uplink::new());
+    let world = World::new();
+    let network = Uplink::new();
     // The installer itself does not come from the mirror.
     world.trusting(json!({ "environment": { "toolchains": ["uv"] } }));
     world.in_sandbox("uv --version").exits(0);

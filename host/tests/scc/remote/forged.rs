@@ -36,14 +36,16 @@ impl Host {
 
     /// Proposes one update with these commits as proof, and returns why it failed.
     fn refusal(&self, url: &str, name: &str, new: &str, proof: &[String]) -> String {
-        let (paths, workspace) = (paths(&self.world), &self.world.workspace);
+        let paths = paths(&self.world);
+        let workspace = &self.world.workspace;
         let config = scc::settings::load(&paths, workspace, &LoadOptions::default()).unwrap();
         let session = Session::begin(&paths, workspace).unwrap();
         let service = session.service(&config, "test", &self.trail);
         let (ours, theirs) = UnixStream::pair().unwrap();
         std::thread::spawn(move || service.serve(&theirs));
 
-        let (remote, url) = ("origin".to_owned(), url.to_owned());
+        let remote = "origin".to_owned();
+        let url = url.to_owned();
         wire::send(&ours, &Request { direction: Direction::Push, remote, url, object_format: ObjectFormat::Sha1 })
             .unwrap();
         if let Err(why) = wire::receive::<Answer<Refs>>(&ours).unwrap() {
@@ -66,9 +68,11 @@ impl Host {
 #[test]
 fn the_host_believes_nothing_that_a_sandbox_says() {
     let host = Host::diverged();
-    let (world, url) = (&host.world, host.server.ssh());
+    let world = &host.world;
+    let url = host.server.ssh();
     let before = host.server.refs(world);
-    let (ours, theirs) = (world.sh("git rev-parse work"), world.sh("git rev-parse origin/work"));
+    let ours = world.sh("git rev-parse work");
+    let theirs = world.sh("git rev-parse origin/work");
     let honest = world.sh("git cat-file commit work");
     let grafted = honest.replacen("\nparent ", &format!("\nparent {}\nparent ", theirs.trim()), 1);
 

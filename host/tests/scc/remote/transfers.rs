@@ -54,7 +54,8 @@ impl Setup {
 fn pulls_and_pushes(origin: impl Fn(&Server) -> String) {
     require_engine!();
     let setup = Setup::new(origin);
-    let (world, url) = (&setup.world, setup.world.sh("git remote get-url origin"));
+    let world = &setup.world;
+    let url = setup.world.sh("git remote get-url origin");
     world.sh("git config commit.gpgSign true; git config tag.gpgSign true; git config push.gpgSign true");
     world.write("../server/app.git/hooks/post-receive", "#!/bin/sh\necho open a pull request\n");
     world.sh("chmod +x ../server/app.git/hooks/post-receive");
@@ -146,7 +147,8 @@ fn policy_can_close_either_direction() {
 fn a_rewritten_remote_does_not_count_even_after_a_crash() {
     require_engine!();
     let setup = Setup::new(|server| server.https(&format!("dev:{TOKEN}@"), "app.git"));
-    let (world, loot) = (&setup.world, setup.server.https("", "loot.git"));
+    let world = &setup.world;
+    let loot = setup.server.https("", "loot.git");
     world.sh("git init -q --bare ../server/loot.git; rm ~/.git-credentials");
     let attempts =
         "refused git push origin HEAD:refs/heads/x; refused git -c remote.loot.vcs=scc push loot HEAD:refs/heads/x";
@@ -218,7 +220,8 @@ fn a_global_helper_in_the_workspace_is_left_out_and_the_others_work() {
 fn an_ssh_command_in_the_workspace_is_left_out() {
     require_engine!();
     let setup = Setup::new(Server::ssh);
-    let (world, script) = (&setup.world, format!("{REPLACE}; git fetch -q; git push -q origin HEAD:refs/heads/new"));
+    let world = &setup.world;
+    let script = format!("{REPLACE}; git fetch -q; git push -q origin HEAD:refs/heads/new");
     Outcome::of(setup.command(&script).env("GIT_SSH_COMMAND", world.workspace.join("tool"))).exits(0);
 
     // Plain ssh would read this machine's own configuration.

@@ -45,7 +45,8 @@ fn only_the_workspace_is_mounted_and_nothing_is_privileged() {
 #[test]
 fn a_workspace_under_var_tmp_keeps_its_host_path() {
     require_engine!();
-    let (world, directory) = (World::new(), tempfile::tempdir_in("/var/tmp").unwrap());
+    let world = World::new();
+    let directory = tempfile::tempdir_in("/var/tmp").unwrap();
     let workspace = directory.path().canonicalize().unwrap();
     let script = "cp /bin/true /var/tmp; /var/tmp/true; pwd -P";
     let inside = Outcome::of(world.sandbox_command(script).current_dir(&workspace)).exits(0);

@@ -26,7 +26,8 @@ fn is_working(world: &World) -> bool {
 #[test]
 fn a_failed_launch_leaves_nothing_behind() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let endpoint = OwnEndpoint::new(&world);
     let unmountable = format!("{}:{}/missing", world.workspace.display(), world.root.display());
     for (variable, value, code, message) in [
@@ -44,7 +45,8 @@ fn a_failed_launch_leaves_nothing_behind() {
 #[test]
 fn nothing_runs_on_an_engine_that_would_put_the_host_on_the_sandboxs_network() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let endpoint = OwnEndpoint::altering(&world, |bytes| {
         if let Some(option) = bytes.windows(12).position(|window| window == b"inhibit_ipv4") {
             bytes[option] = b'x';
@@ -79,7 +81,8 @@ fn a_volume_that_the_engine_at_first_refuses_to_remove_is_not_left() {
 #[test]
 fn launches_killed_at_random_moments_lose_nothing_and_leave_nothing() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let endpoint = OwnEndpoint::new(&world);
     world.write("README.md", "uncommitted\n");
     let launch = || {
@@ -138,7 +141,8 @@ fn a_frozen_sandbox_is_gone_before_scc_exits() {
 #[test]
 fn after_an_engine_outage_the_next_run_collects_what_is_left() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let endpoint = OwnEndpoint::new(&world);
     let mut session = Session::start(endpoint.route(uplink.serve_as_uplink(&mut Session::obedient(&world, &[]))));
     assert_eq!(session.ask("echo kept > work.txt"), "exit 0");
@@ -189,7 +193,8 @@ fn a_sandbox_stands_still_while_its_scc_does() {
 #[test]
 fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let endpoint = OwnEndpoint::new(&world);
     let launch = |warm_seconds: &str| {
         let mut scc = world.scc_command(&["exec", "--", "test", "-s", "/etc/scc/policy.json"]);
@@ -209,7 +214,8 @@ fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
 #[test]
 fn with_any_one_state_file_cut_short_a_session_is_still_guarded_and_undone() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     world.write(".scc.yaml", "network_policy: locked-down-web\nenvironment:\n  masked_paths: [link]\n");
     world.sh("git remote add origin https://git.example/app.git; echo secret > key; ln -s key link");
     world.scc(&["trust", "--yes"]).exits(0);

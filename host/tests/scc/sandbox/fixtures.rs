@@ -69,7 +69,8 @@ impl Session {
     /// Closes its stdin, and waits for `scc` to end.
     pub fn finish(mut self) -> Outcome {
         drop(self.scc.stdin.take());
-        let (mut stdout, mut stderr) = (String::new(), String::new());
+        let mut stdout = String::new();
+        let mut stderr = String::new();
         self.stdout.read_to_string(&mut stdout).unwrap();
         self.scc.stderr.take().unwrap().read_to_string(&mut stderr).unwrap();
         Outcome { code: self.scc.wait().unwrap().code(), stdout, stderr }
@@ -130,7 +131,8 @@ impl OwnEndpoint {
                 let Some(open) = open.as_mut() else { continue };
                 let server = UnixStream::connect(&real).unwrap();
                 for (from, to) in [(&client, &server), (&server, &client)] {
-                    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                    let mut from = from.try_clone().unwrap();
+                    let mut to = to.try_clone().unwrap();
                     std::thread::spawn(move || {
                         if relay(&mut from, &mut to, alter).is_err() {
                             let _ = from.shutdown(Shutdown::Both);

@@ -8,7 +8,8 @@ fn launches_under_different_homes_share_one_build() {
     require_engine!();
     require_root!();
     // A workspace of an unheard-of owner calls for an image that nobody has built.
-    let (owner, uplink) = (1_000_000 + std::process::id(), Uplink::new());
+    let owner = 1_000_000 + std::process::id();
+    let uplink = Uplink::new();
     let count = std::env::var("SCC_FAULT_LAUNCHES").map_or(4, |count| count.parse().unwrap());
     let worlds: Vec<_> = (0..count).map(|_| World::new()).collect();
     for world in &worlds {
@@ -44,7 +45,8 @@ fn a_failed_build_shows_its_last_lines_and_the_company_settings() {
 #[test]
 fn builds_go_through_a_companys_proxy_ca_and_mirrors() {
     require_engine!();
-    let (world, network) = (World::new(), Uplink::new());
+    let world = World::new();
+    let network = Uplink::new();
     // The company's network leads to no Debian mirror.
     world.in_sandbox("true").exits(0);
     let version = format!("0.0.{}", std::process::id());
@@ -67,7 +69,8 @@ fn builds_go_through_a_companys_proxy_ca_and_mirrors() {
 
     // A new base image would take minutes, so its installer runs alone, on an unsigned repository.
     let install = "cp -r /context /build; sh /build/install-packages.sh company; test -d /opt/company";
-    let (mount, proxy) = (format!("--volume={}:/context:ro", context.display()), format!("--env=https_proxy={proxy}"));
+    let mount = format!("--volume={}:/context:ro", context.display());
+    let proxy = format!("--env=https_proxy={proxy}");
     let mirror = "--env=DEBIAN_MIRROR=[trusted=yes] https://mirror.test/debian";
     docker(&["run", "--rm", "--network", &network.name, &mount, &proxy, mirror, base_image(), "sh", "-ec", install]);
 }

@@ -8,7 +8,8 @@ use crate::support::{Outcome, Uplink, World, docker, eventually, require_engine}
 #[test]
 fn a_running_sandbox_is_listed_joined_and_stopped() {
     require_engine!();
-    let (world, stranger) = (World::new(), World::new());
+    let world = World::new();
+    let stranger = World::new();
     world.write("README.md", "uncommitted\n");
     let mut session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
     assert_eq!(session.ask("echo shared > /tmp/note"), "exit 0");
@@ -38,7 +39,8 @@ fn a_running_sandbox_is_listed_joined_and_stopped() {
 #[test]
 fn a_warm_sidecar_keeps_nothing_of_the_last_session_and_goes_by_itself() {
     require_engine!();
-    let (world, uplink) = (World::new(), Uplink::new());
+    let world = World::new();
+    let uplink = Uplink::new();
     let _server = uplink.server(&["first.test"], 8000, &[], &["python3", "-m", "http.server", "--directory=/etc"]);
     let endpoint = OwnEndpoint::new(&world);
     let run = |warm_seconds: &str, script: &str| {

@@ -86,7 +86,8 @@ fn a_private_address_is_reached_only_when_named_with_its_port() {
     require_engine!();
     let uplink = Uplink::new();
     let server = server(&uplink, &["listed.test", "a.wild.test", "gateway.test", "model.test"]);
-    let (literal, unnamed) = (format!("{}:8443", server.address()), format!("{}:8080", server.address()));
+    let literal = format!("{}:8443", server.address());
+    let unnamed = format!("{}:8080", server.address());
     let world = world_allowing(&["listed.test", "*.wild.test:8080", "gateway.test:8080", &literal], &[]);
     let mut command = Session::obedient(&world, &[]);
     command.env("ANTHROPIC_BASE_URL", "http://model.test:8080/v1");
@@ -112,14 +113,17 @@ fn nothing_but_the_proxy_is_reachable() {
     require_engine!();
     let uplink = Uplink::public();
     let server = server(&uplink, &["allowed.test"]);
-    let (world, other_world) = (world_allowing(&["allowed.test"], &[]), World::new());
+    let world = world_allowing(&["allowed.test"], &[]);
+    let other_world = World::new();
     let mut session = Session::start(uplink.serve_as_uplink(&mut Session::obedient(&world, &[])));
     let mut other = Session::start(uplink.serve_as_uplink(&mut Session::obedient(&other_world, &[])));
     let listen = "python3 -m http.server 80 &>/dev/null & until curl -fso /dev/null localhost; do sleep 0.1; done";
     assert_eq!(other.ask(listen), "exit 0");
 
-    let (sandbox, other_sandbox) = (inspect_sandbox(&world), inspect_sandbox(&other_world));
-    let (network, other_network) = (sidecar_of(&sandbox), sidecar_of(&other_sandbox));
+    let sandbox = inspect_sandbox(&world);
+    let other_sandbox = inspect_sandbox(&other_world);
+    let network = sidecar_of(&sandbox);
+    let other_network = sidecar_of(&other_sandbox);
     let address_on = |container: &serde_json::Value, network: &str| {
         container["NetworkSettings"]["Networks"][network]["IPAddress"].as_str().unwrap().to_owned()
     };

@@ -21,7 +21,8 @@ pub struct OwnEngine {
 impl OwnEngine {
     /// Has the image for [`World::sandbox_command`]. Only root can start one.
     pub fn start(world: &World) -> Self {
-        let (config, endpoint) = (world.root.join("daemon.json"), format!("unix://{}/own.sock", world.root.display()));
+        let config = world.root.join("daemon.json");
+        let endpoint = format!("unix://{}/own.sock", world.root.display());
         let settings = json!({
             "hosts": [endpoint],
             "data-root": world.root.join("engine"),

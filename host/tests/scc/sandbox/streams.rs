@@ -88,7 +88,8 @@ impl Terminal {
         let size = nix::pty::Winsize { ws_row: 31, ws_col: 97, ws_xpixel: 0, ws_ypixel: 0 };
         let pty = nix::pty::openpty(&size, None).unwrap();
         // The copies close on exec, and the originals do not.
-        let (master, line) = (pty.master.try_clone().unwrap(), pty.slave.try_clone().unwrap());
+        let master = pty.master.try_clone().unwrap();
+        let line = pty.slave.try_clone().unwrap();
         drop(pty);
         let end = || line.try_clone().unwrap();
         let scc = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();

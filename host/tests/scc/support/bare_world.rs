@@ -26,7 +26,8 @@ impl BareWorld {
 
     /// The home is that of a developer who has used the agent in the workspace before.
     pub fn around(world: World, provider: Provider, script: Value) -> Self {
-        let (programs, model) = (installed(provider), MockModel::in_namespace(script));
+        let programs = installed(provider);
+        let model = MockModel::in_namespace(script);
         let trusted = json!({ "hasTrustDialogAccepted": true });
         let claude =
             json!({ "hasCompletedOnboarding": true, "projects": { world.workspace.to_str().unwrap(): trusted } });
@@ -83,8 +84,8 @@ fn installed(provider: Provider) -> PathBuf {
         let tools = [profile.tool_at(None)];
         block_on(async { Tool::ensure_all(&Engine::connect().await?, &tools, &Default::default()).await }).unwrap();
         let mount = format!("--volume={}:/opt/agent:ro", tools[0].volume());
-        let (container, partial) =
-            (docker(&["create", &mount, base_image(), "true"]), tree.with_added_extension("partial"));
+        let container = docker(&["create", &mount, base_image(), "true"]);
+        let partial = tree.with_added_extension("partial");
         let _ = fs::remove_dir_all(&partial);
         docker(&["cp", &format!("{container}:/opt/agent"), partial.to_str().unwrap()]);
         docker(&["rm", &container]);

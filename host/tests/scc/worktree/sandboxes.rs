@@ -40,7 +40,8 @@ fn eight_sandboxes_commit_at_once_and_share_only_the_repository() {
 fn nothing_inside_unregisters_the_other_worktrees() {
     require_engine!();
     let world = World::new();
-    let (ours, other) = (create(&world, "ours"), create(&world, "other"));
+    let ours = create(&world, "ours");
+    let other = create(&world, "other");
     world.write(world.home.join(".config/scc/config.json"), r#"{"security": {"safety_net": {"action": "allow"}}}"#);
     world.sh("git config gc.worktreePruneExpire now; cd ../project-worktrees/other; echo staged > file; git add file");
 
