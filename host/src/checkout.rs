@@ -1,6 +1,7 @@
 //! The files that tie a working tree to its repository.
 //!
-//! An agent can write every one of them, so a link counts only if its other end agrees.
+//! An agent can write every one of them, so a link between a working tree and a git directory
+//! counts only if both point at each other.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -23,7 +24,8 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// `None` unless `path` is the top of a working tree whose links hold.
+    /// `None` unless `path` is the top of a working tree, and it and its git directory point at
+    /// each other.
     pub fn at(path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
         let dot_git = path.join(".git");

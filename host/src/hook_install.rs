@@ -150,7 +150,8 @@ fn without_our_hook(mut group: Value) -> Option<Value> {
     (!hooks.is_empty()).then_some(group)
 }
 
-/// Whatever state directory it was installed from. A hook that the user wrote by hand stays.
+/// Whether `scc` installed this hook, from any state directory. A hook that the user wrote by hand
+/// is left alone.
 fn is_ours(hook: &Value) -> bool {
     let words = hook["command"].as_str().and_then(|command| shell_words::split(command).ok()).unwrap_or_default();
     matches!(&words[..], [program, subcommand, ..] if program.ends_with("/scc/guard/scc-guard") && subcommand == "hook")

@@ -1,7 +1,7 @@
 //! Removes what `scc` has stored, one kind at a time.
 //!
-//! The audit log, projects' restrictions, the record of remotes and the quarantine are no target:
-//! each of them holds an agent to account or keeps it in bounds.
+//! The audit log, projects' restrictions, the record of remotes and the quarantine cannot be reset,
+//! because each of them records or limits what agents do.
 
 use std::collections::BTreeSet;
 

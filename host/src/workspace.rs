@@ -30,7 +30,7 @@ pub enum FoundBy {
     GitRepository,
     ProjectFile,
     GivenPath,
-    /// Nothing did: no path was given, and no parent is a project.
+    /// No marker was found: no path was given, and no parent is a project.
     CurrentDirectory,
 }
 

@@ -13,7 +13,7 @@ use super::interface::{PersonalKind, Profile, Request};
 use crate::folder;
 use crate::sandbox::SandboxFile;
 
-/// The most that carries in, in all.
+/// The total size of the files that are copied into a sandbox.
 const BYTE_LIMIT: u64 = 32 << 20;
 const FILE_LIMIT: usize = 5000;
 

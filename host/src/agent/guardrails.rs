@@ -7,7 +7,8 @@ use crate::config::{EffectiveConfig, Environment, RemoteAccess};
 use crate::output::one_line;
 
 const CONDUCT: &str = include_str!("../../../hooks/guardrails.md");
-/// A large policy must not crowd out the work. Each refusal explains itself anyway.
+/// How many items a list in the prompt may have, so that a large policy does not fill the agent's
+/// context. Each refusal explains itself anyway.
 const MOST_LISTED: usize = 40;
 
 pub fn text(request: &Request) -> String {
@@ -121,7 +122,7 @@ fn rules(policy: &Policy, action: Action) -> Vec<String> {
     built_in.chain(custom).chain(shipped).collect()
 }
 
-/// For the refusals that ordinary work runs into.
+/// What the agent should do instead, for the rules that ordinary work often meets.
 fn alternative(rule: Rule) -> Option<&'static str> {
     Some(match rule {
         Rule::ForcePush | Rule::ProtectedBranch => "push to a new branch",

@@ -103,7 +103,7 @@ pub struct Commands {
     pub summariser: Vec<String>,
     /// Whether the agent exits when its turn ends.
     pub headless: bool,
-    /// What the command lines name.
+    /// The files to which the command lines refer.
     pub files: Vec<SandboxFile>,
 }
 
@@ -188,7 +188,7 @@ impl Profile {
     }
 }
 
-/// The maker's own wheel.
+/// The Python wheel in which the provider publishes the agent.
 pub struct Package {
     pub wheel: &'static str,
     /// The wheel's version that `scc` is tested with, and installs unless another is pinned.
@@ -228,7 +228,7 @@ impl SignIn {
     }
 }
 
-/// Something of the developer's own that carries in.
+/// A file or directory of the developer's that is copied into the sandbox.
 pub struct Personal {
     pub kind: PersonalKind,
     /// Relative to the agent's directory on the host, unless it starts with `~/`.

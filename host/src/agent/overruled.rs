@@ -8,7 +8,7 @@ use super::interface::Request;
 use crate::folder;
 use crate::output::one_line;
 
-/// A larger file is not looked at. That costs a notice, and changes no policy.
+/// A larger file is not read. The user then misses a notice, but the policy is not affected.
 const READ_LIMIT: u64 = 4 << 20;
 const NAMES_SHOWN: usize = 8;
 
@@ -70,7 +70,8 @@ fn names_in(file: &Path, key: &str) -> Vec<String> {
     entries.filter(|(_, entry)| **entry != false && entry["enabled"] != false).map(|(name, _)| name.clone()).collect()
 }
 
-/// An agent may have left a pipe or a link to a device here.
+/// Reads a JSON or TOML file, if it is a regular file. An agent may have left a pipe or a link to a
+/// device in its place.
 pub(super) fn read(path: &Path) -> Option<Value> {
     let text = String::from_utf8(folder::read_file(&path.canonicalize().ok()?, READ_LIMIT).ok()?).ok()?;
     if path.extension()? == "toml" { toml::from_str(&text).ok() } else { serde_json::from_str(&text).ok() }

@@ -31,7 +31,7 @@ struct Kind {
 
 #[derive(Debug)]
 struct Allowance {
-    /// When the allowance will be whole again.
+    /// When the allowance will be full again.
     whole_at: Instant,
     counted: u64,
 }

@@ -18,7 +18,7 @@ const BLOCK: u64 = 64 << 10;
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub since: Option<Timestamp>,
-    /// Any one of them.
+    /// An entry must match one of these patterns.
     pub event_types: Vec<Glob>,
     pub rule: Option<Glob>,
     /// Keys of the metadata, with their exact values.

@@ -1,4 +1,4 @@
-//! One session's way into the audit log.
+//! Writes one session's events to the audit log.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +12,8 @@ use super::log::AuditLog;
 use super::summary::{HOST_DENIED, Summary};
 use crate::output;
 
-/// A full queue makes the sender wait, and in the end the command that caused the event.
+/// How many events may wait to be written. A full queue blocks the sender, which in turn delays the
+/// command that caused the event.
 const QUEUE_LENGTH: usize = 1024;
 const COUNTS_EVERY: Duration = Duration::from_secs(60);
 

@@ -28,7 +28,7 @@ pub(super) struct Call<'a> {
 #[derive(Debug)]
 pub(super) struct Session {
     pub id: String,
-    /// For refusals, which an agent can cause without end.
+    /// Takes the refusals, because it limits floods and an agent can cause any number of them.
     pub trail: Trail,
 }
 
@@ -109,7 +109,7 @@ impl Bridge {
     }
 }
 
-/// Counts only. What an action prints never reaches the log.
+/// Adds the action's result to the event. The output is only counted, and never reaches the log.
 fn with_result(event: Event, execution: &Execution) -> Event {
     let Execution { ending, duration, stdout, stderr } = execution;
     event

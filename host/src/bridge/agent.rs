@@ -14,9 +14,11 @@ use crate::output::Report;
 use crate::sandbox::{SandboxFile, block_on};
 use crate::supervisor::Services;
 
-/// Both tails, escaped and in two forms, have to fit in one message of the channel.
+/// The end of stdout and of stderr, escaped and as both text and JSON, has to fit in one message of
+/// the channel.
 const LARGEST_OUTPUT_LIMIT: usize = 32 << 10;
-/// These run outside the sandbox's limits on processes and memory.
+/// How many actions may run at once. They run on the host, outside the sandbox's limits on
+/// processes and memory.
 const MOST_AT_ONCE: usize = 4;
 
 #[derive(Clone, Debug)]
@@ -78,7 +80,8 @@ impl AgentBridge {
 fn printout(report: &Report) -> Printout {
     let (stdout, stderr) = report.plain_text();
     let mut envelope = report.envelope();
-    // They are about the session, and for the developer.
+    // The warnings are about the session and meant for the developer, so the agent does not get
+    // them.
     envelope["status"]["warnings"] = json!([]);
     Printout { stdout, stderr, envelope, exit_code: report.exit_code() }
 }

@@ -29,7 +29,7 @@ impl WorkingDirectory {
         Ok(Self { path, folder })
     }
 
-    /// What a child process changes into.
+    /// The path to give a child process as its working directory.
     pub fn entrance(&self) -> PathBuf {
         self.folder.lasting_path().unwrap_or_else(|| self.path.clone())
     }

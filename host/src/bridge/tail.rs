@@ -27,7 +27,7 @@ impl Tail {
         self.total_bytes > self.kept.len() as u64
     }
 
-    /// A character that the cut went through is left out.
+    /// The kept bytes as text, without a character that was cut in half at the start.
     pub fn text(&self) -> String {
         let is_continuation = |byte: &&u8| self.is_truncated() && **byte & 0xc0 == 0x80;
         let cut = self.kept.iter().take(3).take_while(is_continuation).count();

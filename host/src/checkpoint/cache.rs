@@ -1,6 +1,7 @@
 //! The newest snapshot with its files' stamps, so that the next scan reads only what changed.
 //!
-//! It is rewritten for every checkpoint and never flushed. A checksum makes a torn copy a miss.
+//! It is rewritten for every checkpoint and never flushed. A partly written file fails its checksum
+//! and is ignored.
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -52,7 +52,7 @@ pub struct Unkept {
 }
 
 impl Unkept {
-    /// What a snapshot skips that nothing could make again.
+    /// The paths that a snapshot does not keep, and that no build could make again.
     pub(super) fn work_in(snapshot: &Snapshot) -> Vec<Self> {
         let mut skipped = snapshot.skipped();
         skipped.retain(|(_, skip)| skip.may_be_work());

@@ -1,4 +1,4 @@
-//! A checkpoint beside a later state of its workspace.
+//! Compares a checkpoint with a later state of its workspace.
 
 use std::path::{Path, PathBuf};
 
@@ -42,12 +42,13 @@ impl Comparison {
         Ok(plan)
     }
 
-    /// What a person would say has changed.
+    /// The changes, without those that git and `scc` make in passing.
     pub fn real_changes(&mut self, only: &Selection) -> Result<Plan> {
         self.plan(only)?.without_traces(&self.now, &self.then, &mut self.reader)
     }
 
-    /// A session takes the tokens out of `config` and puts them back, which is no change of anyone's.
+    /// A session removes the tokens from `config` and later puts them back. That is not reported as
+    /// a change.
     fn pass_over_concealed_secrets(&mut self, plan: &mut Plan) -> Result<()> {
         let in_git = plan.steps.iter().filter(|step| {
             let sides = (step.before, step.after);

@@ -15,11 +15,11 @@ use super::snapshot::{Content, Directory, Node, Skip};
 use crate::store::Raw;
 
 const RESERVED: &str = ".scc~";
-/// Before a name that git forbids, or that itself starts with the reserved prefix.
+/// The prefix for a name that git forbids, or that itself starts with the reserved prefix.
 const ESCAPED: &str = ".scc~=";
 /// A JSON object of the entries that need a [`Note`].
 const NOTES: &str = ".scc~notes";
-/// Before the number of each piece of a large file.
+/// The prefix of the number of each piece of a large file.
 const PIECE: &str = ".scc~piece";
 
 const LARGEST_BLOB: u64 = 2 << 20;

@@ -1,4 +1,5 @@
-//! Which checkpoints are a workspace's, even once it or its `.git` is gone, or it has been moved.
+//! Finds where a workspace's checkpoints are stored, even after the workspace has been moved, or it
+//! or its `.git` has been deleted.
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -30,7 +31,7 @@ impl Stored for Home {
     const VERSION: u32 = 1;
 }
 
-/// What a directory takes along when it is moved.
+/// The facts that identify a directory after it has been moved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Marks {
     /// Its inode, which a later directory may be given again, and when it was made.
@@ -111,7 +112,8 @@ impl Home {
         Ok(home)
     }
 
-    /// The home of this directory under the name that it had before. One that cannot be read holds up no other.
+    /// Finds the location that was recorded under this directory's earlier path. Records that
+    /// cannot be read are skipped.
     fn left_behind_by(paths: &Paths, workspace: &Path) -> Option<Self> {
         let marks = Marks::of(workspace);
         let is_renamed = |home: &Self| {
@@ -126,7 +128,8 @@ impl Home {
         renamed.pop().or_else(|| if others.len() == 1 { others.pop() } else { None })
     }
 
-    /// The state goes last, so that the next run finishes a move that was cut short.
+    /// Moves the refs and the state to the workspace's new path. The state is moved last, so that
+    /// the next run finishes an interrupted move.
     fn follow(&self, paths: &Paths, to: &Path) -> Result<()> {
         let from = self.workspace();
         let objects = self.objects(paths)?;
@@ -134,7 +137,8 @@ impl Home {
             let message = format!("a sandbox that began in `{}` is running in this directory", from.display());
             return Err(Error::new(Kind::Prerequisite, message).hint("end that session, then try again"));
         }
-        // Of two processes, the second then finds nothing left to move.
+        // If two processes get here, the second waits for the lock and then finds nothing left to
+        // move.
         let _alone = objects.hold_alone()?;
         let refs = [from, to].map(|workspace| objects.refs().join(key_of(workspace)));
         let states = [from, to].map(|workspace| state_of(paths, workspace));
@@ -148,7 +152,8 @@ impl Home {
     }
 }
 
-/// One on a disk that is not mounted is missing too, but so is all around it.
+/// Whether the workspace was deleted. A workspace on a disk that is not mounted is missing too, but
+/// then its parent is also missing or empty.
 fn is_deleted(workspace: &Path) -> bool {
     let mut neighbours = workspace.parent().into_iter().flat_map(fs::read_dir).flatten();
     !workspace.exists() && neighbours.next().is_some()

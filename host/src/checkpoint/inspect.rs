@@ -30,7 +30,7 @@ pub struct Details {
     pub label: Option<String>,
     pub store: PathBuf,
     pub commit: String,
-    /// Those in git's own directories included.
+    /// The count includes the files in git's own directories.
     pub files: usize,
     pub limits: Limits,
     pub skipped: Vec<Unkept>,

@@ -1,4 +1,5 @@
-//! Sweeps and takes checkpoints, from a session's start to its summary.
+//! Runs the quarantine checks and takes the checkpoints of one session, from its start to its
+//! summary.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -38,7 +39,7 @@ pub enum Notice {
     Resume,
 }
 
-/// Passes notices on from either thread, and remembers enough to repeat none.
+/// Passes notices from the scheduler's two threads to the launch, and drops repeats.
 struct Herald(Mutex<Heard>);
 
 struct Heard {

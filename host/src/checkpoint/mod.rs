@@ -56,7 +56,7 @@ pub struct Created {
     pub id: u64,
     /// False if nothing had changed since that checkpoint.
     pub is_new: bool,
-    /// What may be work, yet is not in the checkpoint.
+    /// The paths that may hold work but are not in the checkpoint.
     pub unkept: Vec<Unkept>,
 }
 

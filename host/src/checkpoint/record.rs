@@ -41,7 +41,8 @@ impl Reason {
         }
     }
 
-    /// Whether someone may come back to exactly this state, rather than to a moment near it.
+    /// Whether a user may want exactly this state back. Checkpoints that merely follow a change are
+    /// dropped sooner.
     pub fn is_starting_point(self) -> bool {
         !matches!(self, Self::Change | Self::Exit)
     }

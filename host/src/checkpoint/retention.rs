@@ -1,7 +1,8 @@
 //! Drops checkpoints by age and by the store's size.
 //!
-//! Age spares only a workspace's newest checkpoint and what a running session began from. Size also
-//! spares every starting point and the last day, so a store can stay over its limit.
+//! The age limit never drops a workspace's newest checkpoint, or one that a running session began
+//! from. The size limit also keeps every starting point and all checkpoints of the last day, so a
+//! store can stay over its limit.
 
 use std::collections::BTreeSet;
 

@@ -128,7 +128,7 @@ impl Protection {
         self.is_paused.swap(false, Ordering::Relaxed)
     }
 
-    /// Sweeps and takes a checkpoint one last time.
+    /// Runs the last quarantine check and takes the last checkpoint.
     pub fn finish(&self) -> Result<Summary> {
         let running = self.running.lock().unwrap_or_else(PoisonError::into_inner).take();
         let Running { stopper, keeper } = running.ok_or_else(stopped_unexpectedly)?;

@@ -60,7 +60,7 @@ pub enum Content {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Seen {
     pub stamp: Stamp,
-    /// False if it was so fresh that another write could leave the same stamp.
+    /// False if the file had changed so recently that another write could leave the same stamp.
     pub settled: bool,
 }
 
@@ -214,7 +214,8 @@ fn compare(
     let looks_like_git = |directory: &Directory| {
         is_git_dir(path.file_name().unwrap_or_default(), |name| directory.nodes.contains_key(OsStr::new(name)))
     };
-    // An undo compares towards the past, so an agent cannot pass a source directory off as git's.
+    // An undo asks the older snapshot first, so an agent cannot disguise a source directory as a
+    // git directory.
     let git_dir = git_dir.or_else(|| sides[1].or(sides[0]).is_some_and(looks_like_git).then(|| path.into()));
 
     let old = before.map(Node::entry);

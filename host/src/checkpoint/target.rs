@@ -36,7 +36,8 @@ impl Timeline {
                 break;
             }
             let part = Selection::Part([self.workspace().to_owned(), self.layout.git_dir()]);
-            // One that overlapped saw the other's changes as its own, and began in the midst of them.
+            // A session that overlapped with another saw that one's changes as its own, and its
+            // first checkpoint already holds some of them.
             let is_later =
                 |session: &SessionMark| latest.as_ref().is_none_or(|(.., other)| session.began > other.last_seen());
             if let Some(session) = outer.latest_session(&part, is_later, is_same)? {
@@ -69,7 +70,7 @@ impl Timeline {
             // If that checkpoint has been dropped, the next one is the nearest.
             let end = self.list()?.into_iter().find(|checkpoint| end.is_some_and(|id| checkpoint.id >= id));
             let mut comparison = self.compare(&turn, &self.find(session.start)?, end.as_ref(), is_same)?;
-            // An undo inside a workspace does not take back the making of it.
+            // An undo inside a nested workspace must not remove that workspace itself.
             if matches!(part, Selection::Part([root, _]) if comparison.then.get(root).and_then(Node::directory).is_none())
             {
                 break;

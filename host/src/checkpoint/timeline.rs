@@ -31,7 +31,7 @@ pub struct Timeline {
     state: PathBuf,
 }
 
-/// The sole right to add to a timeline.
+/// The locks that a process must hold to add to a timeline.
 pub struct Turn {
     _timeline: Lock,
     _objects: Lock,
@@ -74,8 +74,9 @@ impl Timeline {
         })
     }
 
-    /// The timeline of the nearest workspace around `given` or the current directory, neither of
-    /// which need exist any more. Failing that, of the one workspace that has vanished from it.
+    /// The timeline of the nearest workspace that contains `given` or the current directory,
+    /// neither of which need exist any more. If there is none, and exactly one workspace directly
+    /// inside that directory has been deleted, it is that one's.
     pub fn nearest(paths: &Paths, given: Option<&Path>) -> Result<Option<Self>> {
         let start = absolute(given.unwrap_or(Path::new(".")))?;
         if let Some(timeline) = Self::at_or_above(paths, &start).next() {
@@ -190,7 +191,8 @@ impl Timeline {
         Ok(Turn { _timeline: Lock::exclusive(&self.state.join("lock"))?, _objects: self.objects.hold()? })
     }
 
-    /// The workspace as it is now, readable from the store until the turn ends, but no checkpoint.
+    /// Scans the workspace without recording a checkpoint. The snapshot's objects can be read from
+    /// the store until the lock is released.
     pub(super) fn look(&self, _turn: &Turn, request: &Request<'_>) -> Result<Snapshot> {
         let writer = self.objects.writer(&self.key())?;
         let previous = self.list()?.last().and_then(|newest| self.recall(newest, &writer));

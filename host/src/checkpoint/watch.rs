@@ -1,4 +1,5 @@
-//! Turns the file system's events into the moments at which to sweep and to take a checkpoint.
+//! Decides from the file system's events when to run a quarantine check and when to take a
+//! checkpoint.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,14 +9,16 @@ use std::time::{Duration, Instant};
 use notify::event::{AccessKind, AccessMode};
 use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-/// How long changes gather before a checkpoint. It leaves room, within five seconds, to take one.
+/// How long to collect changes before a checkpoint. It is short enough for the checkpoint to be
+/// complete within five seconds of a change.
 const GATHERING: Duration = Duration::from_millis(1500);
 
 /// Lets a program finish writing a file before the quarantine reads it.
 const URGENT_GATHERING: Duration = Duration::from_millis(10);
 
-/// Events miss a few changes, such as those through a mapping, so an idle workspace is still
-/// scanned: at most this often, and for at most one part in [`IDLE_SHARE`] of the time.
+/// File events miss some changes, such as writes through a memory mapping, so an idle workspace is
+/// still scanned. That happens at most this often, and takes at most one part in [`IDLE_SHARE`] of
+/// the time.
 const SHORTEST_IDLE: Duration = Duration::from_secs(60);
 const IDLE_SHARE: u32 = 1000;
 
@@ -47,8 +50,8 @@ pub struct Interest {
 #[derive(Debug)]
 pub enum Duty {
     SweepNear(BTreeSet<PathBuf>),
-    /// Sweep everywhere. Begin a checkpoint too if anything that is kept may have changed, and the last
-    /// one has been reported.
+    /// Run a quarantine check everywhere. `checkpoint` is set if a kept file may have changed, and
+    /// no checkpoint is under way.
     Round {
         checkpoint: bool,
     },
@@ -116,7 +119,8 @@ impl Watch {
         self.is_saving
     }
 
-    /// Puts watches on every directory, unless they are all in place or the system has none to give.
+    /// Watches every directory. It does nothing if all are watched already, or if the system has
+    /// run out of watches.
     pub fn cover(&mut self, roots: &[PathBuf]) {
         if self.coverage != Coverage::Incomplete {
             return;

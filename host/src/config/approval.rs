@@ -14,7 +14,8 @@ use crate::error::{Describe, Result};
 use crate::git::Git;
 use crate::store::Paths;
 
-/// The files as they were when read. Approving this approves those bytes, whatever is on disk by then.
+/// The project's files as they were read. An approval covers exactly these bytes, even if the files
+/// have changed on disk since.
 #[derive(Serialize)]
 pub struct Proposal<'a> {
     workspace: &'a Path,
@@ -70,7 +71,8 @@ impl<'a> Proposal<'a> {
         let only_in =
             |these: &[String], those: &[String]| these.iter().filter(|it| !those.contains(it)).cloned().collect();
 
-        // Content that was launched under was never reviewed, so it is no base for hiding lines.
+        // The diff is against the approved text. A text that was only launched under was never
+        // reviewed, so it serves as the base only to show a deleted file.
         let deleted = if files.config.is_none() { record.configs().next() } else { None };
         let base = record.approved.config.as_deref().or(deleted);
         let mut changes = diff(PROJECT_FILE, base, files.config.as_deref())?
@@ -160,8 +162,8 @@ fn hunks(old: &str, new: &str) -> Result<String> {
     Ok(text.lines().skip_while(|line| !line.starts_with("@@")).map(|line| format!("{line}\n")).collect())
 }
 
-/// A file could name any of its own text as a secret so as to hide it here. That is why the
-/// settings gained and lost are listed beside the diff.
+/// Masks the secrets in a file's text. A file could declare any of its text a secret to hide it
+/// from the review, so the settings gained and lost are listed beside the diff.
 fn without_secrets(text: &str) -> String {
     let parsed = ProjectFile::parse(PROJECT_FILE, text.as_bytes());
     let servers = parsed.map(|(file, _)| file.additional_mcp_servers).unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::store::{self, Paths};
 #[derive(Clone, Debug)]
 pub struct MachinePin {
     pub path: PathBuf,
-    /// The only user who may be able to write it.
+    /// The only user who may have write access to the file.
     pub owner: u32,
 }
 
@@ -123,13 +123,14 @@ impl Authority {
         if let Some(pin) = &self.pin {
             return Err(pin.refusal("change the organisation"));
         }
-        // An address that has stopped answering must not hold its users for ever.
+        // If the address no longer answers, its users must still be able to leave the organisation.
         let org = self.origin.as_ref().and_then(|origin| origin.obtain(paths, None, Refresh::WhenExpired, warn).ok());
         org.as_ref().map_or(Ok(()), require_standalone_allowed)
     }
 }
 
-/// No ETag is sent either, since a 304 would vouch for whatever the cache holds.
+/// Fetches the file without the cache. It sends no ETag, since a 304 would confirm whatever the
+/// user has put in the cache.
 fn from_the_source(
     paths: &Paths,
     origin: &Origin,

@@ -14,7 +14,7 @@ const IMAGE_DIRECTORIES: &[&str] = &["/bin", "/opt", "/sbin", "/usr"];
 /// Each method gives the pattern or setting that blocks the item, and whose it is.
 #[derive(Clone, Debug)]
 pub struct Blocks {
-    /// The organisation's, or with none the user's.
+    /// The organisation's rules, or the user's if there is no organisation.
     pub(super) authority: Sourced<Security>,
     /// Under an organisation, what the user blocks besides.
     pub(super) personal: Option<Sourced<Security>>,

@@ -124,14 +124,15 @@ impl SandboxLimits {
     pub const DEFAULT_MAX_PROCESSES: u32 = 4096;
 }
 
-/// Who set each value is among the findings.
+/// The sandbox's software, variables, masks and ports. The layer that set each value is in the
+/// configuration's `findings`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Environment {
     pub devcontainer: Option<WorkspacePath>,
     /// What the dev container asks for and a sandbox does not give, each with the reason.
     pub left_out: Vec<String>,
     pub foundation: Option<Foundation>,
-    /// There is one if the foundation is a Dockerfile.
+    /// Set if the base image is a Dockerfile.
     #[serde(skip)]
     pub build: Option<Build>,
     pub prebuilt: BTreeMap<&'static str, PinnedImage>,
@@ -172,7 +173,7 @@ pub struct Build {
     pub takes_base: bool,
 }
 
-/// What stands in for scc's base image.
+/// The image or Dockerfile that a project uses in place of scc's own base image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Foundation {

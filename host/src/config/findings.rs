@@ -186,7 +186,7 @@ impl fmt::Display for Denied {
     }
 }
 
-/// A setting that its layer may not change so.
+/// A setting that was ignored, because its layer may not give it that value.
 #[derive(Clone, Debug, Serialize)]
 pub struct Ignored {
     pub field: String,

@@ -15,7 +15,7 @@ pub fn targets(plugins: Vec<String>, mcp_servers: Vec<String>) -> Result<Targets
     Ok(Targets { plugins: patterns(plugins), mcp_servers: patterns(mcp_servers) })
 }
 
-/// Says of each target that will not come through here, why not.
+/// For each item that the exception will not let through in this workspace, gives the reason.
 pub fn caveats(config: &EffectiveConfig, allow: &Targets) -> Result<Vec<String>> {
     require_exceptions_allowed(config)?;
     let plugins = allow.plugins.iter().map(|pattern| (Target::Plugin, pattern));

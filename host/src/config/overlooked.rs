@@ -1,4 +1,4 @@
-//! Project files that someone meant to count, and that `scc` does not read.
+//! Finds project files with the wrong name or in the wrong directory, which `scc` would not read.
 
 use std::path::Path;
 

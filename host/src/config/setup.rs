@@ -125,7 +125,8 @@ pub fn reset(paths: &Paths, warn: Warn<'_>) -> Result<Option<PathBuf>> {
     Ok(Some(aside))
 }
 
-/// Settings too broken to name an organisation do not hold anyone to one.
+/// Fails if the user may not leave their organisation. Settings that are too damaged to name one do
+/// not stop them.
 pub fn require_free_to_leave(paths: &Paths, warn: Warn<'_>) -> Result<()> {
     let pin = MachinePin::default();
     let authority = user::read(paths, warn).and_then(|user| Authority::find(paths, &user, &pin));

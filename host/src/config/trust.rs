@@ -67,7 +67,8 @@ fn uncommitted_config(workspace: &Path) -> Result<Option<String>> {
     Ok((!is_committed).then_some(config))
 }
 
-/// The settings that can name other files. Most configs name none, and are spared a second parse.
+/// The settings that can name other files. Most configurations name none, and are not parsed a
+/// second time.
 fn naming_files(config: &str) -> Option<EnvironmentSettings> {
     let names_any = ["dockerfile", "devcontainer"].iter().any(|key| config.contains(key));
     Some(names_any.then(|| ProjectFile::parse(PROJECT_FILE, config.as_bytes()))?.ok()?.0.environment)

@@ -1,4 +1,4 @@
-//! What an admin should hear before publishing a file that parses.
+//! The errors and warnings about a file that parses, for an admin to see before publishing it.
 
 use std::path::Path;
 

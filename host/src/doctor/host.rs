@@ -105,7 +105,8 @@ pub fn company_proxy() -> Check {
     }
 }
 
-/// Doctor is often run in the home, where nobody means to launch.
+/// Checks the workspace. `scc doctor` is often run in the home directory, where nobody means to
+/// launch.
 pub fn workspace(workspace: &Workspace, usable: &Result<()>) -> Check {
     const PATH: Subject = Subject("Workspace Path", "workspace");
     match usable {

@@ -50,7 +50,7 @@ impl Stored for Targets {
     const IF_CORRUPT: IfCorrupt = IfCorrupt::Refuse { until: "no agent has changed a link among the masked paths" };
 }
 
-/// An inode's number is used again, and its time of birth is not.
+/// Identifies a file. An inode's number can be reused, so its creation time counts too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Identity {
     inode: u64,
@@ -226,7 +226,8 @@ fn is_in_git(path: &Path, metadata: &Metadata, revision: &str) -> bool {
     metadata.is_file() && compare() == Some(true)
 }
 
-/// Such an entry would match nothing, and seem to hold. Brackets do occur in directories' names.
+/// Refuses a wildcard in a directory's name: the entry would match nothing, while the user believes
+/// the path is masked. Brackets are accepted, since real directories have them in their names.
 fn require_plain_directories(entry: &WorkspacePath) -> Result<()> {
     if entry.plain().rsplit_once('/').is_some_and(|(directories, _)| directories.contains(['*', '?'])) {
         return Err(Error::new(Kind::Config, format!("cannot mask `{entry}`"))

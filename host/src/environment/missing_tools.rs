@@ -51,7 +51,7 @@ impl MissingTools {
     }
 }
 
-/// The sandbox chooses the text.
+/// Whether the text looks like a program's name. It comes from the sandbox, so it is not trusted.
 fn is_plain_name(program: &str) -> bool {
     program.len() <= MAX_NAME_BYTES
         && program.starts_with(|c: char| c.is_ascii_alphanumeric())

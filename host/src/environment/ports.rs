@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use crate::output;
 use crate::sandbox::{Container, Process, PublishedPort, guard_binary};
 
-/// Each is a process in the sandbox. Further ones wait their turn.
+/// Each connection is a process in the sandbox. Further connections wait.
 const MOST_CONNECTIONS: usize = 128;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 

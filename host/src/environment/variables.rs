@@ -7,7 +7,7 @@ use crate::config::format::{Assignment, PathAddition, VariableName};
 use crate::output;
 use crate::sandbox::{LaunchPlan, PassedValue, PlanDraft};
 
-/// `scc` sets these only as a matter of taste.
+/// Variables for which `scc` only sets a default, which a project may replace.
 const DEFAULTS: [&str; 5] =
     ["CGO_ENABLED", "LANG", "PIP_BREAK_SYSTEM_PACKAGES", "POETRY_VIRTUALENVS_IN_PROJECT", "UV_LINK_MODE"];
 

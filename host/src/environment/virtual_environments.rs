@@ -11,7 +11,8 @@ const LARGEST_SETTINGS: u64 = 64 << 10;
 /// The Python of scc's base image.
 const BASE_PYTHON: &str = "3.13.";
 
-/// Those that a sandbox cannot run. A tool there would replace one, and so break it for the host.
+/// The virtual environments whose interpreter a sandbox lacks. A tool in the sandbox would replace
+/// one, and so break it for the host.
 ///
 /// It looks in the root, one level below it, and on the way to `entry`, so that no launch walks the tree.
 pub(super) fn made_on_the_host(root: &Path, entry: &Path, environment: &Environment) -> Vec<PathBuf> {

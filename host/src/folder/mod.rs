@@ -247,7 +247,7 @@ impl Folder {
         }
     }
 
-    /// What root creates in someone else's directory is theirs.
+    /// When `scc` runs as root, gives a new file to the owner of its directory.
     fn adopt(&self, created: &File) -> io::Result<()> {
         if unistd::geteuid().is_root() && self.found.uid() != 0 {
             fchown(created, Some(self.found.uid()), Some(self.found.gid()))?;

@@ -2,10 +2,11 @@
 
 use crate::error::{Describe, Result};
 
-/// The file system gains nothing from more, and each keeps directories open.
+/// More threads do not make a scan faster, and each keeps directories open.
 const MOST_THREADS: usize = 8;
 
-/// A walk recurses, and a waiting thread takes on other branches.
+/// The stack must be large: a walk recurses, and a thread that waits for others runs more of the
+/// walk on its own stack.
 const STACK_SIZE: usize = 64 << 20;
 
 pub fn on_workers<T: Send>(walk: impl FnOnce() -> Result<T> + Send) -> Result<T> {

@@ -38,7 +38,7 @@ pub(super) struct Reach<'a> {
     mounts: &'a [Mount],
 }
 
-/// What was met on the way to a file.
+/// The links that were followed to reach a file.
 #[derive(Default)]
 struct Way {
     links: usize,

@@ -1,4 +1,4 @@
-//! Completes a draft from beside the agent with what the host knows to be true.
+//! Completes a hand-off draft from the sandbox with facts that the host has checked.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,8 @@ const HOW_TO_CONTINUE: &str = include_str!("../../../hooks/handoff/continue.md")
 const LONGEST_ID: usize = 64;
 const MOST_CHANGES_LISTED: usize = 50;
 const LONGEST_FACT: usize = 300;
-/// Escapes can make a summary several times as long.
+/// The size limit of a document. It allows for escapes, which can make a summary several times as
+/// long.
 const LONGEST_DOCUMENT: usize = 120 << 10;
 
 pub struct Author {
@@ -51,7 +52,8 @@ impl Author {
         });
     }
 
-    /// The agent's word counts only within the workspace, or it could have any of the host's repositories described.
+    /// The directory that the agent reports is used only if it is in the workspace. Otherwise the
+    /// agent could have any repository on the host described to it.
     fn working_directory(&self, claimed: Option<&Path>) -> PathBuf {
         let real = claimed.and_then(|path| path.canonicalize().ok());
         real.filter(|path| path.starts_with(&self.workspace)).unwrap_or_else(|| self.directory.clone())

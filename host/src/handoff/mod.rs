@@ -1,4 +1,5 @@
-//! The host's part in a hand-off: the facts in each document, and a safe place for it.
+//! The host's part in a hand-off: it adds the facts to each document, and stores it where no agent
+//! can change it.
 //!
 //! The guard's `session::handoff` has the part that runs beside the agent.
 

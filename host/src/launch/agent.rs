@@ -182,7 +182,8 @@ impl AgentTask {
     }
 }
 
-/// The command line and variables that run `command` under the attendant that hands off, if one is planned.
+/// The command line and variables that run `command` under the guard's hand-off runner, if hand-off
+/// is on.
 pub(super) fn attended(
     guard: &str,
     command: &[String],

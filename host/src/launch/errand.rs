@@ -1,4 +1,5 @@
-//! Sandboxes that hold no workspace, for `scc`'s own dealings with an agent's maker.
+//! Short-lived sandboxes for `scc`'s own tasks: logging in, looking up and trying an agent's
+//! version, and the checks of `scc doctor`.
 
 use scc_protocol::policy::{NetworkMode, Policy};
 
@@ -89,7 +90,8 @@ pub fn probe(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveCon
         plan.user = User::for_workspace(workspace.root())?;
         plan.mounts.push(Mount::read_only(workspace.root()));
     }
-    // A rehearsed refusal is no event for a security team to look into.
+    // The refusal that `scc doctor` provokes must not reach the audit log, where a security team
+    // would look into it.
     let scratch = tempfile::tempdir().describe("cannot create a temporary directory")?;
     let unaudited = Paths { config: scratch.path().to_owned(), ..paths.clone() };
     run(&unaudited, plan, async |container| container.output(argv, &[]).await)

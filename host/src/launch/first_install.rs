@@ -16,7 +16,8 @@ use crate::project::{self, Needs, ProjectTree};
 use crate::sandbox::{self, Container, Engine, Execution, HOME, Tool};
 use crate::store::Paths;
 
-/// A refused host will not answer at the second try either.
+/// Variables that switch package managers' retries off, since a refused host would be refused
+/// again.
 const NO_RETRIES: [&str; 6] = [
     "BUNDLE_RETRY",
     "CARGO_NET_RETRY",

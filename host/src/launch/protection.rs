@@ -67,7 +67,7 @@ impl Checkpoints {
         spawn_blocking(move || protection.wait_until_ready()).await.describe("cannot wait for the first checkpoint")?
     }
 
-    /// Lets a paused sandbox hear a signal.
+    /// Resumes a paused sandbox, so that it can receive a signal.
     pub async fn wake(&self) {
         if self.protection.end_pause() {
             // If it cannot be woken, it is removed.

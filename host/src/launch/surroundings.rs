@@ -1,4 +1,5 @@
-//! What goes on around a running command: masks to watch, git hooks to check and hosts to allow.
+//! What the host monitors while a command runs: the masks, the git hooks' needs and newly allowed
+//! hosts.
 
 use std::pin::pin;
 use std::time::Duration;

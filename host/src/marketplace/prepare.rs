@@ -54,7 +54,8 @@ pub fn prepare(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result
     Ok(prepared.collect())
 }
 
-/// Agents refuse a directory under the name of one of their maker's own marketplaces.
+/// A name that agents accept. They refuse a local marketplace that has the name of one of their
+/// provider's own.
 fn unreserved(name: &str) -> String {
     const RESERVED: [&str; 6] = ["anthropic", "claude", "openai", "agent-skills", "knowledge-work", "life-sciences"];
     let is_reserved = RESERVED.iter().any(|start| name.to_lowercase().starts_with(start));

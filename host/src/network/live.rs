@@ -21,7 +21,8 @@ use crate::store::{self, Paths};
 const POLL: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Returns the names of the sandboxes of the workspace, or of all, once each has followed.
+/// Asks the sandboxes of the workspace, or all of them, to apply the new hosts. Returns their names
+/// once each has done so.
 pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<String>> {
     // With no engine, nothing runs.
     let Ok(engine) = Engine::connect().await else { return Ok(Vec::new()) };

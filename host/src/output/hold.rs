@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::{Line, count};
 
-/// A sandbox can cause notices without end.
+/// A sandbox can cause any number of notices, so only this many are held.
 const MAX_HELD: usize = 100;
 
 static STATE: Mutex<State> = Mutex::new(State { holds: 0, held: Vec::new(), dropped: 0, unread: Vec::new() });

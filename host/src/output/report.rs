@@ -123,7 +123,8 @@ impl From<Error> for Report {
     }
 }
 
-/// A file takes anything. A pipe may end in a terminal, so it takes nothing that could drive one.
+/// Whether the text can go to stdout unescaped. A file takes any text. A pipe may lead to a
+/// terminal, so it gets no control characters.
 fn stdout_takes_exactly(text: &str) -> bool {
     let stdout = io::stdout();
     if stdout.is_terminal() {

@@ -28,7 +28,8 @@ use ledger::{Enrolment, Ledger, TrustedFiles};
 use review::{Correction, Review};
 use sites::{Content, Role, Site, Survey};
 
-/// How often a sweep gives way to a program that is still changing a file, before it overwrites it.
+/// How often a check starts again because a program is still changing a file. After that, the file
+/// is overwritten.
 const PATIENT_PASSES: usize = 20;
 
 #[derive(Clone, Debug)]
@@ -36,10 +37,10 @@ pub struct Quarantine {
     directory: PathBuf,
 }
 
-/// Is told of each change as it is taken out.
+/// Called for each change that is quarantined.
 pub type Witness<'a> = &'a mut dyn FnMut(Quarantined);
 
-/// Is asked right before a change is taken out, and can leave it in place.
+/// Called just before a change is quarantined. If it returns false, the change stays.
 type LastCheck<'a> = &'a mut dyn FnMut(&Held) -> bool;
 
 impl Quarantine {
@@ -179,7 +180,8 @@ impl Quarantine {
         self.pass(ledger, roots, sites, &mut |_| true, tell)
     }
 
-    /// One file that cannot be read or corrected does not spare the others.
+    /// Checks each file once. A file that cannot be read or corrected does not stop the others from
+    /// being checked.
     fn pass(
         &self,
         ledger: &mut Ledger,
@@ -288,7 +290,8 @@ fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -
     Ok(aside.map(|name| name.to_string_lossy().into_owned()))
 }
 
-/// An enrolment, for as long as its holder lives.
+/// Guards the directories of one session or undo. Its lock shows other processes that it is still
+/// running.
 #[derive(Debug)]
 pub struct Watchman {
     quarantine: Quarantine,

@@ -15,7 +15,7 @@ pub struct Review<'a> {
     pub role: Role,
     pub found: &'a Content,
     pub trusted: Option<&'a Content>,
-    /// What the sandboxes that can write this file can reach. All of it is searched.
+    /// The roots of the sandboxes that can write this file. The quarantine searches all of them.
     pub reach: &'a [PathBuf],
 }
 

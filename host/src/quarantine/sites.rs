@@ -41,7 +41,7 @@ pub enum Content {
         bytes: Raw,
     },
     Symlink(Raw),
-    /// Too large or too odd to read. Any write changes these.
+    /// A file that is too large to read, or is not a regular file. Any write changes these fields.
     Opaque {
         inode: u64,
         changed: (i64, i64),
@@ -122,7 +122,7 @@ fn walk(folder: io::Result<Folder>, path: PathBuf, depth: usize) -> Result<(Vec<
     Ok((sites, deeper))
 }
 
-/// What belongs to another user is out of the agent's reach as well.
+/// Skips what this user may not read, since the agent cannot reach it either.
 fn if_reachable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if is_gone(&error) || error.kind() == ErrorKind::PermissionDenied => Ok(None),

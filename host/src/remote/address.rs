@@ -1,6 +1,7 @@
 //! The forms of a remote's URL.
 
-/// A login name is rarely this long, and a token that stands in its place never shorter.
+/// A user name of at least this length is taken to be a token. Real names are rarely so long, and
+/// tokens are never shorter.
 const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Debug, PartialEq, Eq)]

@@ -202,7 +202,7 @@ pub fn create_repository(directory: &Path, format: ObjectFormat) -> Result<()> {
     bare(directory).run(&["init", "--quiet", "--bare", "--template=", &format]).map(drop)
 }
 
-/// Traces print URLs and headers.
+/// Whether the variable switches git's tracing on, which would print URLs and headers.
 fn is_tracing(variable: &OsString) -> bool {
     variable.to_str().is_some_and(|name| name.starts_with("GIT_TRACE") || name == "GIT_CURL_VERBOSE")
 }

@@ -1,5 +1,6 @@
-//! When agents could write a directory. It takes no write to survive a crash: a session holds a
-//! lock, and whoever first finds that lock free notes the time.
+//! Records when agents could write a directory. A session holds a lock, and the first process that
+//! finds the lock free records the time as the session's end. So the record stays right after a
+//! crash.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

@@ -20,7 +20,8 @@ use crate::store::{self, Lock, Paths, Stored};
 const DIRECTORY: &str = "remotes";
 const REPOSITORIES: &str = "repositories";
 
-/// Without one, nothing is approved in a repository that an agent has had.
+/// What is known of one repository's remotes. If the record is missing and an agent has worked in
+/// the repository, no remote is approved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// What the developer configured. Only this is ever used.
@@ -44,7 +45,8 @@ impl Record {
     }
 }
 
-/// Digests of the entries that agents wrote, so that a copied or moved repository launders none.
+/// Digests of the entries that agents wrote, so that they stay untrusted when the repository is
+/// copied or moved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Disowned(BTreeSet<String>);
 
@@ -81,7 +83,7 @@ impl Ledger {
         self.is_exposed(path, |history| history.is_live || !history.ends.is_empty())
     }
 
-    /// Whether an agent that is running can.
+    /// Whether an agent that is running now can write `path`.
     pub fn is_an_agents_now(&self, path: &Path) -> Result<bool> {
         self.is_exposed(path, |history| history.is_live)
     }

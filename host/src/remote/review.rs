@@ -1,4 +1,4 @@
-//! The ledger as the developer sees it, and their word on what it could not attribute.
+//! Shows the developer which remote settings are trusted, and records their approval of the others.
 
 use std::path::PathBuf;
 

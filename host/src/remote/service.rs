@@ -26,7 +26,8 @@ pub struct Service {
     pub(super) paths: Paths,
     pub(super) remotes: Vec<Remote>,
     pub(super) rules: Rules,
-    /// For refusals, which an agent can cause without end. All else is on disk before it counts.
+    /// Takes the refusals, because it limits floods and an agent can cause any number of them.
+    /// Other events are written straight to the log before the transfer goes on.
     pub(super) trail: Trail,
     /// Says which session and workspace every event is from.
     pub(super) labels: Vec<(&'static str, String)>,

@@ -1,4 +1,4 @@
-//! One session's hold on a workspace's remotes, from before the agent starts until it has stopped.
+//! Guards a workspace's remotes for one session, from before the agent starts until it has stopped.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,8 @@ use crate::store::{Lock, Paths};
 /// Among a sandbox's files, it says which remotes go through the host.
 const ROUTES: &str = "remotes.gitconfig";
 
-/// The sandbox has no key, so the repository's wish for signatures would fail every commit.
+/// Settings that switch signing off. The sandbox has no key, so every commit would fail in a
+/// repository that asks for signatures.
 const NO_SIGNING: [&str; 4] = ["commit.gpgSign", "tag.gpgSign", "tag.forceSignAnnotated", "push.gpgSign"];
 
 /// Settings for git in a sandbox, which must outrank the repository's.
@@ -98,7 +99,8 @@ impl Session {
         }
     }
 
-    /// Disowns what changed meanwhile, and puts the secrets back if this was the last session.
+    /// Marks what changed during the session as untrusted, and puts the secrets back if this was
+    /// the last session.
     fn end(&mut self) -> Result<()> {
         let ledger = Ledger::open(&self.paths)?;
         for (directory, lock) in self.exposed.drain(..) {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::address::Credentials;
 use crate::git_config::parts;
 
-/// An agent can create directories without end.
+/// Bounds the search for submodules, since an agent can create any number of directories.
 const MOST_DIRECTORIES_SEARCHED: usize = 1024;
 
 /// The values of each key, in the file's order. Keys are as git lists them.

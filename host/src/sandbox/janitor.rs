@@ -20,7 +20,7 @@ use crate::store::Lock;
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 const LEASE_REFRESH: Duration = Duration::from_hours(1);
 
-/// The launch's end of it. The janitor gets to work when this is dropped.
+/// The launch's handle on the janitor process, which starts cleaning up when this is dropped.
 #[derive(Debug)]
 pub struct Janitor(Child);
 
@@ -74,7 +74,7 @@ pub async fn serve() -> Result<()> {
     Ok(())
 }
 
-/// Says whether it was killed.
+/// Waits for the launch to end, and says whether it was killed.
 async fn outlast_launch(engine: &Engine, terminal: Option<LentTerminal>) -> bool {
     let mut launch = tokio::io::stdin();
     let was_killed = loop {

@@ -58,7 +58,7 @@ pub(super) async fn create_missing(engine: &Engine, fitted: &FittedPlan<'_>, ses
     join_all(creations).await.into_iter().try_fold(false, |any, created| Ok(created? || any))
 }
 
-/// This user's, for all workspaces.
+/// This user's kept volumes, for all workspaces.
 pub async fn kept_volumes(engine: &Engine, paths: &Paths) -> Result<Vec<KeptVolume>> {
     let listing = engine.api.list_volumes(Some(ListVolumesOptions { filters: inventory::own(paths) })).await;
     let volumes = listing.describe("cannot list the volumes")?.volumes.into_iter().flatten();

@@ -23,10 +23,10 @@ pub const LEASE_LABEL: &str = "scc.lease";
 const OWNER_LABEL: &str = "scc.owner";
 const CREATED_LABEL: &str = "scc.created";
 
-/// Of each kind. Docker has only about 30 subnets.
+/// How many leases of each kind stay warm. Docker has only about 30 subnets.
 const MOST_KEPT_WARM: usize = 4;
 const WARM_SECONDS: u64 = 60;
-/// A sidecar ends by itself after five idle minutes.
+/// The longest that a lease stays warm. A sidecar ends by itself after five idle minutes.
 const MOST_WARM_SECONDS: u64 = 240;
 /// How old another machine's object must be before it counts as lost.
 const LOST_AFTER_SECONDS: i64 = 3600;
@@ -41,12 +41,13 @@ pub struct Leases {
     owner: String,
 }
 
-/// What this machine knows about an object's user.
+/// Whether a container, network or volume is in use, as far as this machine can tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Leased,
     Garbage,
-    /// Old, and leased somewhere that cannot be asked. Garbage, unless the engine says it is in use.
+    /// Old, and leased by another user or machine, whose lease cannot be checked. It is garbage
+    /// unless the engine says that it is in use.
     PossiblyLost,
 }
 

@@ -19,7 +19,7 @@ pub enum Mount {
     Volume { name: String, target: PathBuf },
     /// A volume that belongs to the workspace and the user, and outlasts the sandbox.
     Kept { target: PathBuf },
-    /// Nothing, over a path that exists.
+    /// An empty file or directory that hides a path.
     Mask { path: PathBuf, directory: bool },
 }
 

@@ -33,7 +33,7 @@ impl Drop for RawMode {
     }
 }
 
-/// A launch's terminal in the hands of its janitor, with the settings from before raw mode.
+/// The launch's terminal, which the janitor holds open, and its settings from before raw mode.
 pub(super) struct LentTerminal(Termios);
 
 impl LentTerminal {

@@ -10,7 +10,7 @@ const ENGINE_DEFAULT: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:
 /// The directories around those of the image's own `PATH`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct SearchPath {
-    /// The agent's, which no project may hide.
+    /// The agent's directory, which comes before any that a project adds.
     pub agent: Option<String>,
     pub before: Vec<String>,
     pub after: Vec<String>,

@@ -79,7 +79,8 @@ impl Container {
             Err(error) = follow_size(&exec), if tty => return Err(error),
         }
         let mut exit_code = exec.exit_code().await;
-        // The end of the sandbox looks like either of these.
+        // A command also gets one of these exit codes when the whole sandbox ends, so check whether
+        // that still runs.
         if matches!(exit_code, Some(KILLED | GATE_FAILED)) && self.output(&["true"], &[]).await.is_err() {
             exit_code = None;
         }

@@ -1,7 +1,8 @@
 //! Releases of one refused command for one run.
 //!
 //! A release is a file in scc's state directory, named by the fingerprint of the refusal. The
-//! supervisor asks about each refusal, and whoever removes the file has the one run.
+//! supervisor asks the host about each refusal. The request that succeeds in removing the file may
+//! run the command, so a release is used only once.
 
 use std::fs;
 use std::io::ErrorKind;

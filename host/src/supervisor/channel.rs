@@ -69,7 +69,7 @@ impl Services {
 #[derive(Debug)]
 pub struct Supervisor {
     outbox: mpsc::UnboundedSender<ToSupervisor>,
-    /// Says whether it heard the last word.
+    /// Ends with whether the supervisor's final message arrived.
     listening: JoinHandle<bool>,
     memory_kills: watch::Receiver<Option<MemoryKills>>,
 }

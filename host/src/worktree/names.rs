@@ -13,7 +13,7 @@ pub fn clean(name: &str) -> String {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exactness {
-    /// For commands that destroy: a slip must not pick a neighbour.
+    /// For commands that delete: a typing mistake must not select a similar name.
     WholeName,
     Fuzzy,
 }

@@ -114,7 +114,8 @@ impl Repository {
         Ok(saved.id)
     }
 
-    /// A locked worktree is never stale: the lock says that its disk is only away.
+    /// The worktrees whose directories are gone. A locked one does not count, since its disk may
+    /// only be unmounted.
     pub fn stale(&self) -> Result<Vec<Stale>> {
         let is_stale = |worktree: &Worktree| {
             !worktree.is_locked() && worktree.path.join(".git").try_exists().is_ok_and(|exists| !exists)

@@ -102,7 +102,8 @@ pub fn statuses(repository: &Repository, worktrees: &[Worktree]) -> Result<Vec<S
     Ok(pool.install(|| worktrees.par_iter().with_max_len(1).map(status).collect()))
 }
 
-/// If so, one listing of the drivers to switch off serves them all, which halves the processes.
+/// Whether all worktrees have the same git configuration. If so, one listing of the drivers to
+/// switch off serves them all, which halves the number of processes.
 fn worktrees_share_config(checkout: &Checkout) -> bool {
     folder::read_file(&checkout.common_dir.join("config"), git_config::MAX_BYTES).is_ok_and(|config| {
         let config = String::from_utf8_lossy(&config).to_lowercase();

@@ -21,13 +21,15 @@ const SYNTAX: Syntax = Syntax {
     lists: "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file \
         --mcp-config --tools",
 };
-/// These belong to the first conversation alone.
+/// Options that choose or start the first conversation. They are not repeated after a hand-off.
 const OPENING: &str = "-c --continue -r --resume --fork-session --from-pr --session-id --teleport --file";
-/// With these, a second start would work in another place, or take its prompt from elsewhere.
+/// Options that rule out an automatic hand-off: a second start would work in another directory, or
+/// read its prompt from elsewhere.
 const UNREPEATABLE: &str = "-w --worktree --input-format --bg --background --cloud";
 /// These drop every hook that is not in managed settings.
 const WITHOUT_HOOKS: &str = "--bare --safe-mode";
-/// Claude Code heeds only one of each, so the user's are merged into ours.
+/// Claude Code uses only one value of each of these options, so the user's values are merged into
+/// ours.
 const APPEND_TEXT: &str = "--append-system-prompt";
 const APPEND_FILE: &str = "--append-system-prompt-file";
 const SETTINGS: &str = "--settings";

@@ -35,7 +35,8 @@ fn managed_settings(request: &Request, extensions: &Extensions) -> Result<Value>
     let sources =
         || extensions.marketplaces().map(|(name, path)| (name, json!({ "source": "directory", "path": path })));
     settings["allowManagedHooksOnly"] = (!request.config.carry_in.project_hooks.value).into();
-    // Otherwise WebFetch first asks api.anthropic.com about each host, and a gateway takes that one's place.
+    // Otherwise WebFetch first asks api.anthropic.com about each host, and behind a gateway that
+    // address is not allowed.
     if request.variables.has(super::BASE_URL) {
         settings["skipWebFetchPreflight"] = true.into();
     }

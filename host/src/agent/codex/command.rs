@@ -14,11 +14,11 @@ const SYNTAX: Syntax = Syntax {
         --worktree --yolo",
     lists: "-i --image",
 };
-/// These belong to the first conversation alone.
+/// Options that choose or start the first conversation. They are not repeated after a hand-off.
 const OPENING: &str = "--all --include-non-interactive --last -i --image";
-/// With these, a second start would work in another place.
+/// Options that rule out an automatic hand-off: a second start would work in another directory.
 const UNREPEATABLE: &str = "--worktree --remote";
-/// These can say which model to reach, and how.
+/// Options that can choose the model, or the way to reach it.
 const CONNECTION: &str = "-c --config -m --model -p --profile --oss --local-provider";
 
 /// scc's sandbox or gate takes the place of Codex's own.
@@ -45,7 +45,7 @@ pub fn commands(request: &Request, users_config: impl FnOnce() -> Value) -> Resu
     ];
     let mut program = words(&["codex"]);
     for (switch, _) in switches.into_iter().filter(|(_, is_wanted)| *is_wanted) {
-        // Codex refuses one that is given twice.
+        // Codex refuses a switch that is given twice.
         arguments.retain(|it| !it.is(switch));
         program.push(switch.to_owned());
     }

@@ -48,7 +48,8 @@ static PROFILE: Profile = Profile {
     },
 };
 
-/// An account needs these even behind a gateway. They may send it on to a region's own host.
+/// The hosts that a ChatGPT account needs, even behind a gateway. The wildcard covers the regional
+/// hosts to which it may be redirected.
 const ACCOUNT_HOSTS: [&str; 2] = ["chatgpt.com", "*.chatgpt.com"];
 
 pub struct Codex;

@@ -118,7 +118,7 @@ impl Objects {
         Lock::shared(&self.lock_path())
     }
 
-    /// Waits until nobody reads or writes.
+    /// Locks the store exclusively, once no other process reads or writes it.
     pub fn hold_alone(&self) -> Result<Lock> {
         Lock::exclusive(&self.lock_path())
     }

@@ -1,4 +1,4 @@
-//! Takes out of an undo whatever belongs to the repository's other worktrees.
+//! Removes from an undo's plan whatever belongs to the repository's other worktrees.
 //!
 //! What another worktree has done since the checkpoint stays. What is missing or broken in it comes
 //! back, since the agent may be the one who broke it.
@@ -24,7 +24,7 @@ const SHARED: &str =
 
 #[derive(Debug, Default)]
 pub struct Sparing {
-    /// Files that both sides have a part in, with the bytes to write.
+    /// Files that combine the checkpoint's content with the present one, and the bytes to write.
     pub merged: BTreeMap<PathBuf, Vec<u8>>,
     pub notes: Vec<String>,
 }
@@ -149,7 +149,8 @@ impl Sides<'_> {
             if !is_spared {
                 continue;
             }
-            // If it has not moved its branch, then whoever did so was not that worktree.
+            // If this worktree's reflog shows no move, then something else changed its branch, and
+            // the undo restores that branch.
             let current = self.branch(now, &git_dir)?;
             let former = self.branch(then, &git_dir)?;
             let rebased = self.read(now, &git_dir.join("rebase-merge/head-name"))?;
@@ -172,7 +173,8 @@ impl Sides<'_> {
         let then = self.then;
         let tables = git_dir.join("reftable/tables.list");
         if let Some(tables_now) = self.read(now, &tables)? {
-            // A linked worktree has tables of its own for `HEAD`. The main one's are everyone's.
+            // A linked worktree has its own reftables for `HEAD`. The main worktree's tables hold
+            // the refs of all worktrees.
             let has_moved = self.read(then, &tables)? != Some(tables_now);
             let has_committed = now.get(&git_dir.join("COMMIT_EDITMSG")).is_some();
             return Ok(Activity { is_logged: true, has_moved, has_committed, ..Activity::default() });
@@ -226,7 +228,8 @@ impl Sides<'_> {
         Ok(())
     }
 
-    /// Each of their branches that is still sound keeps its value, loose or packed, and its reflog.
+    /// Each branch of the other worktrees that is not broken keeps its value, loose or packed, and
+    /// its reflog.
     fn spare_refs(&mut self, branches: &Branches, changes: &[Change]) -> io::Result<()> {
         let common = self.common.clone();
         let packed_path = self.common.join("packed-refs");
@@ -323,7 +326,7 @@ impl Sides<'_> {
     }
 }
 
-/// Whether a worktree does not work without this file.
+/// Whether a worktree needs this file in order to work.
 fn is_essential(path: &Path, git_dir: &Path) -> bool {
     ["commondir", "gitdir", "logs", "logs/HEAD"].iter().any(|name| git_dir.join(name) == path)
 }

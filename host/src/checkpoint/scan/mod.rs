@@ -23,14 +23,15 @@ use crate::error::{Describe, Result};
 use crate::folder::{Folder, Shape, Stamp, Status, is_gone, on_workers};
 use place::Place;
 
-/// Each level holds a descriptor and some stack.
+/// How deep a scan goes. Each level uses a file descriptor and some stack.
 const DEEPEST: usize = 100;
 
 /// Generated directories that are never anyone's work, even where nothing ignores them.
 const NEVER_WORK: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 
-/// Git writes what a thing needs before the thing, and packs before it prunes. Reading these last,
-/// in this order, means that a running git cannot move anything to where the scan has already been.
+/// Git writes objects before the refs that name them, and packs before it deletes the loose copies.
+/// A scan reads these names last and in this order, so a running git cannot move data to a place
+/// that the scan has already passed.
 const READ_LAST: [&str; 3] = ["packed-refs", "objects", "pack"];
 
 const MOST_REREADS: usize = 50;
@@ -54,16 +55,19 @@ pub struct Scan<'a> {
     pub previous: Option<&'a Directory>,
     /// What an undo is about to restore: whatever is in its way must be kept.
     pub restoring: Option<&'a Directory>,
-    /// Files changed since then are read again, since writing through a mapping leaves no stamp.
+    /// Files changed since this time are read again, because a write through a memory mapping may
+    /// not change the stamp.
     pub reread_since: Option<Timestamp>,
     pub search: Search,
 }
 
-/// Which generated directories are searched for repositories. One that is found stays kept.
+/// Which generated directories are searched for repositories. A repository that was found once is
+/// kept in later checkpoints too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Search {
     Everywhere,
-    /// Only those in which people work. What a build clones for itself is no change to the workspace.
+    /// Only dependency directories, such as `vendor`, where people edit code. A repository that a
+    /// build clones for itself does not count as a change.
     Dependencies,
 }
 
@@ -202,8 +206,8 @@ impl Scan<'_> {
         }
     }
 
-    /// Git replaces its tables as it writes, and their list is of no use without each one that it
-    /// names. So they are read until the directory has stood still.
+    /// Git replaces its reftables as it writes, and `tables.list` is useless without every table
+    /// that it names. So the directory is read again until it stops changing.
     fn tables(&self, place: &Place<'_>, name: &OsStr, level: Level<'_>) -> Result<Option<Node>> {
         let path = place.path.join(name);
         let mut node = None;

@@ -78,7 +78,7 @@ impl Hands<'_> {
         if is_saved { Ok((folder, name)) } else { Err(io::Error::other("it changed while the undo was running")) }
     }
 
-    /// Removes what is to go, or to give way to another kind of thing.
+    /// Removes a path that the checkpoint lacks, or has as another kind of file.
     fn clear(&mut self, step: &Change) -> io::Result<()> {
         let wants_directory = matches!(step.after, Some(Entry::Directory { .. }));
         let is_free = match step.before {

@@ -12,7 +12,8 @@ use crate::config::format::{EnvironmentSettings, PackageName};
 
 const NEED_ROOT: &str = "sudo su chown apt apt-get add-apt-repository dpkg apk service systemctl";
 const NEED_THE_HOST: &str = "docker docker-compose code";
-/// A feature brings these, and a toolchain takes the feature's place.
+/// Version managers that a dev container gets from a feature. A sandbox has a toolchain instead, so
+/// commands that use them are left out.
 const VERSION_MANAGERS: &str = "nvm rvm sdk";
 /// Without root, these install into the home.
 const WORK_WITHOUT_ROOT: &str = "pip pip3 npm";

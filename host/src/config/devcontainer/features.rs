@@ -19,7 +19,7 @@ const OTHER_NAME: [(&str, &str); 6] = [
     ("miniconda", "conda"),
     ("kubectl", "kubernetes-client"),
 ];
-/// Every sandbox has what these are for.
+/// Features whose tools every sandbox already has.
 const ALREADY_THERE: &str = "common-utils common git claude-code codex";
 /// Collections add these to a tool's name to say how they install it.
 const INSTALLERS: [&str; 5] = ["-asdf", "-sdkman", "-homebrew", "-pipx", "-npm"];
@@ -126,7 +126,8 @@ impl Feature<'_> {
         };
         match Toolchain::new(tool, version) {
             Ok(toolchain) => {
-                // A feature of the tool's own comes after one that brings it along, and knows better.
+                // A feature for this very tool overrides the version from a feature that only
+                // installs it as an extra.
                 self.settings.toolchains.0.retain(|it| it.name() != toolchain.name() || it.version().is_some());
                 let is_new = self.settings.toolchains.iter().all(|it| it.name() != toolchain.name());
                 self.settings.toolchains.0.extend(is_new.then_some(toolchain));

@@ -14,13 +14,14 @@ use serde::{Deserialize, Serialize};
 use crate::config::format::WorkspacePath;
 use crate::config::trust::read_untrusted;
 
-/// More than this for one source of a `COPY` is the project's code, which nobody reviews as a recipe.
+/// A source of a `COPY` with more files than this is taken to be the project's code, which is too
+/// much to review with the Dockerfile.
 pub const MAX_FILES_IN_SOURCE: usize = 64;
 /// These bound the work that an agent can cause by writing a Dockerfile.
 const MAX_ENTRIES_VISITED: usize = 10_000;
 const MAX_TOTAL_BYTES: usize = 16 << 20;
 
-/// Every answer that the disk gave.
+/// A record of every file and listing that was read from the disk.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub texts: BTreeMap<String, String>,

@@ -57,7 +57,8 @@ pub fn add(
     }
 }
 
-/// People write these in `PATH` as they would in a shell.
+/// Rewrites shell variables in `PATH` in the specification's syntax, since people often write them
+/// as they would in a shell.
 fn with_references_spelled_out(path: &str) -> String {
     let entries = path.split(':').map(|entry| match entry.split_once('/').unwrap_or((entry, "")) {
         ("$PATH" | "${PATH}", "") => "${containerEnv:PATH}".to_owned(),

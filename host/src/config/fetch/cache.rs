@@ -57,7 +57,7 @@ pub struct Meta {
 pub trait Fetchable {
     type Parsed;
 
-    /// `patient` is false when there is a copy to fall back on.
+    /// `patient` is false when there is a cached copy to fall back on.
     fn download(&self, etag: Option<&str>, patient: bool, warn: Warn<'_>) -> Result<Download>;
 
     fn parse(&self, bytes: &[u8]) -> Result<Self::Parsed>;

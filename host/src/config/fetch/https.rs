@@ -45,7 +45,7 @@ impl Download {
     }
 }
 
-/// A launch that has a copy to fall back on does not wait long for a newer one.
+/// How long a request may take. A launch that has a cached copy does not wait long for a newer one.
 pub(super) fn timeout(patient: bool) -> Duration {
     Duration::from_secs(if patient { 30 } else { 5 })
 }

@@ -25,7 +25,7 @@ pub(super) enum Refusal {
     Deny(Denial),
 }
 
-/// An item's fate: let in, perhaps by an exception, or refused.
+/// Whether an item is admitted, perhaps by an exception, or refused.
 pub(super) type Outcome<'a> = Result<Option<&'a Exception>, Refusal>;
 
 pub(super) fn unless_blocked(rule: Option<Sourced<String>>) -> Result<(), Refusal> {

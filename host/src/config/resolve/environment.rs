@@ -76,12 +76,13 @@ fn variable_limit(limits: &EnvironmentLimits, name: &VariableName) -> Option<&'s
     blocked(limits, name).or(unlisted(&limits.allowed_variables, name.as_str()).then_some("allowed_variables"))
 }
 
-/// Another name is no way round the limits on a variable of the host's.
+/// The limits on a host variable also apply when its value is passed under another name.
 fn value_limit(limits: &EnvironmentLimits, value: &Assignment) -> Option<&'static str> {
     blocked(limits, &value.name).or_else(|| value.host_variables().find_map(|name| variable_limit(limits, name)))
 }
 
-/// An organisation that lists the software which sandboxes may have means no other to get in.
+/// Whether the organisation lists the software that sandboxes may have. If so, other ways to
+/// install software are closed by default.
 fn lists_software(limits: &EnvironmentLimits) -> bool {
     limits.allowed_images.is_some() || limits.allowed_packages.is_some() || limits.allowed_toolchains.is_some()
 }

@@ -154,7 +154,8 @@ fn require_network(network: &Sourced<NetworkMode>, asked: Option<NetworkMode>) -
     }
 }
 
-/// An organisation has to allow it, and the user can still forbid it.
+/// Whether an agent may run with no container. An organisation has to allow that, and the user can
+/// still forbid it.
 fn allow_no_container(inputs: &Inputs<'_>) -> Sourced<bool> {
     let of_org = inputs.org.map(|org| (org.security.allow_no_container == Some(true), Layer::OrgSecurity));
     let of_user = inputs.user.security.allow_no_container.map(|value| (value, Layer::User));
@@ -162,12 +163,13 @@ fn allow_no_container(inputs: &Inputs<'_>) -> Sourced<bool> {
     strictest.map_or(Sourced::built_in(true), |(value, source)| Sourced { value, source })
 }
 
-/// No timeout is the longest.
+/// Whether `asked` is within `limit`. Having no timeout counts as the longest one.
 fn no_longer(asked: &Option<Hours>, limit: &Option<Hours>) -> bool {
     limit.is_none() || asked <= limit
 }
 
-/// Unlike other restrictions, a project's session settings count only where projects have a say.
+/// Unlike other restrictions, a project's session settings count only if the organisation delegates
+/// to projects.
 fn silence_undelegated_session(inputs: &Inputs<'_>, voices: &mut [Voice<'_>]) -> Vec<Ignored> {
     let Some(reason) = inputs.projects_may_not() else { return Vec::new() };
     let mut silenced = Vec::new();

@@ -4,7 +4,8 @@ use super::stack::Voice;
 use crate::config::effective::EffectiveConfig;
 use crate::error::{Error, Kind, Result};
 
-/// The error names the layer that brings the most.
+/// Fails if the guard could not load the policy. The error names the layer that adds the most bytes
+/// to it.
 pub(super) fn require_loadable(config: &EffectiveConfig, voices: &[Voice<'_>]) -> Result<()> {
     let Err(problem) = config.guard_policy().to_json() else { return Ok(()) };
     let largest = voices.iter().max_by_key(|voice| bytes_from(voice));

@@ -43,16 +43,17 @@ pub struct TeamInput<'a> {
     pub file: Option<&'a TeamFile>,
 }
 
-/// How far a layer is believed.
+/// What a layer may do to the settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Standing {
-    /// Sets what it likes.
+    /// May set any value.
     Authority,
     /// Tightens, and adds what has been delegated to it.
     Delegate,
     /// Tightens. What would widen access waits for `scc trust`.
     Unapproved,
-    /// Tightens, and is otherwise not heard.
+    /// An earlier version of the project's file. Only its restrictions count, and the rest is not
+    /// reported.
     Earlier,
 }
 

@@ -27,13 +27,14 @@ impl Values<'_> {
         read: impl Fn(&Settings) -> Option<T>,
     ) -> Sourced<T> {
         self.settle(field, default, read, |voice, asked, current| {
-            // `security` and `defaults` both speak for the authority, and the stricter of them holds.
+            // `security` and `defaults` both belong to the authority, and the stricter of them
+            // holds.
             let free = voice.standing == Standing::Authority && current.source == Layer::BuiltIn;
             (!free && !as_strict(asked, &current.value)).then(|| Denial::Looser(current.source.clone()))
         })
     }
 
-    /// Like [`Self::tighten`], but the default is no floor: the highest layer to speak sets the value.
+    /// Like [`Self::tighten`], but the highest layer that sets the key may also loosen the default.
     pub fn set_then_tighten<T: Serialize + PartialEq>(
         &mut self,
         field: &str,
@@ -49,7 +50,7 @@ impl Values<'_> {
         })
     }
 
-    /// The highest layer to speak decides.
+    /// The highest layer that sets the key decides.
     pub fn pin<T: Serialize + PartialEq>(
         &mut self,
         field: &str,
@@ -66,7 +67,7 @@ impl Values<'_> {
         )
     }
 
-    /// A matter of taste: the lowest layer to speak decides.
+    /// For a preference: the lowest layer that sets the key decides.
     pub fn prefer<T: Serialize + PartialEq>(
         &mut self,
         field: &str,

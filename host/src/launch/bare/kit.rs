@@ -37,7 +37,7 @@ impl Kit {
 
 impl Drop for Kit {
     fn drop(&mut self) {
-        // What is left, the next launch removes.
+        // If this fails, the next launch removes the directory.
         let _ = fs::remove_dir_all(&self.directory);
     }
 }
@@ -47,7 +47,7 @@ fn write(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     file.and_then(|mut file| file.write_all(content)).cannot("write", path)
 }
 
-/// Those of an `scc` that was killed.
+/// Removes the directories of sessions whose `scc` was killed.
 fn remove_abandoned(all_kits: &Path) {
     for kit in fs::read_dir(all_kits).into_iter().flatten().flatten().map(|entry| entry.path()) {
         if let Ok(Some(_unused)) = Lock::try_exclusive(&kit.join(IN_USE)) {

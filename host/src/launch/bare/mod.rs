@@ -48,7 +48,8 @@ pub fn require_bare_possible(config: &EffectiveConfig, provider: Provider) -> Re
         .hint(format!("install {} and log in to it", agent::of(provider).profile().title)))
 }
 
-/// A dotfiles manager keeps the config elsewhere, behind a link.
+/// The paths that the agent may not write. Links in the configuration directory are included, since
+/// a dotfiles manager keeps the real files elsewhere.
 fn protected(paths: &Paths) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(&paths.config).into_iter().flatten().flatten();
     let links = entries.map(|entry| entry.path()).filter(|path| path.is_symlink());

@@ -1,4 +1,5 @@
-//! The host as a place for a session: `scc-guard run` as a child, on the user's own terminal.
+//! The backend for a session with no container: `scc-guard run` as a child, on the user's own
+//! terminal.
 
 use std::io;
 use std::os::fd::AsRawFd;

@@ -1,7 +1,8 @@
 //! Keeps a process tree from writing to some directories, with Landlock.
 //!
-//! Landlock can only grant, and a grant covers all that lies below it. So this grants everything
-//! beside the way from the root to each directory. The directories on that way take no new entries.
+//! Landlock can only grant access, and a grant covers everything below its path. So this grants
+//! every sibling of each directory on the path from `/` to a protected one. As a result, nothing
+//! can be created directly in the directories on that path.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -17,9 +18,10 @@ use crate::error::{Error, Kind, Result};
 use crate::output;
 use crate::workspace::resolved;
 
-/// Under an older one, no file could be moved from one directory to another.
+/// The oldest usable version of Landlock. Under an older one, no file could be moved from one
+/// directory to another.
 const LEAST: ABI = ABI::V2;
-/// It adds truncation.
+/// This version also controls truncation.
 const WANTED: ABI = ABI::V3;
 
 pub struct WriteProtection {

@@ -45,7 +45,7 @@ pub fn squid_config(address: &str, policy: &NetworkPolicy) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
-/// Why allowing this host will not do what its author meant, if so.
+/// The reason why allowing this host will have no effect, if there is one.
 pub fn futility(host: &HostPattern) -> Option<String> {
     if host.host() == "localhost" || host.ip_address().is_some_and(|ip| ip.is_loopback()) {
         Some(format!("in a sandbox, `{host}` is not this machine; use an address of it that containers can reach"))

@@ -104,7 +104,7 @@ impl Image {
         self.tag.rsplit(':').next().unwrap_or_default()
     }
 
-    /// What the guard goes on top of.
+    /// The project's image, before the layer with the user, the shims and the guard is added.
     pub fn project(sources: &ImageSources) -> Self {
         let base = Self::base_from(sources);
         let own = match &sources.own {

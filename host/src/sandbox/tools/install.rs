@@ -26,7 +26,8 @@ const STAGING_DIRECTORY: &str = "/opt/scc/new";
 /// The exit code of `conda.py` for a package or a version that the channel lacks.
 const UNAVAILABLE: u8 = 3;
 
-/// Those of its wheels for x86-64 and arm64. It does all other checking, so nothing else vouches for it.
+/// The hashes of rattler's wheels for x86-64 and arm64. rattler verifies every other download, so
+/// it must itself be verified here.
 const RATTLER_HASHES: &[&str] = &[
     "6dfcae2273c57529c87c8a54c3a6cf3c4c0dcb152ce5ad1d912837acbaab40ba",
     "9a6310f18273e77d0710940b036b119d40587e9551baf9f60c96fad5491de030",
