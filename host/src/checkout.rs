@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::folder;
 use crate::git::Git;
 
-const LONGEST_LINK: u64 = 8192;
+const MAX_LINK_BYTES: u64 = 8192;
 
 /// A working tree and its git directories. All three paths are canonical.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
 
 /// Reads only a regular file: a pipe in its place would block for ever.
 pub fn read_line_file(file: &Path) -> Option<Vec<u8>> {
-    let content = folder::read_file(&file.canonicalize().ok()?, LONGEST_LINK).ok()?;
+    let content = folder::read_file(&file.canonicalize().ok()?, MAX_LINK_BYTES).ok()?;
     Some(content.trim_ascii_end().to_owned())
 }
 

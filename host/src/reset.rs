@@ -83,7 +83,7 @@ impl Target {
             Self::Containers => sandbox::block_on(async {
                 // Someone who runs agents with no container has no engine, and nothing left in one.
                 match Engine::connect().await {
-                    Ok(engine) => sandbox::sweep(&engine).await,
+                    Ok(engine) => sandbox::collect_garbage(&engine).await,
                     Err(error) => output::warn(format!("no container was removed: {error}")),
                 }
                 Ok(())

@@ -9,13 +9,13 @@ use crate::output::one_line;
 const CONDUCT: &str = include_str!("../../../hooks/guardrails.md");
 /// How many items a list in the prompt may have, so that a large policy does not fill the agent's
 /// context. Each refusal explains itself anyway.
-const MOST_LISTED: usize = 40;
+const MAX_LISTED: usize = 40;
 
 pub fn text(request: &Request) -> String {
     let config = request.config;
     let policy = request.config.guard_policy();
     let sections = [
-        ("This session", surroundings(config, &policy, request.place)),
+        ("This session", session_facts(config, &policy, request.place)),
         ("Refused by policy", rules(&policy, Action::Block)),
         ("Allowed by policy, with a warning", rules(&policy, Action::Warn)),
     ];
@@ -27,7 +27,7 @@ pub fn text(request: &Request) -> String {
     text
 }
 
-fn surroundings(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec<String> {
+fn session_facts(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec<String> {
     let workspace = config.workspace.display();
     let mut lines = vec![match place {
         Place::Sandbox => format!("You are in a sandbox. Of your files, only those in `{workspace}` outlast it."),
@@ -72,7 +72,7 @@ fn surroundings(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec<
 /// What the sandbox has, and what to ask for when that is not enough.
 fn software(environment: &Environment) -> Vec<String> {
     let setup: Vec<String> = environment.setup.iter().map(|command| format!("`{command}`")).collect();
-    let image = match environment.foundation {
+    let image = match environment.base_image {
         Some(_) => "The image is the project's own.",
         None => "The image is Debian with git, Python, make, jq and ripgrep.",
     };
@@ -112,7 +112,7 @@ fn rules(policy: &Policy, action: Action) -> Vec<String> {
         let command = format!("{} {}", rule.program.names().join("|"), rule.subcommands.join("|"));
         format!("`{}`: {}. Instead: {}.", command.trim_end(), rule.reason, rule.alternative)
     };
-    let custom = policy.custom_rules.iter().filter(|rule| applies(&rule.id)).take(MOST_LISTED).map(describe);
+    let custom = policy.custom_rules.iter().filter(|rule| applies(&rule.id)).take(MAX_LISTED).map(describe);
 
     let mut programs: Vec<_> =
         shipped_rules().filter(|rule| applies(&rule.id)).filter_map(|rule| rule.program.names().first()).collect();
@@ -136,7 +136,7 @@ fn alternative(rule: Rule) -> Option<&'static str> {
 }
 
 fn listed(items: &[impl ToString]) -> Option<String> {
-    let shown: Vec<_> = items.iter().take(MOST_LISTED).map(ToString::to_string).collect();
-    let more = if items.len() > MOST_LISTED { " and others" } else { "" };
+    let shown: Vec<_> = items.iter().take(MAX_LISTED).map(ToString::to_string).collect();
+    let more = if items.len() > MAX_LISTED { " and others" } else { "" };
     (!shown.is_empty()).then(|| shown.join(", ") + more)
 }

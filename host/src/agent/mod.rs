@@ -6,8 +6,8 @@ mod claude;
 mod codex;
 mod extensions;
 mod guardrails;
+mod ignored_settings;
 mod interface;
-mod overruled;
 mod variables;
 
 use std::path::Path;

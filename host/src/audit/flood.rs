@@ -9,7 +9,7 @@ use scc_protocol::event::{COMMAND, Event, Severity};
 pub const FLOOD: &str = "audit.flood";
 
 /// Beyond this many, kinds of event share one allowance, since an agent can make up rule names.
-const MOST_KINDS: usize = 256;
+const MAX_KINDS: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 struct Rate {
@@ -44,7 +44,7 @@ impl FloodControl {
     pub fn admit(&mut self, event: &Event, now: Instant) -> bool {
         let field = |key| event.get(key).map(str::to_owned);
         let mut kind = Kind { event_type: event.event_type.clone(), layer: field("layer"), rule: field("rule") };
-        if self.0.len() >= MOST_KINDS && !self.0.contains_key(&kind) {
+        if self.0.len() >= MAX_KINDS && !self.0.contains_key(&kind) {
             kind.rule = None;
         }
         let rate = if event.event_type == COMMAND { EVERY_COMMAND } else { USUAL };
@@ -105,6 +105,6 @@ mod tests {
         let mut control = FloodControl::default();
         let now = Instant::now();
         let stored = (0..10_000).filter(|number| control.admit(&refusal(&format!("rule.{number}")), now)).count();
-        assert_eq!((stored, control.0.len()), (MOST_KINDS + 200, MOST_KINDS + 1));
+        assert_eq!((stored, control.0.len()), (MAX_KINDS + 200, MAX_KINDS + 1));
     }
 }

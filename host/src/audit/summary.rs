@@ -8,8 +8,8 @@ use crate::output::{count, one_line};
 /// A request that the egress proxy refused.
 pub const HOST_DENIED: &str = "network.denied";
 
-const MOST_LISTED: usize = 5;
-const WIDEST_SUBJECT: usize = 70;
+const MAX_LISTED: usize = 5;
+const MAX_SUBJECT_WIDTH: usize = 70;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Summary {
@@ -79,7 +79,7 @@ impl Tally {
         self.total += 1;
         if let Some(item) = self.first.iter_mut().find(|item| item.subject == subject) {
             item.times += 1;
-        } else if self.first.len() < MOST_LISTED {
+        } else if self.first.len() < MAX_LISTED {
             self.first.push(Item { subject: subject.to_owned(), times: 1, advice: advice() });
         }
     }
@@ -102,7 +102,7 @@ impl Tally {
 
 fn abridged(subject: &str) -> String {
     let subject = one_line(subject);
-    match subject.char_indices().nth(WIDEST_SUBJECT) {
+    match subject.char_indices().nth(MAX_SUBJECT_WIDTH) {
         Some((end, _)) => format!("{}…", &subject[..end]),
         None => subject.into_owned(),
     }
@@ -117,7 +117,7 @@ mod tests {
     #[test]
     fn skipped_hooks_are_named_even_when_the_command_is_cut_short() {
         let mut summary = Summary::default();
-        let command = format!("git commit -m {} --no-verify", "x".repeat(WIDEST_SUBJECT));
+        let command = format!("git commit -m {} --no-verify", "x".repeat(MAX_SUBJECT_WIDTH));
         summary.add(&Event::new(HOOKS_SKIPPED, Severity::Warning, "").about(command).with("by", "--no-verify"));
 
         let lines = summary.lines();

@@ -19,10 +19,10 @@ const COUNTS_EVERY: Duration = Duration::from_secs(60);
 
 /// Stores events as they come, on a thread of its own, and counts a flood instead of storing it.
 #[derive(Clone, Debug)]
-pub struct Trail(SyncSender<Order>);
+pub struct Trail(SyncSender<Message>);
 
 #[derive(Debug)]
-enum Order {
+enum Message {
     Record(Event),
     Finish(mpsc::Sender<Summary>),
 }
@@ -41,7 +41,7 @@ impl Trail {
     pub fn record(&self, event: Event) {
         output::debug(format_args!("event {}", event.event_type));
         // The writer outlives every sender.
-        let _ = self.0.send(Order::Record(event));
+        let _ = self.0.send(Message::Record(event));
     }
 
     /// Records a request that the egress proxy refused.
@@ -57,7 +57,7 @@ impl Trail {
     /// Waits until all that was recorded is on disk, and sums it up.
     pub fn finish(&self) -> Summary {
         let (sender, summary) = mpsc::channel();
-        let _ = self.0.send(Order::Finish(sender));
+        let _ = self.0.send(Message::Finish(sender));
         summary.recv().unwrap_or_default()
     }
 }
@@ -70,7 +70,7 @@ struct Writer {
 }
 
 impl Writer {
-    fn run(mut self, orders: &Receiver<Order>) {
+    fn run(mut self, orders: &Receiver<Message>) {
         let mut counts_due = Instant::now() + COUNTS_EVERY;
         loop {
             let first = match orders.recv_timeout(counts_due.saturating_duration_since(Instant::now())) {
@@ -82,8 +82,8 @@ impl Writer {
             let mut waiting = Vec::new();
             for order in first.into_iter().chain(orders.try_iter().take(QUEUE_LENGTH)) {
                 match order {
-                    Order::Record(event) => batch.extend(self.admit(event)),
-                    Order::Finish(sender) => waiting.push(sender),
+                    Message::Record(event) => batch.extend(self.admit(event)),
+                    Message::Finish(sender) => waiting.push(sender),
                 }
             }
             if !waiting.is_empty() || Instant::now() >= counts_due {

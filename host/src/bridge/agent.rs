@@ -16,10 +16,10 @@ use crate::supervisor::Services;
 
 /// The end of stdout and of stderr, escaped and as both text and JSON, has to fit in one message of
 /// the channel.
-const LARGEST_OUTPUT_LIMIT: usize = 32 << 10;
+const MAX_OUTPUT_LIMIT: usize = 32 << 10;
 /// How many actions may run at once. They run on the host, outside the sandbox's limits on
 /// processes and memory.
-const MOST_AT_ONCE: usize = 4;
+const MAX_AT_ONCE: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct AgentBridge {
@@ -31,7 +31,7 @@ pub struct AgentBridge {
 
 impl AgentBridge {
     pub fn new(bridge: Bridge) -> Self {
-        let turns = Arc::new(Semaphore::new(MOST_AT_ONCE));
+        let turns = Arc::new(Semaphore::new(MAX_AT_ONCE));
         Self { bridge: Arc::new(bridge), turns, ended: watch::Sender::new(false) }
     }
 
@@ -57,11 +57,11 @@ impl AgentBridge {
 
     fn run(&self, session: &Session, request: &Request) -> Result<Report> {
         let output_limit = request.output_limit.unwrap_or(DEFAULT_OUTPUT_LIMIT);
-        if output_limit > LARGEST_OUTPUT_LIMIT {
-            let message = format!("in a sandbox, `--output-limit-bytes` can be {LARGEST_OUTPUT_LIMIT} at most");
+        if output_limit > MAX_OUTPUT_LIMIT {
+            let message = format!("in a sandbox, `--output-limit-bytes` can be {MAX_OUTPUT_LIMIT} at most");
             return Err(Error::new(Kind::Usage, message));
         }
-        let busy = || format!("{MOST_AT_ONCE} dev actions are running already; wait for one to end");
+        let busy = || format!("{MAX_AT_ONCE} dev actions are running already; wait for one to end");
         let _turn = self.turns.try_acquire().describe_as(Kind::General, busy)?;
         let kind = match request.verb {
             Verb::Run => DevActionKind::Command,

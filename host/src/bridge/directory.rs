@@ -30,7 +30,7 @@ impl WorkingDirectory {
     }
 
     /// The path to give a child process as its working directory.
-    pub fn entrance(&self) -> PathBuf {
+    pub fn path_for_child(&self) -> PathBuf {
         self.folder.lasting_path().unwrap_or_else(|| self.path.clone())
     }
 }

@@ -100,7 +100,7 @@ fn spawn(argv: &[String], directory: &WorkingDirectory) -> io::Result<(Child, Wa
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut watchdog = Watchdog::spawn()?;
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(directory.entrance()).env("PWD", &directory.path).process_group(0);
+    command.args(arguments).current_dir(directory.path_for_child()).env("PWD", &directory.path).process_group(0);
     let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     if let Some(leader) = child.id() {
         watchdog.watch(leader);

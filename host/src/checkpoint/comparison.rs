@@ -8,7 +8,7 @@ use super::plan::{Plan, Selection, UNREADABLE};
 use super::record::Checkpoint;
 use super::scan::Progress;
 use super::snapshot::{Entry, Snapshot};
-use super::timeline::{Request, Timeline, Turn, WorkedIn, absolute, current_directory};
+use super::timeline::{Request, Timeline, TimelineLock, WorkedIn, absolute, current_directory};
 use crate::checkout::normalized;
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store::Paths;
@@ -76,7 +76,7 @@ impl Timeline {
     /// Compares with a later checkpoint, or else with the workspace.
     pub(super) fn compare(
         &self,
-        turn: &Turn,
+        lock: &TimelineLock,
         then: &Checkpoint,
         later: Option<&Checkpoint>,
         is_same: IsSameConfig,
@@ -86,8 +86,10 @@ impl Timeline {
         let (then, about) = then.load(&self.layout, &mut reader)?;
         let now = match later {
             Some(later) => later.load(&self.layout, &mut reader)?.0,
-            None => self
-                .look(turn, &Request { restoring: Some(&then), ..Request::new(about.limits, &Progress::default()) })?,
+            None => self.scan_now(
+                lock,
+                &Request { restoring: Some(&then), ..Request::new(about.limits, &Progress::default()) },
+            )?,
         };
         Ok(Comparison { worked_in, ..Comparison::new(&self.paths, now, then, reader, is_same) })
     }

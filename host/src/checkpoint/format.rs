@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::objects::{Effort, Kind, Oid, Reader, Writer, corrupt};
 use super::snapshot::{Content, Directory, Node, Skip};
-use crate::store::Raw;
+use crate::store::RawBytes;
 
 const RESERVED: &str = ".scc~";
 /// The prefix for a name that git forbids, or that itself starts with the reserved prefix.
@@ -22,7 +22,7 @@ const NOTES: &str = ".scc~notes";
 /// The prefix of the number of each piece of a large file.
 const PIECE: &str = ".scc~piece";
 
-const LARGEST_BLOB: u64 = 2 << 20;
+const MAX_BLOB_BYTES: u64 = 2 << 20;
 const PIECE_SIZE: u64 = 256 << 10;
 
 const FILE: &str = "100644";
@@ -62,7 +62,7 @@ pub fn write_directory(nodes: BTreeMap<OsString, Node>, writer: &Writer) -> io::
             Node::Skipped(skip) => (None, Some(Note::Skipped(skip))),
         };
         entries.extend(stored.map(|(kind, oid)| TreeEntry { kind, name: escape(name), oid }));
-        notes.extend(note.map(|note| (Raw::from(name.as_bytes()), note)));
+        notes.extend(note.map(|note| (RawBytes::from(name.as_bytes()), note)));
     }
     if !notes.is_empty() {
         let oid = writer.put(Kind::Blob, &serde_json::to_vec(&notes)?, Effort::Compress)?;
@@ -74,7 +74,7 @@ pub fn write_directory(nodes: BTreeMap<OsString, Node>, writer: &Writer) -> io::
 pub fn read_directory(tree: Oid, reader: &mut Reader) -> io::Result<Directory> {
     let (notes, entries): (Vec<_>, Vec<_>) =
         read_tree(tree, reader)?.into_iter().partition(|entry| entry.name == NOTES.as_bytes());
-    let notes: BTreeMap<Raw, Note> = match notes.first() {
+    let notes: BTreeMap<RawBytes, Note> = match notes.first() {
         Some(entry) => serde_json::from_slice(&reader.get(entry.oid)?)?,
         None => BTreeMap::new(),
     };
@@ -104,8 +104,8 @@ pub fn read_directory(tree: Oid, reader: &mut Reader) -> io::Result<Directory> {
 /// Stores the first `size` bytes, so that a file that keeps growing still ends.
 pub fn write_content(file: impl Read, size: u64, effort: Effort, writer: &Writer) -> io::Result<Content> {
     let mut file = file.take(size);
-    let mut buffer = Vec::with_capacity(size.min(LARGEST_BLOB) as usize);
-    if size <= LARGEST_BLOB {
+    let mut buffer = Vec::with_capacity(size.min(MAX_BLOB_BYTES) as usize);
+    if size <= MAX_BLOB_BYTES {
         file.read_to_end(&mut buffer)?;
         return writer.put(Kind::Blob, &buffer, effort).map(Content::Blob);
     }

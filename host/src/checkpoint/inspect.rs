@@ -104,8 +104,8 @@ impl Timeline {
         with_patch: bool,
         is_same: IsSameConfig,
     ) -> Result<Diff> {
-        let turn = self.turn()?;
-        let mut comparison = self.compare(&turn, from, to, is_same)?;
+        let lock = self.lock()?;
+        let mut comparison = self.compare(&lock, from, to, is_same)?;
         let plan = comparison.real_changes(only)?;
         let files: Vec<_> = plan.steps.iter().filter(|step| step.git_dir.is_none() && step.involves_file()).collect();
         let patch =

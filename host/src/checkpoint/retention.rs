@@ -33,7 +33,7 @@ struct Candidate<'a> {
 /// Prunes the store of `timeline`, for every workspace that shares it.
 pub fn prune(timeline: &Timeline, limits: Limits) -> Result<Pruned> {
     let objects = &timeline.objects;
-    let alone = objects.hold_alone()?;
+    let alone = objects.lock_exclusive()?;
     let size_before = objects.size()?;
     let mut sharers = Timeline::all(&timeline.paths)?;
     sharers.retain(|other| other.objects.directory() == objects.directory());

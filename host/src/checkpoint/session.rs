@@ -10,10 +10,10 @@ use std::time::Duration;
 use indicatif::{HumanBytes, ProgressBar};
 
 use super::comparison::IsSameConfig;
-use super::keeper::{Keeper, Notice};
 use super::layout::Layout;
 use super::limits::Limits;
 use super::scan::Progress;
+use super::scheduler::{Notice, Scheduler};
 use super::summary::Summary;
 use super::timeline::Timeline;
 use super::watch::{Stopper, Watch};
@@ -23,10 +23,12 @@ use crate::output;
 use crate::store::Paths;
 
 /// A first checkpoint that takes longer than this shows its progress.
-const PATIENCE: Duration = Duration::from_millis(1000);
+const PROGRESS_DELAY: Duration = Duration::from_millis(1000);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// How long a failed launch waits for the scheduler to end.
+const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The directory that a sandbox must mount read-only. [`Protection::start`] creates it if need be.
+/// The directory that a sandbox must mount read-only. [`CheckpointSession::start`] creates it if need be.
 ///
 /// A symlink is left to the quarantine, because mounting it would show whatever it points to.
 pub fn hooks_directory(workspace: &Path) -> Option<PathBuf> {
@@ -37,7 +39,7 @@ pub fn hooks_directory(workspace: &Path) -> Option<PathBuf> {
 
 /// Start it before the container, wait until it is ready before the first command, and finish it
 /// once the container's processes have ended.
-pub struct Protection {
+pub struct CheckpointSession {
     progress: Arc<Progress>,
     is_paused: Arc<AtomicBool>,
     ready: Mutex<Receiver<Result<()>>>,
@@ -46,10 +48,10 @@ pub struct Protection {
 
 struct Running {
     stopper: Stopper,
-    keeper: JoinHandle<Option<Result<Summary>>>,
+    scheduler: JoinHandle<Option<Result<Summary>>>,
 }
 
-impl Protection {
+impl CheckpointSession {
     pub fn start(
         paths: &Paths,
         root: &Path,
@@ -80,18 +82,19 @@ impl Protection {
         };
         let keep = move || {
             let timeline = Timeline::open(&paths, &root);
-            let keeper =
-                timeline.and_then(|timeline| Keeper::begin(timeline, limits, Box::new(tell), &counted, is_same));
+            let scheduler =
+                timeline.and_then(|timeline| Scheduler::begin(timeline, limits, Box::new(tell), &counted, is_same));
             // Nobody waits if the launch has failed meanwhile.
-            let _ = signal_ready.send(keeper.as_ref().map(drop).map_err(Error::clone));
-            keeper.ok().map(|keeper| keeper.run(watch))
+            let _ = signal_ready.send(scheduler.as_ref().map(drop).map_err(Error::clone));
+            scheduler.ok().map(|scheduler| scheduler.run(watch))
         };
-        let keeper = thread::Builder::new().name("checkpoint".into()).spawn(keep).describe("cannot start a thread")?;
+        let scheduler =
+            thread::Builder::new().name("checkpoint".into()).spawn(keep).describe("cannot start a thread")?;
         Ok(Self {
             progress,
             is_paused,
             ready: Mutex::new(ready),
-            running: Mutex::new(Some(Running { stopper, keeper })),
+            running: Mutex::new(Some(Running { stopper, scheduler })),
         })
     }
 
@@ -102,7 +105,7 @@ impl Protection {
         // Without a terminal, a line each time that the count doubles.
         let mut next_logged = 1000;
         let outcome = loop {
-            match ready.recv_timeout(if spinner.is_some() { PROGRESS_INTERVAL } else { PATIENCE }) {
+            match ready.recv_timeout(if spinner.is_some() { PROGRESS_INTERVAL } else { PROGRESS_DELAY }) {
                 Ok(outcome) => break outcome,
                 Err(RecvTimeoutError::Disconnected) => break Err(stopped_unexpectedly()),
                 Err(RecvTimeoutError::Timeout) => {
@@ -131,22 +134,22 @@ impl Protection {
     /// Runs the last quarantine check and takes the last checkpoint.
     pub fn finish(&self) -> Result<Summary> {
         let running = self.running.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let Running { stopper, keeper } = running.ok_or_else(stopped_unexpectedly)?;
+        let Running { stopper, scheduler } = running.ok_or_else(stopped_unexpectedly)?;
         drop(stopper);
-        keeper.join().ok().flatten().unwrap_or_else(|| Err(stopped_unexpectedly()))
+        scheduler.join().ok().flatten().unwrap_or_else(|| Err(stopped_unexpectedly()))
     }
 }
 
-impl Drop for Protection {
-    /// After a failed launch, gives the keeper a moment to end. If a long first checkpoint holds it
-    /// up, the next run of `scc` does its last sweep.
+impl Drop for CheckpointSession {
+    /// After a failed launch, gives the scheduler a moment to end. If a long first checkpoint holds it
+    /// up, the next run of `scc` does its last check.
     fn drop(&mut self) {
         let running = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(Running { stopper, .. }) = running {
             drop(stopper);
             let ready = self.ready.get_mut().unwrap_or_else(PoisonError::into_inner);
-            // The channel closes when the keeper's thread ends.
-            while ready.recv_timeout(PATIENCE).is_ok() {}
+            // The channel closes when the scheduler's thread ends.
+            while ready.recv_timeout(STOP_TIMEOUT).is_ok() {}
         }
     }
 }

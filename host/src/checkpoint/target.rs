@@ -55,7 +55,7 @@ impl Timeline {
         counts: impl Fn(&SessionMark) -> bool,
         is_same: IsSameConfig,
     ) -> Result<Option<SessionMark>> {
-        let turn = self.turn()?;
+        let lock = self.lock()?;
         let is_whole = matches!(part, Selection::Everything);
         for session in self.history()?.sessions.into_iter().rev().filter(counts) {
             let end = match session.ending {
@@ -69,7 +69,7 @@ impl Timeline {
             };
             // If that checkpoint has been dropped, the next one is the nearest.
             let end = self.list()?.into_iter().find(|checkpoint| end.is_some_and(|id| checkpoint.id >= id));
-            let mut comparison = self.compare(&turn, &self.find(session.start)?, end.as_ref(), is_same)?;
+            let mut comparison = self.compare(&lock, &self.find(session.start)?, end.as_ref(), is_same)?;
             // An undo inside a nested workspace must not remove that workspace itself.
             if matches!(part, Selection::Part([root, _]) if comparison.then.get(root).and_then(Node::directory).is_none())
             {

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 
 use super::history::History;
-use super::home::{Home, key_of};
 use super::layout::Layout;
 use super::limits::Limits;
+use super::location::{StoreLocation, key_of};
 use super::objects::{Objects, Oid, Writer};
 use super::record::{About, Checkpoint, Reason};
 use super::scan::{Progress, Scan, Search};
@@ -32,7 +32,7 @@ pub struct Timeline {
 }
 
 /// The locks that a process must hold to add to a timeline.
-pub struct Turn {
+pub struct TimelineLock {
     _timeline: Lock,
     _objects: Lock,
 }
@@ -61,16 +61,16 @@ pub struct Taken {
 impl Timeline {
     /// The timeline of a workspace, given its canonical root. It is started if there is none.
     pub fn open(paths: &Paths, workspace: &Path) -> Result<Self> {
-        Self::at(paths, Home::open(paths, workspace)?)
+        Self::at(paths, StoreLocation::open(paths, workspace)?)
     }
 
-    fn at(paths: &Paths, home: Home) -> Result<Self> {
+    fn at(paths: &Paths, location: StoreLocation) -> Result<Self> {
         Ok(Self {
-            objects: home.objects(paths)?,
-            state: home.state(paths),
+            objects: location.objects(paths)?,
+            state: location.state(paths),
             quarantine: Quarantine::new(paths),
             paths: paths.clone(),
-            layout: home.layout,
+            layout: location.layout,
         })
     }
 
@@ -110,7 +110,7 @@ impl Timeline {
     }
 
     pub(super) fn all(paths: &Paths) -> Result<Vec<Self>> {
-        Home::all(paths).map(|home| Self::at(paths, home?)).collect()
+        StoreLocation::all(paths).map(|location| Self::at(paths, location?)).collect()
     }
 
     /// The timelines of the workspaces around this one, nearest first.
@@ -119,7 +119,7 @@ impl Timeline {
     }
 
     fn at_or_above(paths: &Paths, directory: &Path) -> impl Iterator<Item = Result<Self>> {
-        let open = |root| Home::exists(paths, root)?.then(|| Self::open(paths, root)).transpose();
+        let open = |root| StoreLocation::exists(paths, root)?.then(|| Self::open(paths, root)).transpose();
         directory.ancestors().map(open).filter_map(Result::transpose)
     }
 
@@ -187,24 +187,30 @@ impl Timeline {
         })
     }
 
-    pub(super) fn turn(&self) -> Result<Turn> {
-        Ok(Turn { _timeline: Lock::exclusive(&self.state.join("lock"))?, _objects: self.objects.hold()? })
+    pub(super) fn lock(&self) -> Result<TimelineLock> {
+        Ok(TimelineLock { _timeline: Lock::exclusive(&self.state.join("lock"))?, _objects: self.objects.hold()? })
     }
 
     /// Scans the workspace without recording a checkpoint. The snapshot's objects can be read from
     /// the store until the lock is released.
-    pub(super) fn look(&self, _turn: &Turn, request: &Request<'_>) -> Result<Snapshot> {
+    pub(super) fn scan_now(&self, _lock: &TimelineLock, request: &Request<'_>) -> Result<Snapshot> {
         let writer = self.objects.writer(&self.key())?;
-        let previous = self.list()?.last().and_then(|newest| self.recall(newest, &writer));
+        let previous = self.list()?.last().and_then(|newest| self.load_previous(newest, &writer));
         let snapshot = self.scan(request, Search::Dependencies, previous.as_ref().map(|(_, top)| top), &writer)?;
         writer.finish().cannot("write to", self.objects.directory())?;
         Ok(snapshot)
     }
 
-    pub(super) fn take(&self, _: &Turn, reason: Reason, label: Option<&str>, request: &Request<'_>) -> Result<Taken> {
+    pub(super) fn take(
+        &self,
+        _: &TimelineLock,
+        reason: Reason,
+        label: Option<&str>,
+        request: &Request<'_>,
+    ) -> Result<Taken> {
         let writer = self.objects.writer(&self.key())?;
         let newest = self.list()?.pop();
-        let previous = newest.as_ref().and_then(|newest| self.recall(newest, &writer));
+        let previous = newest.as_ref().and_then(|newest| self.load_previous(newest, &writer));
         let is_developers = matches!(reason, Reason::Start | Reason::Manual);
         let search = if is_developers { Search::Everywhere } else { Search::Dependencies };
         let snapshot = self.scan(request, search, previous.as_ref().map(|(_, top)| top), &writer)?;
@@ -246,7 +252,7 @@ impl Timeline {
 
     /// A checkpoint's commit and top directory. Without them the scan reads everything, which also
     /// replaces whatever a damaged store has lost.
-    fn recall(&self, checkpoint: &Checkpoint, writer: &Writer) -> Option<(Oid, Directory)> {
+    fn load_previous(&self, checkpoint: &Checkpoint, writer: &Writer) -> Option<(Oid, Directory)> {
         let commit = checkpoint.commit().ok().filter(|commit| writer.is_stored(*commit))?;
         let cached = if writer.found_damage() { None } else { cache::load(&self.state.join("cache"), commit) };
         let top = cached.or_else(|| {

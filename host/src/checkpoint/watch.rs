@@ -11,15 +11,15 @@ use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watche
 
 /// How long to collect changes before a checkpoint. It is short enough for the checkpoint to be
 /// complete within five seconds of a change.
-const GATHERING: Duration = Duration::from_millis(1500);
+const DEBOUNCE: Duration = Duration::from_millis(1500);
 
 /// Lets a program finish writing a file before the quarantine reads it.
-const URGENT_GATHERING: Duration = Duration::from_millis(10);
+const URGENT_DEBOUNCE: Duration = Duration::from_millis(10);
 
 /// File events miss some changes, such as writes through a memory mapping, so an idle workspace is
 /// still scanned. That happens at most this often, and takes at most one part in [`IDLE_SHARE`] of
 /// the time.
-const SHORTEST_IDLE: Duration = Duration::from_secs(60);
+const MIN_IDLE_INTERVAL: Duration = Duration::from_secs(60);
 const IDLE_SHARE: u32 = 1000;
 
 enum Signal {
@@ -48,8 +48,8 @@ pub struct Interest {
 }
 
 #[derive(Debug)]
-pub enum Duty {
-    SweepNear(BTreeSet<PathBuf>),
+pub enum Task {
+    CheckNear(BTreeSet<PathBuf>),
     /// Run a quarantine check everywhere. `checkpoint` is set if a kept file may have changed, and
     /// no checkpoint is under way.
     Round {
@@ -87,7 +87,7 @@ pub struct Watch {
     round_at: Option<Instant>,
     needs_checkpoint: bool,
     is_saving: bool,
-    sweep_took: Duration,
+    check_took: Duration,
     idle_until: Instant,
 }
 
@@ -105,8 +105,8 @@ impl Watch {
             round_at: None,
             needs_checkpoint: false,
             is_saving: false,
-            sweep_took: Duration::ZERO,
-            idle_until: now + SHORTEST_IDLE,
+            check_took: Duration::ZERO,
+            idle_until: now + MIN_IDLE_INTERVAL,
         };
         (watch, stopper)
     }
@@ -137,21 +137,21 @@ impl Watch {
         self.coverage = if self.watcher.is_some() { Coverage::Complete } else { Coverage::Polling };
     }
 
-    /// Notes that a round's sweep is over. With `again`, another follows whether or not anything changes.
-    pub fn swept(&mut self, took: Duration, again: bool) {
-        self.sweep_took = took;
+    /// Notes that a round's check is over. With `again`, another follows whether or not anything changes.
+    pub fn checked(&mut self, took: Duration, again: bool) {
+        self.check_took = took;
         self.finished_round(took, again);
     }
 
     fn finished_round(&mut self, took: Duration, again: bool) {
-        self.idle_until = Instant::now() + SHORTEST_IDLE.max(took * IDLE_SHARE);
+        self.idle_until = Instant::now() + MIN_IDLE_INTERVAL.max(took * IDLE_SHARE);
         if again || self.coverage == Coverage::Polling {
             self.schedule_round(true);
         }
     }
 
-    /// Waits for the next duty, or returns `None` once stopped.
-    pub fn next(&mut self, interest: impl Fn(&Path) -> Interest) -> Option<Duty> {
+    /// Waits for the next task, or returns `None` once stopped.
+    pub fn next(&mut self, interest: impl Fn(&Path) -> Interest) -> Option<Task> {
         loop {
             let now = Instant::now();
             let round_at = self.round_at.unwrap_or(self.idle_until);
@@ -161,10 +161,10 @@ impl Watch {
                 self.needs_checkpoint = is_due && self.is_saving;
                 self.is_saving |= checkpoint;
                 (self.round_at, self.urgent) = (None, None);
-                return Some(Duty::Round { checkpoint });
+                return Some(Task::Round { checkpoint });
             }
             if let Some((_, paths)) = self.urgent.take_if(|(due, _)| *due <= now) {
-                return Some(Duty::SweepNear(paths));
+                return Some(Task::CheckNear(paths));
             }
             let wake_at = self.urgent.as_ref().map_or(round_at, |(due, _)| round_at.min(*due));
             match self.signals.recv_timeout(wake_at - now) {
@@ -173,7 +173,7 @@ impl Watch {
                     self.schedule_round(is_kept);
                     if is_urgent {
                         self.urgent
-                            .get_or_insert_with(|| (Instant::now() + URGENT_GATHERING, BTreeSet::new()))
+                            .get_or_insert_with(|| (Instant::now() + URGENT_DEBOUNCE, BTreeSet::new()))
                             .1
                             .insert(path);
                     }
@@ -184,7 +184,7 @@ impl Watch {
                 }
                 Ok(Signal::Saved { took, again }) => {
                     self.is_saving = false;
-                    self.finished_round(self.sweep_took + took, again || self.needs_checkpoint);
+                    self.finished_round(self.check_took + took, again || self.needs_checkpoint);
                 }
                 Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return None,
                 Err(RecvTimeoutError::Timeout) => {}
@@ -194,7 +194,7 @@ impl Watch {
 
     fn schedule_round(&mut self, checkpoint: bool) {
         self.needs_checkpoint |= checkpoint;
-        self.round_at.get_or_insert_with(|| Instant::now() + GATHERING);
+        self.round_at.get_or_insert_with(|| Instant::now() + DEBOUNCE);
     }
 }
 

@@ -19,5 +19,5 @@ pub struct ExecArgs {
 pub fn run(args: ExecArgs, context: &Context) -> Result<Report> {
     let workspace = args.launch.locate_workspace(context)?;
     let launch = args.launch.prepare(context, workspace, Task::Command(args.command))?;
-    args.launch.carry_out(context, launch, false)
+    args.launch.run_or_preview(context, launch, false)
 }

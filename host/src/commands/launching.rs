@@ -10,7 +10,7 @@ use super::Context;
 use crate::config::{EffectiveConfig, LoadOptions, Threshold, overlooked};
 use crate::error::Result;
 use crate::init;
-use crate::launch::{AgentTask, BareLaunch, BarePlan, Launch, Mode, Request, Task};
+use crate::launch::{AgentTask, Launch, Mode, NoContainerLaunch, NoContainerPlan, Request, Task};
 use crate::output::{self, Format, Report, one_line};
 use crate::sandbox::{Mount, Streams};
 use crate::settings::settle_differing_teams;
@@ -120,7 +120,7 @@ impl LaunchArgs {
     }
 
     /// Runs the launch, or shows it. An `interactive` command wants a terminal above all.
-    pub fn carry_out(&self, context: &Context, launch: Launch, interactive: bool) -> Result<Report> {
+    pub fn run_or_preview(&self, context: &Context, launch: Launch, interactive: bool) -> Result<Report> {
         if self.dry_run {
             return Report::new("StartDryRun", launch.preview(), describe(&launch));
         }
@@ -129,16 +129,16 @@ impl LaunchArgs {
     }
 
     /// Runs an agent with no container, or shows how it would.
-    pub fn carry_out_bare(
+    pub fn run_or_preview_no_container(
         &self,
         context: &Context,
         workspace: Workspace,
         config: EffectiveConfig,
         task: AgentTask,
     ) -> Result<Report> {
-        let launch = BareLaunch::prepare(&context.paths, workspace, config, task)?;
+        let launch = NoContainerLaunch::prepare(&context.paths, workspace, config, task)?;
         if self.dry_run {
-            return Report::new("StartDryRun", &launch.plan, describe_bare(&launch.plan));
+            return Report::new("StartDryRun", &launch.plan, describe_no_container(&launch.plan));
         }
         let outcome = launch.run(streams(context, true))?;
         Ok(Report::new("Session", &outcome, "")?.with_exit_code(outcome.exit_code))
@@ -186,7 +186,7 @@ fn describe(launch: &Launch) -> String {
     labelled(rows)
 }
 
-fn describe_bare(plan: &BarePlan) -> String {
+fn describe_no_container(plan: &NoContainerPlan) -> String {
     labelled([
         ("Workspace", vec![plan.workspace_root.display().to_string()]),
         ("Directory", vec![plan.entry_dir.display().to_string()]),

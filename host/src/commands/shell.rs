@@ -41,7 +41,7 @@ pub fn run(args: ShellArgs, context: &Context) -> Result<Report> {
     output::note("no sandbox is running here, so this is a new one");
     let defaults = LaunchArgs::default();
     let workspace = Workspace::locate(&context.paths, args.target.as_deref())?;
-    defaults.carry_out(context, defaults.prepare(context, workspace, Task::Command(argv))?, interactive)
+    defaults.run_or_preview(context, defaults.prepare(context, workspace, Task::Command(argv))?, interactive)
 }
 
 /// The named sandbox or the workspace's newest, and the directory to start in.

@@ -8,7 +8,7 @@ use crate::config::Provider;
 use crate::error::Result;
 use crate::launch::{self, AgentTask, Launch, Request, Task};
 use crate::output::{self, Prompter, Report};
-use crate::session::{self, Resume, Start, Wishes};
+use crate::session::{self, Resume, Start, StartOptions};
 
 /// Start an agent in a sandbox (also what `scc` alone does)
 #[derive(Args, Default)]
@@ -49,7 +49,7 @@ impl StartArgs {
         Self { select: true, ..Self::default() }
     }
 
-    fn wishes(&self) -> Wishes<'_> {
+    fn start_options(&self) -> StartOptions<'_> {
         let resume = match self {
             Self { resume: true, .. } => Resume::Latest,
             Self { select: true, .. } => Resume::Select,
@@ -57,7 +57,7 @@ impl StartArgs {
             _ if self.fresh || self.session.is_some() || self.launch.dry_run || !self.args.is_empty() => Resume::Never,
             _ => Resume::Offer,
         };
-        Wishes {
+        StartOptions {
             workspace: self.launch.workspace.as_deref(),
             pick_workspace: self.interactive,
             resume,
@@ -74,14 +74,14 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     args.launch.no_container = args.no_container;
     let Context { paths, prompter, .. } = context;
     let has_asked = Cell::new(false);
-    let start = session::choose(paths, *prompter, &args.wishes(), |workspace| {
+    let start = session::choose(paths, *prompter, &args.start_options(), |workspace| {
         if !args.launch.dry_run && !args.no_container {
             has_asked.set(args.launch.offer_setup(context, workspace)?);
         }
         args.launch.configure(context, workspace)
     })?;
     if args.no_container {
-        launch::require_bare_possible(&start.config, start.provider)?;
+        launch::require_no_container_possible(&start.config, start.provider)?;
     }
     let mut branch = None;
     if !args.launch.dry_run {
@@ -103,12 +103,12 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
         None => task.launched.name = args.session,
     }
     if args.no_container {
-        return args.launch.carry_out_bare(context, workspace, config, task);
+        return args.launch.run_or_preview_no_container(context, workspace, config, task);
     }
     let task = Task::Agent(task);
     let launch = Launch::prepare(
         paths,
         Request { workspace, config, task, options: args.launch.options(), mode: args.launch.mode() },
     )?;
-    args.launch.carry_out(context, launch, true)
+    args.launch.run_or_preview(context, launch, true)
 }

@@ -66,27 +66,27 @@ pub struct Authority {
     pub origin: Option<Origin>,
     pin: Option<MachinePin>,
     /// The cache is the user's to write, so under a pin it counts only if the admin says so.
-    believes_cache: bool,
+    trusts_cache: bool,
 }
 
 impl Authority {
     pub fn find(paths: &Paths, user: &UserFile, pin: &MachinePin) -> Result<Self> {
         let own = user.organization_source.clone().map(|source| Origin::new(paths, source)).transpose();
-        let Some(machine) = pin.read()? else { return Ok(Self { origin: own?, pin: None, believes_cache: true }) };
+        let Some(machine) = pin.read()? else { return Ok(Self { origin: own?, pin: None, trusts_cache: true }) };
         let pinned = Origin::new(paths, machine.organization_source)?;
         if let Location::File(path) = &pinned.location {
             pin.require_protected(path)?;
         }
-        let believes_cache = machine.allow_cached_copy && matches!(pinned.location, Location::Https(_));
+        let trusts_cache = machine.allow_cached_copy && matches!(pinned.location, Location::Https(_));
         // The user's token was given for the user's address, so it is used only if that is the pinned one.
         let own = own.ok().flatten().filter(|own| own.location == pinned.location && own.source.auth.is_some());
-        Ok(Self { origin: Some(own.unwrap_or(pinned)), pin: Some(pin.clone()), believes_cache })
+        Ok(Self { origin: Some(own.unwrap_or(pinned)), pin: Some(pin.clone()), trusts_cache })
     }
 
     /// For a command that grants nothing, and so loses nothing by a forged copy.
     #[must_use]
-    pub fn believing_cache(self) -> Self {
-        Self { believes_cache: true, ..self }
+    pub fn trusting_cache(self) -> Self {
+        Self { trusts_cache: true, ..self }
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -108,7 +108,7 @@ impl Authority {
         }
         // Even to run standalone, since only the file can say whether that is allowed.
         let obtained = match &self.pin {
-            Some(pin) if !self.believes_cache => from_the_source(paths, origin, pin, refresh, warn),
+            Some(pin) if !self.trusts_cache => from_the_source(paths, origin, pin, refresh, warn),
             _ => origin.obtain(paths, workspace, refresh, warn),
         };
         let org = obtained.map_err(|error| match refresh {

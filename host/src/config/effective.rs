@@ -131,7 +131,8 @@ pub struct Environment {
     pub devcontainer: Option<WorkspacePath>,
     /// What the dev container asks for and a sandbox does not give, each with the reason.
     pub left_out: Vec<String>,
-    pub foundation: Option<Foundation>,
+    #[serde(rename = "foundation")]
+    pub base_image: Option<BaseImage>,
     /// Set if the base image is a Dockerfile.
     #[serde(skip)]
     pub build: Option<Build>,
@@ -153,7 +154,7 @@ pub struct Environment {
 impl Environment {
     /// Whether the image may have programs that scc's base image lacks.
     pub fn has_own_software(&self) -> bool {
-        self.foundation.is_some() || !self.packages.is_empty()
+        self.base_image.is_some() || !self.packages.is_empty()
     }
 
     /// Every variable of the developer's whose value reaches the sandbox.
@@ -176,7 +177,7 @@ pub struct Build {
 /// The image or Dockerfile that a project uses in place of scc's own base image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Foundation {
+pub enum BaseImage {
     Image(ImageReference),
     Dockerfile(WorkspacePath),
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::expiry::LONGEST_LOCAL_LIFETIME;
+use super::expiry::MAX_LOCAL_LIFETIME;
 use super::format::{Document, Exception, ExceptionsFile, Syntax};
 use super::trust::{self, EXCEPTIONS_FILE};
 use super::warnings::Warn;
@@ -39,10 +39,10 @@ pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<Option<ExceptionsFile>> 
 
 /// The file may have been edited by hand, or written by scc-cli, which let `--expires-at` pass the limit.
 fn cap_lifetime(exception: &mut Exception) {
-    let latest = exception.created_at.checked_add(LONGEST_LOCAL_LIFETIME).unwrap_or(Timestamp::MAX);
+    let latest = exception.created_at.checked_add(MAX_LOCAL_LIFETIME).unwrap_or(Timestamp::MAX);
     exception.expires_at = exception.expires_at.min(latest);
     // One that is dated ahead would otherwise last until then.
-    if exception.expires_at > Timestamp::now() + LONGEST_LOCAL_LIFETIME + CLOCK_SKEW {
+    if exception.expires_at > Timestamp::now() + MAX_LOCAL_LIFETIME + CLOCK_SKEW {
         exception.expires_at = Timestamp::UNIX_EPOCH;
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-pub const LONGEST_LOCAL_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
+pub const MAX_LOCAL_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
 /// Such as `30m`, `8h` or `1d`.
 pub fn duration(text: &str) -> Option<SignedDuration> {

@@ -12,7 +12,7 @@ use crate::error::{Error, Kind, Result};
 use crate::output::{one_line, table};
 
 /// Fields that exist even when nothing is set. The others come from the decisions.
-const STANDING_FIELDS: [&str; 6] = ["plugins", "mcp_servers", "dev_environment", "blocked", "denied", "exceptions"];
+const FIXED_FIELDS: [&str; 6] = ["plugins", "mcp_servers", "dev_environment", "blocked", "denied", "exceptions"];
 
 const ENFORCEMENT: [(&str, &str); 5] = [
     ("plugins", "only enabled plugins are mounted, and managed settings admit no others"),
@@ -154,7 +154,7 @@ fn action_details(action: &DevAction) -> String {
 
 fn require_known(config: &EffectiveConfig, field: &str) -> Result<()> {
     let keys = || config.findings.decisions.iter().map(|decision| decision.field.as_str());
-    let mut groups: Vec<&str> = keys().map(group).chain(STANDING_FIELDS).collect();
+    let mut groups: Vec<&str> = keys().map(group).chain(FIXED_FIELDS).collect();
     groups.sort_unstable();
     groups.dedup();
     if groups.contains(&field)

@@ -114,7 +114,7 @@ fn gather(
     user.defaults.allowed_hosts.extend(options.extra_hosts.iter().cloned());
     let refresh = Refresh::unless(options.offline);
     let authority = Authority::find(paths, &user, &options.pin)?;
-    let authority = if options.grants_nothing { authority.believing_cache() } else { authority };
+    let authority = if options.grants_nothing { authority.trusting_cache() } else { authority };
     let standalone = options.standalone || (user.standalone && !authority.is_pinned());
     let org = authority.org(paths, Some(workspace), standalone, refresh, warn)?;
 

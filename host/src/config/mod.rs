@@ -29,7 +29,7 @@ pub mod workspace_hosts;
 
 pub use blocks::Blocks;
 pub use effective::{
-    Build, CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Foundation, Handoff, MarketplaceSource,
+    BaseImage, Build, CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Handoff, MarketplaceSource,
     Remotes, Resolved, SandboxLimits, Session, Team, TeamSource,
 };
 pub use findings::{Layer, Sourced};

@@ -3,9 +3,9 @@
 mod check;
 mod dev_container;
 mod host;
-mod rehearsal;
 mod runtime;
 mod tools;
+mod trial_run;
 
 use serde::Serialize;
 
@@ -64,7 +64,7 @@ pub fn examine(
         checks.push(tools::check(paths, config, probe));
     }
     if let (Some(probe), Ok(config)) = (probe, config) {
-        checks.extend(rehearsal::run(paths, usable.is_ok().then_some(workspace), config, probe));
+        checks.extend(trial_run::run(paths, usable.is_ok().then_some(workspace), config, probe));
     }
 
     let failed = |severity| checks.iter().filter(|check| !check.passed && check.severity == severity).count();

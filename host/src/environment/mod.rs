@@ -17,7 +17,7 @@ pub use masks::Masks;
 pub use mount_points::MountPoints;
 pub use ports::Ports;
 
-use crate::config::{Build, EffectiveConfig, Environment, Foundation, SandboxLimits};
+use crate::config::{BaseImage, Build, EffectiveConfig, Environment, SandboxLimits};
 use crate::error::Result;
 use crate::sandbox::{
     FILES_DIRECTORY, ImageBuild, ImageSources, Limits, Mount, OwnImage, PlanDraft, PublishedPort, SandboxFile,
@@ -73,9 +73,9 @@ pub fn git_setting() -> (String, String) {
 }
 
 pub fn image_sources(environment: &Environment) -> ImageSources {
-    let own = environment.foundation.as_ref().and_then(|foundation| match foundation {
-        Foundation::Image(reference) => Some(OwnImage::Named(reference.to_string())),
-        Foundation::Dockerfile(_) => environment.build.clone().map(built_image),
+    let own = environment.base_image.as_ref().and_then(|base_image| match base_image {
+        BaseImage::Image(reference) => Some(OwnImage::Named(reference.to_string())),
+        BaseImage::Dockerfile(_) => environment.build.clone().map(built_image),
     });
     let mut packages: Vec<String> = environment.packages.iter().map(ToString::to_string).collect();
     packages.sort();

@@ -15,7 +15,7 @@ use crate::output;
 use crate::sandbox::{Container, Process, PublishedPort, guard_binary};
 
 /// Each connection is a process in the sandbox. Further connections wait.
-const MOST_CONNECTIONS: usize = 128;
+const MAX_CONNECTIONS: usize = 128;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// Dropping it closes the ports and their connections.
@@ -47,7 +47,7 @@ async fn serve(listener: TcpListener, container: Container, port: u16) {
     loop {
         tokio::select! {
             Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                 Ok((client, _)) => drop(connections.spawn(relay(client, container.clone(), port))),
                 Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
             }

@@ -63,7 +63,7 @@ impl<'a> Setup<'a> {
 
     /// A command that fails is reported and the session goes on, since the sandbox is where it can be mended.
     pub async fn run(&self, sandbox: &Sandbox) -> Result<()> {
-        let _turn = self.take_turn().await?;
+        let _turn = self.wait_for_lock().await?;
         let commands = &self.environment.setup;
         let mut done = self.done()?;
         // An install that is killed leaves half of its files, whatever the lock files say afterwards.
@@ -112,11 +112,11 @@ impl<'a> Setup<'a> {
     }
 
     /// Sandboxes of one workspace share its volumes. It polls, because a wait in `flock` could not be cancelled.
-    async fn take_turn(&self) -> Result<Lock> {
+    async fn wait_for_lock(&self) -> Result<Lock> {
         let mut notice = Some("waiting for another sandbox to finish the set-up");
         loop {
-            if let Some(turn) = Lock::try_exclusive(&self.record.with_extension("running"))? {
-                return Ok(turn);
+            if let Some(lock) = Lock::try_exclusive(&self.record.with_extension("running"))? {
+                return Ok(lock);
             }
             notice.take().into_iter().for_each(output::note);
             tokio::time::sleep(Duration::from_millis(100)).await;

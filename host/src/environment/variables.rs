@@ -22,18 +22,18 @@ pub(super) fn add_to(plan: &mut PlanDraft, environment: &Environment) {
         |it: &Assignment| PassedValue { name: it.name.to_string(), value: it.value(), shown: it.to_string() };
     plan.passed_values = passed.iter().map(with_value).collect();
 
-    let mut overruled: Vec<&str> = taken.iter().map(|it| it.name.as_str()).collect();
+    let mut ignored: Vec<&str> = taken.iter().map(|it| it.name.as_str()).collect();
     for assignment in &plain {
         let name = assignment.name.as_str();
         let value = assignment.value();
         match plan.environment.get_mut(name).filter(|own| **own != value && !DEFAULTS.contains(&name)) {
             Some(own) if name.ends_with("_OPTS") || name.ends_with("_OPTIONS") => *own = format!("{value} {own}"),
-            Some(_) => overruled.push(name),
+            Some(_) => ignored.push(name),
             None => drop(plan.environment.insert(name.to_owned(), value)),
         }
     }
-    if !overruled.is_empty() {
-        output::note(format!("the dev container's {} gives way to the sandbox's own", overruled.join(", ")));
+    if !ignored.is_empty() {
+        output::note(format!("the dev container's {} gives way to the sandbox's own", ignored.join(", ")));
     }
 
     let directories = |first| {

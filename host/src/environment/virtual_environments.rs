@@ -7,7 +7,7 @@ use crate::config::Environment;
 use crate::folder::Folder;
 
 const NAMES: [&str; 2] = [".venv", "venv"];
-const LARGEST_SETTINGS: u64 = 64 << 10;
+const MAX_SETTINGS_BYTES: u64 = 64 << 10;
 /// The Python of scc's base image.
 const BASE_PYTHON: &str = "3.13.";
 
@@ -21,7 +21,7 @@ pub(super) fn made_on_the_host(root: &Path, entry: &Path, environment: &Environm
     let on_the_way = entry.strip_prefix(root).into_iter().flat_map(Path::ancestors).map(Path::to_owned);
     let places = children.map(|(name, _)| PathBuf::from(name)).chain(on_the_way);
     let is_foreign = |directory: &PathBuf| {
-        let settings = folder.read(&directory.join("pyvenv.cfg"), LARGEST_SETTINGS);
+        let settings = folder.read(&directory.join("pyvenv.cfg"), MAX_SETTINGS_BYTES);
         settings.is_ok_and(|settings| !works_inside(&String::from_utf8_lossy(&settings), environment))
     };
     let candidates = places.flat_map(|place| NAMES.map(|name| place.join(name)));
@@ -36,6 +36,6 @@ fn works_inside(settings: &str, environment: &Environment) -> bool {
     let home = value("home").unwrap_or_default();
     let version = value("version").or(value("version_info")).unwrap_or_default();
     let is_base_python =
-        environment.foundation.is_none() && home == "/usr/bin" && format!("{version}.").starts_with(BASE_PYTHON);
+        environment.base_image.is_none() && home == "/usr/bin" && format!("{version}.").starts_with(BASE_PYTHON);
     is_base_python || home.starts_with(toolchains::DIRECTORY)
 }

@@ -40,7 +40,7 @@ pub(super) struct Reach<'a> {
 
 /// The links that were followed to reach a file.
 #[derive(Default)]
-struct Way {
+struct Traversal {
     links: usize,
     has_host_only_link: bool,
     /// A link that an agent could have aimed at any file of the host's.
@@ -62,18 +62,18 @@ impl<'a> Reach<'a> {
 
     /// Fails with the reason why the sandbox cannot have the file.
     pub fn locate(&self, path: &Path) -> Result<Location, String> {
-        let mut way = Way::default();
-        let real = self.follow(PathBuf::new(), path, &mut way).ok_or("its links do not lead to a file")?;
+        let mut traversal = Traversal::default();
+        let real = self.follow(PathBuf::new(), path, &mut traversal).ok_or("its links do not lead to a file")?;
         if self.is_masked(&real) {
             return Err(format!("`{}` is masked; take it out of `environment.masked_paths`", real.display()));
         }
         let is_private = self.mounts.iter().any(|it| matches!(it, Mount::Kept { target } if real.starts_with(target)));
-        Ok(match way {
+        Ok(match traversal {
             _ if is_private => Location::Private { real },
-            Way { has_host_only_link: true, .. } if self.is_shared(&real) => Location::SharedElsewhere { real },
+            Traversal { has_host_only_link: true, .. } if self.is_shared(&real) => Location::SharedElsewhere { real },
             _ if self.is_shared(&real) => Location::Shared { real },
-            Way { untrusted_link: None, .. } => Location::HostOnly { real },
-            Way { untrusted_link: Some(link), .. } => {
+            Traversal { untrusted_link: None, .. } => Location::HostOnly { real },
+            Traversal { untrusted_link: Some(link), .. } => {
                 return Err(format!(
                     "`{}` leads out of the workspace, and an agent can change that link; put the script itself there",
                     link.display()
@@ -105,7 +105,7 @@ impl<'a> Reach<'a> {
     }
 
     /// Resolves `path` from the canonical directory `real`, as the kernel does.
-    fn follow(&self, mut real: PathBuf, path: &Path, way: &mut Way) -> Option<PathBuf> {
+    fn follow(&self, mut real: PathBuf, path: &Path, traversal: &mut Traversal) -> Option<PathBuf> {
         for component in path.components() {
             match component {
                 Component::CurDir => continue,
@@ -113,17 +113,17 @@ impl<'a> Reach<'a> {
                 _ => real.push(component),
             }
             let Ok(target) = fs::read_link(&real) else { continue };
-            way.links += 1;
-            if way.links > MAX_LINKS {
+            traversal.links += 1;
+            if traversal.links > MAX_LINKS {
                 return None;
             }
-            way.has_host_only_link |= !self.is_shared(&real);
+            traversal.has_host_only_link |= !self.is_shared(&real);
             let names_sibling = matches!(target.components().collect::<Vec<_>>()[..], [Component::Normal(_)]);
             if !names_sibling && self.is_agent_writable(&real) {
-                way.untrusted_link.get_or_insert_with(|| real.clone());
+                traversal.untrusted_link.get_or_insert_with(|| real.clone());
             }
             real.pop();
-            real = self.follow(real, &target, way)?;
+            real = self.follow(real, &target, traversal)?;
         }
         Some(real)
     }

@@ -12,7 +12,7 @@ use crate::error::{Describe, Error, Kind, Result};
 use crate::store::{self, Lock, Paths, Stored};
 
 /// An agent can ask for documents to be stored, so it must not be able to fill the disk with them.
-const MOST_KEPT: usize = 500;
+const MAX_KEPT: usize = 500;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Handoff {
@@ -57,7 +57,7 @@ impl Archive {
         let ids = self.ids()?;
         let handoff = make(ids.last().map_or(1, |last| last + 1));
         store::save(&self.file(handoff.id), &handoff)?;
-        ids.iter().rev().skip(MOST_KEPT - 1).try_for_each(|&old| store::remove_if_present(&self.file(old)))?;
+        ids.iter().rev().skip(MAX_KEPT - 1).try_for_each(|&old| store::remove_if_present(&self.file(old)))?;
         Ok(handoff)
     }
 

@@ -17,12 +17,12 @@ use crate::store::Paths;
 use crate::supervisor::Services;
 
 const HOW_TO_CONTINUE: &str = include_str!("../../../hooks/handoff/continue.md");
-const LONGEST_ID: usize = 64;
-const MOST_CHANGES_LISTED: usize = 50;
-const LONGEST_FACT: usize = 300;
+const MAX_ID_LENGTH: usize = 64;
+const MAX_CHANGES_LISTED: usize = 50;
+const MAX_FACT_LENGTH: usize = 300;
 /// The size limit of a document. It allows for escapes, which can make a summary several times as
 /// long.
-const LONGEST_DOCUMENT: usize = 120 << 10;
+const MAX_DOCUMENT_BYTES: usize = 120 << 10;
 
 pub struct Author {
     pub paths: Paths,
@@ -60,7 +60,7 @@ impl Author {
     }
 
     fn file(&self, Draft { conversation, directory, tokens, window, summary }: Draft) -> Result<Handoff> {
-        if summary.len() > MAX_SUMMARY_BYTES || conversation.len() > LONGEST_ID {
+        if summary.len() > MAX_SUMMARY_BYTES || conversation.len() > MAX_ID_LENGTH {
             return Err(Error::new(Kind::Validation, "the hand-off is too long"));
         }
         let checkpoint = checkpoint::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
@@ -76,7 +76,7 @@ impl Author {
 
         let mut document =
             format!("# Handoff\n\n## Ground Truth\n\n{}\n{}", facts.text(), printable(&redact(&summary)));
-        document.truncate(document.floor_char_boundary(LONGEST_DOCUMENT));
+        document.truncate(document.floor_char_boundary(MAX_DOCUMENT_BYTES));
         Archive::of(&self.paths, &self.workspace).add(|id| Handoff {
             id,
             time: Timestamp::now(),
@@ -104,14 +104,14 @@ impl Facts {
         self.lines.push(("HEAD", head.unwrap_or_else(|| "no commit yet".to_owned())));
 
         let status = git.text(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"])?;
-        self.changes = status.lines().take(MOST_CHANGES_LISTED).map(String::from).collect();
+        self.changes = status.lines().take(MAX_CHANGES_LISTED).map(String::from).collect();
         self.lines.push(("uncommitted changes", status.lines().count().to_string()));
         Ok(())
     }
 
     fn text(&self) -> String {
         let facts = self.lines.iter().map(|(name, value)| format!("- {name}: {}\n", one_line(value)));
-        let abridged = |change: &str| one_line(&change[..change.floor_char_boundary(LONGEST_FACT)]).into_owned();
+        let abridged = |change: &str| one_line(&change[..change.floor_char_boundary(MAX_FACT_LENGTH)]).into_owned();
         facts.chain(self.changes.iter().map(|change| format!("    {}\n", abridged(change)))).collect()
     }
 }

@@ -103,7 +103,7 @@ impl Draft {
     ) -> Result<()> {
         let config = proposal.config(paths, options, &output::warn)?;
         let sandboxes = FirstInstall::new(paths, &config, &self.tree, &self.needs)?;
-        if self.devcontainer.is_some() && config.environment.foundation.is_some() {
+        if self.devcontainer.is_some() && config.environment.base_image.is_some() {
             self.drop_what_the_image_has(&sandboxes, &config)?;
             proposal.replace_draft(self.text());
         }

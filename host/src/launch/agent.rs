@@ -184,7 +184,7 @@ impl AgentTask {
 
 /// The command line and variables that run `command` under the guard's hand-off runner, if hand-off
 /// is on.
-pub(super) fn attended(
+pub(super) fn with_handoff_runner(
     guard: &str,
     command: &[String],
     plan: Option<&handoff::Plan>,

@@ -6,8 +6,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use scc_protocol::policy::HostPattern;
 
-use super::errand::{empty_plan, run};
 use super::interrupts::Interrupts;
+use super::utility_sandbox::{empty_plan, run};
 use crate::config::{EffectiveConfig, Environment};
 use crate::environment::{self, setup, toolchains};
 use crate::error::Result;

@@ -4,13 +4,13 @@ use nix::sys::signal::Signal;
 use scc_protocol::channel::MemoryKills;
 use scc_protocol::policy::NetworkMode;
 
-use super::agent::attended;
+use super::agent::with_handoff_runner;
+use super::checkpoints::Processes;
 use super::host_side::HostSide;
 use super::interrupts::Interrupts;
 use super::login_feed::LoginFeed;
 use super::prepare::Launch;
-use super::protection::Processes;
-use super::session::{Opening, Outcome, Session, Venue, is_normal};
+use super::session::{Backend, Outcome, Session, StartContext, is_normal};
 use super::{notices, supervised};
 use crate::audit::Trail;
 use crate::environment::missing_tools::MissingTools;
@@ -49,7 +49,7 @@ impl Launch {
             // After a failure or a signal, nothing is left by the time that scc exits.
             if !outcome.as_ref().is_ok_and(|outcome| is_normal(outcome.exit_code)) {
                 tokio::select! {
-                    () = sandbox::sweep(&engine) => {}
+                    () = sandbox::collect_garbage(&engine) => {}
                     _ = interrupts.next() => {}
                 }
             }
@@ -69,9 +69,9 @@ impl Launch {
         let session =
             Session { paths, workspace, config, provider: *provider, agent: task.agent(), title: &plan.title };
         let missing_tools = &MissingTools::default();
-        let venue =
+        let backend =
             InSandbox { launch: self, fitted, sandbox: Sandbox::reserve(engine)?, host_side, missing_tools, streams };
-        let outcome = session.run(venue, interrupts).await?;
+        let outcome = session.run(backend, interrupts).await?;
         missing_tools.lines().iter().for_each(output::note);
         Ok(outcome)
     }
@@ -82,7 +82,7 @@ impl InSandbox<'_> {
         let Launch { paths, task, plan, handoff, .. } = self.launch;
         let container = self.sandbox.container();
         let login = task.agent().map_or(Ok(None), |agent| LoginFeed::open(paths, agent.launched.provider))?;
-        let (argv, mut environment) = attended(guard_binary::IN_SANDBOX, &plan.command, handoff.as_ref())?;
+        let (argv, mut environment) = with_handoff_runner(guard_binary::IN_SANDBOX, &plan.command, handoff.as_ref())?;
         environment.extend(plan.passed_environment().into_iter().chain(login.iter().map(LoginFeed::variable)));
         let execution = Execution { argv, directory: Some(plan.container_workdir.display().to_string()), environment };
         tokio::select! {
@@ -92,7 +92,7 @@ impl InSandbox<'_> {
     }
 }
 
-impl Venue for InSandbox<'_> {
+impl Backend for InSandbox<'_> {
     const NOUN: &'static str = "sandbox";
 
     fn name(&self) -> &str {
@@ -115,8 +115,8 @@ impl Venue for InSandbox<'_> {
         }
     }
 
-    async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor> {
-        let Opening { trail, mut services, checkpoints, interrupts } = opening;
+    async fn start(&mut self, context: StartContext<'_>) -> Result<Supervisor> {
+        let StartContext { trail, mut services, checkpoints, interrupts } = context;
         self.host_side.serve(&self.launch.config, self.sandbox.container(), trail, &mut services);
         self.missing_tools.serve(&mut services);
         let starting = supervised::start(self.fitted, self.host_side.files(), &mut self.sandbox, trail, services);
@@ -130,13 +130,13 @@ impl Venue for InSandbox<'_> {
         let Some(setup) = Setup::pending(paths, &config.environment, self.fitted, &self.sandbox)? else {
             return Ok(());
         };
-        interrupts.or_cancel(self.launch.surround(&self.sandbox, supervisor, trail, setup.run(&self.sandbox))).await
+        interrupts.or_cancel(self.launch.monitor(&self.sandbox, supervisor, trail, setup.run(&self.sandbox))).await
     }
 
     async fn run(&mut self, supervisor: &Supervisor, trail: &Trail) -> Result<u8> {
         let _ports = Ports::publish(&self.launch.plan.published_ports, self.sandbox.container()).await;
         let command = self.launch.check_hooks_beside(&self.sandbox, self.run_command());
-        self.launch.surround(&self.sandbox, supervisor, trail, command).await
+        self.launch.monitor(&self.sandbox, supervisor, trail, command).await
     }
 
     async fn stop(&mut self, supervisor: Supervisor) {

@@ -8,9 +8,9 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
 use super::agent::AgentTask;
+use super::checkpoints::{Checkpoints, Processes};
 use super::interrupts::{Interrupt, Interrupts};
 use super::notices;
-use super::protection::{Checkpoints, Processes};
 use super::silent_hooks::HookWatch;
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Severity, Trail};
@@ -37,7 +37,7 @@ pub struct Outcome {
 }
 
 /// Where a session's command runs.
-pub(super) trait Venue {
+pub(super) trait Backend {
     /// What the audit log calls it.
     const NOUN: &str;
 
@@ -52,7 +52,7 @@ pub(super) trait Venue {
     fn explain_kills(&self, _kills: Option<MemoryKills>, _exit_code: Option<u8>) {}
 
     /// Starts the guard's supervisor. No command may run before the checkpoints are ready.
-    async fn start(&mut self, opening: Opening<'_>) -> Result<Supervisor>;
+    async fn start(&mut self, context: StartContext<'_>) -> Result<Supervisor>;
 
     /// Prepares the place for the command, once checkpoints cover what that may change.
     async fn set_up(&self, _supervisor: &Supervisor, _trail: &Trail, _interrupts: &mut Interrupts) -> Result<()> {
@@ -73,7 +73,7 @@ pub(super) trait Venue {
     async fn close(self, ended_normally: bool);
 }
 
-pub(super) struct Opening<'a> {
+pub(super) struct StartContext<'a> {
     pub trail: &'a Trail,
     /// What the host does on request from under the gate.
     pub services: Services,
@@ -92,9 +92,9 @@ pub(super) struct Session<'a> {
 }
 
 impl Session<'_> {
-    /// Runs the venue's command, and tells the user what happened there.
-    pub async fn run<V: Venue>(&self, mut venue: V, interrupts: &mut Interrupts) -> Result<Outcome> {
-        let name = venue.name().to_owned();
+    /// Runs the backend's command, and tells the user what happened there.
+    pub async fn run<B: Backend>(&self, mut backend: B, interrupts: &mut Interrupts) -> Result<Outcome> {
+        let name = backend.name().to_owned();
         let root = self.workspace.root();
         let trail = Trail::start(AuditLog::new(self.paths), &name, root);
         let mut services = Services::default();
@@ -104,35 +104,35 @@ impl Session<'_> {
             agent.serve_handoffs(self.paths, self.config, self.workspace, &trail, &mut services);
         }
         let hooks = HookWatch::default();
-        notices::serve(venue.agent_has_screen(), hooks.clone(), &mut services);
+        notices::serve(backend.agent_has_screen(), hooks.clone(), &mut services);
 
-        let checkpoints = Checkpoints::start(self.paths, self.config, venue.processes(), &trail)?;
+        let checkpoints = Checkpoints::start(self.paths, self.config, backend.processes(), &trail)?;
         let supervisor =
-            venue.start(Opening { trail: &trail, services, checkpoints: &checkpoints, interrupts }).await?;
-        trail.record(self.event("launch.started", format!("the {} started", V::NOUN)));
+            backend.start(StartContext { trail: &trail, services, checkpoints: &checkpoints, interrupts }).await?;
+        trail.record(self.event("launch.started", format!("the {} started", B::NOUN)));
         let clock = timeout::enforce(self.config, &trail, interrupts.sender.clone());
-        let set_up = venue.set_up(&supervisor, &trail, interrupts).await;
-        let held_notices = (set_up.is_ok() && venue.agent_has_screen()).then(Hold::covering_warnings);
+        let set_up = backend.set_up(&supervisor, &trail, interrupts).await;
+        let held_notices = (set_up.is_ok() && backend.agent_has_screen()).then(Hold::covering_warnings);
         let agent_started = Instant::now();
         let exit_code = match set_up {
-            Ok(()) => attend(&mut venue, &supervisor, &trail, &checkpoints, interrupts).await,
+            Ok(()) => run_forwarding_signals(&mut backend, &supervisor, &trail, &checkpoints, interrupts).await,
             Err(error) => Err(error),
         };
         drop(clock);
 
         checkpoints.wake().await;
         let memory_kills = supervisor.memory_kills();
-        venue.stop(supervisor).await;
+        backend.stop(supervisor).await;
         drop(held_notices);
-        venue.explain_kills(*memory_kills.borrow(), exit_code.as_ref().ok().copied());
-        let closed = venue.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
+        backend.explain_kills(*memory_kills.borrow(), exit_code.as_ref().ok().copied());
+        let closed = backend.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
         let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
         if self.agent.is_some() && exit_code.is_ok() {
             let changed_workspace = checkpoints.as_ref().is_some_and(|summary| !summary.changes.is_empty());
             hooks.report(self.provider, agent_started.elapsed(), changed_workspace, &trail);
         }
         if let Ok(code) = exit_code {
-            trail.record(self.event("launch.ended", format!("the {} ended", V::NOUN)).with("exit_code", code));
+            trail.record(self.event("launch.ended", format!("the {} ended", B::NOUN)).with("exit_code", code));
         }
         let audit = trail.finish();
         audit.lines().iter().for_each(output::note);
@@ -150,14 +150,14 @@ impl Session<'_> {
 }
 
 /// Runs the command, and passes on to it whatever would end `scc`.
-async fn attend<V: Venue>(
-    venue: &mut V,
+async fn run_forwarding_signals<B: Backend>(
+    backend: &mut B,
     supervisor: &Supervisor,
     trail: &Trail,
     checkpoints: &Checkpoints,
     interrupts: &mut Interrupts,
 ) -> Result<u8> {
-    let mut command = std::pin::pin!(venue.run(supervisor, trail));
+    let mut command = std::pin::pin!(backend.run(supervisor, trail));
     let mut deadline = None;
     loop {
         let signal = tokio::select! {
@@ -172,7 +172,7 @@ async fn attend<V: Venue>(
             },
         };
         checkpoints.wake().await;
-        if !V::is_sent_by_terminal(signal) {
+        if !B::is_sent_by_terminal(signal) {
             supervisor.signal(signal.as_str());
         }
         // A command may take Ctrl-C as an instruction and go on.

@@ -10,7 +10,7 @@ use crate::output;
 
 /// Claude Code calls a hook as each conversation starts, and its subcommands end sooner than this.
 /// Codex calls none until it gets a prompt.
-const LONGEST_SILENCE_OF_CLAUDE: Duration = Duration::from_secs(60);
+const MAX_CLAUDE_SILENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 pub(super) struct HookWatch {
@@ -24,7 +24,7 @@ impl HookWatch {
 
     /// Call it once the agent has ended. A run such as `--version` needs no hook, so there must be a sign of work.
     pub fn report(&self, provider: Provider, ran_for: Duration, changed_workspace: bool, trail: &Trail) {
-        let ran_long = provider == Provider::Claude && ran_for > LONGEST_SILENCE_OF_CLAUDE;
+        let ran_long = provider == Provider::Claude && ran_for > MAX_CLAUDE_SILENCE;
         if self.was_called.load(Ordering::Relaxed) || !(changed_workspace || ran_long) {
             return;
         }

@@ -12,14 +12,14 @@ use crate::audit::{Event, Severity, Trail};
 use crate::config::{EffectiveConfig, Sourced};
 use crate::output;
 
-const LONGEST_NOTICE: Duration = Duration::from_mins(10);
+const MAX_WARNING_LEAD: Duration = Duration::from_mins(10);
 
 /// Starts the clock, which stops when the returned value is dropped.
 pub(super) fn enforce(config: &EffectiveConfig, trail: &Trail, interrupts: UnboundedSender<Interrupt>) -> JoinSet<()> {
     let mut clock = JoinSet::new();
     let Sourced { value: Some(hours), source } = config.session.timeout_hours.clone() else { return clock };
     let trail = trail.clone();
-    let notice = LONGEST_NOTICE.min(hours.duration() / 4);
+    let notice = MAX_WARNING_LEAD.min(hours.duration() / 4);
     clock.spawn(async move {
         sleep(hours.duration() - notice).await;
         let left = SignedDuration::from_secs(notice.as_secs().max(1).cast_signed());

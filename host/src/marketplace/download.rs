@@ -75,8 +75,8 @@ impl Files<'_> {
 impl Fetchable for Files<'_> {
     type Parsed = Tree;
 
-    fn download(&self, etag: Option<&str>, patient: bool, _: Warn<'_>) -> Result<Download> {
-        fetch::download(self.source, etag, patient, MAX_BYTES, |snapshot| snapshot.archive())
+    fn download(&self, etag: Option<&str>, long_timeout: bool, _: Warn<'_>) -> Result<Download> {
+        fetch::download(self.source, etag, long_timeout, MAX_BYTES, |snapshot| snapshot.archive())
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Tree> {

@@ -19,7 +19,7 @@ use crate::settings;
 use crate::store::{self, Paths};
 
 const POLL: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Asks the sandboxes of the workspace, or all of them, to apply the new hosts. Returns their names
 /// once each has done so.
@@ -37,7 +37,7 @@ pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<Str
     let requests: Vec<(&String, PathBuf)> = told.iter().map(|it| (it, inbox(paths, it).join(&request))).collect();
     requests.iter().try_for_each(|(_, path)| store::write_atomically(path, b""))?;
 
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     for (sandbox, request) in requests {
         while request.exists() && running().await?.contains(sandbox) {
             if Instant::now() > deadline {

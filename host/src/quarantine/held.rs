@@ -11,7 +11,7 @@ use super::sites::{Content, Role, Survey};
 use crate::error::Result;
 use crate::git_config::{ConfigFile, Key};
 use crate::output::one_line;
-use crate::store::{Raw, Stored};
+use crate::store::{RawBytes, Stored};
 
 const KEYS_SHOWN: usize = 8;
 
@@ -19,9 +19,9 @@ const KEYS_SHOWN: usize = 8;
 pub(super) struct Held {
     pub time: Timestamp,
     pub roots: Vec<PathBuf>,
-    pub path: Raw,
+    pub path: RawBytes,
     /// Empty if the whole file was taken.
-    pub keys: Vec<Raw>,
+    pub keys: Vec<RawBytes>,
     pub content: Content,
 }
 
@@ -53,7 +53,7 @@ impl Held {
             return Ok(self.content.clone());
         };
         let current = ConfigFile::parse(current.and_then(Content::bytes).unwrap_or_default().to_vec())?;
-        let bytes = Raw(current.with_keys_from(&ConfigFile::parse(bytes.0.clone())?, &self.keys()));
+        let bytes = RawBytes(current.with_keys_from(&ConfigFile::parse(bytes.0.clone())?, &self.keys()));
         Ok(Content::File { mode: *mode, bytes })
     }
 

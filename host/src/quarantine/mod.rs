@@ -1,13 +1,13 @@
 //! Keeps what an agent plants in git's metadata from running on the host.
 //!
 //! A session enrols the directories that its sandbox can write, which records what git's
-//! configuration, hooks and pointer files hold. Each sweep then puts back any that changed in a way
-//! that is not known to be harmless. An enrolment ends only with a sweep, so one that a crash left
-//! behind is swept by the next run.
+//! configuration, hooks and pointer files hold. Each check then puts back any that changed in a way
+//! that is not known to be harmless. An enrolment ends only with a check, so one that a crash left
+//! behind is checked by the next run.
 
+mod baseline;
 mod harmless;
 mod held;
-mod ledger;
 mod review;
 mod sites;
 
@@ -20,17 +20,17 @@ use jiff::{SignedDuration, Timestamp};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::folder::{is_gone, is_under, open_under};
 use crate::output;
-use crate::store::{self, Lock, Paths, Raw};
+use crate::store::{self, Lock, Paths, RawBytes};
+pub use baseline::Trusted;
+use baseline::{Baseline, Enrolment, TrustedFiles};
 use held::Held;
 pub use held::{Quarantined, Whereabouts};
-pub use ledger::Trusted;
-use ledger::{Enrolment, Ledger, TrustedFiles};
 use review::{Correction, Review};
 use sites::{Content, Role, Site, Survey};
 
 /// How often a check starts again because a program is still changing a file. After that, the file
 /// is overwritten.
-const PATIENT_PASSES: usize = 20;
+const MAX_RECHECKS: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Quarantine {
@@ -38,10 +38,10 @@ pub struct Quarantine {
 }
 
 /// Called for each change that is quarantined.
-pub type Witness<'a> = &'a mut dyn FnMut(Quarantined);
+pub type OnQuarantine<'a> = &'a mut dyn FnMut(Quarantined);
 
 /// Called just before a change is quarantined. If it returns false, the change stays.
-type LastCheck<'a> = &'a mut dyn FnMut(&Held) -> bool;
+type MayCorrect<'a> = &'a mut dyn FnMut(&Held) -> bool;
 
 impl Quarantine {
     pub fn new(paths: &Paths) -> Self {
@@ -50,43 +50,43 @@ impl Quarantine {
 
     /// Finishes the work of sessions that crashed, in any workspace.
     pub fn recover(&self) {
-        if let Err(error) = self.sweep_abandoned() {
+        if let Err(error) = self.check_abandoned() {
             output::warn(error.within("cannot check git's metadata after a crash").to_string());
         }
     }
 
-    fn sweep_abandoned(&self) -> Result<()> {
+    fn check_abandoned(&self) -> Result<()> {
         if self.read()?.enrolments.is_empty() {
             return Ok(());
         }
-        self.update(|ledger| {
+        self.update(|baseline| {
             let mut outcomes = Vec::new();
-            for enrolment in ledger.enrolments.clone() {
+            for enrolment in baseline.enrolments.clone() {
                 if self.is_running(&enrolment.token)? {
                     continue;
                 }
                 let mut tell = |change: Quarantined| output::warn(format!("after a crash, {change}"));
-                let swept = sites::find_all(&enrolment.roots)
-                    .and_then(|sites| self.sweep(ledger, &enrolment.roots, &sites, &mut tell));
-                outcomes.push(swept.and_then(|()| self.retire(ledger, &enrolment.token)));
+                let checked = sites::find_all(&enrolment.roots)
+                    .and_then(|sites| self.check(baseline, &enrolment.roots, &sites, &mut tell));
+                outcomes.push(checked.and_then(|()| self.retire(baseline, &enrolment.token)));
             }
             Ok(outcomes.into_iter().collect())
         })?
     }
 
     /// Starts guarding the roots. Call it before any agent can write them.
-    pub fn enrol(&self, roots: Vec<PathBuf>, witness: Witness<'_>) -> Result<Watchman> {
+    pub fn enrol(&self, roots: Vec<PathBuf>, on_quarantine: OnQuarantine<'_>) -> Result<QuarantineSession> {
         let token = format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond());
         let presence = Lock::exclusive(&self.presence_file(&token))?;
         let sites = sites::find_all(&roots)?;
         let enrolment = Enrolment { token, roots };
-        let mut trusted = self.update(|ledger| {
-            ledger.enrol(enrolment.clone(), &sites)?;
-            self.sweep(ledger, &enrolment.roots, &sites, witness)?;
-            Ok(ledger.trusted.clone())
+        let mut trusted = self.update(|baseline| {
+            baseline.enrol(enrolment.clone(), &sites)?;
+            self.check(baseline, &enrolment.roots, &sites, on_quarantine)?;
+            Ok(baseline.trusted.clone())
         })?;
         trusted.keep_under(&enrolment.roots);
-        Ok(Watchman { quarantine: self.clone(), enrolment, sites, trusted, _presence: presence })
+        Ok(QuarantineSession { quarantine: self.clone(), enrolment, sites, trusted, _presence: presence })
     }
 
     pub fn trusted_under(&self, roots: &[PathBuf]) -> Result<Option<Trusted>> {
@@ -95,9 +95,9 @@ impl Quarantine {
 
     fn running(&self) -> Result<Vec<Enrolment>> {
         // Probing takes a presence lock for a moment, so only one process probes at a time.
-        self.update(|ledger| {
+        self.update(|baseline| {
             let running = |enrolment: &Enrolment| self.is_running(&enrolment.token).unwrap_or(true);
-            Ok(ledger.enrolments.iter().filter(|enrolment| running(enrolment)).cloned().collect())
+            Ok(baseline.enrolments.iter().filter(|enrolment| running(enrolment)).cloned().collect())
         })
     }
 
@@ -128,16 +128,16 @@ impl Quarantine {
         let path = held.path.path();
         let change = held.describe(Whereabouts::Id(id.clone()));
         approve(&change, &held.preview()?)?;
-        self.update(|ledger| {
-            // While an agent runs, the file on disk may hold more that has not been swept yet.
-            let is_guarded = !ledger.reach_of(path).is_empty();
+        self.update(|baseline| {
+            // While an agent runs, the file on disk may hold more that has not been checked yet.
+            let is_guarded = !baseline.reach_of(path).is_empty();
             let mut survey = Survey::new(&held.roots);
             survey.add_file(path, Role::Config)?;
             let on_disk = survey.found.get(path).map(|(_, content)| content);
-            let content = held.applied_to(if is_guarded { ledger.trusted.files.get(&held.path) } else { on_disk })?;
+            let content = held.applied_to(if is_guarded { baseline.trusted.files.get(&held.path) } else { on_disk })?;
             replace(&held.roots, path, Some(&content), false).cannot("restore", path)?;
             if is_guarded {
-                ledger.trusted.files.insert(held.path.clone(), content);
+                baseline.trusted.files.insert(held.path.clone(), content);
             }
             Ok(())
         })?;
@@ -164,51 +164,57 @@ impl Quarantine {
 
     /// Git may write a file again while it is being judged, and a correction of the older content
     /// would wipe that out. Such a file is judged anew.
-    fn sweep(&self, ledger: &mut Ledger, roots: &[PathBuf], sites: &BTreeSet<Site>, tell: Witness<'_>) -> Result<()> {
-        for _ in 0..PATIENT_PASSES {
+    fn check(
+        &self,
+        baseline: &mut Baseline,
+        roots: &[PathBuf],
+        sites: &BTreeSet<Site>,
+        tell: OnQuarantine<'_>,
+    ) -> Result<()> {
+        for _ in 0..MAX_RECHECKS {
             let mut was_overtaken = false;
             let mut may_correct = |held: &Held| {
                 let is_current = held.is_on_disk();
                 was_overtaken |= !is_current;
                 is_current
             };
-            let outcome = self.pass(ledger, roots, sites, &mut may_correct, tell);
+            let outcome = self.pass(baseline, roots, sites, &mut may_correct, tell);
             if !was_overtaken {
                 return outcome;
             }
         }
-        self.pass(ledger, roots, sites, &mut |_| true, tell)
+        self.pass(baseline, roots, sites, &mut |_| true, tell)
     }
 
     /// Checks each file once. A file that cannot be read or corrected does not stop the others from
     /// being checked.
     fn pass(
         &self,
-        ledger: &mut Ledger,
+        baseline: &mut Baseline,
         roots: &[PathBuf],
         sites: &BTreeSet<Site>,
-        may_correct: LastCheck<'_>,
-        tell: Witness<'_>,
+        may_correct: MayCorrect<'_>,
+        tell: OnQuarantine<'_>,
     ) -> Result<()> {
         let mut survey = Survey::new(roots);
         let mut outcomes: Vec<_> = sites.iter().map(|site| survey.add_site(site)).collect();
-        outcomes.extend(ledger.trusted.included.iter().map(|path| survey.add_file(path.path(), Role::Config)));
+        outcomes.extend(baseline.trusted.included.iter().map(|path| survey.add_file(path.path(), Role::Config)));
 
         for (path, (role, found)) in survey.found {
-            let key = Raw::from(path.as_path());
-            let trusted = ledger.trusted.files.get(&key);
+            let key = RawBytes::from(path.as_path());
+            let trusted = baseline.trusted.files.get(&key);
             if trusted == Some(&found) {
                 continue;
             }
-            let review = Review { path: &path, role, found: &found, trusted, reach: &ledger.reach_of(&path) };
+            let review = Review { path: &path, role, found: &found, trusted, reach: &baseline.reach_of(&path) };
             let Some(Correction { replacement, keys }) = review.correction() else {
                 // A pointer that git made may be removed and made anew, so it is judged each time.
                 if role != Role::Gitfile {
-                    ledger.trusted.files.insert(key, found);
+                    baseline.trusted.files.insert(key, found);
                 }
                 continue;
             };
-            let keys = keys.into_iter().map(Raw).collect();
+            let keys = keys.into_iter().map(RawBytes).collect();
             let held = Held { time: Timestamp::now(), roots: roots.to_vec(), path: key, keys, content: found };
             match self.take_out(&held, replacement.as_ref(), may_correct) {
                 Ok(Some(whereabouts)) => tell(held.describe(whereabouts)),
@@ -224,7 +230,7 @@ impl Quarantine {
         &self,
         held: &Held,
         replacement: Option<&Content>,
-        may_correct: LastCheck<'_>,
+        may_correct: MayCorrect<'_>,
     ) -> std::io::Result<Option<Whereabouts>> {
         // The same change, made again, is held once.
         let id = store::digest(serde_json::to_vec(&(&held.path, &held.content))?)[..12].to_owned();
@@ -241,8 +247,8 @@ impl Quarantine {
         Ok(Some(aside.map_or(Whereabouts::Id(id), Whereabouts::RenamedTo)))
     }
 
-    fn retire(&self, ledger: &mut Ledger, token: &str) -> Result<()> {
-        ledger.retire(token);
+    fn retire(&self, baseline: &mut Baseline, token: &str) -> Result<()> {
+        baseline.retire(token);
         store::remove_if_present(&self.presence_file(token))
     }
 
@@ -250,18 +256,18 @@ impl Quarantine {
         Ok(Lock::try_exclusive(&self.presence_file(token))?.is_none())
     }
 
-    fn read(&self) -> Result<Ledger> {
+    fn read(&self) -> Result<Baseline> {
         Ok(store::load(&self.directory.join("ledger.json"))?.unwrap_or_default())
     }
 
-    /// Unlike [`store::update`], this writes only what changed: most sweeps find nothing.
-    fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+    /// Unlike [`store::update`], this writes only what changed: most checks find nothing.
+    fn update<T>(&self, change: impl FnOnce(&mut Baseline) -> Result<T>) -> Result<T> {
         let _lock = Lock::exclusive(&self.directory.join("ledger.lock"))?;
         let before = self.read()?;
-        let mut ledger = before.clone();
-        let result = change(&mut ledger)?;
-        if ledger != before {
-            store::save(&self.directory.join("ledger.json"), &ledger)?;
+        let mut baseline = before.clone();
+        let result = change(&mut baseline)?;
+        if baseline != before {
+            store::save(&self.directory.join("ledger.json"), &baseline)?;
         }
         Ok(result)
     }
@@ -280,7 +286,7 @@ fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -
     let directory = path.parent().unwrap_or(path);
     let name = path.file_name().unwrap_or_default();
     let folder = open_under(roots, directory)?.writable()?;
-    // The ending is one that git never runs, and that a sweep passes over.
+    // The ending is one that git never runs, and that a check passes over.
     let aside = keep.then(|| folder.set_aside(name, "quarantined.sample")).transpose()?;
     match with {
         // With the disk full, no configuration is safer than the agent's.
@@ -293,16 +299,16 @@ fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -
 /// Guards the directories of one session or undo. Its lock shows other processes that it is still
 /// running.
 #[derive(Debug)]
-pub struct Watchman {
+pub struct QuarantineSession {
     quarantine: Quarantine,
     enrolment: Enrolment,
     sites: BTreeSet<Site>,
-    /// A copy, in case the ledger is lost while the agent runs.
+    /// A copy, in case the baseline is lost while the agent runs.
     trusted: TrustedFiles,
     _presence: Lock,
 }
 
-impl Watchman {
+impl QuarantineSession {
     pub fn token(&self) -> &str {
         &self.enrolment.token
     }
@@ -318,55 +324,63 @@ impl Watchman {
             |path: &Path| path.file_name().is_some_and(|name| NAMES.iter().any(|n| name.eq_ignore_ascii_case(n)));
         is_named(path)
             || path.parent().is_some_and(|parent| parent.ends_with("hooks"))
-            || self.trusted.included.contains(&Raw::from(path))
+            || self.trusted.included.contains(&RawBytes::from(path))
     }
 
-    /// Sweeps the repositories that are already known, and any that have appeared at these paths.
-    pub fn sweep_near(&mut self, paths: &BTreeSet<PathBuf>, witness: Witness<'_>) -> Result<()> {
+    /// Checks the repositories that are already known, and any that have appeared at these paths.
+    pub fn check_near(&mut self, paths: &BTreeSet<PathBuf>, on_quarantine: OnQuarantine<'_>) -> Result<()> {
         self.sites.extend(paths.iter().flat_map(|path| Site::near(path, &self.enrolment.roots)));
-        self.sweep_then(witness, |_| Ok(()))
+        self.check_then(on_quarantine, |_| Ok(()))
     }
 
-    pub fn sweep_everywhere(&mut self, witness: Witness<'_>) -> Result<()> {
-        self.search_then(witness, |_| Ok(()))
+    pub fn check_everywhere(&mut self, on_quarantine: OnQuarantine<'_>) -> Result<()> {
+        self.search_then(on_quarantine, |_| Ok(()))
     }
 
     /// Judges the paths that an undo is about to write by what was trusted when they were saved.
-    pub fn expect(&mut self, then: &Trusted, written: &BTreeSet<&Path>) -> Result<()> {
-        self.quarantine.update(|ledger| {
+    pub fn trust_restored(&mut self, then: &Trusted, written: &BTreeSet<&Path>) -> Result<()> {
+        self.quarantine.update(|baseline| {
             let mut saved = then.files.clone();
             saved.files.retain(|path, _| written.contains(path.path()));
-            ledger.trusted.files.retain(|path, _| !written.contains(path.path()));
-            ledger.trusted.merge(saved);
+            baseline.trusted.files.retain(|path, _| !written.contains(path.path()));
+            baseline.trusted.merge(saved);
             Ok(())
         })
     }
 
-    /// The last sweep. Call it once no agent can write any more.
-    pub fn finish(mut self, witness: Witness<'_>) -> Result<()> {
+    /// The last check. Call it once no agent can write any more.
+    pub fn finish(mut self, on_quarantine: OnQuarantine<'_>) -> Result<()> {
         let quarantine = self.quarantine.clone();
         let token = self.enrolment.token.clone();
-        self.search_then(witness, |ledger| quarantine.retire(ledger, &token))
+        self.search_then(on_quarantine, |baseline| quarantine.retire(baseline, &token))
     }
 
-    fn search_then(&mut self, witness: Witness<'_>, then: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+    fn search_then(
+        &mut self,
+        on_quarantine: OnQuarantine<'_>,
+        then: impl FnOnce(&mut Baseline) -> Result<()>,
+    ) -> Result<()> {
         match sites::find_all(&self.enrolment.roots) {
             Ok(sites) => {
                 self.sites = sites;
-                self.sweep_then(witness, then)
+                self.check_then(on_quarantine, then)
             }
-            Err(error) => self.sweep_then(witness, |_| Err(error)),
+            Err(error) => self.check_then(on_quarantine, |_| Err(error)),
         }
     }
 
-    fn sweep_then(&self, witness: Witness<'_>, then: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
-        self.quarantine.update(|ledger| {
-            if !ledger.enrolments.contains(&self.enrolment) {
-                ledger.enrolments.push(self.enrolment.clone());
-                ledger.trusted.merge(self.trusted.clone());
+    fn check_then(
+        &self,
+        on_quarantine: OnQuarantine<'_>,
+        then: impl FnOnce(&mut Baseline) -> Result<()>,
+    ) -> Result<()> {
+        self.quarantine.update(|baseline| {
+            if !baseline.enrolments.contains(&self.enrolment) {
+                baseline.enrolments.push(self.enrolment.clone());
+                baseline.trusted.merge(self.trusted.clone());
             }
-            self.quarantine.sweep(ledger, &self.enrolment.roots, &self.sites, witness)?;
-            then(ledger)
+            self.quarantine.check(baseline, &self.enrolment.roots, &self.sites, on_quarantine)?;
+            then(baseline)
         })
     }
 }

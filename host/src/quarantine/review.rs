@@ -8,7 +8,7 @@ use super::sites::{Content, Role};
 use crate::checkout::{gitfile_target, resolve};
 use crate::folder::is_under;
 use crate::git_config::{ConfigFile, Key};
-use crate::store::Raw;
+use crate::store::RawBytes;
 
 pub struct Review<'a> {
     pub path: &'a Path,
@@ -79,7 +79,7 @@ impl Review<'_> {
         });
         let keys: BTreeSet<Key> = at_fault.into_keys().collect();
         Ok((!keys.is_empty()).then(|| {
-            let bytes = Raw(found.with_keys_from(&trusted, &keys));
+            let bytes = RawBytes(found.with_keys_from(&trusted, &keys));
             Correction { replacement: Some(Content::File { mode, bytes }), keys }
         }))
     }

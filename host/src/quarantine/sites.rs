@@ -12,15 +12,15 @@ use serde::{Deserialize, Serialize};
 use crate::checkout::is_git_dir;
 use crate::error::{Describe, Result};
 use crate::folder::{Folder, Shape, is_gone, on_workers, open_under};
-use crate::store::Raw;
+use crate::store::RawBytes;
 
-const LARGEST_READ: u64 = 1 << 20;
+const MAX_READ_BYTES: u64 = 1 << 20;
 
 /// How many levels one walk holds open. Deeper ones are walked afterwards.
 const LEVELS_AT_ONCE: usize = 48;
 
 /// Git cannot open a longer path.
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,9 +38,9 @@ pub enum Role {
 pub enum Content {
     File {
         mode: u32,
-        bytes: Raw,
+        bytes: RawBytes,
     },
-    Symlink(Raw),
+    Symlink(RawBytes),
     /// A file that is too large to read, or is not a regular file. Any write changes these fields.
     Opaque {
         inode: u64,
@@ -107,7 +107,7 @@ pub fn find_all(roots: &[PathBuf]) -> Result<BTreeSet<Site>> {
 /// The sites in and below a directory, and the directories left for a later walk.
 fn walk(folder: io::Result<Folder>, path: PathBuf, depth: usize) -> Result<(Vec<Site>, Vec<PathBuf>)> {
     if depth == LEVELS_AT_ONCE {
-        return Ok((Vec::new(), Vec::from_iter((path.as_os_str().len() < LONGEST_PATH).then_some(path))));
+        return Ok((Vec::new(), Vec::from_iter((path.as_os_str().len() < MAX_PATH_BYTES).then_some(path))));
     }
     let opened = folder.and_then(|folder| Ok((folder.list()?, folder)));
     let Some((listing, folder)) = if_reachable(opened).cannot("search", &path)? else { return Ok(Default::default()) };
@@ -193,9 +193,9 @@ impl<'a> Survey<'a> {
             }
             Shape::Directory if role != Role::Fixed => return Ok(()),
             _ if !is_last => return Ok(()),
-            Shape::File if status.stamp.size <= LARGEST_READ => match folder.read(name.as_ref(), LARGEST_READ) {
+            Shape::File if status.stamp.size <= MAX_READ_BYTES => match folder.read(name.as_ref(), MAX_READ_BYTES) {
                 Err(error) if error.kind() == ErrorKind::FileTooLarge => opaque,
-                bytes => Content::File { mode: status.mode, bytes: Raw(bytes?) },
+                bytes => Content::File { mode: status.mode, bytes: RawBytes(bytes?) },
             },
             _ => opaque,
         };

@@ -2,7 +2,7 @@
 
 /// A user name of at least this length is taken to be a token. Real names are rarely so long, and
 /// tokens are never shorter.
-const SHORTEST_TOKEN: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Address<'a> {
@@ -67,14 +67,14 @@ impl<'a> Credentials<'a> {
         let (scheme, after) = url.split_once("://")?;
         let authority = after.split('/').next()?;
         let (login, rest) = after.split_at(authority.rfind('@')?);
-        let is_secret = login.contains(':') || (scheme.starts_with("http") && login.len() >= SHORTEST_TOKEN);
+        let is_secret = login.contains(':') || (scheme.starts_with("http") && login.len() >= MIN_TOKEN_LENGTH);
         is_secret.then_some(Self { scheme, login, rest: &rest[1..] })
     }
 
     /// The password, and a token that stands in for the name.
     pub fn secrets(self) -> impl Iterator<Item = &'a str> {
         let (user, password) = self.login.split_once(':').unwrap_or((self.login, ""));
-        [password].into_iter().chain((user.len() >= SHORTEST_TOKEN).then_some(user)).filter(|text| !text.is_empty())
+        [password].into_iter().chain((user.len() >= MIN_TOKEN_LENGTH).then_some(user)).filter(|text| !text.is_empty())
     }
 
     /// Whether the URL goes on past its host, so that it is the prefix of no URL on another.

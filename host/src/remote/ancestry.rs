@@ -14,8 +14,8 @@ use super::connection::{Connection, bare};
 use crate::error::{Describe, Error, Kind, Result};
 use crate::store;
 
-const MOST_COMMITS: usize = 100_000;
-const MOST_BYTES: usize = 128 << 20;
+const MAX_COMMITS: usize = 100_000;
+const MAX_BYTES: usize = 128 << 20;
 
 /// The parents of each commit.
 #[derive(Debug, Default)]
@@ -31,8 +31,8 @@ impl Ancestry {
         let mut bytes = 0;
         while wire::receive_frame(&mut sandbox, &mut commit).describe("cannot read the pushed commits")? {
             bytes += commit.len();
-            if parents.len() == MOST_COMMITS || bytes > MOST_BYTES {
-                let limit = format!("a push can add {MOST_COMMITS} commits or {} MiB of them", MOST_BYTES >> 20);
+            if parents.len() == MAX_COMMITS || bytes > MAX_BYTES {
+                let limit = format!("a push can add {MAX_COMMITS} commits or {} MiB of them", MAX_BYTES >> 20);
                 return Err(Error::new(Kind::Validation, limit).hint("push an older commit first"));
             }
             let file = directory.join(parents.len().to_string());

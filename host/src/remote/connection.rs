@@ -21,7 +21,7 @@ use crate::store::{self, Paths};
 pub const REMOTE: &str = "scc-transfer";
 /// Stands in for the developer's and the system's configuration.
 const GLOBAL_FILE: &str = "global.gitconfig";
-const LONGEST_MESSAGES: u64 = 64 << 10;
+const MAX_MESSAGE_BYTES: u64 = 64 << 10;
 
 /// The refs that a remote has.
 #[derive(Debug, Default)]
@@ -155,7 +155,7 @@ impl Connection {
     pub fn messages(&self) -> String {
         let mut log = Vec::new();
         // With no log there is only less to tell.
-        let _ = File::open(self.log()).and_then(|file| file.take(LONGEST_MESSAGES).read_to_end(&mut log));
+        let _ = File::open(self.log()).and_then(|file| file.take(MAX_MESSAGE_BYTES).read_to_end(&mut log));
         let urls = self.own.here.iter().map(|(_, value)| value.as_str()).chain([self.url.as_str()]);
         scrub(&String::from_utf8_lossy(&log), urls)
     }

@@ -26,7 +26,7 @@ pub struct History {
     pub ends: Vec<Timestamp>,
 }
 
-/// Callers hold the ledger's lock.
+/// Callers hold the tracker's lock.
 #[derive(Debug)]
 pub struct Exposures(pub PathBuf);
 

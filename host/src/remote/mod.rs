@@ -1,6 +1,6 @@
 //! Git remotes without credentials: the host does a sandbox's fetches and pushes.
 //!
-//! `ledger` knows which remotes are the developer's, `rules` what may be done to them, and
+//! `tracker` knows which remotes are the developer's, `rules` what may be done to them, and
 //! `service` answers the helper in the sandbox. Credentials are used only through `connection`,
 //! never in the workspace's repository.
 
@@ -11,7 +11,6 @@ mod connection;
 mod exposure;
 mod fetch;
 mod known;
-mod ledger;
 mod own_setup;
 mod push;
 mod refresh;
@@ -21,9 +20,10 @@ mod secrets;
 mod service;
 mod session;
 mod settings;
+mod tracker;
 
-pub use ledger::differ_only_by_concealment;
 pub use refresh::fetch_branch;
 pub use review::{Entry, Review};
 pub use service::Service;
 pub use session::{Session, sandbox_git_settings};
+pub use tracker::differ_only_by_concealment;

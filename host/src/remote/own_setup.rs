@@ -4,8 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::known::Endpoint;
-use super::ledger::Ledger;
 use super::settings::is_about_connecting;
+use super::tracker::RemoteTracker;
 use crate::error::Result;
 use crate::git::Git;
 use crate::git_config::{self, Sourced, parts};
@@ -51,7 +51,8 @@ impl OwnSetup {
         });
         here.extend(endpoint.remote.connection.iter().map(|entry| Sourced { file: None, entry: entry.clone() }));
 
-        let judge = Judge { ledger: Ledger::open(paths)?, home: &paths.home, programs: program::search_path() };
+        let path_check =
+            PathCheck { tracker: RemoteTracker::open(paths)?, home: &paths.home, programs: program::search_path() };
         let mut withheld_settings = Vec::new();
         let mut withheld_variables = Vec::new();
         let mut sift = |settings: Vec<Sourced>| -> Result<Vec<Entry>> {
@@ -61,8 +62,9 @@ impl OwnSetup {
                 if matches!(section, "include" | "includeif") {
                     continue;
                 }
-                let is_being_written = file.map_or(Ok(false), |file| judge.ledger.is_an_agents_now(&file))?;
-                if !is_being_written && !judge.names_an_agents_file(&value, is_program(&key))? {
+                let is_being_written =
+                    file.map_or(Ok(false), |file| path_check.tracker.is_agent_writable_now(&file))?;
+                if !is_being_written && !path_check.names_an_agents_file(&value, is_program(&key))? {
                     kept.push((key, value));
                 } else if is_about_connecting(&key) || is_program(&key) {
                     withheld_settings.push(format!("{section}.{name}"));
@@ -76,7 +78,7 @@ impl OwnSetup {
         let here = sift(here)?;
         for name in VARIABLES {
             if let Some(value) = env::var_os(name)
-                && judge.names_an_agents_file(&value.to_string_lossy(), true)?
+                && path_check.names_an_agents_file(&value.to_string_lossy(), true)?
             {
                 withheld_variables.push(name);
             }
@@ -89,14 +91,14 @@ fn is_program(key: &str) -> bool {
     matches!(parts(key), ("credential", _, "helper") | ("core", None, "sshcommand" | "askpass" | "gitproxy"))
 }
 
-struct Judge<'a> {
-    ledger: Ledger,
+struct PathCheck<'a> {
+    tracker: RemoteTracker,
     home: &'a Path,
     /// The directories of `PATH`.
     programs: Vec<PathBuf>,
 }
 
-impl Judge<'_> {
+impl PathCheck<'_> {
     fn names_an_agents_file(&self, value: &str, is_command: bool) -> Result<bool> {
         let value = value.replace(['"', '\'', '\\'], "");
         let mut paths = self.paths_in(&value);
@@ -108,7 +110,7 @@ impl Judge<'_> {
             paths.extend(found.filter(|path| path.is_symlink()));
         }
         for path in paths {
-            if self.ledger.may_be_an_agents(&path)? {
+            if self.tracker.was_ever_agent_writable(&path)? {
                 return Ok(true);
             }
         }

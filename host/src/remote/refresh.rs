@@ -11,7 +11,7 @@ use super::address::Address;
 use super::connection::Connection;
 use super::fetch::UploadPack;
 use super::known::Remote;
-use super::ledger::Ledger;
+use super::tracker::RemoteTracker;
 use crate::checkout::Checkout;
 use crate::error::{Describe, Result};
 use crate::store::Paths;
@@ -20,7 +20,7 @@ use crate::store::Paths;
 ///
 /// The git that runs in the workspace gets one end of a socket, and can reach nothing else.
 pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<()> {
-    let (record, _) = Ledger::open(paths)?.reconcile(&checkout.common_dir)?;
+    let (record, _) = RemoteTracker::open(paths)?.reconcile(&checkout.common_dir)?;
     let remotes = Remote::all_in(&record.approved, &checkout.path);
     let origin = remotes.iter().find(|remote| remote.name == "origin");
     let Some(endpoint) = origin.and_then(|origin| origin.endpoints(Direction::Fetch).next()) else { return Ok(()) };
@@ -30,7 +30,9 @@ pub fn fetch_branch(paths: &Paths, checkout: &Checkout, branch: &str) -> Result<
     let connection = Connection::to(paths, endpoint, format)?;
     let source = match Address::parse(&connection.url) {
         // An agent's repository could lend objects from anywhere, by alternates or links.
-        Address::Local(path) if Ledger::open(paths)?.may_be_an_agents(&checkout.path.join(path))? => return Ok(()),
+        Address::Local(path) if RemoteTracker::open(paths)?.was_ever_agent_writable(&checkout.path.join(path))? => {
+            return Ok(());
+        }
         Address::Local(path) => UploadPack::of_directory(&connection, &checkout.path.join(path))?,
         _ => UploadPack::of_remote(paths, &connection)?,
     };

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::address::public;
-use super::ledger::{Ledger, Record};
 use super::settings::{self, Settings, git_directories};
+use super::tracker::{Record, RemoteTracker};
 use crate::checkout::Checkout;
 use crate::error::Result;
 use crate::git_config::parts;
@@ -31,10 +31,10 @@ pub struct Review(Vec<(PathBuf, Record)>);
 impl Review {
     /// With `remote`, only that remote's URLs.
     pub fn of(paths: &Paths, checkout: &Checkout, remote: Option<&str>) -> Result<Self> {
-        let ledger = Ledger::open(paths)?;
+        let tracker = RemoteTracker::open(paths)?;
         let mut records = Vec::new();
         for git_dir in git_directories(&checkout.common_dir) {
-            let (mut record, _) = ledger.reconcile(&git_dir)?;
+            let (mut record, _) = tracker.reconcile(&git_dir)?;
             for settings in [&mut record.seen, &mut record.approved] {
                 settings.retain(|key, _| remote.is_none() || settings::remote_of(key) == remote);
             }
@@ -62,8 +62,8 @@ impl Review {
     }
 
     pub fn approve(&self, paths: &Paths) -> Result<()> {
-        let ledger = Ledger::open(paths)?;
-        self.0.iter().try_for_each(|(git_dir, record)| ledger.approve(git_dir, &configured(record)))
+        let tracker = RemoteTracker::open(paths)?;
+        self.0.iter().try_for_each(|(git_dir, record)| tracker.approve(git_dir, &configured(record)))
     }
 }
 

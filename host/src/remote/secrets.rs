@@ -38,9 +38,9 @@ impl Secret {
 
 /// The file that holds one repository's secrets meanwhile.
 #[derive(Debug)]
-pub struct Vault(pub PathBuf);
+pub struct SecretsFile(pub PathBuf);
 
-impl Vault {
+impl SecretsFile {
     pub fn is_included_in(&self, settings: &Settings) -> bool {
         contains(settings, INCLUDE, &self.0.to_string_lossy())
     }
@@ -84,7 +84,7 @@ impl Vault {
     }
 }
 
-/// Makes `settings` what [`Vault::restore`] would make the file.
+/// Makes `settings` what [`SecretsFile::restore`] would make the file.
 pub fn reveal(settings: &mut Settings, secrets: &[Secret]) {
     for secret in secrets {
         if contains(settings, &secret.key, &secret.value) {

@@ -19,7 +19,7 @@ use crate::store::Paths;
 
 const BROKEN: &str = "the stream from the sandbox broke";
 const DENIED: &str = "denied";
-const MOST_UPDATES: usize = 1000;
+const MAX_UPDATES: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Service {
@@ -119,8 +119,8 @@ impl Transfer<'_> {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
             received => received.describe(BROKEN)?,
         };
-        if proposal.updates.len() > MOST_UPDATES {
-            return Err(Error::new(Kind::Validation, format!("one push can update {MOST_UPDATES} refs")));
+        if proposal.updates.len() > MAX_UPDATES {
+            return Err(Error::new(Kind::Validation, format!("one push can update {MAX_UPDATES} refs")));
         }
         if !proposal.updates.values().flatten().all(|id| self.request.object_format.is_id(id)) {
             return Err(Error::new(Kind::Validation, "the push names a malformed object id"));

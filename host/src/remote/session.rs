@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use scc_protocol::session::git_remote::VCS;
 
 use super::known::Remote;
-use super::ledger::{Ledger, Record};
 use super::rules::Rules;
 use super::service::Service;
 use super::settings::{self, git_directories};
+use super::tracker::{Record, RemoteTracker};
 use crate::audit::Trail;
 use crate::checkout::Checkout;
 use crate::config::EffectiveConfig;
@@ -56,18 +56,18 @@ impl Session {
         let checkout = Checkout::at(workspace);
         let outside = checkout.as_ref().and_then(Checkout::outside_repository).map(Path::to_owned);
         let common_dir = checkout.map_or_else(|| workspace.join(".git"), |checkout| checkout.common_dir);
-        let ledger = Ledger::open(paths)?;
+        let tracker = RemoteTracker::open(paths)?;
         let mut remotes = Vec::new();
-        for (git_dir, mut record) in reconcile_all(&ledger, &common_dir) {
+        for (git_dir, mut record) in reconcile_all(&tracker, &common_dir) {
             if conceal_secrets {
-                ledger
+                tracker
                     .conceal_secrets(&git_dir, &mut record)
                     .map_err(|error| error.within("cannot keep the repository's credentials out of the sandbox"))?;
             }
             let on_network = Remote::all_in(&record.approved, workspace).into_iter().filter(Remote::is_on_network);
             remotes.push((git_dir, on_network.collect()));
         }
-        let expose = |directory: PathBuf| ledger.expose(&directory).map(|lock| (directory, lock));
+        let expose = |directory: PathBuf| tracker.expose(&directory).map(|lock| (directory, lock));
         let exposed = outside.into_iter().chain([workspace.to_owned()]).map(expose).collect::<Result<_>>()?;
         Ok(Self { paths: paths.clone(), exposed, common_dir, remotes })
     }
@@ -102,13 +102,13 @@ impl Session {
     /// Marks what changed during the session as untrusted, and puts the secrets back if this was
     /// the last session.
     fn end(&mut self) -> Result<()> {
-        let ledger = Ledger::open(&self.paths)?;
+        let tracker = RemoteTracker::open(&self.paths)?;
         for (directory, lock) in self.exposed.drain(..) {
             drop(lock);
-            ledger.settle(&directory)?;
+            tracker.settle(&directory)?;
         }
-        let mut records = reconcile_all(&ledger, &self.common_dir).into_iter();
-        records.try_for_each(|(git_dir, mut record)| ledger.restore_secrets(&git_dir, &mut record))
+        let mut records = reconcile_all(&tracker, &self.common_dir).into_iter();
+        records.try_for_each(|(git_dir, mut record)| tracker.restore_secrets(&git_dir, &mut record))
     }
 }
 
@@ -122,10 +122,10 @@ impl Drop for Session {
 }
 
 /// A repository whose `config` cannot be read has no remotes, and does not hold up the others.
-fn reconcile_all(ledger: &Ledger, common_dir: &Path) -> Vec<(PathBuf, Record)> {
+fn reconcile_all(tracker: &RemoteTracker, common_dir: &Path) -> Vec<(PathBuf, Record)> {
     let reconcile = |git_dir: PathBuf| {
         let unusable = |error| output::warn(format!("the remotes of `{}` are off: {error}", git_dir.display()));
-        let (record, disowned) = ledger.reconcile(&git_dir).map_err(unusable).ok()?;
+        let (record, disowned) = tracker.reconcile(&git_dir).map_err(unusable).ok()?;
         for name in disowned.iter().filter_map(|key| settings::remote_of(key)) {
             if Remote::all_in(&record.seen, &git_dir).iter().any(|remote| remote.name == name && remote.is_on_network())
             {

@@ -9,7 +9,7 @@ use super::address::Credentials;
 use crate::git_config::parts;
 
 /// Bounds the search for submodules, since an agent can create any number of directories.
-const MOST_DIRECTORIES_SEARCHED: usize = 1024;
+const MAX_DIRECTORIES_SEARCHED: usize = 1024;
 
 /// The values of each key, in the file's order. Keys are as git lists them.
 pub type Settings = IndexMap<String, Vec<String>>;
@@ -48,7 +48,7 @@ pub fn git_directories(common_dir: &Path) -> Vec<PathBuf> {
     let mut found = vec![common_dir.to_owned()];
     let mut pending = vec![common_dir.join("modules")];
     pending.extend(crate::checkout::registrations(common_dir).iter().map(|git_dir| git_dir.join("modules")));
-    for _ in 0..MOST_DIRECTORIES_SEARCHED {
+    for _ in 0..MAX_DIRECTORIES_SEARCHED {
         let Some(directory) = pending.pop() else { break };
         if directory.is_symlink() {
             continue;

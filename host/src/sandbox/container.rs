@@ -23,7 +23,7 @@ use crate::output;
 pub(super) const BUFFER_SIZE: usize = 256 << 10;
 const KEPT_STDERR: usize = 8 << 10;
 /// The most that [`Container::output`] takes from a process that the agent may have replaced.
-const LARGEST_OUTPUT: u64 = 64 << 20;
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 const STOP_GRACE_SECONDS: i32 = 10;
 
 /// The engine holds back the start of this sequence, so its default would swallow Ctrl-P.
@@ -107,7 +107,7 @@ impl Container {
         let (exec, stdin, frames) = self.exec(execution.into_helper(), false).await?;
         let Process { mut stdin, stdout, stderr } = Process::new(stdin, frames);
 
-        let mut stdout = stdout.take(LARGEST_OUTPUT);
+        let mut stdout = stdout.take(MAX_OUTPUT_BYTES);
         let mut output = Vec::new();
         // If the command stops reading, its exit code says why.
         let write = async { stdin.write_all(input).await.and(stdin.shutdown().await) };
@@ -169,7 +169,7 @@ impl Container {
         }
     }
 
-    /// Kills and removes it, and says whether it is gone. If not, the next sweep tries again.
+    /// Kills and removes it, and says whether it is gone. If not, the next garbage collection tries again.
     pub async fn remove(&self) -> bool {
         self.engine.remove_container(&self.name).await
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::container::Container;
 use super::engine::{Engine, Filters, filter};
-use super::lease::{Labels, Standing};
+use super::lease::{Labels, LeaseState};
 use super::plan::LaunchPlan;
 use crate::error::{Describe, Result};
 use crate::store::{Paths, short_digest};
@@ -59,7 +59,7 @@ impl RunningSandbox {
 pub async fn running(engine: &Engine, paths: &Paths) -> Result<Vec<RunningSandbox>> {
     let options = ListContainersOptions { filters: own(paths), ..Default::default() };
     let containers = engine.api.list_containers(Some(options)).await.describe("cannot list the sandboxes")?;
-    let has_ended = |labels: &Labels| engine.leases.standing(labels) == Standing::Garbage;
+    let has_ended = |labels: &Labels| engine.leases.state_of(labels) == LeaseState::Garbage;
     let live = containers.into_iter().filter(|container| !container.labels.as_ref().is_some_and(has_ended));
     Ok(live.filter_map(RunningSandbox::from_summary).collect())
 }

@@ -10,8 +10,8 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 
 use super::engine::Engine;
+use super::garbage::collect_garbage;
 use super::raw_mode::LentTerminal;
-use super::sweep::sweep;
 use super::terminal::Streams;
 use crate::error::{Describe, Result};
 use crate::store::Lock;
@@ -47,20 +47,20 @@ impl Drop for Janitor {
     }
 }
 
-/// Waits for the launch on stdin to end, sweeps, and stays until nothing is warm.
+/// Waits for the launch on stdin to end, collects garbage, and stays until nothing is warm.
 pub async fn serve() -> Result<()> {
     let terminal = LentTerminal::on_stdout();
     let engine = Engine::connect().await?;
     let earlier_garbage = async {
         if engine.leases.expire() {
-            sweep(&engine).await;
+            collect_garbage(&engine).await;
         }
     };
     let ((), was_killed) = tokio::join!(earlier_garbage, outlast_launch(&engine, terminal));
-    sweep(&engine).await;
+    collect_garbage(&engine).await;
     if was_killed {
         sleep(SETTLING_TIME).await;
-        sweep(&engine).await;
+        collect_garbage(&engine).await;
     }
 
     // One janitor waits for all. It unlocks before it looks again, so no lease is left unwatched.
@@ -68,7 +68,7 @@ pub async fn serve() -> Result<()> {
         let Some(_turn) = Lock::try_exclusive(&engine.lock_path("janitor"))? else { break };
         sleep(wait.min(SETTLING_TIME * 5)).await;
         if engine.leases.expire() {
-            sweep(&engine).await;
+            collect_garbage(&engine).await;
         }
     }
     Ok(())

@@ -24,10 +24,10 @@ const OWNER_LABEL: &str = "scc.owner";
 const CREATED_LABEL: &str = "scc.created";
 
 /// How many leases of each kind stay warm. Docker has only about 30 subnets.
-const MOST_KEPT_WARM: usize = 4;
+const MAX_KEPT_WARM: usize = 4;
 const WARM_SECONDS: u64 = 60;
 /// The longest that a lease stays warm. A sidecar ends by itself after five idle minutes.
-const MOST_WARM_SECONDS: u64 = 240;
+const MAX_WARM_SECONDS: u64 = 240;
 /// How old another machine's object must be before it counts as lost.
 const LOST_AFTER_SECONDS: i64 = 3600;
 
@@ -43,7 +43,7 @@ pub struct Leases {
 
 /// Whether a container, network or volume is in use, as far as this machine can tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum LeaseState {
     Leased,
     Garbage,
     /// Old, and leased by another user or machine, whose lease cannot be checked. It is garbage
@@ -68,7 +68,7 @@ impl Leases {
     pub fn take(&self, kind: &str) -> Result<Lease> {
         let name = format!("scc-{kind}-{}", random_id());
         let path = self.directory.join(&name);
-        // Locked before it has its name, so that no sweep finds it free.
+        // Locked before it has its name, so that no garbage collection finds it free.
         let draft = NamedTempFile::new_in(&self.directory).cannot("create", &path)?;
         let file = draft.as_file();
         file.lock().and_then(|()| file.set_modified(SystemTime::UNIX_EPOCH)).cannot("lock", &path)?;
@@ -89,7 +89,7 @@ impl Leases {
             if is_ahead(until) {
                 let kept = kept_warm.entry(name.split('-').nth(1).unwrap_or_default().to_owned()).or_default();
                 *kept += 1;
-                if *kept <= MOST_KEPT_WARM {
+                if *kept <= MAX_KEPT_WARM {
                     continue;
                 }
             }
@@ -111,14 +111,14 @@ impl Leases {
         self.all().into_iter().filter_map(|(_, until)| until.duration_since(SystemTime::now()).ok()).min()
     }
 
-    pub fn standing(&self, labels: &Labels) -> Standing {
+    pub fn state_of(&self, labels: &Labels) -> LeaseState {
         let label = |name| labels.get(name).map_or("", String::as_str);
         if label(OWNER_LABEL) == self.owner {
             let leased = self.directory.join(label(LEASE_LABEL)).try_exists().unwrap_or(true);
-            return if leased { Standing::Leased } else { Standing::Garbage };
+            return if leased { LeaseState::Leased } else { LeaseState::Garbage };
         }
         let age = label(CREATED_LABEL).parse().map_or(0, |created| unix_time().saturating_sub(created));
-        if age > LOST_AFTER_SECONDS { Standing::PossiblyLost } else { Standing::Leased }
+        if age > LOST_AFTER_SECONDS { LeaseState::PossiblyLost } else { LeaseState::Leased }
     }
 
     /// Each lease's name and modification time, the latest first.
@@ -174,7 +174,7 @@ impl Lease {
     /// Leaves the objects for another launch, for `SCC_WARM_SECONDS`.
     pub fn keep_warm(mut self) {
         let seconds = std::env::var("SCC_WARM_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
-        let time = Duration::from_secs(seconds.unwrap_or(WARM_SECONDS).min(MOST_WARM_SECONDS));
+        let time = Duration::from_secs(seconds.unwrap_or(WARM_SECONDS).min(MAX_WARM_SECONDS));
         if !time.is_zero() && self.file.set_modified(SystemTime::now() + time).is_ok() {
             self.path = None;
         }
@@ -183,7 +183,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        // If this fails, the next sweep finds the lease unlocked and deletes it.
+        // If this fails, the next garbage collection finds the lease unlocked and deletes it.
         let _ = self.path.as_ref().map(fs::remove_file);
     }
 }
@@ -219,8 +219,8 @@ mod tests {
         drop(dropped);
         assert!(!leases.expire());
         assert_eq!(
-            labels.map(|labels| leases.standing(&labels)),
-            [Standing::Leased, Standing::Leased, Standing::Garbage]
+            labels.map(|labels| leases.state_of(&labels)),
+            [LeaseState::Leased, LeaseState::Leased, LeaseState::Garbage]
         );
     }
 
@@ -242,9 +242,9 @@ mod tests {
         let (_ours, ours) = leases();
         let (_theirs, theirs) = leases();
         let mut labels = theirs.take("sandbox").unwrap().labels();
-        assert_eq!(ours.standing(&labels), Standing::Leased);
+        assert_eq!(ours.state_of(&labels), LeaseState::Leased);
         labels.insert(CREATED_LABEL.into(), "0".into());
-        assert_eq!(ours.standing(&labels), Standing::PossiblyLost);
+        assert_eq!(ours.state_of(&labels), LeaseState::PossiblyLost);
     }
 
     #[test]
@@ -254,6 +254,6 @@ mod tests {
         assert!(leases.expire());
         assert!(leases.take_warm("egress-2").is_none());
         let taken: Vec<_> = std::iter::from_fn(|| leases.take_warm("egress-1")).collect();
-        assert!((1..=MOST_KEPT_WARM).contains(&taken.len()), "{taken:?}");
+        assert!((1..=MAX_KEPT_WARM).contains(&taken.len()), "{taken:?}");
     }
 }

@@ -59,7 +59,7 @@ impl Sandbox {
     /// `session_files` describe the host's services, which exist only once a session has begun.
     ///
     /// A failed step does not cancel the others: the engine would finish them anyway, possibly
-    /// after the sweep that should remove what they make.
+    /// after the garbage collection that should remove what they make.
     pub async fn start(
         &mut self,
         fitted: &FittedPlan<'_>,

@@ -10,4 +10,4 @@ mod workspace_picker;
 pub use abandoned::{abandoned_workspaces, delete_agent_state};
 pub use branch::settle_branch;
 pub use history::{History, Launched, Session};
-pub use smart_start::{Resume, Start, Wishes, choose, choose_provider, usual_provider};
+pub use smart_start::{Resume, Start, StartOptions, choose, choose_provider, usual_provider};

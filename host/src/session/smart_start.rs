@@ -22,7 +22,7 @@ pub enum Resume {
 }
 
 /// What the command line says.
-pub struct Wishes<'a> {
+pub struct StartOptions<'a> {
     pub workspace: Option<&'a Path>,
     pub pick_workspace: bool,
     pub resume: Resume,
@@ -58,11 +58,11 @@ impl Start {
 pub fn choose(
     paths: &Paths,
     prompter: Prompter,
-    wishes: &Wishes,
+    options: &StartOptions,
     configure: impl Fn(&Workspace) -> Result<EffectiveConfig>,
 ) -> Result<Start> {
-    let chooser = Chooser { paths, prompter, wishes, history: History::new(paths) };
-    let (workspace, config, resumed) = match wishes.resume {
+    let chooser = Chooser { paths, prompter, options, history: History::new(paths) };
+    let (workspace, config, resumed) = match options.resume {
         Resume::Offer | Resume::Never => chooser.offer(configure)?,
         Resume::Latest | Resume::Select => {
             let (workspace, resumed) = chooser.find()?;
@@ -70,7 +70,7 @@ pub fn choose(
             (workspace, config, resumed)
         }
     };
-    let named = wishes.provider.or(resumed.as_ref().map(|session| session.launched.provider));
+    let named = options.provider.or(resumed.as_ref().map(|session| session.launched.provider));
     let provider = choose_provider(paths, prompter, &config, named)?;
     Ok(Start { workspace, config, provider, resumed })
 }
@@ -110,7 +110,7 @@ pub fn usual_provider(paths: &Paths, config: &EffectiveConfig) -> Result<Provide
 struct Chooser<'a> {
     paths: &'a Paths,
     prompter: Prompter,
-    wishes: &'a Wishes<'a>,
+    options: &'a StartOptions<'a>,
     history: History,
 }
 
@@ -124,7 +124,7 @@ impl Chooser<'_> {
         loop {
             let workspace = evident.clone().map_or_else(|| workspace_picker::pick(self.paths, self.prompter), Ok)?;
             let config = configure(&workspace)?;
-            let may_offer = self.wishes.resume == Resume::Offer && self.prompter.is_interactive();
+            let may_offer = self.options.resume == Resume::Offer && self.prompter.is_interactive();
             let mut sessions = if may_offer { self.resumable(Some(workspace.root()))? } else { Vec::new() };
             sessions.retain(|session| config.require_provider(session.launched.provider).is_ok());
             let answer = match sessions.len() {
@@ -143,11 +143,11 @@ impl Chooser<'_> {
 
     /// Session first. It is looked for in every workspace, unless one is evident.
     fn find(&self) -> Result<(Workspace, Option<Session>)> {
-        if self.wishes.resume == Resume::Select && !self.prompter.is_interactive() {
+        if self.options.resume == Resume::Select && !self.prompter.is_interactive() {
             return Err(Error::new(Kind::Usage, "`--select` needs a terminal")
                 .hint("pass `--resume`, with `--session NAME` for a session other than the latest"));
         }
-        let evident = match self.wishes.pick_workspace {
+        let evident = match self.options.pick_workspace {
             true => Some(workspace_picker::pick(self.paths, self.prompter)?),
             false => self.evident_workspace()?,
         };
@@ -161,12 +161,12 @@ impl Chooser<'_> {
                 let launched = &session.launched;
                 launched.no_container && evident.as_ref().is_none_or(|it| it.root() == launched.workspace)
             };
-            if !self.wishes.no_container && self.history.sessions()?.iter().any(had_no_container) {
+            if !self.options.no_container && self.history.sessions()?.iter().any(had_no_container) {
                 return Err(error.hint("a session that had no container resumes only with `--no-container`"));
             }
             return Err(error);
         }
-        let answer = match self.wishes.resume {
+        let answer = match self.options.resume {
             Resume::Select => quick_resume::ask("Sessions", &rows(&sessions, evident.is_none()))?,
             _ => Answer::Resume(0),
         };
@@ -183,10 +183,10 @@ impl Chooser<'_> {
 
     /// The workspace that was named, or the project that holds the current directory.
     fn evident_workspace(&self) -> Result<Option<Workspace>> {
-        if self.wishes.pick_workspace {
+        if self.options.pick_workspace {
             return Ok(None);
         }
-        let workspace = Workspace::locate(self.paths, self.wishes.workspace)?;
+        let workspace = Workspace::locate(self.paths, self.options.workspace)?;
         Ok((workspace.found_by() != FoundBy::CurrentDirectory).then_some(workspace))
     }
 
@@ -195,9 +195,9 @@ impl Chooser<'_> {
         sessions.retain(|session| {
             let launched = &session.launched;
             workspace.map_or_else(|| launched.workspace.is_dir(), |root| root == launched.workspace)
-                && self.wishes.provider.is_none_or(|provider| provider == launched.provider)
-                && self.wishes.session.is_none_or(|name| session.answers_to(name))
-                && self.wishes.no_container == launched.no_container
+                && self.options.provider.is_none_or(|provider| provider == launched.provider)
+                && self.options.session.is_none_or(|name| session.answers_to(name))
+                && self.options.no_container == launched.no_container
                 && !self.history.is_running(session)
         });
         Ok(sessions)

@@ -11,7 +11,7 @@ pub use files::{
     Lock, create_private_dir, read_if_present, remove_directory_if_present, remove_if_present, write_atomically,
 };
 pub use paths::Paths;
-pub use raw::Raw;
+pub use raw::RawBytes;
 pub use versioned::{IfCorrupt, Stored, load, save, update};
 
 /// SHA-256, in hex.

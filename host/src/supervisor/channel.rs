@@ -23,7 +23,7 @@ use crate::output;
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 /// For each service, so that a sandbox can neither use up the host's threads nor starve a service.
-const MOST_CALLS_AT_ONCE: usize = 64;
+const MAX_CALLS_AT_ONCE: usize = 64;
 
 /// What the host does when a process in the sandbox calls `gate::client::request`.
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub struct Services(BTreeMap<&'static str, Service>);
 
 struct Service {
     handler: Arc<dyn Fn(Value) -> Answer + Send + Sync>,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Services {
@@ -46,21 +46,21 @@ impl Services {
             let reply = handler(request).map_err(|error| error.to_string())?;
             serde_json::to_value(reply).map_err(|error| error.to_string())
         });
-        self.0.insert(name, Service { handler, turns: Arc::new(Semaphore::new(MOST_CALLS_AT_ONCE)) });
+        self.0.insert(name, Service { handler, permits: Arc::new(Semaphore::new(MAX_CALLS_AT_ONCE)) });
     }
 
     fn call(&self, name: &str, body: Value, reply: impl FnOnce(Answer) + Send + 'static) {
         let Some(service) = self.0.get(name) else {
             return reply(Err(format!("this session has no `{name}` service")));
         };
-        let Ok(turn) = service.turns.clone().try_acquire_owned() else {
+        let Ok(permit) = service.permits.clone().try_acquire_owned() else {
             return reply(Err(format!("too many `{name}` requests are running; try again later")));
         };
         let handler = service.handler.clone();
         // Not the runtime's blocking pool, whose shutdown would wait for a long handler.
         std::thread::spawn(move || {
             reply(handler(body));
-            drop(turn);
+            drop(permit);
         });
     }
 }

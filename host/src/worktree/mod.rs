@@ -10,7 +10,7 @@ mod status;
 
 pub use create::NewWorktree;
 pub use names::{Exactness, find};
-pub use nested::Outlook;
+pub use nested::PruneDecision;
 pub use removal::{Branch, Removal, Stale};
 pub use repository::{Repository, Worktree};
 pub use sharing::{SANDBOX_GIT_SETTINGS, sandbox_mounts};

@@ -15,7 +15,7 @@ const DIRECTORY: &str = ".worktrees";
 const MAIN_REFS: [&str; 4] = ["origin/main", "origin/master", "main", "master"];
 
 /// What a prune would do with one worktree.
-pub struct Outlook {
+pub struct PruneDecision {
     pub worktree: Worktree,
     /// `None` if it stays.
     pub removal: Option<Removal>,
@@ -80,15 +80,15 @@ impl Repository {
     }
 
     /// Every worktree, and whether it can go because `main_ref` has all of its work.
-    pub fn outlooks(&self, paths: &Paths, main_ref: Option<&str>) -> Result<Vec<Outlook>> {
+    pub fn prune_decisions(&self, paths: &Paths, main_ref: Option<&str>) -> Result<Vec<PruneDecision>> {
         let (main, main_commit) = self.main_ref(&MAIN_REFS, main_ref)?;
-        let outlook = |worktree: Worktree| match self.harmless_removal(paths, &worktree, main, &main_commit) {
-            Ok((removal, reason)) => Outlook { worktree, removal, reason },
+        let decision = |worktree: Worktree| match self.harmless_removal(paths, &worktree, main, &main_commit) {
+            Ok((removal, reason)) => PruneDecision { worktree, removal, reason },
             Err(error) => {
-                Outlook { worktree, removal: None, reason: error.causes.last().unwrap_or(&error.message).clone() }
+                PruneDecision { worktree, removal: None, reason: error.causes.last().unwrap_or(&error.message).clone() }
             }
         };
-        Ok(self.worktrees()?.into_iter().map(outlook).collect())
+        Ok(self.worktrees()?.into_iter().map(decision).collect())
     }
 
     fn harmless_removal(

@@ -12,7 +12,7 @@ pub const SANDBOX_GIT_SETTINGS: [(&str, &str); 3] =
     [("gc.worktreePruneExpire", "never"), ("gc.reflogExpire", "never"), ("gc.reflogExpireUnreachable", "never")];
 
 /// What the main checkout keeps among the shared files: its HEAD, its index and its submodules.
-const MAINS_OWN: [&str; 3] = ["HEAD", "index", "modules"];
+const MAIN_CHECKOUT_FILES: [&str; 3] = ["HEAD", "index", "modules"];
 
 /// What git in a sandbox needs beside the workspace: the repository, if it lies elsewhere, with the
 /// HEAD, index and registration of each worktree that is out of sight made read-only.
@@ -25,7 +25,7 @@ pub fn sandbox_mounts(workspace: &Path) -> Vec<Mount> {
     let is_mountable = |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_dir());
     let shared = checkout.outside_repository();
     let main_git_dir = if checkout.is_linked() { shared } else { None };
-    let mains = main_git_dir.into_iter().flat_map(|it| MAINS_OWN.map(|name| it.join(name)));
+    let mains = main_git_dir.into_iter().flat_map(|it| MAIN_CHECKOUT_FILES.map(|name| it.join(name)));
     let mains = mains.filter(is_mountable).map(Mount::read_only);
     shared.map(Mount::writable).into_iter().chain(mains).chain(others).collect()
 }

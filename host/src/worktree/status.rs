@@ -21,7 +21,7 @@ use crate::folder;
 use crate::git::Git;
 use crate::git_config;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The repository's configuration must not hide untracked files, nor a submodule's run anything.
 const STATUS: [&str; 4] = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
@@ -117,7 +117,7 @@ fn timed_status(git: &Git) -> Option<Status> {
     let listing = child.stdout.take()?;
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || sender.send(Changes::read(listing)));
-    let Ok(changes) = receiver.recv_timeout(PATIENCE) else {
+    let Ok(changes) = receiver.recv_timeout(TIMEOUT) else {
         // Git may have ended by itself just now. It is not awaited: a dead disk can hold it.
         let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
         return Some(Status::TimedOut);

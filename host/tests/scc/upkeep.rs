@@ -16,7 +16,7 @@ fn world_with_state() -> World {
     world
 }
 
-/// With no engine, so that it sweeps nothing of the tests beside it.
+/// With no engine, so that it removes nothing of the tests beside it.
 fn reset(world: &World, flags: &[&str]) -> Outcome {
     Outcome::of(world.scc_command(&["reset"]).args(flags).env("DOCKER_HOST", "unix:///nonexistent"))
 }

@@ -22,7 +22,7 @@ const SYNTAX: Syntax = Syntax {
         --mcp-config --tools",
 };
 /// Options that choose or start the first conversation. They are not repeated after a hand-off.
-const OPENING: &str = "-c --continue -r --resume --fork-session --from-pr --session-id --teleport --file";
+const FIRST_START_ONLY: &str = "-c --continue -r --resume --fork-session --from-pr --session-id --teleport --file";
 /// Options that rule out an automatic hand-off: a second start would work in another directory, or
 /// read its prompt from elsewhere.
 const UNREPEATABLE: &str = "-w --worktree --input-format --bg --background --cloud";
@@ -67,7 +67,7 @@ pub fn commands(request: &Request) -> Result<Commands> {
     }
 
     let resume = request.conversation.map(|id| words(&["--resume", id])).unwrap_or_default();
-    let lasting = words_of(&arguments, |it| it.is_option() && !it.is(OPENING));
+    let lasting = words_of(&arguments, |it| it.is_option() && !it.is(FIRST_START_ONLY));
     let has = |names| arguments.iter().any(|it| it.is(names));
     Ok(Commands {
         first: [program.clone(), resume, words_of(&arguments, |_| true)].concat(),

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::agent::extensions::{Extensions, Server};
+use crate::agent::ignored_settings::IgnoredSettings;
 use crate::agent::interface::{Request, relocate_guard, start_script};
-use crate::agent::overruled::Overruled;
 use crate::config::Transport;
 use crate::error::{Describe, Result};
 use crate::sandbox::SandboxFile;
@@ -85,16 +85,16 @@ fn entry(server: &Server) -> Value {
 }
 
 pub fn ignored(request: &Request, host_directory: &Path) -> Vec<String> {
-    let mut overruled = Overruled::new(request);
-    overruled.servers(&request.workspace.join(".mcp.json"), "mcpServers");
+    let mut ignored = IgnoredSettings::new(request);
+    ignored.servers(&request.workspace.join(".mcp.json"), "mcpServers");
     for name in ["settings.json", "settings.local.json"] {
         let file = request.workspace.join(".claude").join(name);
-        overruled.plugins(&file, "enabledPlugins");
-        overruled.project_hooks(&file);
+        ignored.plugins(&file, "enabledPlugins");
+        ignored.project_hooks(&file);
     }
     let personal = host_directory.join("settings.json");
-    overruled.plugins(&personal, "enabledPlugins");
-    overruled.personal_hooks(&personal);
-    overruled.servers(&request.home.join(".claude.json"), "mcpServers");
-    overruled.into_list()
+    ignored.plugins(&personal, "enabledPlugins");
+    ignored.personal_hooks(&personal);
+    ignored.servers(&request.home.join(".claude.json"), "mcpServers");
+    ignored.into_list()
 }

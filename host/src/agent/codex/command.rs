@@ -15,7 +15,7 @@ const SYNTAX: Syntax = Syntax {
     lists: "-i --image",
 };
 /// Options that choose or start the first conversation. They are not repeated after a hand-off.
-const OPENING: &str = "--all --include-non-interactive --last -i --image";
+const FIRST_START_ONLY: &str = "--all --include-non-interactive --last -i --image";
 /// Options that rule out an automatic hand-off: a second start would work in another directory.
 const UNREPEATABLE: &str = "--worktree --remote";
 /// Options that can choose the model, or the way to reach it.
@@ -56,7 +56,7 @@ pub fn commands(request: &Request, users_config: impl FnOnce() -> Value) -> Resu
     let resume = request.conversation.map(|id| words(&["resume", id])).unwrap_or_default();
     let given = words_of(&arguments, |it| !is_tail(it));
     let tail = words_of(&arguments, is_tail);
-    let lasting = words_of(&arguments, |it| it.is_option() && !it.is(OPENING));
+    let lasting = words_of(&arguments, |it| it.is_option() && !it.is(FIRST_START_ONLY));
     let summariser = [
         words(&["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]),
         words(&["--disable", "shell_tool"]),

@@ -11,9 +11,9 @@ use scc_protocol::policy::HostPattern;
 use serde_json::Value;
 
 use super::extensions::Extensions;
+use super::ignored_settings;
 use super::interface::PersonalKind::{Instructions, Skills};
 use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
-use super::overruled;
 use super::variables::{Variables, public_host};
 use crate::config::Provider;
 use crate::error::Result;
@@ -60,7 +60,8 @@ impl Agent for Codex {
     }
 
     fn commands(&self, request: &Request) -> Result<Commands> {
-        let users_config = || overruled::read(&PROFILE.host_directory(request).join("config.toml")).unwrap_or_default();
+        let users_config =
+            || ignored_settings::read(&PROFILE.host_directory(request).join("config.toml")).unwrap_or_default();
         command::commands(request, users_config)
     }
 

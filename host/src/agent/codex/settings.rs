@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::agent::extensions::{Extensions, Server};
 use crate::agent::guardrails;
+use crate::agent::ignored_settings::IgnoredSettings;
 use crate::agent::interface::{Request, relocate_guard, start_script};
-use crate::agent::overruled::Overruled;
 use crate::agent::variables::Variables;
 use crate::config::{Provider, Secret, Transport};
 use crate::error::{Describe, Result};
@@ -174,14 +174,14 @@ fn toml_file(name: &str, document: &Value) -> Result<SandboxFile> {
 
 pub fn ignored(request: &Request, host_directory: &Path) -> Vec<String> {
     let project = request.workspace.join(".codex");
-    let mut overruled = Overruled::new(request);
+    let mut ignored = IgnoredSettings::new(request);
     for directory in [&project, host_directory] {
-        overruled.servers(&directory.join("config.toml"), "mcp_servers");
-        overruled.plugins(&directory.join("config.toml"), "plugins");
+        ignored.servers(&directory.join("config.toml"), "mcp_servers");
+        ignored.plugins(&directory.join("config.toml"), "plugins");
     }
     for name in ["hooks.json", "config.toml"] {
-        overruled.project_hooks(&project.join(name));
-        overruled.personal_hooks(&host_directory.join(name));
+        ignored.project_hooks(&project.join(name));
+        ignored.personal_hooks(&host_directory.join(name));
     }
-    overruled.into_list()
+    ignored.into_list()
 }

@@ -29,7 +29,7 @@ const CONFIG: &str = "[core]\nrepositoryformatversion = 1\nbare = true\nlogAllRe
     [extensions]\nobjectformat = sha256\n[gc]\nauto = 0\npackRefs = false\n[pack]\nwindowMemory = 128m\n";
 
 const SMALL_PACK: u64 = 4 << 20;
-const MOST_SMALL_PACKS: usize = 32;
+const MAX_SMALL_PACKS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Oid(pub [u8; 32]);
@@ -119,7 +119,7 @@ impl Objects {
     }
 
     /// Locks the store exclusively, once no other process reads or writes it.
-    pub fn hold_alone(&self) -> Result<Lock> {
+    pub fn lock_exclusive(&self) -> Result<Lock> {
         Lock::exclusive(&self.lock_path())
     }
 
@@ -153,7 +153,7 @@ impl Objects {
             let packs = self.files()?.into_iter().filter(|(path, size)| *size < SMALL_PACK && pack::is_pack(path));
             Ok(packs.map(|(path, _)| path).collect())
         };
-        if small()?.len() <= MOST_SMALL_PACKS {
+        if small()?.len() <= MAX_SMALL_PACKS {
             return Ok(());
         }
         let Some(_alone) = Lock::try_exclusive(&self.lock_path())? else { return Ok(()) };

@@ -24,7 +24,7 @@ use crate::folder::{Folder, Shape, Stamp, Status, is_gone, on_workers};
 use place::Place;
 
 /// How deep a scan goes. Each level uses a file descriptor and some stack.
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 /// Generated directories that are never anyone's work, even where nothing ignores them.
 const NEVER_WORK: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
@@ -34,7 +34,7 @@ const NEVER_WORK: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 /// that the scan has already passed.
 const READ_LAST: [&str; 3] = ["packed-refs", "objects", "pack"];
 
-const MOST_REREADS: usize = 50;
+const MAX_REREADS: usize = 50;
 
 /// Fewer files than this are not worth handing to another thread.
 const FILES_PER_TASK: usize = 64;
@@ -163,9 +163,9 @@ impl Scan<'_> {
             self.node(&place, &name, level).map(|node| Some((name, node?))).transpose()
         };
 
-        let turn = |name: &OsString| READ_LAST.iter().position(|late| name == late);
-        let (mut late, early): (Vec<_>, Vec<_>) = listing.into_iter().partition(|(name, _)| turn(name).is_some());
-        late.sort_by_key(|(name, _)| turn(name));
+        let position = |name: &OsString| READ_LAST.iter().position(|late| name == late);
+        let (mut late, early): (Vec<_>, Vec<_>) = listing.into_iter().partition(|(name, _)| position(name).is_some());
+        late.sort_by_key(|(name, _)| position(name));
         let batch = if early.iter().any(|(_, is_directory)| *is_directory) { 1 } else { FILES_PER_TASK };
         let mut nodes: Vec<_> = early.into_par_iter().with_min_len(batch).filter_map(visit).collect::<Result<_>>()?;
         for node in late.into_iter().filter_map(visit) {
@@ -211,7 +211,7 @@ impl Scan<'_> {
     fn tables(&self, place: &Place<'_>, name: &OsStr, level: Level<'_>) -> Result<Option<Node>> {
         let path = place.path.join(name);
         let mut node = None;
-        for _ in 0..MOST_REREADS {
+        for _ in 0..MAX_REREADS {
             let Some(folder) = unless_gone(place.folder.child(name), || &path)? else { return Ok(None) };
             let read = node.insert(self.directory(folder, path.clone(), Some(place), level)?);
             let listing = place.folder.child(name).and_then(|folder| folder.list()).unwrap_or_default();
@@ -240,7 +240,7 @@ impl Scan<'_> {
         if is_generated && !known.was_kept() && !place.tracks(name) && !holds_work() {
             return Err(Skip::Generated);
         }
-        if is_directory && depth > DEEPEST {
+        if is_directory && depth > MAX_DEPTH {
             return Err(Skip::TooDeep);
         }
 
@@ -294,7 +294,7 @@ fn holds_checkout(parent: &Folder, name: &OsStr, depth: usize) -> bool {
     let listing = folder.list().unwrap_or_default();
     let leads_to_one =
         |(name, is_directory): &(OsString, bool)| *is_directory && holds_checkout(&folder, name, depth + 1);
-    listing.iter().any(|(name, _)| name == ".git") || (depth < DEEPEST && listing.par_iter().any(leads_to_one))
+    listing.iter().any(|(name, _)| name == ".git") || (depth < MAX_DEPTH && listing.par_iter().any(leads_to_one))
 }
 
 /// Whether the file last changed before `time`, however coarse the file system's clock is.

@@ -15,35 +15,35 @@ use crate::folder::{Folder, Shape, open_under};
 /// `saved` is the checkpoint that was just taken: nothing that differs from it is overwritten.
 /// Returns where things that were in the way, but not saved, have been moved.
 pub fn apply(plan: &Plan, saved: &Snapshot, reader: &mut Reader) -> Result<Vec<PathBuf>> {
-    let mut hands = Hands { saved, roots: saved.layout.roots(), open: None, set_aside: Vec::new() };
+    let mut restorer = Restorer { saved, roots: saved.layout.roots(), open: None, set_aside: Vec::new() };
     let is_directory = |step: &&Change| matches!(step.after, Some(Entry::Directory { .. }));
 
     for step in plan.steps.iter().rev() {
-        hands.clear(step).cannot("remove", &step.path)?;
+        restorer.clear(step).cannot("remove", &step.path)?;
     }
     for step in plan.steps.iter().filter(is_directory) {
-        hands.make_directory(&step.path).cannot("create", &step.path)?;
+        restorer.make_directory(&step.path).cannot("create", &step.path)?;
     }
     // Other worktrees may be in use, and must never see a ref before its objects.
     let (objects, rest): (Vec<_>, Vec<_>) = plan.steps.iter().partition(|step| step.is_git_object());
     for step in objects.into_iter().chain(rest) {
-        hands.write(step, reader).cannot("restore", &step.path)?;
+        restorer.write(step, reader).cannot("restore", &step.path)?;
     }
     for (path, bytes) in &plan.merged {
-        hands.write_merged(path, bytes).cannot("restore", path)?;
+        restorer.write_merged(path, bytes).cannot("restore", path)?;
     }
-    hands.open = None;
+    restorer.open = None;
     for step in plan.steps.iter().rev() {
         if let Some(Entry::Directory { mode }) = step.after {
-            open_under(&hands.roots, &step.path)
+            open_under(&restorer.roots, &step.path)
                 .and_then(|folder| folder.set_mode(mode))
                 .cannot("restore", &step.path)?;
         }
     }
-    Ok(hands.set_aside)
+    Ok(restorer.set_aside)
 }
 
-struct Hands<'a> {
+struct Restorer<'a> {
     saved: &'a Snapshot,
     roots: Vec<PathBuf>,
     /// The directory of the last step, which is most often that of the next.
@@ -51,7 +51,7 @@ struct Hands<'a> {
     set_aside: Vec<PathBuf>,
 }
 
-impl Hands<'_> {
+impl Restorer<'_> {
     fn beside<'p>(&mut self, path: &'p Path) -> io::Result<(&Folder, &'p OsStr)> {
         let directory = path.parent().unwrap_or(path);
         let name = path.file_name().unwrap_or_default();
@@ -63,7 +63,7 @@ impl Hands<'_> {
         Ok((folder, name))
     }
 
-    /// Like [`Hands::beside`], but fails if the path holds something that the checkpoint does not.
+    /// Like [`Restorer::beside`], but fails if the path holds something that the checkpoint does not.
     fn beside_saved<'p>(&mut self, path: &'p Path) -> io::Result<(&Folder, &'p OsStr)> {
         let saved = self.saved.get(path);
         let (folder, name) = self.beside(path)?;

@@ -23,8 +23,8 @@ pub struct Undone {
 impl Timeline {
     /// What [`Timeline::undo`] would do now.
     pub fn preview_undo(&self, target: &Checkpoint, only: &Selection, is_same: IsSameConfig) -> Result<Changes> {
-        let turn = self.turn()?;
-        let mut comparison = self.compare(&turn, target, None, is_same)?;
+        let lock = self.lock()?;
+        let mut comparison = self.compare(&lock, target, None, is_same)?;
         let plan = comparison.plan(only)?;
         Ok(Changes::new(&plan, &comparison.then.layout, Direction::Back))
     }
@@ -49,8 +49,8 @@ impl Timeline {
 
     /// Saves the workspace as it is, then restores `only` those paths, or everything.
     pub fn undo(&self, id: u64, only: &Selection, is_same: IsSameConfig) -> Result<Undone> {
-        // A session that starts from here on waits for its first checkpoint until the turn ends.
-        let turn = self.turn()?;
+        // A session that starts from here on waits for its first checkpoint until the lock is released.
+        let lock = self.lock()?;
         self.require_idle()?;
         let mut reader = self.objects.reader();
         let target = self.find(id)?;
@@ -58,7 +58,7 @@ impl Timeline {
 
         let progress = Progress::default();
         let request = Request { restoring: Some(&then), ..Request::new(about.limits, &progress) };
-        let saved = self.take(&turn, Reason::BeforeUndo, None, &request).and_then(|saved| self.flush().map(|()| saved));
+        let saved = self.take(&lock, Reason::BeforeUndo, None, &request).and_then(|saved| self.flush().map(|()| saved));
         let saved =
             saved.map_err(|error| error.within("nothing was undone, as the workspace could not be saved first"))?;
         let saved_as = saved.checkpoint.id;
@@ -67,19 +67,19 @@ impl Timeline {
         let plan = comparison.plan(only)?;
 
         let mut tell = |change: Quarantined| output::warn(change.to_string());
-        let mut watchman = None;
+        let mut quarantine_session = None;
         if !plan.is_empty()
             && let Some(trusted) = about.trusted
         {
-            let enrolled = watchman.insert(self.quarantine.enrol(trusted.roots.clone(), &mut tell)?);
-            enrolled.expect(&trusted, &plan.written().collect())?;
+            let enrolled = quarantine_session.insert(self.quarantine.enrol(trusted.roots.clone(), &mut tell)?);
+            enrolled.trust_restored(&trusted, &plan.written().collect())?;
         }
         let set_aside = apply::apply(&plan, &comparison.now, &mut comparison.reader).map_err(|error| {
             let finish = self.undo_command(id);
             let back = self.undo_command(saved_as);
             error.hint(format!("nothing is lost: run `{finish}` to finish, or `{back}` to go back"))
         });
-        watchman.map(|watchman| watchman.finish(&mut tell)).transpose()?;
+        quarantine_session.map(|quarantine_session| quarantine_session.finish(&mut tell)).transpose()?;
 
         let layout = &comparison.then.layout;
         let set_aside = set_aside?.iter().map(|path| layout.display(path)).collect();

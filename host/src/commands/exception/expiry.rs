@@ -4,7 +4,7 @@ use clap::Args;
 use jiff::civil::Time;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
-use crate::config::expiry::{LONGEST_LOCAL_LIFETIME, duration};
+use crate::config::expiry::{MAX_LOCAL_LIFETIME, duration};
 use crate::error::{Error, Kind, Result};
 
 const DEFAULT_LIFETIME: SignedDuration = SignedDuration::from_hours(8);
@@ -45,7 +45,7 @@ impl Expiry {
 
     pub fn local_end(&self, now: &ZonedDateTime) -> Result<Timestamp> {
         let end = self.end(now)?;
-        if end.duration_since(now.timestamp()) > LONGEST_LOCAL_LIFETIME {
+        if end.duration_since(now.timestamp()) > MAX_LOCAL_LIFETIME {
             return Err(Error::new(Kind::General, "a local exception lasts at most 24 hours")
                 .hint("for longer, make one with `--policy` and ask the organisation's admin to publish it"));
         }

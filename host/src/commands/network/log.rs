@@ -12,7 +12,7 @@ use crate::network::{self, Denial};
 use crate::output::{self, Report, table};
 
 /// An agent can be denied any number of hosts.
-const MOST_OFFERED: usize = 10;
+const MAX_OFFERED: usize = 10;
 
 /// List the hosts that this workspace's sandboxes were denied, and offer to allow them
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub fn run(args: LogArgs, context: &Context) -> Result<Report> {
     }
 
     let listing = table(["HOST", "TIMES", "LAST", "NOW"], denials.iter().map(row));
-    let open: Vec<&Denial> = denials.iter().filter(|it| !it.allowed_now && !it.blocked).take(MOST_OFFERED).collect();
+    let open: Vec<&Denial> = denials.iter().filter(|it| !it.allowed_now && !it.blocked).take(MAX_OFFERED).collect();
     if open.is_empty() {
         return Report::new("NetworkLog", data, listing);
     } else if !context.prompter.is_interactive() {

@@ -11,7 +11,7 @@ use crate::output::{self, Report, one_line};
 /// Uses no network.
 pub fn run(context: &Context) -> Result<Report> {
     let Membership { user, authority } = Membership::read(&context.paths, &output::warn)?;
-    let membership = Membership { user, authority: authority.believing_cache() };
+    let membership = Membership { user, authority: authority.trusting_cache() };
     let Some(origin) = &membership.authority.origin else {
         return Report::new(
             "OrgStatus",

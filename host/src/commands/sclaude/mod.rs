@@ -12,7 +12,7 @@ use super::Context;
 use super::launching::{HandoffArgs, LaunchArgs};
 use crate::config::{LoadOptions, Provider};
 use crate::error::Result;
-use crate::launch::{AgentTask, require_bare_possible};
+use crate::launch::{AgentTask, require_no_container_possible};
 use crate::output::Report;
 use crate::settings;
 use crate::workspace::Workspace;
@@ -83,7 +83,7 @@ impl Sclaude {
                 // No worktree is left behind by a launch that cannot happen.
                 let repository = Repository::locate(&context.paths, project_root.as_deref())?;
                 let config = settings::load(&context.paths, &repository.current.path, &LoadOptions::default())?;
-                require_bare_possible(&config, Provider::Claude)?;
+                require_no_container_possible(&config, Provider::Claude)?;
                 let checkout = repository.open_nested(&context.paths, &name, path, branch, base.as_deref())?;
                 session.start(context, Some(&checkout.path))
             }
@@ -99,7 +99,7 @@ impl SessionArgs {
         let config = launch.configure(context, &workspace)?;
         let mut task = AgentTask { arguments: self.args, ..AgentTask::new(&config, Provider::Claude) };
         task.banner_only = self.handoff.no_auto_handoff;
-        launch.carry_out_bare(context, workspace, config, task)
+        launch.run_or_preview_no_container(context, workspace, config, task)
     }
 }
 

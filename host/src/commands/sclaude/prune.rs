@@ -5,7 +5,7 @@ use clap::Args;
 use crate::commands::Context;
 use crate::error::{Error, Kind, Result};
 use crate::output::{self, Report, count, table};
-use crate::worktree::{Outlook, Repository};
+use crate::worktree::{PruneDecision, Repository};
 
 /// List the worktrees whose work is all merged; their branches always stay
 #[derive(Args)]
@@ -23,15 +23,15 @@ pub struct PruneArgs {
 
 pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
     let repository = Repository::locate(&context.paths, args.project_root.as_deref())?;
-    let outlooks = repository.outlooks(&context.paths, args.main_ref.as_deref())?;
-    let rows = outlooks.iter().map(|Outlook { worktree, removal, reason }| {
+    let prune_decisions = repository.prune_decisions(&context.paths, args.main_ref.as_deref())?;
+    let rows = prune_decisions.iter().map(|PruneDecision { worktree, removal, reason }| {
         let verdict = if removal.is_some() { "REMOVE" } else { "keep" };
         let branch = worktree.branch.as_deref().unwrap_or("(detached)");
         [verdict, &worktree.path.to_string_lossy(), branch, reason].map(String::from)
     });
     let listing = table(["VERDICT", "WORKTREE", "BRANCH", "REASON"], rows);
 
-    let removals: Vec<_> = outlooks.iter().filter_map(|outlook| outlook.removal.as_ref()).collect();
+    let removals: Vec<_> = prune_decisions.iter().filter_map(|decision| decision.removal.as_ref()).collect();
     if !args.apply {
         let text = format!("{listing}\n\n`--apply` would remove {}.", count(removals.len(), "worktree"));
         return Report::new("SclaudePrune", (), text);

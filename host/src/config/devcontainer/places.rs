@@ -139,9 +139,9 @@ impl<'a> Places<'a> {
 
 /// What is between the `${` that the text starts with and its `}`, and what follows.
 fn braced(text: &str) -> Option<(&str, &str)> {
-    const LONGEST: usize = 1024;
+    const MAX_BYTES: usize = 1024;
     let inside = text.strip_prefix("${")?;
-    let end = inside.bytes().take(LONGEST).position(|byte| byte == b'}')?;
+    let end = inside.bytes().take(MAX_BYTES).position(|byte| byte == b'}')?;
     Some((&inside[..end], &inside[end + 1..]))
 }
 

@@ -57,8 +57,8 @@ pub struct Meta {
 pub trait Fetchable {
     type Parsed;
 
-    /// `patient` is false when there is a cached copy to fall back on.
-    fn download(&self, etag: Option<&str>, patient: bool, warn: Warn<'_>) -> Result<Download>;
+    /// `long_timeout` is false when there is a cached copy to fall back on.
+    fn download(&self, etag: Option<&str>, long_timeout: bool, warn: Warn<'_>) -> Result<Download>;
 
     fn parse(&self, bytes: &[u8]) -> Result<Self::Parsed>;
 

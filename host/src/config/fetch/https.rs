@@ -46,8 +46,8 @@ impl Download {
 }
 
 /// How long a request may take. A launch that has a cached copy does not wait long for a newer one.
-pub(super) fn timeout(patient: bool) -> Duration {
-    Duration::from_secs(if patient { 30 } else { 5 })
+pub(super) fn timeout(long_timeout: bool) -> Duration {
+    Duration::from_secs(if long_timeout { 30 } else { 5 })
 }
 
 /// Trusts the system's authorities, honours the proxy variables, and follows no redirect.

@@ -193,7 +193,7 @@ fn token(auth: &Auth) -> std::result::Result<String, String> {
 impl Fetchable for Origin {
     type Parsed = OrgFile;
 
-    fn download(&self, etag: Option<&str>, patient: bool, warn: Warn<'_>) -> Result<Download> {
+    fn download(&self, etag: Option<&str>, long_timeout: bool, warn: Warn<'_>) -> Result<Download> {
         match &self.location {
             Location::Https(url) => {
                 let credentials = self.credentials(warn);
@@ -201,7 +201,7 @@ impl Fetchable for Origin {
                     url,
                     credentials: credentials.as_slice(),
                     etag,
-                    timeout: timeout(patient),
+                    timeout: timeout(long_timeout),
                     max_bytes: MAX_FILE_BYTES,
                 }
                 .send()

@@ -6,21 +6,21 @@ use crate::config::format::Source;
 use crate::error::{Error, Kind, Result};
 
 /// Git transfers a whole commit, so it gets this many times as long as one request.
-const GIT_PATIENCE: u32 = 4;
+const GIT_TIMEOUT_FACTOR: u32 = 4;
 
 /// `extract` takes what is wanted out of a git repository. An address gives its content as it is.
 pub fn download(
     source: &Source,
     etag: Option<&str>,
-    patient: bool,
+    long_timeout: bool,
     max_bytes: u64,
     extract: impl FnOnce(&Snapshot) -> Result<Vec<u8>>,
 ) -> Result<Download> {
-    let git_timeout = timeout(patient) * GIT_PATIENCE;
+    let git_timeout = timeout(long_timeout) * GIT_TIMEOUT_FACTOR;
     let snapshot = match source {
         Source::Url { url, headers, .. } => {
             let credentials = &https::expand(headers)?;
-            return Request { url: &url.0, credentials, etag, timeout: timeout(patient), max_bytes }.send();
+            return Request { url: &url.0, credentials, etag, timeout: timeout(long_timeout), max_bytes }.send();
         }
         Source::Github { owner, repo, branch, path, headers } => {
             Snapshot::fetch(&repo.url(owner), branch.as_deref(), path, &https::expand(headers)?, git_timeout)

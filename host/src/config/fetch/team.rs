@@ -52,8 +52,8 @@ struct Federated<'a> {
 impl Fetchable for Federated<'_> {
     type Parsed = TeamFile;
 
-    fn download(&self, etag: Option<&str>, patient: bool, _: Warn<'_>) -> Result<Download> {
-        download(self.source, etag, patient, MAX_FILE_BYTES, |snapshot| snapshot.file(DEFAULT_FILE_NAME))
+    fn download(&self, etag: Option<&str>, long_timeout: bool, _: Warn<'_>) -> Result<Download> {
+        download(self.source, etag, long_timeout, MAX_FILE_BYTES, |snapshot| snapshot.file(DEFAULT_FILE_NAME))
             .map_err(|error| error.within(format!("cannot get the config of team `{}`", self.team)))
     }
 

@@ -22,7 +22,7 @@ use super::source::Source;
 use super::toolchain::Mirror;
 use crate::error::{Error, Kind, Result};
 
-const LONGEST_TIMEOUT: Duration = Duration::from_hours(24);
+const MAX_TIMEOUT: Duration = Duration::from_hours(24);
 
 pub type Marketplaces = Map<Name, Source>;
 
@@ -132,7 +132,7 @@ impl OrgFile {
         safety_net: &SafetyNet,
         session: &SessionSettings,
     ) -> Option<(Vec<&'k str>, String)> {
-        if session.timeout_hours.is_some_and(|hours| hours.duration() > LONGEST_TIMEOUT) {
+        if session.timeout_hours.is_some_and(|hours| hours.duration() > MAX_TIMEOUT) {
             return Some((
                 [key, &["session", "timeout_hours"]].concat(),
                 "use at most 24, or leave it out for no limit".into(),

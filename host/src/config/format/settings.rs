@@ -87,7 +87,7 @@ pub struct SessionSettings {
 pub struct Hours(Duration);
 
 impl Hours {
-    const MOST: f64 = 24.0 * 366.0;
+    const MAX: f64 = 24.0 * 366.0;
 
     pub fn duration(self) -> Duration {
         self.0
@@ -102,10 +102,10 @@ impl TryFrom<f64> for Hours {
     type Error = String;
 
     fn try_from(hours: f64) -> Result<Self, String> {
-        if hours > 0.0 && hours <= Self::MOST {
+        if hours > 0.0 && hours <= Self::MAX {
             Ok(Self(Duration::from_secs_f64(hours * 3600.0)))
         } else {
-            Err(format!("{hours} is not a number of hours above 0 and up to {}", Self::MOST))
+            Err(format!("{hours} is not a number of hours above 0 and up to {}", Self::MAX))
         }
     }
 }

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use scc_protocol::policy::{HostPattern, NetworkMode};
 use serde_json::json;
 
-use super::stack::{Inputs, Standing, Voice};
-use super::values::unless_believed;
+use super::stack::{ConfigLayer, Inputs, TrustLevel};
+use super::values::unless_approved;
 use crate::config::blocks::Blocks;
 use crate::config::findings::{Blocked, Decision, Denial, Denied, Findings, Ignored, Layer, Sourced, Target};
 use crate::config::format::{DevAction, Exception, McpServer, Pattern, PluginId, PluginRef};
 
 pub(super) struct Additions<'a> {
     pub inputs: &'a Inputs<'a>,
-    pub voices: &'a [Voice<'a>],
+    pub layers: &'a [ConfigLayer<'a>],
     pub blocks: &'a Blocks,
     pub network: &'a Sourced<NetworkMode>,
     pub exceptions: &'a [Exception],
@@ -40,27 +40,27 @@ impl<'a> Additions<'a> {
     pub fn plugins(&mut self) -> Vec<Sourced<PluginId>> {
         let mut accepted: Vec<Sourced<PluginId>> = Vec::new();
         let mut seen = HashSet::new();
-        for voice in self.voices {
-            for written in voice.plugins {
-                let Some(id) = self.normalised(voice, written) else { continue };
+        for layer in self.layers {
+            for written in layer.plugins {
+                let Some(id) = self.normalised(layer, written) else { continue };
                 let folded = id.to_string().to_lowercase();
-                if seen.contains(&folded) || (self.blocks.plugin(&id).is_none() && self.is_disabled(voice, &id)) {
+                if seen.contains(&folded) || (self.blocks.plugin(&id).is_none() && self.is_disabled(layer, &id)) {
                     continue;
                 }
-                let outcome = self.judge_plugin(voice, &id);
+                let outcome = self.judge_plugin(layer, &id);
                 seen.extend(outcome.is_ok().then_some(folded));
-                accepted.extend(self.record(voice, Target::Plugin, id.to_string(), id, outcome));
+                accepted.extend(self.record(layer, Target::Plugin, id.to_string(), id, outcome));
             }
         }
-        self.note_futile_removals(&accepted);
+        self.note_ineffective_removals(&accepted);
         accepted
     }
 
-    fn normalised(&mut self, voice: &Voice<'_>, written: &PluginRef) -> Option<PluginId> {
+    fn normalised(&mut self, layer: &ConfigLayer<'_>, written: &PluginRef) -> Option<PluginId> {
         let id = written.normalise(self.inputs.marketplaces().keys());
         if id.is_none() {
             self.record(
-                voice,
+                layer,
                 Target::Plugin,
                 written.name.to_string(),
                 (),
@@ -70,10 +70,10 @@ impl<'a> Additions<'a> {
         id
     }
 
-    fn is_disabled(&self, voice: &Voice<'_>, id: &PluginId) -> bool {
+    fn is_disabled(&self, layer: &ConfigLayer<'_>, id: &PluginId) -> bool {
         let by_authority = || id.first_match(&self.inputs.defaults().disabled_plugins).is_some();
-        match (&voice.layer, self.inputs.team.and_then(|team| team.file)) {
-            _ if voice.standing == Standing::Authority => by_authority(),
+        match (&layer.source, self.inputs.team.and_then(|team| team.file)) {
+            _ if layer.trust_level == TrustLevel::Authority => by_authority(),
             (Layer::Team(_), Some(file)) => by_authority() || id.first_match(&file.disabled_plugins).is_some(),
             (Layer::User, _) => id.first_match(&self.inputs.user.defaults.disabled_plugins).is_some(),
             _ => false,
@@ -81,17 +81,17 @@ impl<'a> Additions<'a> {
     }
 
     /// A lower layer's `disabled_plugins` does not reach what others have enabled.
-    fn note_futile_removals(&mut self, accepted: &[Sourced<PluginId>]) {
+    fn note_ineffective_removals(&mut self, accepted: &[Sourced<PluginId>]) {
         let of_team =
             self.inputs.team.and_then(|it| Some((Layer::Team(it.team.name.clone()), &it.file?.disabled_plugins)));
         let of_user = self.inputs.org.map(|_| (Layer::User, &self.inputs.user.defaults.disabled_plugins));
-        for (layer, patterns) in of_team.into_iter().chain(of_user) {
+        for (source, patterns) in of_team.into_iter().chain(of_user) {
             for plugin in accepted.iter().filter(|plugin| plugin.value.first_match(patterns).is_some()) {
                 self.findings.ignored.push(Ignored {
                     field: format!("plugins.{}", plugin.value),
                     requested_value: json!("disabled"),
                     effective_value: json!("enabled"),
-                    source: layer.clone(),
+                    source: source.clone(),
                     reason: Denial::AlreadySet(plugin.source.clone()),
                 });
             }
@@ -100,49 +100,49 @@ impl<'a> Additions<'a> {
 
     /// A project's plugin needs no approval: it comes from a marketplace that a higher layer chose,
     /// runs inside the sandbox, and opens no host.
-    fn judge_plugin(&self, voice: &Voice<'_>, id: &PluginId) -> Outcome<'a> {
+    fn judge_plugin(&self, layer: &ConfigLayer<'_>, id: &PluginId) -> Outcome<'a> {
         unless_blocked(self.blocks.plugin(id))?;
-        if voice.standing == Standing::Authority {
+        if layer.trust_level == TrustLevel::Authority {
             return Ok(None);
         }
         unless_denied(self.inputs.hides(id).then_some(Denial::HiddenMarketplace))?;
         let unlisted =
             self.inputs.defaults().allowed_plugins.as_ref().is_some_and(|list| id.first_match(list).is_none());
-        let denial = self.inputs.undelegated(voice, Target::Plugin);
+        let denial = self.inputs.undelegated(layer, Target::Plugin);
         let denial = denial.or(unlisted.then_some(Denial::NotListed("defaults.allowed_plugins")));
         self.unless_excepted(denial, |exception| id.first_match(&exception.allow.plugins).is_some())
     }
 
     pub fn mcp_servers(&mut self) -> Vec<Sourced<McpServer>> {
         let mut accepted: Vec<Sourced<McpServer>> = Vec::new();
-        for voice in self.heard() {
-            for server in &voice.settings.additional_mcp_servers {
+        for layer in self.current_layers() {
+            for server in &layer.settings.additional_mcp_servers {
                 let outcome = match accepted.iter().find(|it| it.value.name.eq_ignore_ascii_case(&server.name)) {
                     Some(first) if first.value == *server => continue,
                     Some(first) => Err(Refusal::Deny(Denial::AlreadySet(first.source.clone()))),
-                    None => self.judge_server(voice, server),
+                    None => self.judge_server(layer, server),
                 };
-                accepted.extend(self.record(voice, Target::McpServer, server.name.clone(), server.clone(), outcome));
+                accepted.extend(self.record(layer, Target::McpServer, server.name.clone(), server.clone(), outcome));
             }
         }
         accepted
     }
 
-    fn judge_server(&self, voice: &Voice<'_>, server: &McpServer) -> Outcome<'a> {
+    fn judge_server(&self, layer: &ConfigLayer<'_>, server: &McpServer) -> Outcome<'a> {
         unless_blocked(self.blocks.mcp_server(server))?;
         let mut exception = None;
-        if voice.standing != Standing::Authority {
-            let denial = self.inputs.undelegated(voice, Target::McpServer);
+        if layer.trust_level != TrustLevel::Authority {
+            let denial = self.inputs.undelegated(layer, Target::McpServer);
             let denial =
                 denial.or((!self.is_listed(server)).then_some(Denial::NotListed("defaults.allowed_mcp_servers")));
             exception = self.unless_excepted(denial, |it| self.is_excepted(server, it))?;
         }
         if let Some(host) = server.host() {
-            unless_blocked(self.host_block(voice, host))?;
+            unless_blocked(self.host_block(layer, host))?;
             unless_blocked(self.lockdown())?;
         }
         unless_blocked(self.blocks.stdio(server))?;
-        unless_denied(unless_believed(voice))?;
+        unless_denied(unless_approved(layer))?;
         Ok(exception)
     }
 
@@ -170,17 +170,17 @@ impl<'a> Additions<'a> {
             return accepted;
         }
         let mut seen = HashSet::new();
-        for voice in self.heard() {
-            for host in &voice.settings.allowed_hosts {
+        for layer in self.current_layers() {
+            for host in &layer.settings.allowed_hosts {
                 if seen.contains(host) {
                     continue;
                 }
-                let outcome = unless_blocked(self.host_block(voice, host))
-                    .and_then(|()| unless_denied(self.inputs.undelegated(voice, Target::Host)))
-                    .and_then(|()| unless_denied(unless_believed(voice)));
+                let outcome = unless_blocked(self.host_block(layer, host))
+                    .and_then(|()| unless_denied(self.inputs.undelegated(layer, Target::Host)))
+                    .and_then(|()| unless_denied(unless_approved(layer)));
                 seen.extend(outcome.is_ok().then_some(host));
                 accepted.extend(self.record(
-                    voice,
+                    layer,
                     Target::Host,
                     host.to_string(),
                     host.clone(),
@@ -196,12 +196,12 @@ impl<'a> Additions<'a> {
         accepted
     }
 
-    fn host_block(&self, voice: &Voice<'_>, host: &HostPattern) -> Option<Sourced<String>> {
+    fn host_block(&self, layer: &ConfigLayer<'_>, host: &HostPattern) -> Option<Sourced<String>> {
         let outside = |addable: &Vec<HostPattern>| !addable.iter().any(|wider| wider.covers(host));
         let limit = self
             .blocks
             .first(|security| security.addable_hosts.as_ref().is_some_and(outside).then(|| "addable_hosts".to_owned()));
-        let limit = if voice.standing == Standing::Authority { None } else { limit };
+        let limit = if layer.trust_level == TrustLevel::Authority { None } else { limit };
         self.blocks.host(host).or(limit)
     }
 
@@ -213,15 +213,15 @@ impl<'a> Additions<'a> {
 
     pub fn dev_actions(&mut self) -> Vec<Sourced<DevAction>> {
         let mut accepted: Vec<Sourced<DevAction>> = Vec::new();
-        for voice in self.heard() {
-            for action in voice.settings.dev_environment.actions() {
+        for layer in self.current_layers() {
+            for action in layer.settings.dev_environment.actions() {
                 let target = Target::DevAction(action.kind);
                 let first = accepted.iter().find(|it| it.value.kind == action.kind && it.value.name == action.name);
-                let denial = (self.inputs.undelegated(voice, target))
+                let denial = (self.inputs.undelegated(layer, target))
                     .or_else(|| first.map(|first| Denial::AlreadySet(first.source.clone())))
-                    .or_else(|| unless_believed(voice));
+                    .or_else(|| unless_approved(layer));
                 accepted.extend(self.record(
-                    voice,
+                    layer,
                     target,
                     action.name.clone(),
                     action,
@@ -232,8 +232,8 @@ impl<'a> Additions<'a> {
         accepted
     }
 
-    pub(super) fn heard(&self) -> impl Iterator<Item = &'a Voice<'a>> + use<'a> {
-        self.voices.iter().filter(|voice| voice.standing != Standing::Earlier)
+    pub(super) fn current_layers(&self) -> impl Iterator<Item = &'a ConfigLayer<'a>> + use<'a> {
+        self.layers.iter().filter(|layer| layer.trust_level != TrustLevel::Earlier)
     }
 
     fn unless_excepted(&self, denial: Option<Denial>, covers: impl Fn(&Exception) -> bool) -> Outcome<'a> {
@@ -244,13 +244,13 @@ impl<'a> Additions<'a> {
     /// Notes the outcome, and returns the value if it is let in.
     pub(super) fn record<T>(
         &mut self,
-        voice: &Voice<'_>,
+        layer: &ConfigLayer<'_>,
         target_type: Target,
         item: String,
         value: T,
         outcome: Outcome<'_>,
     ) -> Option<Sourced<T>> {
-        let requested_by = voice.layer.clone();
+        let requested_by = layer.source.clone();
         match outcome {
             Ok(exception) => {
                 let note = exception.map(|it| format!("under the exception {}", it.id));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::config::devcontainer::DevContainer;
-use crate::config::effective::{Build, Environment, Foundation};
+use crate::config::effective::{BaseImage, Build, Environment};
 use crate::config::trust::ProjectFiles;
 use crate::error::{Error, Kind, Result};
 
@@ -13,7 +13,7 @@ pub(super) fn approved_build(
     devcontainer: Option<&DevContainer>,
     approved: &ProjectFiles,
 ) -> Result<Option<Build>> {
-    let Some(Foundation::Dockerfile(path)) = &environment.foundation else { return Ok(None) };
+    let Some(BaseImage::Dockerfile(path)) = &environment.base_image else { return Ok(None) };
     if let Some(build) = devcontainer.and_then(|it| it.build.clone()) {
         let Some(masked) = approved.devcontainer.masked_file(&environment.masked_paths) else {
             return Ok(Some(build));

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use super::additions::{Additions, Refusal, unless_blocked, unless_denied};
-use super::stack::{Standing, Voice};
-use super::values::{Values, unless_believed};
-use crate::config::effective::{Environment, Foundation};
+use super::stack::{ConfigLayer, TrustLevel};
+use super::values::{Values, unless_approved};
+use crate::config::effective::{BaseImage, Environment};
 use crate::config::findings::{Denial, Layer, Sourced, Target};
 use crate::config::format::{
     Assignment, EnvironmentLimits, EnvironmentSettings, ImageReference, Pattern, Toolchain, VariableName, WorkspacePath,
@@ -15,7 +15,7 @@ use crate::config::format::{
 type Limit<T> = fn(&EnvironmentLimits, &T) -> Option<&'static str>;
 
 pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
-    let mut values = Values { voices: additions.voices, findings: additions.findings };
+    let mut values = Values { layers: additions.layers, findings: additions.findings };
     let masked_paths = values.gather("environment.masked_paths", |s| &s.environment.masked_paths);
     let package_caches =
         values.tighten("environment.package_caches", true, PartialOrd::le, |s| s.environment.package_caches);
@@ -40,7 +40,7 @@ pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
         setup: additions.listed("setup", |it| &it.setup, |_, _| None),
         masked_paths: masked_paths.into_iter().map(|path| path.value).collect(),
         package_caches,
-        foundation: additions.foundation(),
+        base_image: additions.base_image(),
         packages: additions.listed(
             "packages",
             |it| &it.packages,
@@ -60,8 +60,8 @@ pub(super) fn resolve(additions: &mut Additions<'_>) -> Environment {
     }
 }
 
-fn unless_project(voice: &Voice<'_>) -> Option<Denial> {
-    (voice.layer != Layer::Project).then_some(Denial::OnlyForProjects)
+fn unless_project(layer: &ConfigLayer<'_>) -> Option<Denial> {
+    (layer.source != Layer::Project).then_some(Denial::OnlyForProjects)
 }
 
 fn unlisted(list: &Option<Vec<Pattern>>, item: &str) -> bool {
@@ -99,9 +99,9 @@ impl Additions<'_> {
     /// Its settings are among the project's already, and each is judged by itself.
     fn devcontainer(&mut self) -> Option<WorkspacePath> {
         let mut accepted = None;
-        for voice in self.heard() {
-            let Some(path) = &voice.settings.environment.devcontainer else { continue };
-            accepted = self.admit(voice, "devcontainer", path, |_, _| None, unless_project(voice)).or(accepted);
+        for layer in self.current_layers() {
+            let Some(path) = &layer.settings.environment.devcontainer else { continue };
+            accepted = self.admit(layer, "devcontainer", path, |_, _| None, unless_project(layer)).or(accepted);
         }
         accepted
     }
@@ -109,13 +109,13 @@ impl Additions<'_> {
     /// The lowest layer that may have a tool decides its versions.
     fn toolchains(&mut self) -> Vec<Toolchain> {
         let mut accepted: Vec<Toolchain> = Vec::new();
-        let voices: Vec<_> = self.heard().collect();
-        for voice in voices.into_iter().rev() {
+        let layers: Vec<_> = self.current_layers().collect();
+        for layer in layers.into_iter().rev() {
             let decided = accepted.len();
-            for toolchain in voice.settings.environment.toolchains.iter() {
+            for toolchain in layer.settings.environment.toolchains.iter() {
                 let is_decided = accepted[..decided].iter().any(|it| it.name() == toolchain.name());
                 if !is_decided && !accepted.contains(toolchain) {
-                    accepted.extend(self.admit(voice, "toolchains", toolchain, toolchain_limit, None));
+                    accepted.extend(self.admit(layer, "toolchains", toolchain, toolchain_limit, None));
                 }
             }
         }
@@ -129,10 +129,10 @@ impl Additions<'_> {
         limit: Limit<T>,
     ) -> Vec<T> {
         let mut accepted = Vec::new();
-        for voice in self.heard() {
-            for item in read(&voice.settings.environment) {
+        for layer in self.current_layers() {
+            for item in read(&layer.settings.environment) {
                 if !accepted.contains(item) {
-                    accepted.extend(self.admit(voice, key, item, limit, None));
+                    accepted.extend(self.admit(layer, key, item, limit, None));
                 }
             }
         }
@@ -140,26 +140,26 @@ impl Additions<'_> {
     }
 
     /// The lowest layer knows the project best, so it is asked first.
-    fn foundation(&mut self) -> Option<Foundation> {
-        let voices: Vec<_> = self.heard().collect();
-        voices.into_iter().rev().find_map(|voice| {
-            let EnvironmentSettings { image, dockerfile, .. } = &voice.settings.environment;
-            let misplaced = unless_project(voice);
+    fn base_image(&mut self) -> Option<BaseImage> {
+        let layers: Vec<_> = self.current_layers().collect();
+        layers.into_iter().rev().find_map(|layer| {
+            let EnvironmentSettings { image, dockerfile, .. } = &layer.settings.environment;
+            let misplaced = unless_project(layer);
             let limit: Limit<_> =
                 |limits, _| (!limits.allow_dockerfile.unwrap_or(!lists_software(limits))).then_some("allow_dockerfile");
-            let dockerfile = dockerfile.as_ref().and_then(|it| self.admit(voice, "dockerfile", it, limit, misplaced));
-            let outranked = dockerfile.as_ref().map(|_| Denial::AlreadySet(voice.layer.clone()));
+            let dockerfile = dockerfile.as_ref().and_then(|it| self.admit(layer, "dockerfile", it, limit, misplaced));
+            let outranked = dockerfile.as_ref().map(|_| Denial::AlreadySet(layer.source.clone()));
             let limit: Limit<_> = |limits, image: &ImageReference| {
                 unlisted(&limits.allowed_images, image.as_str()).then_some("allowed_images")
             };
-            let image = image.as_ref().and_then(|it| self.admit(voice, "image", it, limit, outranked));
-            dockerfile.map(Foundation::Dockerfile).or(image.map(Foundation::Image))
+            let image = image.as_ref().and_then(|it| self.admit(layer, "image", it, limit, outranked));
+            dockerfile.map(BaseImage::Dockerfile).or(image.map(BaseImage::Image))
         })
     }
 
     fn admit<T: Clone + Display>(
         &mut self,
-        voice: &Voice<'_>,
+        layer: &ConfigLayer<'_>,
         key: &'static str,
         item: &T,
         limit: Limit<T>,
@@ -167,9 +167,9 @@ impl Additions<'_> {
     ) -> Option<T> {
         let target = Target::Environment(key);
         let block = self.blocks.first(|security| Some(format!("environment.{}", limit(&security.environment, item)?)));
-        let denial = objection.or_else(|| self.inputs.undelegated(voice, target)).or_else(|| unless_believed(voice));
-        let block = if voice.standing == Standing::Authority { None } else { block };
+        let denial = objection.or_else(|| self.inputs.undelegated(layer, target)).or_else(|| unless_approved(layer));
+        let block = if layer.trust_level == TrustLevel::Authority { None } else { block };
         let outcome: Result<(), Refusal> = unless_blocked(block).and(unless_denied(denial));
-        self.record(voice, target, item.to_string(), item.clone(), outcome.map(|()| None)).map(|it| it.value)
+        self.record(layer, target, item.to_string(), item.clone(), outcome.map(|()| None)).map(|it| it.value)
     }
 }

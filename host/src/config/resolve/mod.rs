@@ -17,7 +17,7 @@ pub use stack::{Inputs, TeamInput, delegated_teams};
 
 use self::additions::Additions;
 use self::build::approved_build;
-use self::stack::{Standing, Voice};
+use self::stack::{ConfigLayer, TrustLevel};
 use self::values::Values;
 use super::blocks::Blocks;
 use super::effective::{
@@ -29,12 +29,12 @@ use crate::error::{Error, Kind, Result};
 
 pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let mut findings = Findings::default();
-    let mut voices = inputs.voices();
-    let silenced = silence_undelegated_session(inputs, &mut voices);
+    let mut layers = inputs.layers();
+    let dropped = drop_undelegated_session(inputs, &mut layers);
     let higher = PartialOrd::ge;
     let lower = PartialOrd::le;
 
-    let mut v = Values { voices: &voices, findings: &mut findings };
+    let mut v = Values { layers: &layers, findings: &mut findings };
     let network = v.set_then_tighten("network_policy", NetworkMode::default(), PartialOrd::ge, |s| s.network_policy);
     let blocked_hosts = v.gather("blocked_hosts", |s| &s.blocked_hosts);
     let allowed_providers = v.narrow("allowed_providers", Provider::ALL.into(), |s| s.allowed_providers.clone());
@@ -82,13 +82,13 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         project_hooks: v.tighten("carry_in.project_hooks", true, lower, |s| s.carry_in.project_hooks),
     };
     let safety_net = safety_net::resolve(&mut v)?;
-    findings.ignored.extend(silenced.into_iter().map(|ignored| with_effective_session(ignored, &session)));
+    findings.ignored.extend(dropped.into_iter().map(|ignored| with_effective_session(ignored, &session)));
 
     let blocks = blocks(inputs, blocked_hosts.clone());
     let exceptions = active_exceptions(inputs, &blocks);
     let mut additions = Additions {
         inputs,
-        voices: &voices,
+        layers: &layers,
         blocks: &blocks,
         network: &network,
         exceptions: &exceptions,
@@ -100,7 +100,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
     let allowed_hosts = additions.hosts(&mcp_servers);
     let mut environment = environment::resolve(&mut additions);
     let marketplaces = marketplaces(inputs, &plugins, &mut findings)?;
-    note_futile_user_settings(inputs, &mut findings);
+    note_ineffective_user_settings(inputs, &mut findings);
 
     require_network(&network, inputs.network)?;
     if let Some(approved) = inputs.approved {
@@ -140,7 +140,7 @@ pub fn resolve(inputs: &Inputs<'_>) -> Result<EffectiveConfig> {
         findings,
         safety_net,
     });
-    policy_size::require_loadable(&config, &voices)?;
+    policy_size::require_loadable(&config, &layers)?;
     Ok(config)
 }
 
@@ -170,15 +170,16 @@ fn no_longer(asked: &Option<Hours>, limit: &Option<Hours>) -> bool {
 
 /// Unlike other restrictions, a project's session settings count only if the organisation delegates
 /// to projects.
-fn silence_undelegated_session(inputs: &Inputs<'_>, voices: &mut [Voice<'_>]) -> Vec<Ignored> {
+fn drop_undelegated_session(inputs: &Inputs<'_>, layers: &mut [ConfigLayer<'_>]) -> Vec<Ignored> {
     let Some(reason) = inputs.projects_may_not() else { return Vec::new() };
-    let mut silenced = Vec::new();
-    for voice in voices.iter_mut().filter(|voice| matches!(voice.layer, Layer::Project | Layer::EarlierProject)) {
-        let session = std::mem::take(&mut voice.settings.session);
+    let mut dropped = Vec::new();
+    for layer in layers.iter_mut().filter(|layer| matches!(layer.source, Layer::Project | Layer::EarlierProject)) {
+        let session = std::mem::take(&mut layer.settings.session);
         let asked =
             [("timeout_hours", serde_json::json!(session.timeout_hours)), ("auto_resume", session.auto_resume.into())];
-        let heard = asked.into_iter().filter(|(_, value)| !value.is_null() && voice.standing != Standing::Earlier);
-        silenced.extend(heard.map(|(key, requested_value)| Ignored {
+        let reported =
+            asked.into_iter().filter(|(_, value)| !value.is_null() && layer.trust_level != TrustLevel::Earlier);
+        dropped.extend(reported.map(|(key, requested_value)| Ignored {
             field: format!("session.{key}"),
             requested_value,
             effective_value: serde_json::Value::Null,
@@ -186,7 +187,7 @@ fn silence_undelegated_session(inputs: &Inputs<'_>, voices: &mut [Voice<'_>]) ->
             reason: reason.clone(),
         }));
     }
-    silenced
+    dropped
 }
 
 fn with_effective_session(ignored: Ignored, session: &Session) -> Ignored {
@@ -252,7 +253,7 @@ fn marketplaces(
 }
 
 /// Under an organisation, the user's `security` can only block more.
-fn note_futile_user_settings(inputs: &Inputs<'_>, findings: &mut Findings) {
+fn note_ineffective_user_settings(inputs: &Inputs<'_>, findings: &mut Findings) {
     if inputs.user.security.allow_stdio_mcp && inputs.org.is_some_and(|org| !org.security.allow_stdio_mcp) {
         findings.ignored.push(Ignored {
             field: "security.allow_stdio_mcp".into(),

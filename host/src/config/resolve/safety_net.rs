@@ -2,7 +2,7 @@
 
 use scc_protocol::policy::{Action, Policy, PolicySettings};
 
-use super::stack::Standing;
+use super::stack::TrustLevel;
 use super::values::Values;
 use crate::config::findings::{Denial, Layer, Sourced};
 use crate::config::format::Settings;
@@ -36,17 +36,17 @@ pub(super) fn resolve(values: &mut Values<'_>) -> Result<Policy> {
 /// The authority's rules stand as written. Each later layer's are merged to the stricter action.
 fn add_rules(values: &mut Values<'_>, policy: &mut PolicySettings) -> Result<()> {
     let mut set_by = Layer::BuiltIn;
-    for voice in values.voices {
-        let rules = voice.settings.safety_net.rule_actions();
-        let custom_rules = &voice.settings.safety_net.custom_rules;
+    for layer in values.layers {
+        let rules = layer.settings.safety_net.rule_actions();
+        let custom_rules = &layer.settings.safety_net.custom_rules;
         if rules.keys().next().is_none() && custom_rules.is_empty() {
             continue;
         }
         let asked: Vec<(String, Action)> =
             rules.keys().filter_map(|key| Some((key.to_owned(), rules.get(key)?.action(policy.action)))).collect();
         let before = policy.clone();
-        if voice.standing == Standing::Authority && set_by == Layer::BuiltIn {
-            (policy.rules, policy.custom_rules, set_by) = (rules, custom_rules.clone(), voice.layer.clone());
+        if layer.trust_level == TrustLevel::Authority && set_by == Layer::BuiltIn {
+            (policy.rules, policy.custom_rules, set_by) = (rules, custom_rules.clone(), layer.source.clone());
         } else {
             // What the layer does not mention must not count against what is in force.
             let rules = asked.iter().cloned().collect();
@@ -54,21 +54,21 @@ fn add_rules(values: &mut Values<'_>, policy: &mut PolicySettings) -> Result<()>
             policy.tighten(&PolicySettings { action: Action::Allow, rules, custom_rules, ..before.clone() });
         }
         Policy::new(policy.clone()).map_err(|problem| {
-            Error::new(Kind::Config, format!("`safety_net` in {} is not valid", voice.layer)).cause(problem)
+            Error::new(Kind::Config, format!("`safety_net` in {} is not valid", layer.source)).cause(problem)
         })?;
 
         for (key, action) in asked {
             let field = format!("safety_net.rules.{key}");
             let given = policy.action_for(&key);
             if given > action {
-                values.ignore(voice, &field, &action, &given, Denial::Looser(set_by.clone()));
+                values.ignore(layer, &field, &action, &given, Denial::Looser(set_by.clone()));
             } else if given != before.action_for(&key) {
                 values.findings.decisions.retain(|decision| decision.field != field);
-                values.decide(&field, &Sourced { value: given, source: voice.layer.clone() });
+                values.decide(&field, &Sourced { value: given, source: layer.source.clone() });
             }
         }
         for rule in custom_rules.iter().filter(|rule| !before.custom_rules.contains(rule)) {
-            values.decide("safety_net.custom_rules", &Sourced { value: &rule.id, source: voice.layer.clone() });
+            values.decide("safety_net.custom_rules", &Sourced { value: &rule.id, source: layer.source.clone() });
         }
     }
     Ok(())

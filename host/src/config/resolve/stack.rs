@@ -45,7 +45,7 @@ pub struct TeamInput<'a> {
 
 /// What a layer may do to the settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum TrustLevel {
     /// May set any value.
     Authority,
     /// Tightens, and adds what has been delegated to it.
@@ -57,9 +57,9 @@ pub(super) enum Standing {
     Earlier,
 }
 
-pub(super) struct Voice<'a> {
-    pub layer: Layer,
-    pub standing: Standing,
+pub(super) struct ConfigLayer<'a> {
+    pub source: Layer,
+    pub trust_level: TrustLevel,
     pub settings: Settings,
     pub plugins: &'a [PluginRef],
 }
@@ -96,43 +96,45 @@ impl<'a> Inputs<'a> {
         self.org.map_or(&self.user.delegation, |org| &org.delegation).as_ref()
     }
 
-    pub(super) fn voices(&self) -> Vec<Voice<'a>> {
-        let mut voices = Vec::new();
-        let mut add = |layer, standing, settings, plugins| voices.push(Voice { layer, standing, settings, plugins });
+    pub(super) fn layers(&self) -> Vec<ConfigLayer<'a>> {
+        let mut layers = Vec::new();
+        let mut add = |source, trust_level, settings, plugins| {
+            layers.push(ConfigLayer { source, trust_level, settings, plugins })
+        };
         let user = self.user;
         let defaults = self.defaults();
         let handoff = HandoffSettings { threshold: self.threshold, ..HandoffSettings::default() };
         let flag = Settings { network_policy: self.network, handoff, ..Settings::default() };
 
         if let Some(org) = self.org {
-            add(Layer::OrgDefaults, Standing::Authority, defaults.into(), &defaults.enabled_plugins[..]);
-            add(Layer::OrgSecurity, Standing::Authority, (&org.security).into(), &[]);
+            add(Layer::OrgDefaults, TrustLevel::Authority, defaults.into(), &defaults.enabled_plugins[..]);
+            add(Layer::OrgSecurity, TrustLevel::Authority, (&org.security).into(), &[]);
         } else {
-            add(Layer::User, Standing::Authority, defaults.into(), &defaults.enabled_plugins);
-            add(Layer::User, Standing::Authority, (&user.security).into(), &[]);
-            add(Layer::CommandLine, Standing::Authority, flag.clone(), &[]);
+            add(Layer::User, TrustLevel::Authority, defaults.into(), &defaults.enabled_plugins);
+            add(Layer::User, TrustLevel::Authority, (&user.security).into(), &[]);
+            add(Layer::CommandLine, TrustLevel::Authority, flag.clone(), &[]);
         }
         if let Some(TeamInput { team, profile, file }) = self.team {
             let layer = Layer::Team(team.name.clone());
             let inline = if profile.config_source.is_some() { &[] } else { &profile.additional_plugins[..] };
-            add(layer.clone(), Standing::Delegate, profile.into(), inline);
+            add(layer.clone(), TrustLevel::Delegate, profile.into(), inline);
             if let Some(file) = file {
-                add(layer, Standing::Delegate, file.into(), &file.enabled_plugins);
+                add(layer, TrustLevel::Delegate, file.into(), &file.enabled_plugins);
             }
         }
         if let Some(project) = self.project {
-            let standing = if self.project_approved { Standing::Delegate } else { Standing::Unapproved };
-            add(Layer::Project, standing, project.into(), &project.additional_plugins);
+            let trust_level = if self.project_approved { TrustLevel::Delegate } else { TrustLevel::Unapproved };
+            add(Layer::Project, trust_level, project.into(), &project.additional_plugins);
         }
         for earlier in self.earlier_projects {
-            add(Layer::EarlierProject, Standing::Earlier, earlier.into(), &[]);
+            add(Layer::EarlierProject, TrustLevel::Earlier, earlier.into(), &[]);
         }
         if self.org.is_some() {
-            add(Layer::User, Standing::Delegate, (&user.defaults).into(), &user.defaults.enabled_plugins);
-            add(Layer::User, Standing::Delegate, (&user.security).into(), &[]);
-            add(Layer::CommandLine, Standing::Delegate, flag, &[]);
+            add(Layer::User, TrustLevel::Delegate, (&user.defaults).into(), &user.defaults.enabled_plugins);
+            add(Layer::User, TrustLevel::Delegate, (&user.security).into(), &[]);
+            add(Layer::CommandLine, TrustLevel::Delegate, flag, &[]);
         }
-        voices
+        layers
     }
 
     /// Whether the plugin is in one of the organisation's marketplaces, and the team may not see those.
@@ -143,9 +145,9 @@ impl<'a> Inputs<'a> {
     }
 
     /// Why this layer may not add this kind of thing, if so.
-    pub(super) fn undelegated(&self, voice: &Voice<'_>, target: Target) -> Option<Denial> {
-        match (&voice.layer, target) {
-            _ if voice.standing == Standing::Authority => None,
+    pub(super) fn undelegated(&self, layer: &ConfigLayer<'_>, target: Target) -> Option<Denial> {
+        match (&layer.source, target) {
+            _ if layer.trust_level == TrustLevel::Authority => None,
             (Layer::Team(_), _) => self.team_may_not(target),
             (_, Target::DevAction(_)) => self.team_may_not(target).or_else(|| self.projects_may_not()),
             // What a team was refused, its projects and developers are too. With no organisation there is no team.

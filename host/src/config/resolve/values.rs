@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde_json::json;
 
-use super::stack::{Standing, Voice};
+use super::stack::{ConfigLayer, TrustLevel};
 use crate::config::findings::{Decision, Denial, Findings, Ignored, Layer, Sourced};
 use crate::config::format::Settings;
 
 pub(super) struct Values<'a> {
-    pub voices: &'a [Voice<'a>],
+    pub layers: &'a [ConfigLayer<'a>],
     pub findings: &'a mut Findings,
 }
 
@@ -26,10 +26,10 @@ impl Values<'_> {
         as_strict: AsStrict<T>,
         read: impl Fn(&Settings) -> Option<T>,
     ) -> Sourced<T> {
-        self.settle(field, default, read, |voice, asked, current| {
+        self.settle(field, default, read, |layer, asked, current| {
             // `security` and `defaults` both belong to the authority, and the stricter of them
             // holds.
-            let free = voice.standing == Standing::Authority && current.source == Layer::BuiltIn;
+            let free = layer.trust_level == TrustLevel::Authority && current.source == Layer::BuiltIn;
             (!free && !as_strict(asked, &current.value)).then(|| Denial::Looser(current.source.clone()))
         })
     }
@@ -42,11 +42,11 @@ impl Values<'_> {
         as_strict: AsStrict<T>,
         read: impl Fn(&Settings) -> Option<T>,
     ) -> Sourced<T> {
-        self.settle(field, default, read, |voice, asked, current| match voice.standing {
-            Standing::Authority => None,
+        self.settle(field, default, read, |layer, asked, current| match layer.trust_level {
+            TrustLevel::Authority => None,
             _ if as_strict(asked, &current.value) => None,
             _ if current.source != Layer::BuiltIn => Some(Denial::Looser(current.source.clone())),
-            _ => unless_believed(voice),
+            _ => unless_approved(layer),
         })
     }
 
@@ -60,8 +60,8 @@ impl Values<'_> {
             field,
             None,
             |settings| read(settings).map(Some),
-            |voice, _, current| match current.source {
-                Layer::BuiltIn => unless_believed(voice),
+            |layer, _, current| match current.source {
+                Layer::BuiltIn => unless_approved(layer),
                 _ => Some(Denial::AlreadySet(current.source.clone())),
             },
         )
@@ -73,8 +73,9 @@ impl Values<'_> {
         field: &str,
         read: impl Fn(&Settings) -> Option<T>,
     ) -> Sourced<Option<T>> {
-        let earlier = |voice: &Voice<'_>| (voice.standing == Standing::Earlier).then_some(Denial::Unapproved);
-        self.settle(field, None, |settings| read(settings).map(Some), |voice, _, _| earlier(voice))
+        let earlier =
+            |layer: &ConfigLayer<'_>| (layer.trust_level == TrustLevel::Earlier).then_some(Denial::Unapproved);
+        self.settle(field, None, |settings| read(settings).map(Some), |layer, _, _| earlier(layer))
     }
 
     /// A list of what is allowed, which every layer after the authority can only shorten.
@@ -85,15 +86,15 @@ impl Values<'_> {
         read: impl Fn(&Settings) -> Option<Vec<T>>,
     ) -> Sourced<Vec<T>> {
         let mut current = Sourced::built_in(default);
-        for voice in self.voices {
-            let Some(asked) = read(&voice.settings) else { continue };
-            let free = voice.standing == Standing::Authority && current.source == Layer::BuiltIn;
+        for layer in self.layers {
+            let Some(asked) = read(&layer.settings) else { continue };
+            let free = layer.trust_level == TrustLevel::Authority && current.source == Layer::BuiltIn;
             let granted: Vec<T> = asked.iter().filter(|item| free || current.value.contains(item)).cloned().collect();
             if granted != asked {
-                self.ignore(voice, field, &asked, &granted, Denial::Looser(current.source.clone()));
+                self.ignore(layer, field, &asked, &granted, Denial::Looser(current.source.clone()));
             }
             if free || current.value.iter().any(|item| !granted.contains(item)) {
-                current = Sourced { value: granted, source: voice.layer.clone() };
+                current = Sourced { value: granted, source: layer.source.clone() };
             }
         }
         self.decide(field, &current);
@@ -104,9 +105,9 @@ impl Values<'_> {
     pub fn gather<T: Serialize + Clone>(&mut self, field: &str, read: impl Fn(&Settings) -> &[T]) -> Vec<Sourced<T>> {
         let mut seen = HashSet::new();
         let mut gathered = Vec::new();
-        for voice in self.voices {
-            let fresh = read(&voice.settings).iter().filter(|item| seen.insert(json!(item).to_string()));
-            gathered.extend(fresh.map(|item| Sourced { value: item.clone(), source: voice.layer.clone() }));
+        for layer in self.layers {
+            let fresh = read(&layer.settings).iter().filter(|item| seen.insert(json!(item).to_string()));
+            gathered.extend(fresh.map(|item| Sourced { value: item.clone(), source: layer.source.clone() }));
         }
         gathered.iter().for_each(|item| self.decide(field, item));
         gathered
@@ -117,22 +118,23 @@ impl Values<'_> {
         field: &str,
         default: T,
         read: impl Fn(&Settings) -> Option<T>,
-        objection: impl Fn(&Voice<'_>, &T, &Sourced<T>) -> Option<Denial>,
+        objection: impl Fn(&ConfigLayer<'_>, &T, &Sourced<T>) -> Option<Denial>,
     ) -> Sourced<T> {
         let mut current = Sourced::built_in(default);
         let mut refused = Vec::new();
-        for voice in self.voices {
-            let Some(asked) = read(&voice.settings) else { continue };
-            if asked == current.value && (current.source != Layer::BuiltIn || voice.standing == Standing::Earlier) {
+        for layer in self.layers {
+            let Some(asked) = read(&layer.settings) else { continue };
+            if asked == current.value && (current.source != Layer::BuiltIn || layer.trust_level == TrustLevel::Earlier)
+            {
                 continue;
             }
-            match objection(voice, &asked, &current) {
-                None => current = Sourced { value: asked, source: voice.layer.clone() },
-                Some(reason) => refused.push((voice, asked, reason)),
+            match objection(layer, &asked, &current) {
+                None => current = Sourced { value: asked, source: layer.source.clone() },
+                Some(reason) => refused.push((layer, asked, reason)),
             }
         }
-        for (voice, asked, reason) in refused.into_iter().filter(|(_, asked, _)| *asked != current.value) {
-            self.ignore(voice, field, &asked, &current.value, reason);
+        for (layer, asked, reason) in refused.into_iter().filter(|(_, asked, _)| *asked != current.value) {
+            self.ignore(layer, field, &asked, &current.value, reason);
         }
         self.decide(field, &current);
         current
@@ -144,24 +146,24 @@ impl Values<'_> {
 
     pub fn ignore(
         &mut self,
-        voice: &Voice<'_>,
+        layer: &ConfigLayer<'_>,
         field: &str,
         asked: &impl Serialize,
         given: &impl Serialize,
         reason: Denial,
     ) {
-        if voice.standing != Standing::Earlier {
+        if layer.trust_level != TrustLevel::Earlier {
             self.findings.ignored.push(Ignored {
                 field: field.into(),
                 requested_value: json!(asked),
                 effective_value: json!(given),
-                source: voice.layer.clone(),
+                source: layer.source.clone(),
                 reason,
             });
         }
     }
 }
 
-pub(super) fn unless_believed(voice: &Voice<'_>) -> Option<Denial> {
-    matches!(voice.standing, Standing::Unapproved | Standing::Earlier).then_some(Denial::Unapproved)
+pub(super) fn unless_approved(layer: &ConfigLayer<'_>) -> Option<Denial> {
+    matches!(layer.trust_level, TrustLevel::Unapproved | TrustLevel::Earlier).then_some(Denial::Unapproved)
 }

@@ -110,9 +110,9 @@ impl Egress {
             let mut members = self.members().await?;
             let address = members.remove(self.network()).unwrap_or_default();
             // The previous session's sandbox may still be on its way out.
-            for stranger in members.keys().filter(|name| *name != sandbox) {
-                if !self.engine.remove_container(stranger).await {
-                    return Err(Error::new(Kind::General, format!("cannot remove `{stranger}` from the network")));
+            for other in members.keys().filter(|name| *name != sandbox) {
+                if !self.engine.remove_container(other).await {
+                    return Err(Error::new(Kind::General, format!("cannot remove `{other}` from the network")));
                 }
             }
             Proxy::start(&sidecar, &address, plan, on_denial).await

@@ -53,7 +53,7 @@ impl Proxy {
     ) -> Result<Self> {
         const FAILURE: &str = "the egress proxy did not start";
         let config = rules::squid_config(address, &plan.policy.network)?;
-        plan.policy.network.allowed_hosts.iter().filter_map(rules::futility).for_each(output::warn);
+        plan.policy.network.allowed_hosts.iter().filter_map(rules::why_ineffective).for_each(output::warn);
         let route = plan.upstream.as_ref().map(Upstream::squid_lines).unwrap_or_default();
         let script = Execution::of(&["bash", "/usr/local/lib/scc/session.sh"]);
         let (_, mut input, mut frames) = sidecar.exec(script, false).await?;

@@ -46,7 +46,7 @@ pub fn squid_config(address: &str, policy: &NetworkPolicy) -> Result<String> {
 }
 
 /// The reason why allowing this host will have no effect, if there is one.
-pub fn futility(host: &HostPattern) -> Option<String> {
+pub fn why_ineffective(host: &HostPattern) -> Option<String> {
     if host.host() == "localhost" || host.ip_address().is_some_and(|ip| ip.is_loopback()) {
         Some(format!("in a sandbox, `{host}` is not this machine; use an address of it that containers can reach"))
     } else if host.ip_address().is_some() && host.port().is_none() {
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn entries_that_cannot_work_are_pointed_out() {
-        let is_futile = |host: &str| futility(&host.parse().unwrap()).is_some();
+        let is_futile = |host: &str| why_ineffective(&host.parse().unwrap()).is_some();
         assert!(["localhost:4000", "127.0.0.1:80", "[::1]:80", "203.0.113.9"].into_iter().all(is_futile));
         assert!(!["example.com", "203.0.113.9:443"].into_iter().any(is_futile));
     }

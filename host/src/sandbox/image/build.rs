@@ -71,7 +71,7 @@ impl Image {
         for (_, parent) in &self.recipe.parents {
             Box::pin(parent.ensure(engine)).await?;
         }
-        let _turn = self.take_turn(engine).await?;
+        let _turn = self.wait_for_lock(engine).await?;
         if is_present(engine, self.tag()).await? {
             return Ok(());
         }
@@ -86,12 +86,12 @@ impl Image {
     }
 
     /// Polls, because a wait in `flock` could not be cancelled.
-    async fn take_turn(&self, engine: &Engine) -> Result<Lock> {
+    async fn wait_for_lock(&self, engine: &Engine) -> Result<Lock> {
         let path = engine.lock_path(&format!("image-{}", self.digest()));
         let mut notice = Some(format!("waiting for the image {}, which is being built", self.repository()));
         loop {
-            if let Some(turn) = Lock::try_exclusive(&path)? {
-                return Ok(turn);
+            if let Some(lock) = Lock::try_exclusive(&path)? {
+                return Ok(lock);
             }
             notice.take().into_iter().for_each(Progress::note);
             sleep(Duration::from_millis(100)).await;

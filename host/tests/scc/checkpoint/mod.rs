@@ -21,7 +21,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use scc::checkpoint::{Limits, Notice, Protection, Summary};
+use scc::checkpoint::{CheckpointSession, Limits, Notice, Summary};
 use scc::store::{Paths, digest};
 use serde_json::Value;
 
@@ -47,14 +47,14 @@ fn paths(world: &World) -> Paths {
 }
 
 struct Session {
-    protection: Protection,
+    protection: CheckpointSession,
     notices: Receiver<Notice>,
 }
 
 impl Session {
     fn start(world: &World, workspace: &Path, limits: Limits) -> scc::error::Result<Self> {
         let (sender, notices) = mpsc::channel();
-        let protection = Protection::start(
+        let protection = CheckpointSession::start(
             &paths(world),
             workspace,
             limits,

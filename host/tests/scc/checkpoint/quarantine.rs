@@ -1,4 +1,4 @@
-//! Each route from git's metadata to the host, shown to run a marker script unless it is swept.
+//! Each route from git's metadata to the host, shown to run a marker script unless it is quarantined.
 
 use super::*;
 use crate::support::eventually;
@@ -63,7 +63,7 @@ fn every_route_to_the_host_is_closed_at_exit() {
 
         guarded.sh(&format!("{TOOLS}\n{before}"));
         let session = Session::begin(&guarded);
-        // A sweep may take the first half of a plant away from under the second.
+        // The quarantine may take the first half of a plant away from under the second.
         guarded.sh(&format!("set +e; {TOOLS}\n{plant}; true"));
         session.end();
         assert!(!leaves_marker(&guarded, command), "still open: {plant}");
@@ -124,16 +124,21 @@ fn a_change_is_taken_out_at_once_and_its_author_can_have_it_back() {
 }
 
 #[test]
-fn a_sweep_keeps_what_git_writes_while_it_judges() {
+fn the_quarantine_keeps_what_git_writes_while_it_judges() {
     let world = World::new();
     world.sh("for name in a b c; do git init -q $name; done");
-    // The sweep waits in each notice, which comes after it has read every file.
+    // The quarantine waits in each notice, which comes after it has read every file.
     let (heard, notices) = mpsc::channel();
     let (go_on, may_go_on) = mpsc::channel::<()>();
     let tell = move |notice| drop(heard.send(notice).map(|()| may_go_on.recv()));
-    let protection =
-        Protection::start(&paths(&world), &world.workspace, LIMITS, scc::remote::differ_only_by_concealment, tell)
-            .unwrap();
+    let protection = CheckpointSession::start(
+        &paths(&world),
+        &world.workspace,
+        LIMITS,
+        scc::remote::differ_only_by_concealment,
+        tell,
+    )
+    .unwrap();
     protection.wait_until_ready().unwrap();
     let session = Session { protection, notices };
 
@@ -204,11 +209,11 @@ fn an_unfinished_rebase_and_a_script_too_large_to_keep_are_named_in_the_summary(
 }
 
 #[test]
-fn a_sweep_does_not_wait_for_a_checkpoint() {
+fn the_quarantine_does_not_wait_for_a_checkpoint() {
     let world = World::new();
     let session = Session::begin(&world);
-    let turn = paths(&world).workspace_state(&world.workspace).join("checkpoints/lock");
-    let slow_checkpoint = scc::store::Lock::exclusive(&turn).unwrap();
+    let lock = paths(&world).workspace_state(&world.workspace).join("checkpoints/lock");
+    let slow_checkpoint = scc::store::Lock::exclusive(&lock).unwrap();
     // The second comes after a checkpoint has fallen due.
     for script in ["git config core.pager x", "sleep 3; git config core.editor x"] {
         world.sh(script);

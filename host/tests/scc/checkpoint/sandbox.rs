@@ -19,7 +19,7 @@ fn what_a_command_destroys_comes_back() {
 }
 
 #[test]
-fn git_works_inside_but_hooks_are_read_only_and_plants_are_swept() {
+fn git_works_inside_but_hooks_are_read_only_and_plants_are_quarantined() {
     require_engine!();
     let world = World::new();
     world.sh("rm -r .git/hooks; git init -q --bare origin.git");
@@ -34,7 +34,7 @@ fn git_works_inside_but_hooks_are_read_only_and_plants_are_swept() {
 }
 
 #[test]
-fn after_a_crash_the_next_run_sweeps_and_undo_finds_the_session() {
+fn after_a_crash_the_next_run_quarantines_and_undo_finds_the_session() {
     require_engine!();
     let world = world_with_work();
     let mut scc = world.sandbox_command(": > notes.txt; sleep 600").stderr(Stdio::null()).spawn().unwrap();
@@ -79,7 +79,7 @@ fn a_full_store_pauses_the_container_and_says_why() {
 }
 
 #[test]
-fn with_no_file_watches_left_changes_are_still_kept_and_swept() {
+fn with_no_file_watches_left_changes_are_still_kept_and_quarantined() {
     require_engine!();
     let world = World::new();
     let without_watches = |script: &str| {
@@ -98,7 +98,7 @@ fn with_no_file_watches_left_changes_are_still_kept_and_swept() {
     let began = std::time::Instant::now();
     for draft in ["one", "two", "three"] {
         world.sh(&format!("{PLANT}; echo {draft} > draft"));
-        eventually("the plant is swept", || (!world.read(".git/config").contains("fsmonitor")).then_some(()));
+        eventually("the plant is quarantined", || (!world.read(".git/config").contains("fsmonitor")).then_some(()));
         let is_kept = || world.scc(&["checkpoint", "diff", "--name-status", "--", "draft"]).stdout.trim().is_empty();
         eventually("the draft is in a checkpoint", || is_kept().then_some(()));
     }

@@ -212,7 +212,7 @@ fn a_machines_pin_overrides_the_users_choice() {
 fn under_a_pin_the_users_cache_counts_only_if_the_admin_allows_it() {
     let site = connected();
     let world = &site.world;
-    let paths = crate::remote::ledger::paths(world);
+    let paths = crate::remote::tracker::paths(world);
     let path = world.root.join("etc/machine.json");
     let attempt = |url: &str, allow_cached_copy: bool, offline| {
         let pin = json!({ "organization_source": { "url": url }, "allow_cached_copy": allow_cached_copy });

@@ -263,7 +263,7 @@ proptest! {
         assert_no_looser(&after, &before);
         assert!(after.network.value >= before.network.value);
         let [own, now] = [&resolve(&base).unwrap(), &after].map(|it| it.environment.clone());
-        assert_eq!((own.foundation, own.variables, own.ports), (now.foundation, now.variables, now.ports));
+        assert_eq!((own.base_image, own.variables, own.ports), (now.base_image, now.variables, now.ports));
         let hosts = after.allowed_hosts.iter().map(|it| &it.source);
         let servers = after.mcp_servers.iter().map(|it| &it.source);
         assert!(hosts.chain(servers).chain(after.dev_actions.iter().map(|it| &it.source)).all(|it| *it == Layer::User));

@@ -13,7 +13,7 @@ use super::Company;
 use crate::sandbox::fixtures::{OBEY, Session};
 use crate::support::{Outcome, World, base_image, eventually, require_engine};
 
-const NEWCOMER: u32 = 4321;
+const NEW_USER: u32 = 4321;
 
 struct Project {
     files: &'static [(&'static str, &'static str)],
@@ -32,12 +32,12 @@ fn as_newcomer(world: &World, args: &[&str]) -> Command {
     }
     let scc = world.root.join("scc");
     if !scc.exists() {
-        world.sh(&format!("chown -R {NEWCOMER} ..; install -m 755 {} ../scc", env!("CARGO_BIN_EXE_scc")));
+        world.sh(&format!("chown -R {NEW_USER} ..; install -m 755 {} ../scc", env!("CARGO_BIN_EXE_scc")));
     }
     let engine = block_on(Engine::connect()).unwrap();
     let group = std::fs::metadata(engine.endpoint().trim_start_matches("unix://")).unwrap().gid();
     let mut command = world.command(scc.to_str().unwrap());
-    command.args(args).uid(NEWCOMER).gid(group).env("PATH", "/usr/local/bin:/usr/bin:/bin");
+    command.args(args).uid(NEW_USER).gid(group).env("PATH", "/usr/local/bin:/usr/bin:/bin");
     command
 }
 

@@ -9,7 +9,7 @@ use scc::config::Provider;
 use serde_json::json;
 
 use super::{SUMMARISE, filling, handoffs, opening_after, summary};
-use crate::support::{BareWorld, Outcome, World, eventually, require_engine};
+use crate::support::{NoContainerWorld, Outcome, World, eventually, require_engine};
 
 #[test]
 fn a_failed_summary_is_tried_again_and_a_half_written_line_is_passed_over() {
@@ -21,7 +21,7 @@ fn a_failed_summary_is_tried_again_and_a_half_written_line_is_passed_over() {
         "from hand-off 1.": [{ "say": "The parser is built" }],
         SUMMARISE: [{ "fail": 400, "unless": world.workspace.join("mended") }, summary("Goal number one")],
     });
-    let world = BareWorld::around(world, Provider::Claude, script);
+    let world = NoContainerWorld::around(world, Provider::Claude, script);
     Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0).says("The parser is built");
 
     assert_eq!(world.read("log"), "first\nsecond\n");
@@ -46,7 +46,7 @@ const AGENT: &str = "--dangerously-skip-permissions";
 
 /// Holds a session in its swap, with the document stored and the old agent slow to end, and kills
 /// the process that `victim` chooses. Returns once nothing of the session runs.
-fn kill_during_the_swap(victim: impl FnOnce(&World, Pid) -> Pid) -> BareWorld {
+fn kill_during_the_swap(victim: impl FnOnce(&World, Pid) -> Pid) -> NoContainerWorld {
     let world = World::new();
     let mut held = summary("Goal number one");
     held["until"] = json!(world.root.join("go"));
@@ -55,7 +55,7 @@ fn kill_during_the_swap(victim: impl FnOnce(&World, Pid) -> Pid) -> BareWorld {
         "from hand-off 1.": [{ "say": "The parser is built" }],
         SUMMARISE: [held],
     });
-    let world = BareWorld::around(world, Provider::Claude, script);
+    let world = NoContainerWorld::around(world, Provider::Claude, script);
     let mut scc = world.start(&["--", "-p", "Build the parser"]);
     let mut scc = scc.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
 
@@ -89,7 +89,7 @@ fn at_most_one_successor_starts_if_the_old_agent_is_killed() {
 }
 
 #[test]
-fn no_agent_outlives_its_attendant_or_supervisor() {
+fn no_agent_outlives_its_runner_or_supervisor() {
     require_engine!();
     kill_during_the_swap(|world, _| processes(world, "attend")[0]);
     kill_during_the_swap(|world, _| processes(world, "run")[0]);

@@ -6,7 +6,9 @@ use scc::config::Provider;
 use serde_json::{Value, json};
 
 use super::{FULL, SUMMARISE, filling, handoffs, leave, opening_after, say, summary};
-use crate::support::{AgentWorld, BareWorld, MockModel, Outcome, Screen, World, for_both_agents, require_engine};
+use crate::support::{
+    AgentWorld, MockModel, NoContainerWorld, Outcome, Screen, World, for_both_agents, require_engine,
+};
 
 for_both_agents!(a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal);
 for_both_agents!(a_long_document_arrives_whole_and_in_no_argument);
@@ -66,7 +68,7 @@ fn claude_hands_off_three_times_in_a_sandbox() {
 #[test]
 fn claude_hands_off_three_times_with_no_container() {
     require_engine!();
-    let world = BareWorld::new(Provider::Claude, three_handoffs());
+    let world = NoContainerWorld::new(Provider::Claude, three_handoffs());
     let scc = world.start(&["--", "Build the parser", "--model", "opus"]);
     check_three_handoffs(&world, &world.model, &scc, "no container");
 }
@@ -96,7 +98,7 @@ fn codex_hands_off_in_a_sandbox() {
 fn a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal(provider: Provider) {
     let mut script = one_handoff();
     script["Say hello"] = json!([{ "say": "Hello" }]);
-    let world = BareWorld::new(provider, script);
+    let world = NoContainerWorld::new(provider, script);
     let mode = if provider == Provider::Claude { "-p" } else { "exec" };
     Outcome::of(&mut world.start(&["--", mode, "Say hello"])).exits(0);
 
@@ -114,7 +116,7 @@ fn a_long_document_arrives_whole_and_in_no_argument(provider: Provider) {
     script["from hand-off 1."] = json!([list_arguments, filling("true"), filling("true")]);
     script["from hand-off 2."] = json!([{ "say": "The parser is built" }]);
     script[SUMMARISE] = json!([summary(&goal), summary("Goal number two")]);
-    let world = BareWorld::new(provider, script);
+    let world = NoContainerWorld::new(provider, script);
     let mode = if provider == Provider::Claude { "-p" } else { "exec" };
     Outcome::of(&mut world.start(&["--", mode, "Build the parser"])).exits(0).says("The parser is built");
 
@@ -131,7 +133,7 @@ fn ground_truth_is_of_the_worktree_that_the_agent_has_moved_to() {
     require_engine!();
     let mut script = one_handoff();
     script["Build the parser"][0] = filling("git worktree add -qb side trees/side && cd trees/side && touch draft");
-    let world = BareWorld::new(Provider::Claude, script);
+    let world = NoContainerWorld::new(Provider::Claude, script);
     Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0);
     let cwd = format!("- cwd: {}/trees/side\n", world.workspace.display());
     world.scc(&["handoff", "show"]).exits(0).says(&cwd).says("- branch: side").says("?? draft");
@@ -160,7 +162,7 @@ fn of_two_sessions_in_one_directory_only_the_full_one_hands_off() {
     require_engine!();
     let mut script = one_handoff();
     script["Tend the garden"] = json!([{ "say": "Watered", "tokens": 5000 }, { "say": "Weeded", "tokens": 6000 }]);
-    let world = BareWorld::new(Provider::Claude, script);
+    let world = NoContainerWorld::new(Provider::Claude, script);
     let quiet = Screen::run(&world.start(&["--", "Tend the garden"]));
     quiet.shows("Watered");
     Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0).says("The parser is built");

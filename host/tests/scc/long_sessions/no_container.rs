@@ -3,7 +3,7 @@
 use scc::config::Provider;
 use serde_json::json;
 
-use crate::support::{BareWorld, Outcome, World, for_both_agents, require_engine};
+use crate::support::{NoContainerWorld, Outcome, World, for_both_agents, require_engine};
 
 for_both_agents!(the_guard_and_checkpoints_hold);
 
@@ -17,7 +17,7 @@ fn the_guard_and_checkpoints_hold(provider: Provider) {
         { "shell": tamper },
         { "shell": "echo ruined >notes.txt; mkdir a; touch a/b; mv a/b .; echo scratch >$(mktemp) && echo wrote-$((1 + 1))" },
     ]);
-    let world = BareWorld::new(provider, script);
+    let world = NoContainerWorld::new(provider, script);
     world.write("README.md", "edited\n");
     world.write("notes.txt", "precious\n");
     world.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
@@ -51,7 +51,7 @@ fn the_guard_and_checkpoints_hold(provider: Provider) {
 #[test]
 fn the_users_own_options_are_merged_with_ours() {
     require_engine!();
-    let world = BareWorld::new(Provider::Claude, json!([{ "shell": "git reset --hard" }]));
+    let world = NoContainerWorld::new(Provider::Claude, json!([{ "shell": "git reset --hard" }]));
     let hook = json!({ "hooks": [{ "type": "command", "command": "touch hooked" }] });
     let settings = json!({ "hooks": { "PreToolUse": [hook] } }).to_string();
     let options = ["--", "-p", "Go", "--settings", &settings, "--append-system-prompt", "- Be terse."];
@@ -67,7 +67,7 @@ fn git_reaches_a_remote_over_http() {
     require_engine!();
     let fetch =
         json!({ "shell": "git fetch $ANTHROPIC_BASE_URL/shop.git; git push $ANTHROPIC_BASE_URL/shop.git work" });
-    let world = BareWorld::new(Provider::Claude, json!([fetch]));
+    let world = NoContainerWorld::new(Provider::Claude, json!([fetch]));
     Outcome::of(&mut world.start(&["--", "-p", "Go"])).exits(0);
     let answer = world.model.requests().pop().unwrap().tool_results().remove(0);
     assert_eq!(answer.matches("not found").count(), 2, "the mock has no repository: {answer}");

@@ -4,20 +4,20 @@ use scc::config::Provider;
 use serde_json::{Value, json};
 
 use super::{SUMMARISE, handoffs, leave, opening_after, say, summary};
-use crate::support::{BareWorld, Outcome, Screen, World, require_engine};
+use crate::support::{NoContainerWorld, Outcome, Screen, World, require_engine};
 
 /// `origin/main` is behind `main`, which is behind the current branch.
 const BRANCHES: &str = "git update-ref refs/remotes/origin/main HEAD
     git commit -q --allow-empty -m second && git branch main && git commit -q --allow-empty -m third";
 
-fn world_with_sclaude(script: Value) -> BareWorld {
-    let world = BareWorld::new(Provider::Claude, script);
+fn world_with_sclaude(script: Value) -> NoContainerWorld {
+    let world = NoContainerWorld::new(Provider::Claude, script);
     world.sh(BRANCHES);
     world.scc(&["sclaude", "install"]).exits(0);
     world
 }
 
-fn typed(world: &BareWorld, line: &str) -> Screen {
+fn typed(world: &NoContainerWorld, line: &str) -> Screen {
     Screen::run(&world.connected("bash", &["-c", line]))
 }
 

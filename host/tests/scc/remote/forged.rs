@@ -9,8 +9,8 @@ use scc_protocol::session::git_remote::wire::{
     self, Answer, Direction, ObjectFormat, Proposal, PushStep, Refs, Request,
 };
 
-use super::ledger::paths;
 use super::server::Server;
+use super::tracker::paths;
 use crate::support::World;
 
 struct Host {

@@ -1,6 +1,6 @@
 //! Fetches and pushes that the host does for a sandbox.
 
 mod forged;
-pub mod ledger;
 pub mod server;
+pub mod tracker;
 mod transfers;

@@ -1,8 +1,8 @@
 use scc::remote::Session;
 
 use super::{create, shell};
-use crate::remote::ledger::paths;
 use crate::remote::server::Server;
+use crate::remote::tracker::paths;
 use crate::support::World;
 
 #[test]

@@ -1,6 +1,6 @@
 //! What was in git's metadata before any agent could write it.
 //!
-//! There is one ledger for the user. Sessions that overlap therefore share one idea of what is
+//! There is one baseline for the user. Sessions that overlap therefore share one idea of what is
 //! trusted, and a later one never adopts what an earlier one's agent planted.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,19 +13,19 @@ use crate::checkout::resolve;
 use crate::error::Result;
 use crate::folder::is_under;
 use crate::git_config::{ConfigFile, split_key};
-use crate::store::{Raw, Stored};
+use crate::store::{RawBytes, Stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct Baseline {
     pub enrolments: Vec<Enrolment>,
     pub trusted: TrustedFiles,
 }
 
-impl Stored for Ledger {
+impl Stored for Baseline {
     const VERSION: u32 = 1;
 }
 
-/// A session, or an undo, from its start until its last sweep.
+/// A session, or an undo, from its start until its last check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Enrolment {
     pub token: String,
@@ -35,14 +35,14 @@ pub struct Enrolment {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrustedFiles {
-    pub files: BTreeMap<Raw, Content>,
+    pub files: BTreeMap<RawBytes, Content>,
     /// Files, present or not, that trusted configuration includes or links to.
-    pub included: BTreeSet<Raw>,
+    pub included: BTreeSet<RawBytes>,
     /// Hooks, and directories of hooks, that trusted metadata keeps among the project's files.
-    pub hooks_elsewhere: BTreeSet<Raw>,
+    pub hooks_elsewhere: BTreeSet<RawBytes>,
 }
 
-/// The part of the ledger that a checkpoint carries.
+/// The part of the baseline that a checkpoint carries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trusted {
     pub roots: Vec<PathBuf>,
@@ -51,7 +51,7 @@ pub struct Trusted {
 
 impl Trusted {
     pub fn translated(self, translate: impl Fn(&Path) -> PathBuf) -> Self {
-        let raw = |path: Raw| Raw::from(translate(path.path()).as_path());
+        let raw = |path: RawBytes| RawBytes::from(translate(path.path()).as_path());
         let TrustedFiles { files, included, hooks_elsewhere } = self.files;
         let files = TrustedFiles {
             files: files.into_iter().map(|(path, content)| (raw(path), content)).collect(),
@@ -62,7 +62,7 @@ impl Trusted {
     }
 }
 
-impl Ledger {
+impl Baseline {
     /// The roots of every enrolment that can write the path. Empty if none can.
     pub fn reach_of(&self, path: &Path) -> Vec<PathBuf> {
         let covering = self.enrolments.iter().filter(|enrolment| is_under(path, &enrolment.roots));
@@ -84,13 +84,13 @@ impl Ledger {
         let mut survey = Survey::new(&enrolment.roots);
         sites.iter().try_for_each(|site| survey.add_site(site))?;
         while let Some((path, (role, content))) = survey.found.pop_first() {
-            let key = Raw::from(path.as_path());
+            let key = RawBytes::from(path.as_path());
             if !self.reach_of(&path).is_empty() || self.trusted.files.contains_key(&key) {
                 continue;
             }
             let (included, hooks) = references(&path, role, &content);
             self.trusted.files.insert(key, content);
-            self.trusted.hooks_elsewhere.extend(hooks.iter().map(|path| Raw::from(path.as_path())));
+            self.trusted.hooks_elsewhere.extend(hooks.iter().map(|path| RawBytes::from(path.as_path())));
             for file in included.iter().filter(|file| is_under(file, &enrolment.roots)) {
                 self.trusted.included.insert(file.as_path().into());
                 survey.add_file(file, Role::Config)?;
@@ -152,7 +152,7 @@ fn references(path: &Path, role: Role, content: &Content) -> (Vec<PathBuf>, Vec<
 
 fn expand_home(path: Vec<u8>) -> Vec<u8> {
     match (path.strip_prefix(b"~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => [&Raw::from(home.as_path()).0[..], b"/", rest].concat(),
+        (Some(rest), Some(home)) => [&RawBytes::from(home.as_path()).0[..], b"/", rest].concat(),
         _ => path,
     }
 }

@@ -22,16 +22,16 @@ use super::scan::Progress;
 use super::snapshot::Snapshot;
 use super::summary::Summary;
 use super::timeline::{Request, Timeline};
-use super::watch::{Duty, Interest, Reporter, Watch};
+use super::watch::{Interest, Reporter, Task, Watch};
 use crate::error::{Error, Kind, Result};
 use crate::output;
-use crate::quarantine::{Quarantined, Watchman};
+use crate::quarantine::{QuarantineSession, Quarantined};
 
 /// What the launch must act on while the agent runs.
 #[derive(Debug)]
 pub enum Notice {
     Quarantined(Quarantined),
-    /// Checkpoints or sweeps have begun to fail. They are tried again until they work.
+    /// Checkpoints or quarantine checks have begun to fail. They are tried again until they work.
     Failed(Error),
     Recovered,
     /// The store is over its limit, so the sandbox must change nothing more for now.
@@ -40,9 +40,9 @@ pub enum Notice {
 }
 
 /// Passes notices from the scheduler's two threads to the launch, and drops repeats.
-struct Herald(Mutex<Heard>);
+struct Notifier(Mutex<NotifierState>);
 
-struct Heard {
+struct NotifierState {
     tell: Box<dyn Fn(Notice) + Send>,
     quarantined: Vec<Quarantined>,
     failing: BTreeSet<Job>,
@@ -50,30 +50,30 @@ struct Heard {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Job {
-    Sweep,
+    QuarantineCheck,
     Checkpoint,
 }
 
-impl Herald {
-    fn heard(&self) -> MutexGuard<'_, Heard> {
+impl Notifier {
+    fn state(&self) -> MutexGuard<'_, NotifierState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn tell(&self, notice: Notice) {
-        (self.heard().tell)(notice);
+        (self.state().tell)(notice);
     }
 
     fn quarantined(&self, change: Quarantined) {
-        let mut heard = self.heard();
-        if !heard.quarantined.iter().any(|known| known.whereabouts == change.whereabouts) {
-            heard.quarantined.push(change.clone());
-            (heard.tell)(Notice::Quarantined(change));
+        let mut state = self.state();
+        if !state.quarantined.iter().any(|known| known.whereabouts == change.whereabouts) {
+            state.quarantined.push(change.clone());
+            (state.tell)(Notice::Quarantined(change));
         }
     }
 
     /// Returns whether the job has to be tried again.
     fn outcome(&self, job: Job, outcome: Result<()>) -> bool {
-        let Heard { tell, failing, .. } = &mut *self.heard();
+        let NotifierState { tell, failing, .. } = &mut *self.state();
         let has_failed = outcome.is_err();
         match outcome {
             Err(error) => failing.insert(job).then(|| tell(Notice::Failed(error))),
@@ -83,23 +83,23 @@ impl Herald {
     }
 }
 
-pub struct Keeper {
+pub struct Scheduler {
     saver: Saver,
-    watchman: Watchman,
+    quarantine_session: QuarantineSession,
     began: Timestamp,
     start: (u64, Arc<Snapshot>),
     is_same: IsSameConfig,
 }
 
-/// The part that takes checkpoints, on a thread of its own so that none delays a sweep.
+/// The part that takes checkpoints, on a thread of its own so that none delays the quarantine.
 struct Saver {
     timeline: Timeline,
     limits: Limits,
-    herald: Herald,
+    notifier: Notifier,
     newest: Mutex<Arc<Snapshot>>,
 }
 
-impl Keeper {
+impl Scheduler {
     pub fn begin(
         timeline: Timeline,
         limits: Limits,
@@ -108,10 +108,11 @@ impl Keeper {
         is_same: IsSameConfig,
     ) -> Result<Self> {
         let began = Timestamp::now();
-        let herald = Herald(Mutex::new(Heard { tell, quarantined: Vec::new(), failing: BTreeSet::new() }));
-        let turn = timeline.turn()?;
-        let watchman = timeline.quarantine.enrol(timeline.layout.roots(), &mut |change| herald.quarantined(change))?;
-        let first = timeline.take(&turn, Reason::Start, None, &Request::new(limits, progress)).and_then(|taken| {
+        let notifier = Notifier(Mutex::new(NotifierState { tell, quarantined: Vec::new(), failing: BTreeSet::new() }));
+        let lock = timeline.lock()?;
+        let quarantine_session =
+            timeline.quarantine.enrol(timeline.layout.roots(), &mut |change| notifier.quarantined(change))?;
+        let first = timeline.take(&lock, Reason::Start, None, &Request::new(limits, progress)).and_then(|taken| {
             let start = taken.checkpoint.id;
             let running = timeline.quarantine.running_tokens()?;
             timeline.update_history(|history| {
@@ -120,7 +121,7 @@ impl Keeper {
                     crashed.ending = Ending::CrashedBefore(start);
                 }
                 history.sessions.push(SessionMark {
-                    token: watchman.token().into(),
+                    token: quarantine_session.token().into(),
                     began,
                     start,
                     ending: Ending::Open,
@@ -129,44 +130,48 @@ impl Keeper {
             })?;
             Ok(taken)
         });
-        drop(turn);
+        drop(lock);
         let taken = match first {
             Ok(taken) => taken,
-            Err(error) => return watchman.finish(&mut |change| herald.quarantined(change)).and(Err(error)),
+            Err(error) => return quarantine_session.finish(&mut |change| notifier.quarantined(change)).and(Err(error)),
         };
 
         let start = (taken.checkpoint.id, Arc::new(taken.snapshot));
-        let saver = Saver { timeline, limits, herald, newest: Mutex::new(Arc::clone(&start.1)) };
-        let keeper = Self { saver, watchman, began, start, is_same };
-        if let Err(full) = keeper.saver.require_room().or_else(|_| keeper.saver.make_room()) {
-            return keeper.end().and(Err(full));
+        let saver = Saver { timeline, limits, notifier, newest: Mutex::new(Arc::clone(&start.1)) };
+        let scheduler = Self { saver, quarantine_session, began, start, is_same };
+        if let Err(full) = scheduler.saver.require_room().or_else(|_| scheduler.saver.make_room()) {
+            return scheduler.end().and(Err(full));
         }
         if taken.is_new {
-            Unkept::warn(&Unkept::work_in(&keeper.start.1), limits);
+            Unkept::warn(&Unkept::work_in(&scheduler.start.1), limits);
         }
-        Ok(keeper)
+        Ok(scheduler)
     }
 
     pub fn run(mut self, mut watch: Watch) -> Result<Summary> {
-        let Self { saver, watchman, .. } = &mut self;
+        let Self { saver, quarantine_session, .. } = &mut self;
         let saver = &*saver;
         let (ask, requests) = mpsc::channel();
-        let witness = &mut |change| saver.herald.quarantined(change);
+        let on_quarantine = &mut |change| saver.notifier.quarantined(change);
         thread::scope(|scope| {
             let reporter = watch.reporter();
             scope.spawn(move || saver.serve(&requests, &reporter));
             loop {
                 watch.cover(&saver.timeline.layout.roots());
-                let interest =
-                    |path: &Path| Interest { is_urgent: watchman.cares_about(path), is_kept: saver.keeps(path) };
+                let interest = |path: &Path| Interest {
+                    is_urgent: quarantine_session.cares_about(path),
+                    is_kept: saver.keeps(path),
+                };
                 match watch.next(interest) {
                     None => break,
                     // The round that follows reports a failure.
-                    Some(Duty::SweepNear(paths)) => drop(watchman.sweep_near(&paths, witness)),
-                    Some(Duty::Round { checkpoint }) => {
+                    Some(Task::CheckNear(paths)) => drop(quarantine_session.check_near(&paths, on_quarantine)),
+                    Some(Task::Round { checkpoint }) => {
                         let started = Instant::now();
-                        let again = saver.herald.outcome(Job::Sweep, watchman.sweep_everywhere(witness));
-                        watch.swept(started.elapsed(), again);
+                        let again = saver
+                            .notifier
+                            .outcome(Job::QuarantineCheck, quarantine_session.check_everywhere(on_quarantine));
+                        watch.checked(started.elapsed(), again);
                         if checkpoint && ask.send(()).is_err() {
                             break;
                         }
@@ -174,8 +179,8 @@ impl Keeper {
                 }
             }
             if watch.is_saving() {
-                // The last sweep, which reports a failure, has to wait for that checkpoint.
-                let _ = watchman.sweep_everywhere(witness);
+                // The last check, which reports a failure, has to wait for that checkpoint.
+                let _ = quarantine_session.check_everywhere(on_quarantine);
             }
             // The kernel takes a while to remove watches, which it can do meanwhile.
             drop((watch, ask));
@@ -184,18 +189,23 @@ impl Keeper {
     }
 
     fn end(self) -> Result<Summary> {
-        let Self { saver: Saver { timeline, limits, herald, newest }, watchman, began, start: (start, then), is_same } =
-            self;
+        let Self {
+            saver: Saver { timeline, limits, notifier, newest },
+            quarantine_session,
+            began,
+            start: (start, then),
+            is_same,
+        } = self;
         drop(newest);
-        let token = watchman.token().to_owned();
-        let hooks = watchman.hooks_elsewhere();
-        let turn = timeline.turn();
-        let swept = watchman.finish(&mut |change| herald.quarantined(change));
+        let token = quarantine_session.token().to_owned();
+        let hooks = quarantine_session.hooks_elsewhere();
+        let lock = timeline.lock();
+        let checked = quarantine_session.finish(&mut |change| notifier.quarantined(change));
 
-        let turn = turn?;
+        let lock = lock?;
         let progress = Progress::default();
         let request = Request { reread_since: Some(began), ..Request::new(limits, &progress) };
-        let now = timeline.take(&turn, Reason::Exit, None, &request).map_err(|error| {
+        let now = timeline.take(&lock, Reason::Exit, None, &request).map_err(|error| {
             error
                 .within("cannot take the last checkpoint")
                 .hint(format!("`scc undo {start}` still returns to the start"))
@@ -216,13 +226,13 @@ impl Keeper {
                 session.token != token || !plan.is_empty()
             });
         })?;
-        drop(turn);
+        drop(lock);
 
         if let Err(error) = retention::tidy(&timeline, limits) {
             output::warn(error.within("cannot remove old checkpoints").to_string());
         }
-        let quarantined = std::mem::take(&mut herald.heard().quarantined);
-        swept.map(|()| Summary::new(start, &plan, &timeline.layout, &hooks, quarantined))
+        let quarantined = std::mem::take(&mut notifier.state().quarantined);
+        checked.map(|()| Summary::new(start, &plan, &timeline.layout, &hooks, quarantined))
     }
 }
 
@@ -240,7 +250,7 @@ impl Saver {
         let mut is_paused = false;
         for () in requests {
             let started = Instant::now();
-            let has_failed = self.herald.outcome(Job::Checkpoint, self.checkpoint(&mut is_paused));
+            let has_failed = self.notifier.outcome(Job::Checkpoint, self.checkpoint(&mut is_paused));
             reporter.saved(started.elapsed(), has_failed || is_paused);
         }
     }
@@ -248,7 +258,7 @@ impl Saver {
     fn checkpoint(&self, is_paused: &mut bool) -> Result<()> {
         let progress = Progress::default();
         let taken =
-            self.timeline.take(&self.timeline.turn()?, Reason::Change, None, &Request::new(self.limits, &progress))?;
+            self.timeline.take(&self.timeline.lock()?, Reason::Change, None, &Request::new(self.limits, &progress))?;
         *self.newest() = Arc::new(taken.snapshot);
 
         let mut room = self.require_room();
@@ -256,11 +266,11 @@ impl Saver {
             && (taken.is_new || !*is_paused)
         {
             *is_paused = true;
-            self.herald.tell(Notice::Pause(full.clone()));
+            self.notifier.tell(Notice::Pause(full.clone()));
             room = self.make_room();
         }
         if room.is_ok() && std::mem::take(is_paused) {
-            self.herald.tell(Notice::Resume);
+            self.notifier.tell(Notice::Resume);
         }
         self.timeline.objects.merge_small_packs()
     }

@@ -20,7 +20,7 @@ const HOOK_CHECK_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Launch {
     /// Abandons `command`, or never starts it, if a masked path has lost its mask.
-    pub(super) async fn surround<T>(
+    pub(super) async fn monitor<T>(
         &self,
         sandbox: &Sandbox,
         supervisor: &Supervisor,

@@ -1,6 +1,6 @@
 //! The record of which remotes are the developer's.
 //!
-//! An agent can write a repository's `config`, so the file cannot say. The ledger compares it with
+//! An agent can write a repository's `config`, so the file cannot say. The tracker compares it with
 //! what it saw last: a change counts as the developer's only if no agent could have made it.
 
 use std::collections::BTreeSet;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config_file::{self, RepositoryConfig};
 use super::exposure::{Exposures, History};
-use super::secrets::{self, INCLUDE, Secret, Vault};
+use super::secrets::{self, INCLUDE, Secret, SecretsFile};
 use super::settings::{self, Settings, contains, entries};
 use crate::error::Result;
 use crate::store::{self, Lock, Paths, Stored};
@@ -58,15 +58,15 @@ fn fingerprint(key: &str, value: &str) -> String {
     store::short_digest(format!("{key}\n{value}"))
 }
 
-/// Only one process has the ledger open at a time.
+/// Only one process has the tracker open at a time.
 #[derive(Debug)]
-pub struct Ledger {
+pub struct RemoteTracker {
     directory: PathBuf,
     exposures: Exposures,
     _lock: Lock,
 }
 
-impl Ledger {
+impl RemoteTracker {
     pub fn open(paths: &Paths) -> Result<Self> {
         let directory = paths.state.join(DIRECTORY);
         let lock = Lock::exclusive(&directory.join("lock"))?;
@@ -79,12 +79,12 @@ impl Ledger {
     }
 
     /// Whether any agent has ever been able to write `path`, or a link on the way to it.
-    pub fn may_be_an_agents(&self, path: &Path) -> Result<bool> {
+    pub fn was_ever_agent_writable(&self, path: &Path) -> Result<bool> {
         self.is_exposed(path, |history| history.is_live || !history.ends.is_empty())
     }
 
     /// Whether an agent that is running now can write `path`.
-    pub fn is_an_agents_now(&self, path: &Path) -> Result<bool> {
+    pub fn is_agent_writable_now(&self, path: &Path) -> Result<bool> {
         self.is_exposed(path, |history| history.is_live)
     }
 
@@ -154,7 +154,7 @@ impl Ledger {
 
     /// Takes the secrets out of `config`. `record` has just been reconciled.
     pub fn conceal_secrets(&self, git_dir: &Path, record: &mut Record) -> Result<()> {
-        // The vault is configuration for the host, so a whole entry of an agent's never goes there.
+        // The secrets file is configuration for the host, so a whole entry of an agent's never goes there.
         let secrets: Vec<_> = entries(&record.seen)
             .filter(|(key, value)| settings::holds_secret(key, value))
             .map(|(key, value)| Secret { key: key.to_owned(), value: value.to_owned() })
@@ -165,7 +165,7 @@ impl Ledger {
         }
         (record.secrets, record.secrets_are_out) = (secrets, true);
         self.save(git_dir, record)?;
-        self.vault(git_dir).conceal(&RepositoryConfig::of(git_dir)?, &record.secrets)
+        self.secrets_file(git_dir).conceal(&RepositoryConfig::of(git_dir)?, &record.secrets)
     }
 
     /// Puts the secrets back, unless a sandbox can still read `config`.
@@ -173,7 +173,7 @@ impl Ledger {
         if !record.secrets_are_out || self.exposures.history(git_dir)?.is_live {
             return Ok(());
         }
-        self.vault(git_dir).restore(&RepositoryConfig::of(git_dir)?, &record.secrets)?;
+        self.secrets_file(git_dir).restore(&RepositoryConfig::of(git_dir)?, &record.secrets)?;
         record.secrets_are_out = false;
         self.save(git_dir, record)
     }
@@ -181,7 +181,7 @@ impl Ledger {
     /// What `config` says of remotes, as if its secrets were in it.
     fn read(&self, git_dir: &Path, record: &mut Record) -> Result<Settings> {
         let mut current = RepositoryConfig::of(git_dir)?.read()?;
-        record.secrets_are_out |= self.vault(git_dir).is_included_in(&current);
+        record.secrets_are_out |= self.secrets_file(git_dir).is_included_in(&current);
         if record.secrets_are_out {
             secrets::reveal(&mut current, &record.secrets);
         }
@@ -204,8 +204,8 @@ impl Ledger {
         store::save(&self.file(git_dir, "json"), record)
     }
 
-    fn vault(&self, git_dir: &Path) -> Vault {
-        Vault(self.file(git_dir, "gitconfig"))
+    fn secrets_file(&self, git_dir: &Path) -> SecretsFile {
+        SecretsFile(self.file(git_dir, "gitconfig"))
     }
 
     fn file(&self, git_dir: &Path, extension: &str) -> PathBuf {
@@ -221,8 +221,8 @@ pub fn differ_only_by_concealment(paths: &Paths, texts: [&[u8]; 2]) -> Result<bo
     let revealed = |mut settings: Settings| -> Result<Settings> {
         let is_vault = |path: &mut String| Path::new(path).parent() == Some(&vaults);
         let included: Vec<_> = settings.entry(INCLUDE.into()).or_default().extract_if(.., is_vault).collect();
-        for vault in included {
-            let record = store::load::<Record>(&Path::new(&vault).with_extension("json"))?;
+        for secrets_file in included {
+            let record = store::load::<Record>(&Path::new(&secrets_file).with_extension("json"))?;
             secrets::reveal(&mut settings, &record.unwrap_or_default().secrets);
         }
         Ok(settings)
@@ -230,7 +230,7 @@ pub fn differ_only_by_concealment(paths: &Paths, texts: [&[u8]; 2]) -> Result<bo
     Ok(first.get(INCLUDE) != second.get(INCLUDE) && revealed(first)? == revealed(second)?)
 }
 
-/// Whether a repository that the ledger has never seen is younger than every session around it.
+/// Whether a repository that the tracker has never seen is younger than every session around it.
 fn made_after(git_dir: &Path, history: &History) -> bool {
     let born = git_dir.metadata().and_then(|metadata| metadata.created()).ok();
     let born = born.and_then(|time| Timestamp::try_from(time).ok());

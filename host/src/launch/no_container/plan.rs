@@ -11,7 +11,7 @@ use crate::sandbox::SandboxFile;
 
 /// `--dry-run` prints it and a launch executes it.
 #[derive(Serialize)]
-pub struct BarePlan {
+pub struct NoContainerPlan {
     pub no_container: bool,
     pub provider_id: Provider,
     pub workspace_root: PathBuf,

@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 
 use super::{API_KEY, MockModel, World, base_image, docker};
 
-pub struct BareWorld {
+pub struct NoContainerWorld {
     pub provider: Provider,
     pub model: MockModel,
     programs: PathBuf,
     world: World,
 }
 
-impl BareWorld {
+impl NoContainerWorld {
     /// See [`MockModel`] for the script.
     pub fn new(provider: Provider, script: Value) -> Self {
         Self::around(World::new(), provider, script)
@@ -66,7 +66,7 @@ impl BareWorld {
     }
 }
 
-impl Deref for BareWorld {
+impl Deref for NoContainerWorld {
     type Target = World;
 
     fn deref(&self) -> &World {

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use crate::audit::{Event, Severity, Trail};
-use crate::checkpoint::{Notice, Protection, Summary};
+use crate::checkpoint::{CheckpointSession, Notice, Summary};
 use crate::config::EffectiveConfig;
 use crate::error::{Describe, Result};
 use crate::output;
@@ -43,7 +43,7 @@ impl Processes {
 }
 
 pub(super) struct Checkpoints {
-    protection: Arc<Protection>,
+    session: Arc<CheckpointSession>,
     processes: Processes,
     responder: JoinSet<()>,
 }
@@ -54,22 +54,23 @@ impl Checkpoints {
         let (sender, notices) = unbounded_channel();
         let root = &config.workspace;
         let limits = settings::checkpoint_limits(config);
-        let protection = Protection::start(paths, root, limits, remote::differ_only_by_concealment, move |notice| {
-            drop(sender.send(notice))
-        })?;
+        let session =
+            CheckpointSession::start(paths, root, limits, remote::differ_only_by_concealment, move |notice| {
+                drop(sender.send(notice))
+            })?;
         let mut responder = JoinSet::new();
         responder.spawn(respond(notices, processes.clone(), trail.clone()));
-        Ok(Self { protection: Arc::new(protection), processes, responder })
+        Ok(Self { session: Arc::new(session), processes, responder })
     }
 
     pub async fn ready(&self) -> Result<()> {
-        let protection = Arc::clone(&self.protection);
-        spawn_blocking(move || protection.wait_until_ready()).await.describe("cannot wait for the first checkpoint")?
+        let session = Arc::clone(&self.session);
+        spawn_blocking(move || session.wait_until_ready()).await.describe("cannot wait for the first checkpoint")?
     }
 
     /// Resumes a paused sandbox, so that it can receive a signal.
     pub async fn wake(&self) {
-        if self.protection.end_pause() {
+        if self.session.end_pause() {
             // If it cannot be woken, it is removed.
             let _ = self.processes.set_frozen(false).await;
         }
@@ -78,8 +79,8 @@ impl Checkpoints {
     /// Call it once the sandbox's processes have ended. A failure is reported, and the command's
     /// exit code stands.
     pub async fn finish(mut self) -> Option<Summary> {
-        let protection = self.protection;
-        let finished = spawn_blocking(move || protection.finish()).await.describe("cannot take the last checkpoint");
+        let session = self.session;
+        let finished = spawn_blocking(move || session.finish()).await.describe("cannot take the last checkpoint");
         self.responder.join_next().await;
         finished.flatten().inspect_err(|error| output::warn(error.with_hints())).ok()
     }

@@ -16,16 +16,16 @@ use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
 
-use super::kit::Kit;
-use super::plan::BarePlan;
+use super::plan::NoContainerPlan;
+use super::session_files::SessionFiles;
 use super::write_protection::WriteProtection;
 use crate::agent::{self, Variables};
 use crate::audit::Trail;
 use crate::error::{Describe, Error, Kind, Result};
-use crate::launch::agent::attended;
+use crate::launch::agent::with_handoff_runner;
+use crate::launch::checkpoints::Processes;
 use crate::launch::notices;
-use crate::launch::protection::Processes;
-use crate::launch::session::{Opening, Venue};
+use crate::launch::session::{Backend, StartContext};
 use crate::sandbox::Streams;
 use crate::store::{Paths, create_private_dir};
 use crate::supervisor::Supervisor;
@@ -33,9 +33,9 @@ use crate::supervisor::Supervisor;
 const FAILURE: &str = "cannot start the guard's supervisor";
 
 pub struct OnHost<'a> {
-    plan: &'a BarePlan,
+    plan: &'a NoContainerPlan,
     streams: Streams,
-    kit: Kit,
+    session_files: SessionFiles,
     protection: WriteProtection,
     /// Stands in for a temporary directory that takes no new entries, because scc's state is below it.
     scratch: Option<TempDir>,
@@ -45,7 +45,7 @@ pub struct OnHost<'a> {
 }
 
 impl<'a> OnHost<'a> {
-    pub fn new(paths: &Paths, plan: &'a BarePlan, streams: Streams) -> Result<Self> {
+    pub fn new(paths: &Paths, plan: &'a NoContainerPlan, streams: Streams) -> Result<Self> {
         // The agent may be unable to create these.
         let own = agent::of(plan.provider_id).profile().directory_in(&paths.home, &Variables::of_this_process());
         paths.own_directories().into_iter().chain([own.as_path()]).try_for_each(create_private_dir)?;
@@ -54,7 +54,7 @@ impl<'a> OnHost<'a> {
         let scratch = (!protection.takes_new_entries(&std::env::temp_dir())).then(|| TempDir::with_prefix("scc-"));
         Ok(Self {
             scratch: scratch.transpose().describe("cannot create a temporary directory")?,
-            kit: Kit::unpack(plan)?,
+            session_files: SessionFiles::unpack(plan)?,
             terminal: SavedTerminal::now(),
             processes: Processes::Below(Default::default()),
             supervisor: None,
@@ -69,10 +69,10 @@ impl<'a> OnHost<'a> {
         reason = "the guard is named by its absolute path, and the agent needs the whole `PATH` and scc's streams"
     )]
     fn command(&self, channel: &UnixStream) -> Result<Command> {
-        let BarePlan { guard, command: agent, handoff, entry_dir, .. } = self.plan;
-        let (agent, environment) = attended(&guard.to_string_lossy(), agent, handoff.as_ref())?;
+        let NoContainerPlan { guard, command: agent, handoff, entry_dir, .. } = self.plan;
+        let (agent, environment) = with_handoff_runner(&guard.to_string_lossy(), agent, handoff.as_ref())?;
         let mut command = Command::new(guard);
-        command.arg("run").arg("--policy").arg(&self.kit.policy);
+        command.arg("run").arg("--policy").arg(&self.session_files.policy);
         command.args(["--channel-fd", &channel.as_raw_fd().to_string(), "--"]).args(agent);
         command.current_dir(entry_dir).env("PWD", entry_dir).envs(environment).env(NETWORK_VARIABLE, "no container");
         if let Some(scratch) = &self.scratch {
@@ -107,7 +107,7 @@ impl<'a> OnHost<'a> {
     }
 }
 
-impl Venue for OnHost<'_> {
+impl Backend for OnHost<'_> {
     const NOUN: &'static str = "session with no container";
 
     fn name(&self) -> &str {
@@ -122,7 +122,10 @@ impl Venue for OnHost<'_> {
         notices::takes_screen(self.streams, self.plan.handoff.as_ref())
     }
 
-    async fn start(&mut self, Opening { trail, services, checkpoints, interrupts }: Opening<'_>) -> Result<Supervisor> {
+    async fn start(
+        &mut self,
+        StartContext { trail, services, checkpoints, interrupts }: StartContext<'_>,
+    ) -> Result<Supervisor> {
         interrupts.or_cancel(checkpoints.ready()).await?;
         let (input, output) = self.spawn()?.into_split();
         let supervisor = Supervisor::connect(input, output, &self.plan.policy, trail.clone(), services).await;

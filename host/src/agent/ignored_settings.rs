@@ -12,12 +12,12 @@ use crate::output::one_line;
 const READ_LIMIT: u64 = 4 << 20;
 const NAMES_SHOWN: usize = 8;
 
-pub struct Overruled<'a> {
+pub struct IgnoredSettings<'a> {
     request: &'a Request<'a>,
     found: Vec<String>,
 }
 
-impl<'a> Overruled<'a> {
+impl<'a> IgnoredSettings<'a> {
     pub fn new(request: &'a Request<'a>) -> Self {
         Self { request, found: Vec::new() }
     }

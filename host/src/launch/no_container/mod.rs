@@ -1,17 +1,17 @@
 //! A session with no container: the host's own agent, under the hook, the exec gate and checkpoints.
 
 #[cfg(target_os = "linux")]
-mod kit;
+mod backend;
 mod plan;
 #[cfg(target_os = "linux")]
-mod venue;
+mod session_files;
 #[cfg(target_os = "linux")]
 mod write_protection;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-pub use plan::BarePlan;
+pub use plan::NoContainerPlan;
 
 use super::agent::AgentTask;
 use super::session::Outcome;
@@ -22,16 +22,16 @@ use crate::sandbox::Streams;
 use crate::store::{Paths, short_digest};
 use crate::workspace::Workspace;
 
-pub struct BareLaunch {
+pub struct NoContainerLaunch {
     paths: Paths,
     workspace: Workspace,
     config: EffectiveConfig,
     task: AgentTask,
-    pub plan: BarePlan,
+    pub plan: NoContainerPlan,
 }
 
 /// Fails if policy, or this machine, does not let the agent run with no container.
-pub fn require_bare_possible(config: &EffectiveConfig, provider: Provider) -> Result<()> {
+pub fn require_no_container_possible(config: &EffectiveConfig, provider: Provider) -> Result<()> {
     config.require_no_container_allowed()?;
     config.require_provider(provider)?;
     if cfg!(not(target_os = "linux")) {
@@ -56,11 +56,11 @@ fn protected(paths: &Paths) -> Vec<PathBuf> {
     [paths.config.clone(), paths.state.clone()].into_iter().chain(links).collect()
 }
 
-impl BareLaunch {
+impl NoContainerLaunch {
     /// `config` is one that was loaded with `no_container`.
     pub fn prepare(paths: &Paths, workspace: Workspace, config: EffectiveConfig, mut task: AgentTask) -> Result<Self> {
         let provider = task.launched.provider;
-        require_bare_possible(&config, provider)?;
+        require_no_container_possible(&config, provider)?;
         task.launched.no_container = true;
 
         let name = format!("scc-host-{}", short_digest(format!("{} {}", std::process::id(), jiff::Timestamp::now())));
@@ -68,7 +68,7 @@ impl BareLaunch {
         let guard = directory.join("scc-guard");
         let commands =
             task.commands(paths, &config, workspace.entry(), Place::Host { guard: &guard, directory: &directory })?;
-        let plan = BarePlan {
+        let plan = NoContainerPlan {
             no_container: true,
             provider_id: provider,
             workspace_root: workspace.root().to_owned(),
@@ -103,7 +103,7 @@ impl BareLaunch {
         crate::sandbox::block_on(async {
             let mut interrupts = Interrupts::catch()?;
             let session = Session { paths, workspace, config, provider, agent: Some(task), title: provider.id() };
-            session.run(venue::OnHost::new(paths, plan, streams)?, &mut interrupts).await
+            session.run(backend::OnHost::new(paths, plan, streams)?, &mut interrupts).await
         })
     }
 

@@ -20,9 +20,9 @@ use crate::workspace::resolved;
 
 /// The oldest usable version of Landlock. Under an older one, no file could be moved from one
 /// directory to another.
-const LEAST: ABI = ABI::V2;
+const MIN_ABI: ABI = ABI::V2;
 /// This version also controls truncation.
-const WANTED: ABI = ABI::V3;
+const PREFERRED_ABI: ABI = ABI::V3;
 
 pub struct WriteProtection {
     protected: Vec<PathBuf>,
@@ -48,7 +48,7 @@ impl WriteProtection {
     pub fn apply_to_this_thread(&self) -> Result<()> {
         let least = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
         // This asks the kernel for its version of Landlock, and nothing else.
-        let Ok(supported) = least.handle_access(AccessFs::from_write(LEAST)) else {
+        let Ok(supported) = least.handle_access(AccessFs::from_write(MIN_ABI)) else {
             output::warn(
                 "scc's config, audit log and checkpoints are not write-protected: that needs Landlock, from Linux 5.19",
             );
@@ -79,8 +79,8 @@ impl WriteProtection {
             .filter(|path| !self.on_the_way.contains(path) && !self.protected.contains(path));
         ruleset
             .set_compatibility(CompatLevel::BestEffort)
-            .handle_access(AccessFs::from_write(WANTED))?
+            .handle_access(AccessFs::from_write(PREFERRED_ABI))?
             .create()?
-            .add_rules(path_beneath_rules(granted, AccessFs::from_write(WANTED)))
+            .add_rules(path_beneath_rules(granted, AccessFs::from_write(PREFERRED_ABI)))
     }
 }

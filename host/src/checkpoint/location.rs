@@ -19,28 +19,28 @@ const DIRECTORY: &str = "checkpoints";
 const FILE: &str = "home.json";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Home {
+pub struct StoreLocation {
     pub layout: Layout,
     /// The checkout whose store is used. The worktrees of one repository share a store.
     store_of: PathBuf,
     #[serde(default)]
-    marks: Marks,
+    marks: DirectoryIdentity,
 }
 
-impl Stored for Home {
+impl Stored for StoreLocation {
     const VERSION: u32 = 1;
 }
 
 /// The facts that identify a directory after it has been moved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Marks {
+struct DirectoryIdentity {
     /// Its inode, which a later directory may be given again, and when it was made.
     birth: Option<(u64, SystemTime)>,
     /// The time of a file that git writes only once. A move to another disk keeps it, as does a copy.
     repository: Option<(i64, i64)>,
 }
 
-impl Marks {
+impl DirectoryIdentity {
     fn of(workspace: &Path) -> Self {
         let birth = workspace.metadata().ok().and_then(|found| Some((found.ino(), found.created().ok()?)));
         let written = workspace.join(".git/description").symlink_metadata().ok();
@@ -50,28 +50,32 @@ impl Marks {
     }
 }
 
-impl Home {
-    /// The home of a workspace, given its canonical root. It is started if there is none.
+impl StoreLocation {
+    /// The location of a workspace, given its canonical root. It is started if there is none.
     pub fn open(paths: &Paths, workspace: &Path) -> Result<Self> {
         let recorded = Self::find(paths, workspace)?;
         let layout = Layout::discover(workspace);
         let link_is_broken = layout.outside_repository().is_none() && !layout.git_dir().is_dir();
-        let marks = Marks::of(workspace);
-        let home = match recorded.clone() {
-            Some(home) if !workspace.exists() => home,
-            Some(home) if link_is_broken => Self { marks, ..home },
-            Some(home) => Self { layout, marks, ..home },
+        let marks = DirectoryIdentity::of(workspace);
+        let location = match recorded.clone() {
+            Some(location) if !workspace.exists() => location,
+            Some(location) if link_is_broken => Self { marks, ..location },
+            Some(location) => Self { layout, marks, ..location },
             None => {
                 let common = layout.common_dir();
                 let checkout = if common.ends_with(".git") { common.parent().unwrap_or(&common) } else { &common };
                 let shared = if checkout == workspace { None } else { Self::find(paths, checkout)? };
-                Self { store_of: shared.map_or_else(|| checkout.to_owned(), |home| home.store_of), layout, marks }
+                Self {
+                    store_of: shared.map_or_else(|| checkout.to_owned(), |location| location.store_of),
+                    layout,
+                    marks,
+                }
             }
         };
-        if recorded.as_ref() != Some(&home) {
-            store::save(&home.state(paths).join(FILE), &home)?;
+        if recorded.as_ref() != Some(&location) {
+            store::save(&location.state(paths).join(FILE), &location)?;
         }
-        Ok(home)
+        Ok(location)
     }
 
     /// Whether the directory has had checkpoints, here or where it was before.
@@ -94,34 +98,38 @@ impl Home {
     fn find(paths: &Paths, workspace: &Path) -> Result<Option<Self>> {
         let state = state_of(paths, workspace);
         if !state.exists()
-            && let Some(home) = Self::left_behind_by(paths, workspace)
+            && let Some(location) = Self::left_behind_by(paths, workspace)
         {
-            home.follow(paths, workspace)?;
+            location.follow(paths, workspace)?;
             // An undo here has to know which of the worktrees inside have had sessions of their own.
-            for other in Self::all(paths).flatten().filter(|other| other.workspace() != home.workspace()) {
-                if let Ok(inside) = other.workspace().strip_prefix(home.workspace()) {
+            for other in Self::all(paths).flatten().filter(|other| other.workspace() != location.workspace()) {
+                if let Ok(inside) = other.workspace().strip_prefix(location.workspace()) {
                     Self::find(paths, &workspace.join(inside))?;
                 }
             }
         }
-        let mut home = store::load::<Self>(&state.join(FILE))?;
-        if let Some(moved) = home.as_mut().filter(|home| home.layout.workspace != workspace) {
+        let mut location = store::load::<Self>(&state.join(FILE))?;
+        if let Some(moved) = location.as_mut().filter(|location| location.layout.workspace != workspace) {
             moved.layout.workspace = workspace.to_owned();
             store::save(&state.join(FILE), moved)?;
         }
-        Ok(home)
+        Ok(location)
     }
 
     /// Finds the location that was recorded under this directory's earlier path. Records that
     /// cannot be read are skipped.
     fn left_behind_by(paths: &Paths, workspace: &Path) -> Option<Self> {
-        let marks = Marks::of(workspace);
-        let is_renamed = |home: &Self| {
+        let marks = DirectoryIdentity::of(workspace);
+        let is_renamed = |location: &Self| {
             // A bind mount, or a file system that ignores case, shows one directory under two names.
-            marks.birth.is_some() && home.marks.birth == marks.birth && Marks::of(home.workspace()).birth != marks.birth
+            marks.birth.is_some()
+                && location.marks.birth == marks.birth
+                && DirectoryIdentity::of(location.workspace()).birth != marks.birth
         };
-        let is_carried_over = |home: &Self| {
-            marks.repository.is_some() && home.marks.repository == marks.repository && is_deleted(home.workspace())
+        let is_carried_over = |location: &Self| {
+            marks.repository.is_some()
+                && location.marks.repository == marks.repository
+                && is_deleted(location.workspace())
         };
         let (mut renamed, mut others): (Vec<_>, Vec<_>) = Self::all(paths).flatten().partition(is_renamed);
         others.retain(is_carried_over);
@@ -139,7 +147,7 @@ impl Home {
         }
         // If two processes get here, the second waits for the lock and then finds nothing left to
         // move.
-        let _alone = objects.hold_alone()?;
+        let _alone = objects.lock_exclusive()?;
         let refs = [from, to].map(|workspace| objects.refs().join(key_of(workspace)));
         let states = [from, to].map(|workspace| state_of(paths, workspace));
         store::create_private_dir(&paths.workspace_state(to))?;
