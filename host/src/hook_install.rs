@@ -4,15 +4,15 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::{Lock, Paths, read_if_present, write_atomically};
+use scc_config::{LoadOptions, Provider};
+use scc_sandbox::guard_binary;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::agent::{self, Variables};
-use crate::config::{LoadOptions, Provider};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::sandbox::guard_binary;
 use crate::settings;
-use crate::store::{Lock, Paths, read_if_present, write_atomically};
 
 const EVENT: &str = "PreToolUse";
 const TIMEOUT_SECONDS: u32 = 60;

@@ -6,19 +6,19 @@
 use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::{self, Paths};
+use scc_checkpoints::quarantine::Quarantine;
+use scc_config::exceptions::Store;
+use scc_config::{Provider, setup, trust, workspace_hosts};
+use scc_sandbox::Engine;
 use serde::Serialize;
 
-use crate::config::exceptions::Store;
-use crate::config::{Provider, setup, trust, workspace_hosts};
-use crate::error::{Error, Kind, Result};
 use crate::login::Login;
-use crate::quarantine::Quarantine;
-use crate::sandbox::{self, Engine};
 use crate::session::History;
 use crate::settings;
-use crate::store::{self, Paths};
 use crate::supervisor::Releases;
-use crate::{checkpoint, output};
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,12 +78,12 @@ impl Target {
                 let history = History::new(paths);
                 history.forget(&history.stale(SignedDuration::ZERO, 0)?, &BTreeSet::new())
             }
-            Self::Checkpoints => checkpoint::Timeline::erase_all(paths),
+            Self::Checkpoints => scc_checkpoints::Timeline::erase_all(paths),
             Self::Logins => Provider::ALL.into_iter().try_for_each(|provider| Login::of(paths, provider).forget()),
-            Self::Containers => sandbox::block_on(async {
+            Self::Containers => scc_sandbox::block_on(async {
                 // Someone who runs agents with no container has no engine, and nothing left in one.
                 match Engine::connect().await {
-                    Ok(engine) => sandbox::collect_garbage(&engine).await,
+                    Ok(engine) => scc_sandbox::collect_garbage(&engine).await,
                     Err(error) => output::warn(format!("no container was removed: {error}")),
                 }
                 Ok(())

@@ -8,21 +8,21 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use scc_base::error::{Describe, Error, Result};
+use scc_base::git::Git;
+use scc_base::store::{self, Paths};
+use scc_base::workspace::Workspace;
+use scc_config::explain::Explanation;
+use scc_config::format::REDACTED;
+use scc_config::{EffectiveConfig, LoadOptions, McpServer};
 use scc_protocol::event::{is_secret_name, redact, redact_values};
+use scc_sandbox::{Archive, guard_binary};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::audit::{AuditLog, Filter, Reader};
-use crate::config::explain::Explanation;
-use crate::config::format::REDACTED;
-use crate::config::{EffectiveConfig, LoadOptions, McpServer};
 use crate::doctor;
-use crate::error::{Describe, Error, Result};
-use crate::git::Git;
-use crate::sandbox::{Archive, guard_binary};
 use crate::settings;
-use crate::store::{self, Paths};
-use crate::workspace::Workspace;
 
 const AUDIT_EVENTS: usize = 500;
 

@@ -6,11 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use clap::ValueEnum;
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_config::format::OrgFile;
 use scc_protocol::policy::HostPattern;
 use serde_json::{Value, json};
-
-use crate::config::format::OrgFile;
-use crate::error::{Describe, Error, Kind, Result};
 
 /// A `.scc.yaml` that sets nothing, and shows the usual keys.
 pub const PROJECT: &str = include_str!("../../examples/project-template.scc.yaml");

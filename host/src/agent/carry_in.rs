@@ -8,10 +8,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
+use scc_base::folder;
+use scc_sandbox::SandboxFile;
 
 use super::interface::{PersonalKind, Profile, Request};
-use crate::folder;
-use crate::sandbox::SandboxFile;
 
 /// The total size of the files that are copied into a sandbox.
 const BYTE_LIMIT: u64 = 32 << 20;

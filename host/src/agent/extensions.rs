@@ -5,10 +5,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use scc_config::{EffectiveConfig, Secret, Transport};
+use scc_sandbox::{FILES_DIRECTORY, SandboxFile};
 
-use crate::config::{EffectiveConfig, Secret, Transport};
 use crate::marketplace::Marketplace;
-use crate::sandbox::{FILES_DIRECTORY, SandboxFile};
 
 const MARKETPLACES: &str = "marketplaces";
 

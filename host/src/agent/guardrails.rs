@@ -1,10 +1,10 @@
 //! What an agent is told of how to behave, and of what this session's policy refuses.
 
+use scc_base::output::one_line;
+use scc_config::{EffectiveConfig, Environment, RemoteAccess};
 use scc_protocol::policy::{Action, CustomRule, NetworkMode, Policy, Rule, shipped_rules};
 
 use super::interface::{Place, Request};
-use crate::config::{EffectiveConfig, Environment, RemoteAccess};
-use crate::output::one_line;
 
 const CONDUCT: &str = include_str!("../../../hooks/guardrails.md");
 /// How many items a list in the prompt may have, so that a large policy does not fill the agent's

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use scc_base::folder;
+use scc_base::output::one_line;
 use serde_json::Value;
 
 use super::interface::Request;
-use crate::folder;
-use crate::output::one_line;
 
 /// A larger file is not read. The user then misses a notice, but the policy is not affected.
 const READ_LIMIT: u64 = 4 << 20;

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::store::{Paths, short_digest};
+use scc_config::{EffectiveConfig, Provider};
 use scc_protocol::policy::HostPattern;
+use scc_sandbox::{FILES_DIRECTORY, HOME, PlanDraft, SandboxFile, Tool, ToolSource, guard_binary};
 use serde_json::Value;
 
 use super::extensions::Extensions;
 use super::variables::{Variables, public_host};
-use crate::config::{EffectiveConfig, Provider};
-use crate::error::Result;
-use crate::sandbox::{FILES_DIRECTORY, HOME, PlanDraft, SandboxFile, Tool, ToolSource, guard_binary};
-use crate::store::{Paths, short_digest};
 
 /// Where an agent finds its login. It goes with the sandbox.
 pub const LOGIN_DIRECTORY: &str = "/tmp/scc-login";

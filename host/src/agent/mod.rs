@@ -15,11 +15,12 @@ use std::path::Path;
 pub use interface::{Agent, Commands, LOGIN_DIRECTORY, LOGIN_VARIABLE, Package, Place, Profile, Request, SignIn};
 pub use variables::Variables;
 
-use crate::config::Provider;
-use crate::error::Result;
+use scc_base::error::Result;
+use scc_base::output;
+use scc_config::Provider;
+use scc_sandbox::SandboxFile;
+
 use crate::marketplace::Marketplace;
-use crate::output;
-use crate::sandbox::SandboxFile;
 
 pub fn of(provider: Provider) -> &'static dyn Agent {
     match provider {

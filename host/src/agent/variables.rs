@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use scc_base::error::{Error, Kind, Result};
 use scc_protocol::policy::HostPattern;
+use scc_sandbox::HOME;
 use url::Url;
-
-use crate::error::{Error, Kind, Result};
-use crate::sandbox::HOME;
 
 const SANDBOX_PLACES: [(&str, &str); 3] =
     [("HOME", HOME), ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ("SHELL", "/bin/bash")];

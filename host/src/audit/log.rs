@@ -6,11 +6,10 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::{self, Lock, Paths};
 use scc_protocol::event::Event;
 use serde::{Deserialize, Serialize};
-
-use crate::error::{Describe, Error, Kind, Result};
-use crate::store::{self, Lock, Paths};
 
 const STEM: &str = "launch-events";
 const ROTATE_AT: u64 = 16 << 20;

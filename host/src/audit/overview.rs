@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use scc_base::error::Result;
 use scc_protocol::event::SAFETY_CHECK;
 use scc_protocol::policy::Glob;
 use serde::Serialize;
@@ -11,7 +12,6 @@ use super::flood::FLOOD;
 use super::log::{AuditLog, Entry};
 use super::reader::{Filter, Reader};
 use super::summary::HOST_DENIED;
-use crate::error::Result;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Overview {

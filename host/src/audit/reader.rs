@@ -6,11 +6,11 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use scc_base::error::{Describe, Result};
+use scc_base::output::{self, count};
 use scc_protocol::policy::Glob;
 
 use super::log::{AuditLog, Entry};
-use crate::error::{Describe, Result};
-use crate::output::{self, count};
 
 const BLOCK: u64 = 64 << 10;
 

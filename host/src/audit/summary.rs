@@ -1,9 +1,8 @@
 //! What a session's developer is told on exit: what was refused, and what to do about it.
 
+use scc_base::output::{count, one_line};
 use scc_protocol::event::{Event, HOOKS_SKIPPED, SAFETY_CHECK};
 use serde::Serialize;
-
-use crate::output::{count, one_line};
 
 /// A request that the egress proxy refused.
 pub const HOST_DENIED: &str = "network.denied";

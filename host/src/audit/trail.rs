@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
+use scc_base::output;
 use scc_protocol::event::{Event, Severity};
 
 use super::flood::FloodControl;
 use super::log::AuditLog;
 use super::summary::{HOST_DENIED, Summary};
-use crate::output;
 
 /// How many events may wait to be written. A full queue blocks the sender, which in turn delays the
 /// command that caused the event.

@@ -1,17 +1,17 @@
 //! Decides whether an action may run, and audits it before and after.
 
 use futures_util::future::select_all;
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output::Report;
+use scc_base::store::Paths;
+use scc_config::{DevAction, DevActionKind, EffectiveConfig, Provider};
+use scc_sandbox::block_on;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::directory::WorkingDirectory;
 use super::process::{Execution, execute};
 use super::report::{self, Scope};
 use crate::audit::{AuditLog, Event, Severity, Trail};
-use crate::config::{DevAction, DevActionKind, EffectiveConfig, Provider};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output::Report;
-use crate::sandbox::block_on;
-use crate::store::Paths;
 
 pub const DEFAULT_OUTPUT_LIMIT: usize = 8192;
 

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output::Report;
+use scc_config::DevActionKind;
 use scc_protocol::session::dev::{Printout, Request, SERVICE, STATUS_FILE, TIME_FIELDS, Verb};
+use scc_sandbox::{SandboxFile, block_on};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 
 use super::actions::{Bridge, Call, DEFAULT_OUTPUT_LIMIT, Session};
 use crate::audit::Trail;
-use crate::config::DevActionKind;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output::Report;
-use crate::sandbox::{SandboxFile, block_on};
 use crate::supervisor::Services;
 
 /// The end of stdout and of stderr, escaped and as both text and JSON, has to fit in one message of

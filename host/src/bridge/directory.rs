@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Kind, Result};
-use crate::folder::Folder;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::folder::Folder;
 
 /// A directory inside the workspace. It is held open, since an agent can put a link in its place.
 #[derive(Debug)]

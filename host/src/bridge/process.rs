@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use scc_config::DevAction;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
@@ -16,7 +17,6 @@ use tokio::time::{sleep, timeout};
 use super::directory::WorkingDirectory;
 use super::tail::Tail;
 use super::watchdog::Watchdog;
-use crate::config::DevAction;
 
 /// How long to read on after the exit. A server that the action left running keeps the pipes open.
 const LINGER: Duration = Duration::from_millis(500);

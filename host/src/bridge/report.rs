@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, table};
+use scc_config::{DevAction, DevActionKind, EffectiveConfig, Provider};
 use serde::Serialize;
 use serde_json::json;
 
 use super::process::{Ending, Execution};
 use super::tail::Tail;
-use crate::config::{DevAction, DevActionKind, EffectiveConfig, Provider};
-use crate::error::{Error, Kind, Result};
-use crate::output::{Report, table};
 
 /// Whose configuration applies, and how that was chosen. A source is empty if nothing was.
 #[derive(Debug, Serialize)]

@@ -4,12 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use clap::{Arg, Args, Command};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::Report;
+use scc_config::Provider;
 
 use super::start::{self, StartArgs};
 use super::{Context, GlobalArgs};
-use crate::config::Provider;
-use crate::error::{Error, Kind, Result};
-use crate::output::Report;
 
 /// Options that an agent has too. After one of the agent's own arguments, they are the agent's.
 const SHARED_OPTIONS: [&str; 5] = ["--continue", "--help", "--json", "--resume", "--worktree"];

@@ -2,13 +2,13 @@ use std::path::Path;
 
 use clap::Args;
 use jiff::tz::TimeZone;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, one_line};
+use scc_config::LoadOptions;
 use serde_json::json;
 
 use super::Context;
 use crate::audit::AuditLog;
-use crate::config::LoadOptions;
-use crate::error::{Error, Kind, Result};
-use crate::output::{Report, one_line};
 use crate::settings;
 use crate::supervisor::{Releases, find_refusal};
 

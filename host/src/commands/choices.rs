@@ -1,9 +1,8 @@
 //! Parsers for the arguments that name one of the configuration's fixed values.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-
-use crate::config::schema::FileKind;
-use crate::config::{Provider, ProviderChoice};
+use scc_config::schema::FileKind;
+use scc_config::{Provider, ProviderChoice};
 
 pub fn provider() -> impl TypedValueParser<Value = Provider> {
     one_of(Provider::ALL, Provider::id)

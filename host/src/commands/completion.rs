@@ -1,10 +1,10 @@
 use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
+use scc_base::error::Result;
+use scc_base::output::Report;
 use serde_json::json;
 
 use super::Cli;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Print a shell's completion script
 #[derive(Args)]

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::Report;
+use scc_base::workspace::Workspace;
+use scc_config::{DevActionKind, LoadOptions, Provider};
 
 use super::{Context, choices};
 use crate::bridge::{Bridge, DEFAULT_OUTPUT_LIMIT};
-use crate::config::{DevActionKind, LoadOptions, Provider};
-use crate::error::Result;
-use crate::output::Report;
 use crate::settings;
-use crate::workspace::Workspace;
 
 /// Run, on the host, the named actions that the configuration allows
 #[derive(Args)]

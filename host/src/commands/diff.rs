@@ -1,11 +1,11 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_checkpoints::Changes;
 use serde_json::json;
 
 use super::Context;
 use super::checkpoint::{DiffOptions, Place, report_diff};
-use crate::checkpoint::Changes;
-use crate::error::Result;
-use crate::output::{self, Report};
 use crate::remote;
 
 /// Show all that changed since the session began

@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, count};
+use scc_base::workspace::Workspace;
+use scc_config::{LoadOptions, Provider};
 
 use super::{Context, choices};
-use crate::config::{self, LoadOptions, Provider};
 use crate::doctor::{self, Probe};
-use crate::error::{Error, Kind, Result};
 use crate::launch;
-use crate::output::{Report, count};
 use crate::settings;
-use crate::workspace::Workspace;
 
 /// Check what a launch needs, and prove a refusal in a real sandbox
 #[derive(Args)]
@@ -27,7 +27,7 @@ pub struct DoctorArgs {
 pub fn run(args: &DoctorArgs, context: &Context) -> Result<Report> {
     let workspace = Workspace::locate(&context.paths, args.workspace.as_deref())?;
     let probe = (!args.quick).then_some(launch::probe as Probe);
-    let config = config::overlooked::require_none(workspace.root(), workspace.entry())
+    let config = scc_config::overlooked::require_none(workspace.root(), workspace.entry())
         .and_then(|()| settings::load(&context.paths, workspace.root(), &LoadOptions::default()));
     let diagnosis = doctor::examine(&context.paths, &workspace, &config, args.provider, probe)?;
     let report = Report::new("DoctorReport", &diagnosis, diagnosis.text())?;

@@ -1,10 +1,10 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
 use super::launching::LaunchArgs;
-use crate::error::Result;
 use crate::launch::Task;
-use crate::output::Report;
 
 /// Run one command in the sandbox that an agent would get
 #[derive(Args)]

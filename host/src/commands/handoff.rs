@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::{Report, table};
+use scc_base::workspace::Workspace;
 use serde_json::json;
 
 use super::Context;
 use super::checkpoint::local_time;
-use crate::error::Result;
 use crate::handoff::{Archive, Handoff};
-use crate::output::{Report, table};
-use crate::workspace::Workspace;
 
 const HEADLINE_CHARACTERS: usize = 60;
 

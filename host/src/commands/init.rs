@@ -1,16 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Report};
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
+use scc_config::explain::section;
+use scc_config::{LoadOptions, overlooked};
 use serde_json::json;
 
 use super::Context;
-use crate::config::explain::section;
-use crate::config::{LoadOptions, overlooked};
-use crate::error::{Error, Kind, Result};
 use crate::init::Draft;
-use crate::output::{self, Report};
-use crate::store::Paths;
-use crate::workspace::Workspace;
 
 /// Write a .scc.yaml with the toolchains, set-up and hosts that a project needs
 #[derive(Args)]

@@ -1,14 +1,12 @@
 use clap::Args;
-
-use crate::error::Result;
-use crate::output::Report;
-use crate::sandbox;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 /// Clean up after the launch that holds stdin open
 #[derive(Args)]
 pub struct JanitorArgs {}
 
 pub fn run() -> Result<Report> {
-    sandbox::block_on(sandbox::serve_as_janitor())?;
+    scc_sandbox::block_on(scc_sandbox::serve_as_janitor())?;
     Report::new("Janitor", (), "")
 }

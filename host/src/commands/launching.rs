@@ -4,17 +4,17 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Format, Report, one_line};
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, LoadOptions, Threshold, overlooked};
 use scc_protocol::policy::NetworkMode;
+use scc_sandbox::{Mount, Streams};
 
 use super::Context;
-use crate::config::{EffectiveConfig, LoadOptions, Threshold, overlooked};
-use crate::error::Result;
 use crate::init;
 use crate::launch::{AgentTask, Launch, Mode, NoContainerLaunch, NoContainerPlan, Request, Task};
-use crate::output::{self, Format, Report, one_line};
-use crate::sandbox::{Mount, Streams};
 use crate::settings::settle_differing_teams;
-use crate::workspace::Workspace;
 use crate::worktree::{NewWorktree, Repository};
 
 #[derive(Args, Default)]

@@ -1,17 +1,18 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, table};
+use scc_sandbox::{Engine, RunningSandbox};
 use serde_json::json;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::{Report, table};
-use crate::sandbox::{self, Engine, RunningSandbox};
 
 /// List your running sandboxes
 #[derive(Args)]
 pub struct ListArgs {}
 
 pub fn run(context: &Context) -> Result<Report> {
-    let sandboxes = sandbox::block_on(async { sandbox::running(&Engine::connect().await?, &context.paths).await })?;
+    let sandboxes =
+        scc_sandbox::block_on(async { scc_sandbox::running(&Engine::connect().await?, &context.paths).await })?;
     let text = if sandboxes.is_empty() {
         "No sandbox is running.".to_owned()
     } else {

@@ -1,14 +1,14 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
+use scc_config::Provider;
 use serde_json::json;
 
 use super::launching::streams;
 use super::provider::personal_config;
 use super::scope::ScopeArgs;
 use super::{Context, choices};
-use crate::config::Provider;
-use crate::error::Result;
 use crate::login::Login;
-use crate::output::Report;
 use crate::{agent, launch, session};
 
 /// Log in to a provider, once for every workspace

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory};
+use scc_base::error::{Describe, Result};
+use scc_base::output::Report;
 use serde_json::json;
 
 use super::Cli;
-use crate::error::{Describe, Result};
-use crate::output::Report;
 
 /// Write a man page for each command
 #[derive(Args)]

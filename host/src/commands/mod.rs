@@ -48,14 +48,13 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-
-use crate::config::Provider;
-use crate::error::{Error, Kind, Result};
-use crate::output;
-use crate::output::{Format, Prompter, Report};
-use crate::quarantine::Quarantine;
-use crate::sandbox::Janitor;
-use crate::store::Paths;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output;
+use scc_base::output::{Format, Prompter, Report};
+use scc_base::store::Paths;
+use scc_checkpoints::quarantine::Quarantine;
+use scc_config::Provider;
+use scc_sandbox::Janitor;
 
 /// Run Claude Code and Codex unattended, without losing work or reaching what they should not.
 #[derive(Parser)]

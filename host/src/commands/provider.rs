@@ -1,16 +1,16 @@
 use clap::{Args, Subcommand};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Prompter, Report};
+use scc_config::format::Version;
+use scc_config::{EffectiveConfig, Layer, LoadOptions, Provider, ProviderChoice};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::scope::ScopeArgs;
 use super::{Context, choices};
 use crate::agent::{self, Variables};
-use crate::config::format::Version;
-use crate::config::{self, EffectiveConfig, Layer, LoadOptions, Provider, ProviderChoice};
-use crate::error::{Error, Kind, Result};
 use crate::launch;
 use crate::login::{Login, LoginState};
-use crate::output::{self, Prompter, Report};
 use crate::session::{self, History};
 use crate::settings;
 
@@ -149,7 +149,7 @@ fn set(context: &Context, choice: ProviderChoice) -> Result<Report> {
     if let Some(provider) = choice.provider() {
         personal_config(context)?.require_provider(provider)?;
     }
-    config::user::set(&context.paths, "selected_provider", json!(choice))?;
+    scc_config::user::set(&context.paths, "selected_provider", json!(choice))?;
     History::new(&context.paths).forget_providers()?;
     let text = match choice.provider() {
         Some(provider) => format!("scc will start {}.", agent::of(provider).profile().title),
@@ -171,13 +171,13 @@ fn require_own_pin(config: &EffectiveConfig, provider: Provider) -> Result<()> {
 /// The pin changes only once the version has been built and has run.
 fn pin(context: &Context, config: &EffectiveConfig, provider: Provider, version: &Version) -> Result<Report> {
     let installed = launch::try_version(&context.paths, config, provider, version)?;
-    config::user::set(&context.paths, &format!("defaults.agent_versions.{provider}"), version.as_str().into())?;
+    scc_config::user::set(&context.paths, &format!("defaults.agent_versions.{provider}"), version.as_str().into())?;
     let text = format!("Pinned {provider} to {}: {installed}.", version.as_str());
     Report::new("ProviderVersion", json!({ "provider": provider, "version": version, "installed": installed }), text)
 }
 
 fn unpin(context: &Context, provider: Provider) -> Result<Report> {
-    config::user::update(&context.paths, |content| {
+    scc_config::user::update(&context.paths, |content| {
         if let Some(pins) = content.pointer_mut("/defaults/agent_versions").and_then(Value::as_object_mut) {
             pins.remove(provider.id());
         }

@@ -1,14 +1,14 @@
 use clap::Args;
 use jiff::SignedDuration;
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_config::Provider;
+use scc_sandbox::{Engine, Garbage, Image, ImageSources, User};
 use serde_json::json;
 
 use super::Context;
 use super::scope::ScopeArgs;
 use super::sessions::parse_age;
-use crate::config::Provider;
-use crate::error::Result;
-use crate::output::{self, Report};
-use crate::sandbox::{self, Engine, Garbage, Image, ImageSources, User};
 use crate::{agent, environment};
 
 /// Remove leftover containers, and outdated images and tools
@@ -39,7 +39,7 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
     let wanted: Vec<String> = wanted.map(|tool| tool.volume()).collect();
     let mut sources = environment::image_sources(&config.environment);
 
-    sandbox::block_on(async {
+    scc_sandbox::block_on(async {
         let engine = Engine::connect().await?;
         sources.pin_if_present(&engine).await?;
         let current = [
@@ -47,14 +47,14 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
             Image::sandbox(&sources, uid, gid),
             Image::proxy_from(&sources),
         ];
-        let mut tools = sandbox::stored_tools(&engine).await?;
+        let mut tools = scc_sandbox::stored_tools(&engine).await?;
         tools.retain(|it| args.tools || (!wanted.contains(&it.volume) && it.is_older_than(args.older_than)));
-        let mut volumes = sandbox::kept_volumes(&engine, &context.paths).await?;
+        let mut volumes = scc_sandbox::kept_volumes(&engine, &context.paths).await?;
         volumes.retain(|it| !it.workspace.exists() || (args.caches && it.workspace == config.workspace));
         let garbage = Garbage::find(&engine).await;
         let mut leftovers = [garbage.names(), volumes.iter().map(|it| it.name.clone()).collect()].concat();
         leftovers.extend(tools.iter().map(|tool| tool.volume.clone()));
-        let mut images = sandbox::outdated_images(&engine, &current, args.older_than).await?;
+        let mut images = scc_sandbox::outdated_images(&engine, &current, args.older_than).await?;
 
         let text = if leftovers.is_empty() && images.is_empty() {
             "Nothing to remove.".to_owned()
@@ -68,7 +68,7 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
                 leftovers.retain(|leftover| leftover != name);
             };
             for volume in &volumes {
-                if !sandbox::remove_volume(&engine, &volume.name).await? {
+                if !scc_sandbox::remove_volume(&engine, &volume.name).await? {
                     stays(&volume.name);
                 }
             }
@@ -78,7 +78,7 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
                 }
             }
             for tag in std::mem::take(&mut images) {
-                match sandbox::remove_image(&engine, &tag).await? {
+                match scc_sandbox::remove_image(&engine, &tag).await? {
                     true => images.push(tag),
                     false => stays(&tag),
                 }

@@ -1,9 +1,9 @@
 use clap::{ArgGroup, Args};
+use scc_base::error::Result;
+use scc_base::output::Report;
 use serde_json::json;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 use crate::reset::Target;
 
 /// Remove what scc has stored; checkpoints and logins only when they are named

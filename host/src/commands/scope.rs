@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, LoadOptions};
 
 use super::Context;
-use crate::config::{self, EffectiveConfig, LoadOptions};
-use crate::error::Result;
 use crate::settings;
-use crate::workspace::Workspace;
 
 #[derive(Args, Default)]
 pub struct ScopeArgs {
@@ -42,7 +42,7 @@ impl ScopeArgs {
 
     pub fn load(&self, context: &Context) -> Result<EffectiveConfig> {
         let workspace = self.workspace(context)?;
-        config::overlooked::require_none(workspace.root(), workspace.entry())?;
+        scc_config::overlooked::require_none(workspace.root(), workspace.entry())?;
         settings::load(&context.paths, workspace.root(), &self.options())
     }
 }

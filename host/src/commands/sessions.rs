@@ -1,13 +1,13 @@
 use clap::{Args, Subcommand};
 use jiff::SignedDuration;
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_config::expiry;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Context;
 use super::start::{self, StartArgs};
-use crate::config::expiry;
-use crate::error::Result;
-use crate::output::{self, Report};
 use crate::session::{self, History, Session};
 
 /// List or forget the conversations that can be resumed

@@ -1,13 +1,13 @@
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Prompter, Report};
+use scc_config::fetch::{Origin, may_need_token};
+use scc_config::format::{Auth, OrgFile, Organization};
+use scc_config::setup::{self, Membership};
+use scc_config::validate::Review;
 use serde_json::json;
 
 use super::Context;
-use crate::config::fetch::{Origin, may_need_token};
-use crate::config::format::{Auth, OrgFile, Organization};
-use crate::config::setup::{self, Membership};
-use crate::config::validate::Review;
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Prompter, Report};
 use crate::settings;
 
 /// Connect to an organisation and choose a team, or run on your own config

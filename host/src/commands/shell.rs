@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_base::workspace::Workspace;
+use scc_sandbox::{Engine, RunningSandbox};
 use serde_json::json;
 
 use super::Context;
 use super::launching::{LaunchArgs, streams};
-use crate::error::Result;
 use crate::launch::{self, Task};
-use crate::output::{self, Report};
-use crate::sandbox::{self, Engine, RunningSandbox};
-use crate::workspace::Workspace;
 
 /// Open a shell in the workspace's running sandbox, or in a new one
 #[derive(Args)]
@@ -25,9 +25,9 @@ pub struct ShellArgs {
 pub fn run(args: ShellArgs, context: &Context) -> Result<Report> {
     let interactive = args.command.is_empty();
     let argv = if interactive { vec!["bash".to_owned()] } else { args.command };
-    let joined = sandbox::block_on(async {
+    let joined = scc_sandbox::block_on(async {
         let engine = Engine::connect().await?;
-        let running = sandbox::running(&engine, &context.paths).await?;
+        let running = scc_sandbox::running(&engine, &context.paths).await?;
         let Some((sandbox, directory)) = choose(running, args.target.as_ref(), context)? else { return Ok(None) };
         let exit_code =
             launch::join(&engine, &sandbox, argv.clone(), &directory, streams(context, interactive)).await?;

@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 
+use scc_config::Provider;
+
 use super::agent;
-use crate::config::Provider;
 
 const GLOBAL_FLAGS: [&str; 4] = ["--json", "--pretty", "--non-interactive", "--no-interactive"];
 const ABOUT_SCC: [&str; 5] = ["-h", "--help", "-v", "-V", "--version"];

@@ -1,13 +1,13 @@
 use std::cell::Cell;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Prompter, Report};
+use scc_config::Provider;
 
 use super::launching::{HandoffArgs, LaunchArgs};
 use super::{Context, choices};
-use crate::config::Provider;
-use crate::error::Result;
 use crate::launch::{self, AgentTask, Launch, Request, Task};
-use crate::output::{self, Prompter, Report};
 use crate::session::{self, Resume, Start, StartOptions};
 
 /// Start an agent in a sandbox (also what `scc` alone does)

@@ -2,13 +2,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use futures_util::future::join_all;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, count, one_line};
+use scc_base::workspace::{FoundBy, Workspace};
+use scc_sandbox::{Engine, RunningSandbox};
 use serde_json::json;
 
 use super::Context;
-use crate::error::{Error, Kind, Result};
-use crate::output::{Report, count, one_line};
-use crate::sandbox::{self, Engine, RunningSandbox};
-use crate::workspace::{FoundBy, Workspace};
 
 /// Stop running sandboxes
 #[derive(Args)]
@@ -28,9 +28,9 @@ pub struct StopArgs {
 }
 
 pub fn run(args: &StopArgs, context: &Context) -> Result<Report> {
-    let stopped = sandbox::block_on(async {
+    let stopped = scc_sandbox::block_on(async {
         let engine = Engine::connect().await?;
-        let chosen = choose(sandbox::running(&engine, &context.paths).await?, args, context)?;
+        let chosen = choose(scc_sandbox::running(&engine, &context.paths).await?, args, context)?;
         let containers: Vec<_> = chosen.iter().map(|sandbox| sandbox.container(&engine)).collect();
         join_all(containers.iter().map(|container| container.stop())).await.into_iter().collect::<Result<()>>()?;
         Ok(chosen)

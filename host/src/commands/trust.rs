@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_base::workspace::Workspace;
+use scc_config::approval::Proposal;
+use scc_config::{LoadOptions, overlooked, trust};
 use serde_json::json;
 
 use super::Context;
-use crate::config::approval::Proposal;
-use crate::config::{LoadOptions, overlooked, trust};
-use crate::error::Result;
-use crate::output::{self, Report};
 use crate::settings;
-use crate::workspace::Workspace;
 
 /// Review and approve a project's .scc.yaml and the files that go with it
 #[derive(Args)]

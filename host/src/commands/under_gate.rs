@@ -1,8 +1,7 @@
 //! What an agent with no container may ask of `scc`: to look, never to approve or change.
 
 use clap::ArgMatches;
-
-use crate::error::{Error, Kind, Result};
+use scc_base::error::{Error, Kind, Result};
 
 /// Each covers its subcommands. A new command is refused until it is listed.
 const READ_ONLY: &[&str] = &[

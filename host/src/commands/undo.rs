@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report, one_line};
+use scc_checkpoints::Target;
 use serde_json::json;
 
 use super::Context;
 use super::checkpoint::{Place, local_time};
 use crate::audit::{AuditLog, Event, Severity};
-use crate::checkpoint::Target;
-use crate::error::Result;
-use crate::output::{self, Report, one_line};
 use crate::remote;
 
 const FILES_SHOWN: usize = 40;

@@ -1,8 +1,8 @@
 //! What `org validate` and `team validate` have in common.
 
-use crate::config::validate::Review;
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Report};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Report};
+use scc_config::validate::Review;
 
 /// The answer of a `validate` command about `subject`.
 pub fn report(review: Review, kind: &'static str, data: serde_json::Value, subject: &str) -> Result<Report> {

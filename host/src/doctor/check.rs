@@ -1,8 +1,7 @@
 //! The outcome of one check. A failure always has a fix.
 
+use scc_base::error::Error;
 use serde::Serialize;
-
-use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,10 +1,11 @@
 //! A project's dev container, and what matters when `scc` itself runs in one.
 
+use scc_base::output::count;
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, devcontainer};
+use scc_sandbox::PathMap;
+
 use super::check::{Check, Subject};
-use crate::config::{EffectiveConfig, devcontainer};
-use crate::output::count;
-use crate::sandbox::PathMap;
-use crate::workspace::Workspace;
 
 const FILE: Subject = Subject("Dev Container", "workspace");
 const PATH_MAP: Subject = Subject("Workspace Path Map", "workspace");

@@ -1,18 +1,18 @@
 //! The checks that need no engine.
 
+use scc_base::checkout::{Checkout, registered_tree, registrations};
+use scc_base::error::{Describe, Result};
+use scc_base::git::Git;
+use scc_base::output::{self, count};
+use scc_base::store::{self, Paths};
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, Provider};
 use scc_protocol::policy::Action;
+use scc_sandbox::Upstream;
 
 use super::check::{Check, Subject};
 use crate::agent::{self, Variables};
-use crate::checkout::{Checkout, registered_tree, registrations};
-use crate::config::{self, EffectiveConfig, Provider};
-use crate::error::{Describe, Result};
-use crate::git::Git;
 use crate::login::{Login, LoginState};
-use crate::output::{self, count};
-use crate::sandbox::Upstream;
-use crate::store::{self, Paths};
-use crate::workspace::Workspace;
 
 const OLDEST_GIT: [u32; 2] = [2, 31];
 
@@ -47,8 +47,8 @@ pub fn directories(paths: &Paths) -> Check {
 
 pub fn user_config(paths: &Paths) -> Check {
     const USER: Subject = Subject("User Config", "config");
-    let path = config::user::path(paths);
-    match config::user::read(paths, &output::warn) {
+    let path = scc_config::user::path(paths);
+    match scc_config::user::read(paths, &output::warn) {
         Ok(_) if path.exists() => USER.passes(format!("{} is valid", path.display())),
         Ok(_) => USER.passes("there is none, so the defaults apply"),
         Err(error) => USER.fails_with(&error, "correct the file"),

@@ -11,13 +11,13 @@ use serde::Serialize;
 
 pub use check::Check;
 use check::Severity;
+use scc_base::error::Result;
+use scc_base::output::{count, one_line};
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, Provider};
 
-use crate::config::{EffectiveConfig, Provider};
-use crate::error::Result;
-use crate::output::{count, one_line};
-use crate::store::Paths;
-use crate::workspace::Workspace;
-use crate::{sandbox, session};
+use crate::session;
 
 /// Runs a command in a sandbox that sees the workspace, if there is one, and returns its stdout.
 pub type Probe = fn(&Paths, Option<&Workspace>, &EffectiveConfig, &[&str]) -> Result<Vec<u8>>;
@@ -47,7 +47,7 @@ pub fn examine(
 ) -> Result<Diagnosis> {
     let provider = provider.or_else(|| session::usual_provider(paths, config.as_ref().ok()?).ok());
     let provider = provider.unwrap_or(Provider::Claude);
-    let runtime = sandbox::block_on(async { Ok(runtime::examine(config.as_ref().ok(), provider).await) })?;
+    let runtime = scc_sandbox::block_on(async { Ok(runtime::examine(config.as_ref().ok(), provider).await) })?;
     let usable = workspace.require_safe(paths, false);
 
     let mut checks = vec![host::git()];

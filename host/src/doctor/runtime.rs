@@ -1,9 +1,10 @@
 //! The container engine, and the images that it holds.
 
+use scc_base::error::Result;
+use scc_config::{EffectiveConfig, Provider};
+use scc_sandbox::{Engine, Image, Tool, User};
+
 use super::check::{Check, Subject};
-use crate::config::{EffectiveConfig, Provider};
-use crate::error::Result;
-use crate::sandbox::{Engine, Image, Tool, User};
 use crate::{agent, environment};
 
 const DOCKER: Subject = Subject("Docker", "backend");

@@ -1,13 +1,14 @@
 //! Whether a sandbox has the tools that the project's files call for.
 
+use scc_base::error::Result;
+use scc_base::store::Paths;
+use scc_config::EffectiveConfig;
+use scc_config::format::PROJECT_FILE;
+
 use super::Probe;
 use super::check::{Check, Subject};
-use crate::config::EffectiveConfig;
-use crate::config::format::PROJECT_FILE;
 use crate::environment::toolchains;
-use crate::error::Result;
 use crate::project::{self, Found, ProjectTree};
-use crate::store::Paths;
 
 const TOOLS: Subject = Subject("Project Tools", "workspace");
 

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
+use scc_config::EffectiveConfig;
 use scc_protocol::policy::{Action, Rule};
+use scc_sandbox::PathMap;
 
 use super::Probe;
 use super::check::{Check, Subject};
-use crate::config::EffectiveConfig;
-use crate::sandbox::PathMap;
-use crate::store::Paths;
-use crate::workspace::Workspace;
 
 const REFUSAL: Subject = Subject("Sandbox Refusal", "sandbox");
 const MOUNT: Subject = Subject("Workspace Mount", "sandbox");

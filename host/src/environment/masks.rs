@@ -10,16 +10,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use scc_base::checkout::{Checkout, registered_tree, registrations};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::git::Git;
+use scc_base::output;
+use scc_base::store::{self, IfCorrupt, Paths, Stored};
+use scc_config::EffectiveConfig;
+use scc_config::format::{Pattern, WorkspacePath};
+use scc_sandbox::Mount;
 use serde::{Deserialize, Serialize};
-
-use crate::checkout::{Checkout, registered_tree, registrations};
-use crate::config::EffectiveConfig;
-use crate::config::format::{Pattern, WorkspacePath};
-use crate::error::{Error, Kind, Result};
-use crate::git::Git;
-use crate::output;
-use crate::sandbox::Mount;
-use crate::store::{self, IfCorrupt, Paths, Stored};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const WILDCARDS: [char; 3] = ['*', '?', '['];

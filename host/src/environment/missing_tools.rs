@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use scc_config::format::PROJECT_FILE;
 use scc_protocol::session::missing_tool;
+use scc_sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
 
-use crate::config::format::PROJECT_FILE;
 use crate::project::KnownTool;
-use crate::sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
 use crate::supervisor::Services;
 
 const BASH_FILE: &str = "bash-env.sh";

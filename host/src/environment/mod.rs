@@ -17,12 +17,12 @@ pub use masks::Masks;
 pub use mount_points::MountPoints;
 pub use ports::Ports;
 
-use crate::config::{BaseImage, Build, EffectiveConfig, Environment, SandboxLimits};
-use crate::error::Result;
-use crate::sandbox::{
+use scc_base::error::Result;
+use scc_base::store::Paths;
+use scc_config::{BaseImage, Build, EffectiveConfig, Environment, SandboxLimits};
+use scc_sandbox::{
     FILES_DIRECTORY, ImageBuild, ImageSources, Limits, Mount, OwnImage, PlanDraft, PublishedPort, SandboxFile,
 };
-use crate::store::Paths;
 
 const IGNORE_FILE: &str = "gitignore";
 

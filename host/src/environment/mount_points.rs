@@ -5,16 +5,15 @@ use std::fs;
 use std::os::unix::fs::lchown;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::git::with_tracked_files;
+use scc_base::output;
+use scc_base::store::{self, Lock, Paths, Stored};
+use scc_base::workspace::resolved;
+use scc_config::EffectiveConfig;
+use scc_config::format::WorkspacePath;
+use scc_sandbox::{FittedPlan, Mount};
 use serde::{Deserialize, Serialize};
-
-use crate::config::EffectiveConfig;
-use crate::config::format::WorkspacePath;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::git::with_tracked_files;
-use crate::output;
-use crate::sandbox::{FittedPlan, Mount};
-use crate::store::{self, Lock, Paths, Stored};
-use crate::workspace::resolved;
 
 /// The engine follows links, so an agent could aim one at the guard's own files.
 ///

@@ -2,12 +2,12 @@
 //!
 //! pip, npm, cargo, Go and git read the usual proxy variables. Yarn, Node's `fetch` and the JVM do not.
 
+use scc_config::{Environment, Layer};
+use scc_sandbox::{CERTIFICATES_FILE, FILES_DIRECTORY, HOME, Mount, PlanDraft, SandboxFile};
 use url::Url;
 
 use super::{java_trust, toolchains};
-use crate::config::{Environment, Layer};
 use crate::project;
-use crate::sandbox::{CERTIFICATES_FILE, FILES_DIRECTORY, HOME, Mount, PlanDraft, SandboxFile};
 
 /// Where tools that do not use `~/.cache` by themselves are sent, below it. An image's own choice,
 /// such as `/usr/local/cargo`, would be read-only.

@@ -6,13 +6,12 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use scc_base::output;
 use scc_protocol::session::relay::{BUFFER_SIZE, PORT_SUBCOMMAND};
+use scc_sandbox::{Container, Process, PublishedPort, guard_binary};
 use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
-
-use crate::output;
-use crate::sandbox::{Container, Process, PublishedPort, guard_binary};
 
 /// Each connection is a process in the sandbox. Further connections wait.
 const MAX_CONNECTIONS: usize = 128;

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use scc_base::error::Result;
+use scc_base::output;
+use scc_base::store::{self, Lock, Paths, Stored};
+use scc_config::Environment;
+use scc_sandbox::{Execution, FittedPlan, Mount, Sandbox};
 use serde::{Deserialize, Serialize};
 
 use super::variables;
-use crate::config::Environment;
-use crate::error::Result;
-use crate::output;
 use crate::project::{self, ProjectTree};
-use crate::sandbox::{Execution, FittedPlan, Mount, Sandbox};
-use crate::store::{self, Lock, Paths, Stored};
 
 const RECORD_FILE: &str = "setup.json";
 

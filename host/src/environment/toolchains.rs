@@ -1,12 +1,12 @@
 //! From the toolchains that the configuration names to conda packages, `PATH` and variables.
 
+use scc_base::error::{Error, Kind, Result};
+use scc_config::Environment;
+use scc_config::format::{Mirror, Toolchain};
+use scc_sandbox::{Channel, CondaPackages, HOME, PlanDraft, Tool, ToolSource};
 use url::Url;
 
-use crate::config::Environment;
-use crate::config::format::{Mirror, Toolchain};
-use crate::error::{Error, Kind, Result};
 use crate::project::KnownTool;
-use crate::sandbox::{Channel, CondaPackages, HOME, PlanDraft, Tool, ToolSource};
 
 pub const DIRECTORY: &str = "/opt/scc/toolchains";
 const MIRROR_VARIABLE: &str = "SCC_CONDA_MIRROR";

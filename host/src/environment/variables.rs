@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::Environment;
-use crate::config::format::{Assignment, PathAddition, VariableName};
-use crate::output;
-use crate::sandbox::{LaunchPlan, PassedValue, PlanDraft};
+use scc_base::output;
+use scc_config::Environment;
+use scc_config::format::{Assignment, PathAddition, VariableName};
+use scc_sandbox::{LaunchPlan, PassedValue, PlanDraft};
 
 /// Variables for which `scc` only sets a default, which a project may replace.
 const DEFAULTS: [&str; 5] =

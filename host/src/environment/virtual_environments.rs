@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use scc_base::folder::Folder;
+use scc_config::Environment;
+
 use super::toolchains;
-use crate::config::Environment;
-use crate::folder::Folder;
 
 const NAMES: [&str; 2] = [".venv", "venv"];
 const MAX_SETTINGS_BYTES: u64 = 64 << 10;

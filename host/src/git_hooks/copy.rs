@@ -8,12 +8,12 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use scc_base::output;
 use scc_protocol::event::is_secret_name;
+use scc_sandbox::{FILES_DIRECTORY, SandboxFile};
 
 use super::reach::{Location, Reach};
 use super::script::{self, Script};
-use crate::output;
-use crate::sandbox::{FILES_DIRECTORY, SandboxFile};
 
 /// Below [`FILES_DIRECTORY`]. Each copy has its hook's name and its host path below it, so that `../lib` means the same.
 const COPIES_DIRECTORY: &str = "git-hooks-from-host";

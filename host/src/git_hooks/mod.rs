@@ -15,13 +15,11 @@ use std::path::{Path, PathBuf};
 use copy::CopiedHook;
 pub use needs::HookNeeds;
 use reach::{Location, Reach};
+use scc_base::checkout::Checkout;
+use scc_base::store::Paths;
+use scc_base::{git_config, output};
+use scc_sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
 use script::Script;
-
-use crate::checkout::Checkout;
-use crate::git_config;
-use crate::output;
-use crate::sandbox::{FILES_DIRECTORY, PlanDraft, SandboxFile};
-use crate::store::Paths;
 
 pub const PATH_KEY: &str = "core.hookspath";
 

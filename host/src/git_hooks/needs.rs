@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use scc_base::{output, program, workspace};
+use scc_sandbox::{Container, Execution};
+
 use super::reach::Reach;
 use super::script::{Manager, Script, find_lefthook, find_pre_commit, quoted};
-use crate::output;
-use crate::sandbox::{Container, Execution};
-use crate::{program, workspace};
 
 /// Every image has these, so a hook that uses no others costs no check.
 const BASIC_PROGRAMS: &str = "[ awk basename bash cat cd command cut dirname echo false find git grep head kill mkdir \

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::checkout::Checkout;
-use crate::sandbox::Mount;
-use crate::store::Paths;
-use crate::workspace::is_within_reach;
+use scc_base::checkout::Checkout;
+use scc_base::store::Paths;
+use scc_base::workspace::is_within_reach;
+use scc_sandbox::Mount;
 
 /// The kernel's own limit.
 const MAX_LINKS: usize = 40;

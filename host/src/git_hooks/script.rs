@@ -4,9 +4,8 @@ use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use scc_base::folder::Folder;
 use scc_protocol::event::redact;
-
-use crate::folder::Folder;
 
 const MAX_BYTES: u64 = 1 << 20;
 const SHELLS: [&str; 5] = ["bash", "dash", "ksh", "sh", "zsh"];

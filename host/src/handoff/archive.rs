@@ -5,11 +5,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::{self, Lock, Paths, Stored};
+use scc_config::Provider;
 use serde::{Deserialize, Serialize};
-
-use crate::config::Provider;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::store::{self, Lock, Paths, Stored};
 
 /// An agent can ask for documents to be stored, so it must not be able to fill the disk with them.
 const MAX_KEPT: usize = 500;

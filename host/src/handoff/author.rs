@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use scc_base::checkout::Checkout;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{one_line, printable};
+use scc_base::store::Paths;
+use scc_checkpoints::Limits;
+use scc_config::Provider;
 use scc_protocol::event::redact;
 use scc_protocol::session::handoff::{Draft, Filed, MAX_SUMMARY_BYTES, SERVICE};
 
 use super::archive::{Archive, Handoff};
 use crate::audit::{Event, Severity, Trail};
-use crate::checkout::Checkout;
-use crate::checkpoint::{self, Limits};
-use crate::config::Provider;
-use crate::error::{Error, Kind, Result};
-use crate::output::{one_line, printable};
-use crate::store::Paths;
 use crate::supervisor::Services;
 
 const HOW_TO_CONTINUE: &str = include_str!("../../../hooks/handoff/continue.md");
@@ -63,7 +63,7 @@ impl Author {
         if summary.len() > MAX_SUMMARY_BYTES || conversation.len() > MAX_ID_LENGTH {
             return Err(Error::new(Kind::Validation, "the hand-off is too long"));
         }
-        let checkpoint = checkpoint::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
+        let checkpoint = scc_checkpoints::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
         let checkpoint = checkpoint.ok().map(|created| created.id);
         let mut facts = Facts::default();
         let directory = self.working_directory(directory.as_deref());

@@ -1,9 +1,9 @@
 //! A project's needs as the text of `.scc.yaml`, and as a summary for the developer.
 
+use scc_config::explain::section;
 use serde_json::json;
 
 use super::Draft;
-use crate::config::explain::section;
 use crate::templates;
 
 const HEADING: &str = "# This project's settings for scc. `scc config explain` shows their effect.\n\

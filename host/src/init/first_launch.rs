@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
+use scc_base::error::Result;
+use scc_base::output::{self, Prompter};
+use scc_base::store::{self, Paths, Stored};
+use scc_config::LoadOptions;
+use scc_config::approval::Proposal;
+use scc_config::explain::section;
+use scc_config::format::PROJECT_FILE;
+use scc_config::trust::{ProjectFiles, Record};
 use serde::{Deserialize, Serialize};
 
 use super::Draft;
-use crate::config::LoadOptions;
-use crate::config::approval::Proposal;
-use crate::config::explain::section;
-use crate::config::format::PROJECT_FILE;
-use crate::config::trust::{ProjectFiles, Record};
-use crate::error::Result;
-use crate::output::{self, Prompter};
 use crate::settings;
-use crate::store::{self, Paths, Stored};
 
 const OTHERWISE: &str = "run `scc init --yes`";
 

@@ -5,17 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use scc_base::error::Result;
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_config::approval::Proposal;
+use scc_config::{EffectiveConfig, LoadOptions};
 use scc_protocol::policy::HostPattern;
 
 use super::ConfirmPrivateHost;
-use crate::config::approval::Proposal;
-use crate::config::{EffectiveConfig, LoadOptions};
-use crate::error::Result;
 use crate::launch::FirstInstall;
 use crate::network::with_port;
-use crate::output;
 use crate::project::{self, Install};
-use crate::store::Paths;
 
 /// Each round follows one more redirection or download server.
 const MAX_ROUNDS: usize = 6;

@@ -11,17 +11,18 @@ use scc_protocol::policy::{HostPattern, NetworkMode};
 
 pub use first_launch::offer;
 
+use scc_base::error::{Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_config::approval::Proposal;
+use scc_config::devcontainer::{self, DevContainer};
+use scc_config::format::PROJECT_FILE;
+use scc_config::{EffectiveConfig, LoadOptions};
+
 use self::hosts::HostSearch;
-use crate::config::approval::Proposal;
-use crate::config::devcontainer::{self, DevContainer};
-use crate::config::format::PROJECT_FILE;
-use crate::config::{EffectiveConfig, LoadOptions};
-use crate::error::{Kind, Result};
 use crate::launch::{self, FirstInstall};
-use crate::output;
 use crate::project::{self, Found, Install, Needs, ProjectTree};
 use crate::settings;
-use crate::store::Paths;
 use crate::templates;
 
 /// Asks the developer about a host that they have not seen, and that may be on their own network.

@@ -4,24 +4,25 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, LoadOptions, Provider};
 use scc_protocol::session::conversation::{self, Prompted};
 use scc_protocol::session::{handoff, status_line};
+use scc_sandbox::{Mount, PlanDraft};
 
 use super::login_feed::login_in_use;
 use super::prepare::Mode;
 use crate::agent::{self, Agent, Commands, LOGIN_VARIABLE, Place, Request, Variables};
 use crate::audit::Trail;
-use crate::config::{EffectiveConfig, LoadOptions, Provider};
-use crate::error::{Describe, Error, Kind, Result};
 use crate::handoff::Author;
 use crate::login::LoginState;
-use crate::sandbox::{Mount, PlanDraft};
+use crate::marketplace;
 use crate::session::{History, Launched};
 use crate::settings;
-use crate::store::Paths;
 use crate::supervisor::Services;
-use crate::workspace::Workspace;
-use crate::{marketplace, output};
 
 #[derive(Clone, Debug)]
 pub struct AgentTask {

@@ -4,18 +4,18 @@ use std::sync::Arc;
 #[cfg(target_os = "linux")]
 use std::sync::OnceLock;
 
+use scc_base::error::{Describe, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_checkpoints::{CheckpointSession, Notice, Summary};
+use scc_config::EffectiveConfig;
+use scc_sandbox::Container;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use crate::audit::{Event, Severity, Trail};
-use crate::checkpoint::{CheckpointSession, Notice, Summary};
-use crate::config::EffectiveConfig;
-use crate::error::{Describe, Result};
-use crate::output;
 use crate::remote;
-use crate::sandbox::Container;
 use crate::settings;
-use crate::store::Paths;
 
 const PAUSED: &str = "launch.paused";
 

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::store::Paths;
+use scc_config::{EffectiveConfig, Environment};
 use scc_protocol::policy::HostPattern;
+use scc_sandbox::{Container, Engine, Execution, HOME, Tool};
 
 use super::interrupts::Interrupts;
 use super::utility_sandbox::{empty_plan, run};
-use crate::config::{EffectiveConfig, Environment};
 use crate::environment::{self, setup, toolchains};
-use crate::error::Result;
 use crate::network;
 use crate::project::{self, Needs, ProjectTree};
-use crate::sandbox::{self, Container, Engine, Execution, HOME, Tool};
-use crate::store::Paths;
 
 /// Variables that switch package managers' retries off, since a refused host would be refused
 /// again.
@@ -100,7 +100,7 @@ pub fn fetch_toolchains(config: &EffectiveConfig) -> Result<()> {
         return Ok(());
     }
     let sources = environment::image_sources(&config.environment);
-    sandbox::block_on(async {
+    scc_sandbox::block_on(async {
         let fetch = async { Tool::ensure_all(&Engine::connect().await?, &tools, &sources).await };
         Interrupts::catch()?.or_cancel(fetch).await
     })

@@ -2,19 +2,20 @@
 
 use std::os::unix::net::UnixStream;
 
+use scc_base::error::{Describe, Result};
+use scc_base::git_config;
+use scc_base::store::Paths;
+use scc_config::{EffectiveConfig, Provider};
 use scc_protocol::session::git_remote::wire;
 use scc_protocol::session::relay::{self, BUFFER_SIZE, Invitation};
+use scc_sandbox::{Container, PlanDraft, Process, SandboxFile, guard_binary};
 use tokio::io::{AsyncWriteExt, BufReader, copy_buf};
 use tokio::runtime::Handle;
 
 use crate::audit::Trail;
 use crate::bridge::{AgentBridge, Bridge};
-use crate::config::{EffectiveConfig, Provider};
-use crate::error::{Describe, Result};
-use crate::sandbox::{Container, PlanDraft, Process, SandboxFile, guard_binary};
-use crate::store::Paths;
 use crate::supervisor::Services;
-use crate::{git_config, remote, worktree};
+use crate::{remote, worktree};
 
 /// Gives git in the sandbox the repository and the settings that it needs.
 pub(super) fn plan_git(plan: &mut PlanDraft) {

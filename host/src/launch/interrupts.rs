@@ -1,10 +1,9 @@
 //! The things that end or disturb a session from outside: signals, and scc's own decisions.
 
 use nix::sys::signal::Signal;
+use scc_base::error::{Describe, Error, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-
-use crate::error::{Describe, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Interrupt {

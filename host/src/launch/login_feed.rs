@@ -4,13 +4,14 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use scc_base::error::{Describe, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_config::Provider;
+use scc_sandbox::Container;
+
 use crate::agent::{self, LOGIN_DIRECTORY, LOGIN_VARIABLE, Variables};
-use crate::config::Provider;
-use crate::error::{Describe, Result};
 use crate::login::Login;
-use crate::output;
-use crate::sandbox::Container;
-use crate::store::Paths;
 
 /// How soon a sandbox gets a token that another `scc` has renewed.
 const LOGIN_POLL: Duration = Duration::from_secs(1);

@@ -4,15 +4,15 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use scc_base::error::Result;
+use scc_base::output;
 use scc_protocol::policy::NetworkPolicy;
+use scc_sandbox::Sandbox;
 use tokio::time::timeout;
 
 use super::prepare::Launch;
 use crate::audit::{Event, Severity, Trail};
-use crate::error::Result;
 use crate::network::Updates;
-use crate::output;
-use crate::sandbox::Sandbox;
 use crate::supervisor::Supervisor;
 
 /// How long a command that has ended waits for the check of the git hooks.

@@ -1,12 +1,12 @@
 //! Keeps `scc`'s notices readable while an agent has the terminal.
 
+use scc_base::output;
 use scc_protocol::event::redact;
 use scc_protocol::session::handoff;
 use scc_protocol::session::notices::SERVICE;
+use scc_sandbox::Streams;
 
 use super::silent_hooks::HookWatch;
-use crate::output;
-use crate::sandbox::Streams;
 use crate::supervisor::Services;
 
 /// Whether an agent will draw on the terminal. One that is known to answer a single prompt only prints.

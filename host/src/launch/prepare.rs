@@ -2,24 +2,23 @@
 
 use std::path::PathBuf;
 
+use scc_base::error::Result;
+use scc_base::git::{self, Git};
+use scc_base::git_config;
+use scc_base::store::Paths;
+use scc_base::workspace::{FoundBy, Workspace, resolved};
+use scc_config::{DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use scc_protocol::policy::NetworkMode;
 use scc_protocol::session::handoff;
+use scc_sandbox::{LaunchPlan, PlanDraft, SandboxFile};
 use serde::Serialize;
 
 use super::agent::{self, AgentTask};
 use super::host_side;
-use crate::checkpoint;
-use crate::config::{self, DryRunFields, EffectiveConfig, LoadOptions, Provider};
 use crate::environment::{self, Masks};
-use crate::error::Result;
-use crate::git::{self, Git};
-use crate::git_config;
 use crate::git_hooks;
-use crate::sandbox::{self, LaunchPlan, PlanDraft, SandboxFile};
 use crate::session;
 use crate::settings;
-use crate::store::Paths;
-use crate::workspace::{FoundBy, Workspace, resolved};
 
 /// The user's git settings that a sandbox gets. None of them can hold a secret or name a program.
 const CARRIED_GIT_SETTINGS: [&str; 5] = ["user.name", "user.email", "init.defaultbranch", "core.autocrlf", "core.eol"];
@@ -96,7 +95,7 @@ impl Launch {
         allow_personal_folder: bool,
     ) -> Result<EffectiveConfig> {
         workspace.require_safe(paths, allow_personal_folder)?;
-        config::overlooked::require_none(workspace.root(), workspace.entry())?;
+        scc_config::overlooked::require_none(workspace.root(), workspace.entry())?;
         match mode {
             Mode::Run => settings::load_for_launch(paths, workspace.root(), options),
             Mode::DryRun => settings::load(paths, workspace.root(), options),
@@ -123,12 +122,12 @@ impl Launch {
             agent::allow_model(&mut draft, paths, &config, provider)?;
         }
         if draft.policy.network.mode != NetworkMode::LockedDownWeb {
-            sandbox::share_host_certificates(&mut draft);
+            scc_sandbox::share_host_certificates(&mut draft);
         }
         // A dry run names the files and shows no content, so it need not wait for git.
         let git_settings = if mode == Mode::Run { git_settings(&workspace)? } else { Vec::new() };
         let masks = environment::add_to(&mut draft, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
-        draft.mounts.extend(checkpoint::hooks_directory(workspace.root()).map(sandbox::Mount::read_only));
+        draft.mounts.extend(scc_checkpoints::hooks_directory(workspace.root()).map(scc_sandbox::Mount::read_only));
         let carried = git_settings.iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str())).cloned();
         let gitconfig = git_config::render(carried.chain([environment::git_setting()]));
         draft.files.push(SandboxFile::new("gitconfig", gitconfig));

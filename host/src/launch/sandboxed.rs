@@ -1,8 +1,11 @@
 //! A session in a sandbox.
 
 use nix::sys::signal::Signal;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output;
 use scc_protocol::channel::MemoryKills;
 use scc_protocol::policy::NetworkMode;
+use scc_sandbox::{Engine, Execution, FittedPlan, Janitor, Sandbox, Streams, guard_binary};
 
 use super::agent::with_handoff_runner;
 use super::checkpoints::Processes;
@@ -16,9 +19,6 @@ use crate::audit::Trail;
 use crate::environment::missing_tools::MissingTools;
 use crate::environment::setup::Setup;
 use crate::environment::{MountPoints, Ports};
-use crate::error::{Error, Kind, Result};
-use crate::output;
-use crate::sandbox::{self, Engine, Execution, FittedPlan, Janitor, Sandbox, Streams, guard_binary};
 use crate::supervisor::{Supervisor, describe_memory_kills};
 
 const KILLED: u8 = 128 + Signal::SIGKILL as u8;
@@ -38,7 +38,7 @@ impl Launch {
         if self.task.agent().is_some() && self.plan.policy.network.mode == NetworkMode::LockedDownWeb {
             output::warn("the network policy is `locked-down-web`, so the agent cannot reach its model");
         }
-        sandbox::block_on(async {
+        scc_sandbox::block_on(async {
             let mut interrupts = Interrupts::catch()?;
             let (engine, fitted) = supervised::ready_engine(&self.plan, &mut interrupts).await?;
 
@@ -49,7 +49,7 @@ impl Launch {
             // After a failure or a signal, nothing is left by the time that scc exits.
             if !outcome.as_ref().is_ok_and(|outcome| is_normal(outcome.exit_code)) {
                 tokio::select! {
-                    () = sandbox::collect_garbage(&engine) => {}
+                    () = scc_sandbox::collect_garbage(&engine) => {}
                     _ = interrupts.next() => {}
                 }
             }

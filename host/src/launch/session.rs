@@ -3,6 +3,11 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use scc_base::error::Result;
+use scc_base::output::{self, Hold};
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, Provider};
 use scc_protocol::channel::MemoryKills;
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
@@ -14,13 +19,7 @@ use super::notices;
 use super::silent_hooks::HookWatch;
 use super::timeout;
 use crate::audit::{self, AuditLog, Event, Severity, Trail};
-use crate::checkpoint;
-use crate::config::{EffectiveConfig, Provider};
-use crate::error::Result;
-use crate::output::{self, Hold};
-use crate::store::Paths;
 use crate::supervisor::{Releases, Services, Supervisor};
-use crate::workspace::Workspace;
 
 /// How long a command gets to end once it has been asked to.
 const GRACE: Duration = Duration::from_secs(10);
@@ -33,7 +32,7 @@ pub struct Outcome {
     pub exit_code: u8,
     pub audit: audit::Summary,
     /// Absent if the last checkpoint failed.
-    pub checkpoints: Option<checkpoint::Summary>,
+    pub checkpoints: Option<scc_checkpoints::Summary>,
 }
 
 /// Where a session's command runs.
@@ -136,7 +135,7 @@ impl Session<'_> {
         }
         let audit = trail.finish();
         audit.lines().iter().for_each(output::note);
-        checkpoints.iter().for_each(checkpoint::Summary::print);
+        checkpoints.iter().for_each(scc_checkpoints::Summary::print);
         Ok(Outcome { sandbox: name, exit_code: exit_code?, audit, checkpoints })
     }
 

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use scc_base::error::{Error, Kind, Result};
+use scc_sandbox::{Engine, Execution, Janitor, RunningSandbox, Streams};
+
 use super::interrupts::{Interrupt, Interrupts};
-use crate::error::{Error, Kind, Result};
-use crate::sandbox::{Engine, Execution, Janitor, RunningSandbox, Streams};
 
 /// An engine cannot signal a command that it started, so the command's processes carry a mark.
 const MARK: &str = "SCC_SHELL_ID";

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use scc_base::output;
+use scc_config::Provider;
+
 use crate::audit::{Event, Severity, Trail};
-use crate::config::Provider;
-use crate::output;
 
 /// Claude Code calls a hook as each conversation starts, and its subcommands end sooner than this.
 /// Codex calls none until it gets a prompt.

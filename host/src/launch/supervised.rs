@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use scc_base::error::Result;
 use scc_protocol::channel::{MAX_MISSED_PULSES, PULSE};
+use scc_sandbox::{Container, Denial, Engine, FittedPlan, LaunchPlan, Process, Sandbox, SandboxFile};
 
 use super::interrupts::Interrupts;
 use crate::audit::Trail;
-use crate::error::Result;
-use crate::sandbox::{Container, Denial, Engine, FittedPlan, LaunchPlan, Process, Sandbox, SandboxFile};
 use crate::supervisor::{Services, Supervisor};
 
 /// Connects to the engine, fits the plan to it, and builds what images it lacks.

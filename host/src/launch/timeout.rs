@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use scc_base::output;
+use scc_config::{EffectiveConfig, Sourced};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::interrupts::Interrupt;
 use crate::audit::{Event, Severity, Trail};
-use crate::config::{EffectiveConfig, Sourced};
-use crate::output;
 
 const MAX_WARNING_LEAD: Duration = Duration::from_mins(10);
 

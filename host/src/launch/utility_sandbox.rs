@@ -1,23 +1,22 @@
 //! Short-lived sandboxes for `scc`'s own tasks: logging in, looking up and trying an agent's
 //! version, and the checks of `scc doctor`.
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
+use scc_config::format::Version;
+use scc_config::{EffectiveConfig, Provider, SandboxLimits};
 use scc_protocol::policy::{NetworkMode, Policy};
+use scc_sandbox::{Container, Execution, HOME, Janitor, LaunchPlan, Limits, Mount, PlanDraft, Sandbox, Streams, User};
 
 use super::interrupts::Interrupts;
 use super::supervised::{ready_engine, start, stop};
 use crate::agent::{self, Profile, Variables};
 use crate::audit::{AuditLog, Trail};
-use crate::config::format::Version;
-use crate::config::{EffectiveConfig, Provider, SandboxLimits};
-use crate::error::{Describe, Error, Kind, Result};
+use crate::environment;
 use crate::login::{Login, LoginState};
-use crate::sandbox::{
-    self, Container, Execution, HOME, Janitor, LaunchPlan, Limits, Mount, PlanDraft, Sandbox, Streams, User,
-};
-use crate::store::Paths;
 use crate::supervisor::Services;
-use crate::workspace::Workspace;
-use crate::{environment, output};
 
 /// Runs the agent's own login, and keeps what it leaves. The host's own login is never read.
 pub fn log_in(
@@ -59,10 +58,10 @@ pub fn latest_version(paths: &Paths, config: &EffectiveConfig, provider: Provide
     let mut policy = Policy::default();
     policy.network_mut().mode = NetworkMode::Open;
     let mut plan = empty_plan(paths, config, policy, "pip");
-    plan.uplink = sandbox::build_network().unwrap_or_else(|| "bridge".to_owned());
+    plan.uplink = scc_sandbox::build_network().unwrap_or_else(|| "bridge".to_owned());
     let query = ["python3", "-m", "pip", "index", "versions", "--only-binary", ":all:", profile.package.wheel];
     let execution =
-        Execution { environment: sandbox::download_settings().into_iter().collect(), ..Execution::of(&query) };
+        Execution { environment: scc_sandbox::download_settings().into_iter().collect(), ..Execution::of(&query) };
     let failure = format!("cannot find the newest version of `{}`", profile.package.wheel);
     let answer = run(paths, plan, async |container| container.output_of(execution, &[]).await);
     let answer = String::from_utf8_lossy(&answer.map_err(|error| error.within(&failure))?).into_owned();
@@ -105,13 +104,13 @@ pub(super) fn empty_plan(paths: &Paths, config: &EffectiveConfig, mut policy: Po
     let mut plan = PlanDraft::without_workspace(paths, policy, limits);
     plan.image_sources.prebuilt = environment::image_sources(&config.environment).prebuilt;
     plan.title = title.to_owned();
-    sandbox::share_host_certificates(&mut plan);
+    scc_sandbox::share_host_certificates(&mut plan);
     plan
 }
 
 pub(super) fn run<T>(paths: &Paths, draft: PlanDraft, work: impl AsyncFnOnce(&Container) -> Result<T>) -> Result<T> {
     let plan = LaunchPlan::new(draft);
-    sandbox::block_on(async {
+    scc_sandbox::block_on(async {
         let mut interrupts = Interrupts::catch()?;
         let (engine, fitted) = ready_engine(&plan, &mut interrupts).await?;
 

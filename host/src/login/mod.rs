@@ -8,14 +8,14 @@ mod token_endpoint;
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::store::{self, Lock, Paths, Stored};
+use scc_config::Provider;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use token_endpoint::Failure;
 
 use crate::agent::{self, Agent};
-use crate::config::Provider;
-use crate::error::{Error, Kind, Result};
-use crate::store::{self, Lock, Paths, Stored};
-use token_endpoint::Failure;
 
 /// The agents try to renew a token in its last five minutes, which they cannot do here.
 const RENEWAL_MARGIN: SignedDuration = SignedDuration::from_mins(15);

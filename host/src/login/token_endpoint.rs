@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
+use scc_config::fetch::https_client;
 use serde_json::{Value, json};
 use ureq::http::{StatusCode, header};
-
-use crate::config::fetch::https_client;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 

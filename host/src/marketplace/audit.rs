@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::Result;
+use scc_base::store::{self, Paths};
+use scc_config::EffectiveConfig;
+use scc_config::fetch::Refresh;
+use scc_config::findings::Target;
+use scc_config::format::{Document, PluginRef, Syntax};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
 use super::gather::gather;
 use super::plugin::Contents;
 use super::tree::Tree;
-use crate::config::EffectiveConfig;
-use crate::config::fetch::Refresh;
-use crate::config::findings::Target;
-use crate::config::format::{Document, PluginRef, Syntax};
-use crate::error::Result;
-use crate::store::{self, Paths};
 
 #[derive(Debug, Serialize)]
 pub struct AuditedPlugin {

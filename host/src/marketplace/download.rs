@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_config::Warn;
+use scc_config::fetch::{self, Cache, Download, Fetchable, Refresh};
+use scc_config::format::Source;
+
 use super::tree::{MAX_BYTES, Tree};
-use crate::config::Warn;
-use crate::config::fetch::{self, Cache, Download, Fetchable, Refresh};
-use crate::config::format::Source;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output;
-use crate::store::Paths;
 
 pub(super) const CATALOG: &str = ".claude-plugin/marketplace.json";
 

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::Paths;
+use scc_base::workspace::is_within_reach;
+use scc_config::fetch::{Refresh, in_parallel};
+use scc_config::format::{Materialization, Name, OFFICIAL_MARKETPLACE, Source, nearest};
+use scc_config::{EffectiveConfig, MarketplaceSource, PluginId};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::download::{self, CATALOG};
 use super::plugin::Plugin;
 use super::tree::{Tree, inside};
-use crate::config::fetch::{Refresh, in_parallel};
-use crate::config::format::{Materialization, Name, OFFICIAL_MARKETPLACE, Source, nearest};
-use crate::config::{EffectiveConfig, MarketplaceSource, PluginId};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::store::Paths;
-use crate::workspace::is_within_reach;
 
 #[derive(Default)]
 pub(super) struct Gathered {

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use scc_config::{EffectiveConfig, McpServer, PluginId, Sourced};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::tree::Tree;
-use crate::config::{EffectiveConfig, McpServer, PluginId, Sourced};
 
 const MANIFESTS: [&str; 2] = [".claude-plugin/plugin.json", ".codex-plugin/plugin.json"];
 const SERVERS_FILE: &str = ".mcp.json";

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use scc_base::error::Result;
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_config::fetch::Refresh;
+use scc_config::{EffectiveConfig, McpServer};
 use serde_json::{Value, json};
 
 use super::download::CATALOG;
 use super::gather::gather;
 use super::plugin::{Contents, Plugin};
-use crate::config::fetch::Refresh;
-use crate::config::{EffectiveConfig, McpServer};
-use crate::error::Result;
-use crate::output;
-use crate::store::Paths;
 
 /// A marketplace that holds its enabled plugins and no others, so none of those can be loaded.
 #[derive(Clone, Debug, Default)]

@@ -7,12 +7,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use flate2::read::GzDecoder;
+use scc_base::error::Result;
+use scc_config::fetch::read_limited;
+use scc_config::format::{Document, Syntax};
 use serde_json::Value;
 use tar::EntryType;
-
-use crate::config::fetch::read_limited;
-use crate::config::format::{Document, Syntax};
-use crate::error::Result;
 
 pub(super) const MAX_BYTES: u64 = 256 << 20;
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::store::Paths;
+use scc_config::EffectiveConfig;
 use scc_protocol::policy::HostPattern;
 use serde::Serialize;
 
 use crate::audit::{AuditLog, Entry, Event, Filter, HOST_DENIED, Reader};
-use crate::config::EffectiveConfig;
-use crate::error::Result;
-use crate::store::Paths;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Denial {

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_config::findings::Target;
+use scc_config::{Layer, LoadOptions, user, workspace_hosts};
 use scc_protocol::policy::{HostPattern, NetworkMode};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::audit::{AuditLog, Event, Severity};
-use crate::config::findings::Target;
-use crate::config::{Layer, LoadOptions, user, workspace_hosts};
-use crate::error::{Error, Kind, Result};
-use crate::output;
 use crate::settings;
-use crate::store::Paths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -8,15 +8,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::{self, Paths};
+use scc_config::trust::{ProjectFiles, Record};
+use scc_config::{EffectiveConfig, Layer, LoadOptions};
 use scc_protocol::policy::HostPattern;
+use scc_sandbox::Engine;
 use tokio::time::sleep;
 
-use crate::config::trust::{ProjectFiles, Record};
-use crate::config::{EffectiveConfig, Layer, LoadOptions};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::sandbox::{self, Engine};
 use crate::settings;
-use crate::store::{self, Paths};
 
 const POLL: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -27,9 +27,9 @@ pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<Str
     // With no engine, nothing runs.
     let Ok(engine) = Engine::connect().await else { return Ok(Vec::new()) };
     let running = async || -> Result<Vec<String>> {
-        let all = sandbox::running(&engine, paths).await?.into_iter();
+        let all = scc_sandbox::running(&engine, paths).await?.into_iter();
         // A session with no workspace, such as a login, has the sandbox's home in its place.
-        let sessions = all.filter(|it| it.workspace != Path::new(sandbox::HOME));
+        let sessions = all.filter(|it| it.workspace != Path::new(scc_sandbox::HOME));
         Ok(sessions.filter(|it| workspace.is_none_or(|only| it.workspace == only)).map(|it| it.name).collect())
     };
     let told = running().await?;

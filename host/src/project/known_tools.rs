@@ -1,6 +1,6 @@
 //! The toolchains that `scc` knows more about than their names.
 
-use crate::config::format::Toolchain;
+use scc_config::format::Toolchain;
 
 /// What is particular to one toolchain. Any other name is the conda-forge package of that name.
 pub struct KnownTool {

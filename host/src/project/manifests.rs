@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobSet};
+use scc_base::error::Result;
+use scc_base::folder::Folder;
+use scc_base::store::digest;
+use scc_sandbox::Archive;
 
 use super::tree::{MAX_FILE_BYTES, ProjectTree, directories_above, directory_of, is_sample, join, list, name_of};
 use super::{python, rust};
-use crate::error::Result;
-use crate::folder::Folder;
-use crate::sandbox::Archive;
-use crate::store::digest;
 
 /// Each kind of manifest, and the lock files that stand for it.
 const KINDS: [(&[&str], &[&str]); 9] = [

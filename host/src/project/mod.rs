@@ -26,7 +26,7 @@ pub use needs::{Found, Install, Needs};
 pub use registries::hosts_on_line;
 pub use tree::ProjectTree;
 
-use crate::git::with_tracked_files;
+use scc_base::git::with_tracked_files;
 
 /// `home` is the developer's, whose settings may name a company's mirrors.
 pub fn detect(tree: &ProjectTree, home: &Path) -> Needs {

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use scc_config::format::Toolchain;
 use scc_protocol::policy::HostPattern;
 use serde::Serialize;
 
 use super::known_tools::KnownTool;
 use super::range;
 use super::tree::{directory_of, join, name_of};
-use crate::config::format::Toolchain;
 
 /// A proposal for `.scc.yaml`. Paths are relative to the workspace.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -1,12 +1,12 @@
 //! The files of version managers, such as `.nvmrc`, `.tool-versions` and `mise.toml`.
 
+use scc_config::format::Toolchain;
 use serde_json::Value;
 
 use super::known_tools::KnownTool;
 use super::needs::Needs;
 use super::range::{leading_version, numbers};
 use super::tree::{ProjectTree, name_of};
-use crate::config::format::Toolchain;
 
 /// The names of Node's long-term releases. The first is 14, and each is two after the one before.
 const NODE_RELEASE_NAMES: [&str; 6] = ["fermium", "gallium", "hydrogen", "iron", "jod", "krypton"];

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use scc_config::format::Pattern;
 use scc_protocol::policy::HostPattern;
 use url::Url;
 
 use super::tree::{ProjectTree, name_of};
-use crate::config::format::Pattern;
 
 /// Which addresses in a file are downloads. The others are home pages, licences and the like.
 #[derive(Clone, Copy)]

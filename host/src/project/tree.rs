@@ -6,9 +6,9 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::config::format::decode;
-use crate::error::{Describe, Result};
-use crate::folder::Folder;
+use scc_base::error::{Describe, Result};
+use scc_base::folder::Folder;
+use scc_config::format::decode;
 
 const MAX_DEPTH: usize = 5;
 const MAX_FILES: usize = 500_000;

@@ -8,11 +8,11 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::Read;
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store;
 use scc_protocol::session::git_remote::wire;
 
 use super::connection::{Connection, bare};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::store;
 
 const MAX_COMMITS: usize = 100_000;
 const MAX_BYTES: usize = 128 << 20;

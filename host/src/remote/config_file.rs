@@ -9,12 +9,12 @@ use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::folder;
+use scc_base::git_config::{self, ConfigFile, Setting, parts, quoted, render};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::settings::Settings;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::folder;
-use crate::git_config::{self, ConfigFile, Setting, parts, quoted, render};
 
 type Entry = (String, String);
 

@@ -7,15 +7,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::git::Git;
+use scc_base::git_config;
+use scc_base::store::{self, Paths};
 use scc_protocol::session::git_remote::wire::{ObjectFormat, Refs};
 use tempfile::TempDir;
 
 use super::known::{Endpoint, scrub};
 use super::own_setup::OwnSetup;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::git::Git;
-use crate::git_config;
-use crate::store::{self, Paths};
 
 /// Not the remote's own name, so that no global `remote.origin.*` setting applies.
 pub const REMOTE: &str = "scc-transfer";

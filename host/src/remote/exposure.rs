@@ -6,10 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::store::{self, Lock, Stored};
 use serde::{Deserialize, Serialize};
-
-use crate::error::Result;
-use crate::store::{self, Lock, Stored};
 
 #[derive(Serialize, Deserialize)]
 struct Ended(Timestamp);

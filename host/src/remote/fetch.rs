@@ -10,13 +10,13 @@ use std::path::Path;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::thread;
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::program;
+use scc_base::store::{self, Lock, Paths};
 use scc_protocol::session::relay::{self, BUFFER_SIZE};
 
 use super::address::{Address, public};
 use super::connection::{Connection, REMOTE, Running, bare, create_repository};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::program;
-use crate::store::{self, Lock, Paths};
 
 const FLUSH: &[u8] = b"0000";
 /// Git's HTTP helper ends each response with this packet, which a connected client does not expect.

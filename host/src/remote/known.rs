@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use scc_base::git_config::parts;
 use scc_protocol::session::git_remote::wire::Direction;
 
 use super::address::{Address, Credentials, public};
 use super::settings::{self, Settings, entries};
-use crate::git_config::parts;
 
 #[derive(Clone, Debug)]
 pub struct Remote {

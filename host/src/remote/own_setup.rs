@@ -3,14 +3,15 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::Result;
+use scc_base::git::Git;
+use scc_base::git_config::{self, Sourced, parts};
+use scc_base::program;
+use scc_base::store::Paths;
+
 use super::known::Endpoint;
 use super::settings::is_about_connecting;
 use super::tracker::RemoteTracker;
-use crate::error::Result;
-use crate::git::Git;
-use crate::git_config::{self, Sourced, parts};
-use crate::program;
-use crate::store::Paths;
 
 /// Variables that name a program or a certificate for git or ssh.
 const VARIABLES: [&str; 9] = [

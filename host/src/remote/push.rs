@@ -17,12 +17,12 @@ use std::{env, thread};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::stat::Mode;
+use scc_base::error::{Describe, Result};
+use scc_base::program::search_path;
+use scc_base::store;
 use scc_protocol::session::git_remote::wire::{self, Answer, Proposal, PushStep, Refs};
 
 use super::connection::{Connection, REMOTE, Running, bare};
-use crate::error::{Describe, Result};
-use crate::program::search_path;
-use crate::store;
 
 const STAND_IN: &str = include_str!("pack-from-sandbox.sh");
 const POLL_INTERVAL: Duration = Duration::from_millis(5);

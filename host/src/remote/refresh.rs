@@ -5,6 +5,9 @@ use std::os::unix::net::UnixStream;
 use std::thread;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use scc_base::checkout::Checkout;
+use scc_base::error::{Describe, Result};
+use scc_base::store::Paths;
 use scc_protocol::session::git_remote::wire::{Direction, ObjectFormat};
 
 use super::address::Address;
@@ -12,9 +15,6 @@ use super::connection::Connection;
 use super::fetch::UploadPack;
 use super::known::Remote;
 use super::tracker::RemoteTracker;
-use crate::checkout::Checkout;
-use crate::error::{Describe, Result};
-use crate::store::Paths;
 
 /// Updates `origin/<branch>`, if the developer has configured an `origin`.
 ///

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use scc_base::checkout::Checkout;
+use scc_base::error::Result;
+use scc_base::git_config::parts;
+use scc_base::store::Paths;
 use serde::Serialize;
 
 use super::address::public;
 use super::settings::{self, Settings, git_directories};
 use super::tracker::{Record, RemoteTracker};
-use crate::checkout::Checkout;
-use crate::error::Result;
-use crate::git_config::parts;
-use crate::store::Paths;
 
 /// One key of a repository's `config`, without its secrets.
 #[derive(Debug, Serialize)]

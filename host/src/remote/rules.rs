@@ -1,11 +1,11 @@
 //! What the host lets a sandbox do to a remote. These rules hold whatever the guard allows.
 
+use scc_config::{EffectiveConfig, RemoteAccess};
 use scc_protocol::policy::{BranchPattern, NetworkMode};
 use scc_protocol::session::git_remote::wire::Direction;
 
 use super::ancestry::Ancestry;
 use super::connection::Listing;
-use crate::config::{EffectiveConfig, RemoteAccess};
 
 /// Protected on a remote that does not say which branch is its default, as an empty one does not.
 const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];

@@ -6,14 +6,14 @@
 
 use std::path::PathBuf;
 
+use scc_base::error::Result;
+use scc_base::git_config::{parts, render};
+use scc_base::store;
 use serde::{Deserialize, Serialize};
 
 use super::address::{Credentials, public};
 use super::config_file::RepositoryConfig;
 use super::settings::{Settings, contains};
-use crate::error::Result;
-use crate::git_config::{parts, render};
-use crate::store;
 
 pub const INCLUDE: &str = "include.path";
 

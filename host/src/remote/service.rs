@@ -4,6 +4,8 @@ use std::io::ErrorKind;
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::Paths;
 use scc_protocol::session::git_remote::wire::{self, Answer, Direction, Proposal, PushStep, Request};
 
 use super::address::public;
@@ -14,8 +16,6 @@ use super::known::{Endpoint, Remote};
 use super::push::{Outcomes, push};
 use super::rules::Rules;
 use crate::audit::{AuditLog, Event, Severity, Trail};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::store::Paths;
 
 const BROKEN: &str = "the stream from the sandbox broke";
 const DENIED: &str = "denied";

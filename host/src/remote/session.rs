@@ -2,7 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use scc_base::checkout::Checkout;
+use scc_base::error::Result;
+use scc_base::store::{Lock, Paths};
+use scc_base::{git_config, output};
+use scc_config::EffectiveConfig;
 use scc_protocol::session::git_remote::VCS;
+use scc_sandbox::{FILES_DIRECTORY, SandboxFile};
 
 use super::known::Remote;
 use super::rules::Rules;
@@ -10,13 +16,6 @@ use super::service::Service;
 use super::settings::{self, git_directories};
 use super::tracker::{Record, RemoteTracker};
 use crate::audit::Trail;
-use crate::checkout::Checkout;
-use crate::config::EffectiveConfig;
-use crate::error::Result;
-use crate::git_config;
-use crate::output;
-use crate::sandbox::{FILES_DIRECTORY, SandboxFile};
-use crate::store::{Lock, Paths};
 
 /// Among a sandbox's files, it says which remotes go through the host.
 const ROUTES: &str = "remotes.gitconfig";

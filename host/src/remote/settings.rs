@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use scc_base::git_config::parts;
 
 use super::address::Credentials;
-use crate::git_config::parts;
 
 /// Bounds the search for submodules, since an agent can create any number of directories.
 const MAX_DIRECTORIES_SEARCHED: usize = 1024;
@@ -47,7 +47,7 @@ pub fn contains(settings: &Settings, key: &str, value: &str) -> bool {
 pub fn git_directories(common_dir: &Path) -> Vec<PathBuf> {
     let mut found = vec![common_dir.to_owned()];
     let mut pending = vec![common_dir.join("modules")];
-    pending.extend(crate::checkout::registrations(common_dir).iter().map(|git_dir| git_dir.join("modules")));
+    pending.extend(scc_base::checkout::registrations(common_dir).iter().map(|git_dir| git_dir.join("modules")));
     for _ in 0..MAX_DIRECTORIES_SEARCHED {
         let Some(directory) = pending.pop() else { break };
         if directory.is_symlink() {

@@ -8,14 +8,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::store::{self, Lock, Paths, Stored};
 use serde::{Deserialize, Serialize};
 
 use super::config_file::{self, RepositoryConfig};
 use super::exposure::{Exposures, History};
 use super::secrets::{self, INCLUDE, Secret, SecretsFile};
 use super::settings::{self, Settings, contains, entries};
-use crate::error::Result;
-use crate::store::{self, Lock, Paths, Stored};
 
 const DIRECTORY: &str = "remotes";
 const REPOSITORIES: &str = "repositories";

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use scc_base::error::{Error, Kind, Result};
+use scc_base::store::Paths;
+use scc_config::Provider;
+use scc_sandbox::Engine;
+
 use super::history::{History, Session};
 use crate::agent;
-use crate::config::Provider;
-use crate::error::{Error, Kind, Result};
-use crate::sandbox::{self, Engine};
-use crate::store::Paths;
 
 /// The workspaces that are gone, and have no session left once `forgotten` are.
 pub fn abandoned_workspaces(history: &History, forgotten: &[Session]) -> Result<BTreeSet<PathBuf>> {
@@ -24,12 +25,12 @@ pub fn delete_agent_state(paths: &Paths, workspaces: &BTreeSet<PathBuf>) -> Resu
     if workspaces.is_empty() {
         return Ok(());
     }
-    sandbox::block_on(async {
+    scc_sandbox::block_on(async {
         let engine = Engine::connect().await?;
         for workspace in workspaces {
             for provider in Provider::ALL {
                 let volume = agent::of(provider).profile().state_volume(paths, workspace);
-                if !sandbox::remove_volume(&engine, &volume).await? {
+                if !scc_sandbox::remove_volume(&engine, &volume).await? {
                     let message = format!("a sandbox of `{}` is still running", workspace.display());
                     return Err(Error::new(Kind::General, message).hint("stop it with `scc stop`"));
                 }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use scc_base::error::{Error, Result};
+use scc_base::git::{self, Git};
+use scc_base::output::{self, Prompter};
 use scc_protocol::policy::Policy;
 
 use super::smart_start::Start;
-use crate::error::{Error, Result};
-use crate::git::{self, Git};
-use crate::output::{self, Prompter};
 
 /// Branches that count as protected whatever the policy lists.
 const SHARED_BRANCHES: [&str; 5] = ["main", "master", "develop", "production", "staging"];

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::store::{self, Lock, Paths, Stored};
+use scc_config::Provider;
 use serde::{Deserialize, Serialize};
-
-use crate::config::Provider;
-use crate::error::{Error, Kind, Result};
-use crate::store::{self, Lock, Paths, Stored};
 
 /// An agent reports its own conversations, so it must not be able to fill the disk with them.
 const SESSIONS_PER_WORKSPACE: usize = 500;

@@ -8,9 +8,8 @@ use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifier
 use crossterm::style::Print;
 use crossterm::terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWrap};
 use crossterm::{cursor, execute, queue};
-
-use crate::error::{Describe, Error, Result};
-use crate::output::one_line;
+use scc_base::error::{Describe, Error, Result};
+use scc_base::output::one_line;
 
 const KEYS: &str = "Enter resume · n new session · Esc back · q quit";
 const ROWS_SHOWN: usize = 8;

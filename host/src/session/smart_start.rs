@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Prompter, one_line};
+use scc_base::store::Paths;
+use scc_base::workspace::{FoundBy, Workspace};
+use scc_config::{EffectiveConfig, Provider, ProviderChoice};
+
 use super::history::{History, Session};
 use super::quick_resume::{self, Answer};
 use super::workspace_picker;
 use crate::agent;
-use crate::config::{EffectiveConfig, Provider, ProviderChoice};
-use crate::error::{Error, Kind, Result};
-use crate::output::{Prompter, one_line};
-use crate::store::Paths;
-use crate::workspace::{FoundBy, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resume {

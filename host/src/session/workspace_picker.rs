@@ -4,13 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use scc_base::error::Result;
+use scc_base::output::{self, Prompter};
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
 
 use super::history::History;
-use crate::config;
-use crate::error::Result;
-use crate::output::{self, Prompter};
-use crate::store::Paths;
-use crate::workspace::Workspace;
 
 const QUESTION: &str = "Which workspace?";
 const OTHERWISE: &str = "run scc in a git repository, or name the workspace: `scc start PATH`";
@@ -33,7 +32,7 @@ pub fn pick(paths: &Paths, prompter: Prompter) -> Result<Workspace> {
 }
 
 fn candidates(paths: &Paths) -> Result<IndexSet<PathBuf>> {
-    let base = config::user::read(paths, &output::warn)?.overrides.workspace_base;
+    let base = scc_config::user::read(paths, &output::warn)?.overrides.workspace_base;
     let base = in_home(paths, base.as_deref().unwrap_or(Path::new("~/projects")));
     let mut projects: Vec<PathBuf> =
         fs::read_dir(base).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use scc_base::error::Result;
+use scc_base::output;
+use scc_base::store::{self, Paths};
+use scc_config::approval::Proposal;
+use scc_config::exceptions::Store;
+use scc_config::format::Exception;
+
 use crate::audit::{AuditLog, Event, Severity};
-use crate::config::approval::Proposal;
-use crate::config::exceptions::Store;
-use crate::config::format::Exception;
-use crate::error::Result;
-use crate::output;
-use crate::store::{self, Paths};
 
 pub fn approve(paths: &Paths, proposal: &Proposal<'_>) -> Result<()> {
     let files = proposal.files();

@@ -10,17 +10,17 @@ use jiff::SignedDuration;
 pub use audited::{add_exception, approve, remove_exceptions};
 pub use team::{pick_team, settle_differing_teams, settle_team};
 
-use crate::checkpoint::Limits;
-use crate::config::format::PROJECT_FILE;
-use crate::config::trust::{ProjectFiles, Record};
-use crate::config::{self, EffectiveConfig, LoadOptions};
-use crate::error::Result;
-use crate::output;
-use crate::store::Paths;
+use scc_base::error::Result;
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_checkpoints::Limits;
+use scc_config::format::PROJECT_FILE;
+use scc_config::trust::{ProjectFiles, Record};
+use scc_config::{EffectiveConfig, LoadOptions};
 
 /// The settings in force in a workspace, given its canonical root, for a command that starts nothing.
 pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<EffectiveConfig> {
-    let config = config::load(paths, workspace, options).report(&output::warn)?.config;
+    let config = scc_config::load(paths, workspace, options).report(&output::warn)?.config;
     if config.findings.await_approval() {
         output::warn(format!("`{PROJECT_FILE}` widens access, which needs your approval; review it with `scc trust`"));
     }
@@ -35,12 +35,12 @@ pub fn load_with(
     files: &ProjectFiles,
     record: &Record,
 ) -> Result<EffectiveConfig> {
-    Ok(config::load_with(paths, workspace, options, files, record).report(&output::warn)?.config)
+    Ok(scc_config::load_with(paths, workspace, options, files, record).report(&output::warn)?.config)
 }
 
 /// Like [`load`], but says what is left out, and records what the session starts under.
 pub fn load_for_launch(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<EffectiveConfig> {
-    let loaded = config::load(paths, workspace, options).report(&output::warn)?;
+    let loaded = scc_config::load(paths, workspace, options).report(&output::warn)?;
     let config = &loaded.config;
     if let Some(path) = &config.environment.devcontainer
         && let Some(names) = &loaded.left_out_briefly

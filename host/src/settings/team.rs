@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::config::format::OrgFile;
-use crate::config::{profile, user};
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Prompter};
-use crate::store::Paths;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Prompter};
+use scc_base::store::Paths;
+use scc_config::format::OrgFile;
+use scc_config::{profile, user};
 
 /// The team to start with in an organisation: the one named, the only one, the answer, or the earlier one.
 pub fn settle_team(

@@ -9,14 +9,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::store::{self, Paths, Stored};
 use scc_protocol::channel::{ALLOW_ONCE, Refusal, Release};
 use scc_protocol::event::{Event, Severity};
 use serde::{Deserialize, Serialize};
 
 use super::channel::Services;
 use crate::audit::{AuditLog, Entry, Filter, Reader};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::store::{self, Paths, Stored};
 
 const VALID_FOR: SignedDuration = SignedDuration::from_mins(30);
 const ID_LENGTH: usize = 8;

@@ -5,6 +5,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output;
 use scc_protocol::channel::{self, Answer, GateState, MemoryKills, ToHost, ToSupervisor};
 use scc_protocol::policy::{HostPattern, Policy};
 use serde::Serialize;
@@ -17,8 +19,6 @@ use tokio::time::timeout;
 
 use super::memory_kills;
 use crate::audit::Trail;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);

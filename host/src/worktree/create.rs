@@ -3,13 +3,14 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use scc_base::checkout::Checkout;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+
 use super::names::{BRANCH_PREFIX, clean};
 use super::{Repository, Worktree};
-use crate::checkout::Checkout;
-use crate::error::{Error, Kind, Result};
-use crate::output;
-use crate::store::Paths;
-use crate::{config, remote};
+use crate::remote;
 
 /// Where a worktree goes, and on which branch.
 #[derive(Clone, Debug)]
@@ -81,7 +82,7 @@ impl Repository {
         if checkout.common_dir.join("lfs").is_dir() {
             output::note("run `git lfs pull` in the new worktree to get its large files");
         }
-        config::trust::inherit(paths, &self.current.path, &checkout.path)?;
+        scc_config::trust::inherit(paths, &self.current.path, &checkout.path)?;
         Ok(checkout)
     }
 

@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
+use scc_base::checkout::Checkout;
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output;
+use scc_base::store::Paths;
+use scc_checkpoints::Timeline;
+
 use super::{NewWorktree, Removal, Repository, Worktree};
-use crate::checkout::Checkout;
-use crate::checkpoint::Timeline;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output;
-use crate::store::Paths;
 
 const DIRECTORY: &str = ".worktrees";
 const MAIN_REFS: [&str; 4] = ["origin/main", "origin/master", "main", "master"];

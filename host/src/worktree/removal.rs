@@ -5,14 +5,15 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use scc_base::checkout::Checkout;
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::git::Git;
+use scc_base::output::count;
+use scc_base::store::Paths;
+use scc_checkpoints::{Created, Timeline};
+
 use super::{Changes, Repository, Worktree};
-use crate::checkout::Checkout;
-use crate::checkpoint::{self, Created, Timeline};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::git::Git;
-use crate::output::count;
 use crate::settings;
-use crate::store::Paths;
 
 /// What git leaves in a git directory while it waits for the user, and what to call it.
 const UNFINISHED: [(&str, &str); 5] = [
@@ -166,7 +167,7 @@ impl Repository {
 }
 
 fn take_checkpoint(paths: &Paths, root: &Path, label: &str) -> Result<Created> {
-    checkpoint::create(paths, root, settings::load_checkpoint_limits(paths, root)?, Some(label))
+    scc_checkpoints::create(paths, root, settings::load_checkpoint_limits(paths, root)?, Some(label))
 }
 
 fn unmerged_commits(git: &Git, tip: &str, own_branch: Option<&str>) -> Result<usize> {

@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::checkout::{Checkout, read_line_file, registered_tree, registrations};
-use crate::error::{Error, Kind, Result};
-use crate::git::Git;
-use crate::store::Paths;
-use crate::workspace::Workspace;
+use scc_base::checkout::{Checkout, read_line_file, registered_tree, registrations};
+use scc_base::error::{Error, Kind, Result};
+use scc_base::git::Git;
+use scc_base::store::Paths;
+use scc_base::workspace::Workspace;
 
 /// What `HEAD` holds when the real one is in a reftable.
 const REFTABLE_HEAD: &str = ".invalid";

@@ -4,8 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::checkout::{Checkout, registered_tree, registrations};
-use crate::sandbox::Mount;
+use scc_base::checkout::{Checkout, registered_tree, registrations};
+use scc_sandbox::Mount;
 
 /// `gc` would unregister the other worktrees, and fail on their read-only reflogs.
 pub const SANDBOX_GIT_SETTINGS: [(&str, &str); 3] =

@@ -13,13 +13,12 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use scc_base::checkout::Checkout;
+use scc_base::error::{Describe, Result};
+use scc_base::git::Git;
+use scc_base::{folder, git_config};
 
 use super::{Repository, Worktree};
-use crate::checkout::Checkout;
-use crate::error::{Describe, Result};
-use crate::folder;
-use crate::git::Git;
-use crate::git_config;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 

@@ -1,14 +1,14 @@
 //! Claude Code's command lines.
 
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::folder;
+use scc_sandbox::SandboxFile;
 use serde_json::Value;
 
 use super::settings;
 use crate::agent::arguments::{Argument, Syntax, words, words_of};
 use crate::agent::guardrails;
 use crate::agent::interface::{Commands, Place, Request};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::folder;
-use crate::sandbox::SandboxFile;
 
 const MAX_ARGUMENT_FILE_BYTES: u64 = 16 << 20;
 

@@ -6,16 +6,16 @@ mod settings;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_config::Provider;
 use scc_protocol::policy::HostPattern;
+use scc_sandbox::SandboxFile;
 use serde_json::Value;
 
 use super::extensions::Extensions;
 use super::interface::PersonalKind::{self, Instructions, Skills};
 use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
 use super::variables::{Variables, public_host};
-use crate::config::Provider;
-use crate::error::Result;
-use crate::sandbox::SandboxFile;
 
 static PROFILE: Profile = Profile {
     provider: Provider::Claude,

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use scc_base::error::{Describe, Result};
+use scc_config::Transport;
+use scc_sandbox::SandboxFile;
 use serde_json::{Map, Value, json};
 
 use crate::agent::extensions::{Extensions, Server};
 use crate::agent::ignored_settings::IgnoredSettings;
 use crate::agent::interface::{Request, relocate_guard, start_script};
-use crate::config::Transport;
-use crate::error::{Describe, Result};
-use crate::sandbox::SandboxFile;
 
 /// The managed file that Claude Code sources before each command.
 pub const COMMAND_PRELUDE: &str = "before-command.sh";

@@ -1,11 +1,11 @@
 //! Codex's command lines.
 
+use scc_base::error::Result;
 use serde_json::Value;
 
 use super::settings;
 use crate::agent::arguments::{Argument, Syntax, words, words_of};
 use crate::agent::interface::{Commands, Place, Request};
-use crate::error::Result;
 
 const SYNTAX: Syntax = Syntax {
     switches: "--all --approve-for-me --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust \

@@ -7,7 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_config::Provider;
 use scc_protocol::policy::HostPattern;
+use scc_sandbox::SandboxFile;
 use serde_json::Value;
 
 use super::extensions::Extensions;
@@ -15,9 +18,6 @@ use super::ignored_settings;
 use super::interface::PersonalKind::{Instructions, Skills};
 use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
 use super::variables::{Variables, public_host};
-use crate::config::Provider;
-use crate::error::Result;
-use crate::sandbox::SandboxFile;
 
 static PROFILE: Profile = Profile {
     provider: Provider::Codex,

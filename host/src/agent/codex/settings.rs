@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use scc_base::error::{Describe, Result};
+use scc_base::output;
+use scc_config::{Provider, Secret, Transport};
+use scc_sandbox::SandboxFile;
 use serde_json::{Map, Value, json};
 
 use crate::agent::extensions::{Extensions, Server};
@@ -10,10 +14,6 @@ use crate::agent::guardrails;
 use crate::agent::ignored_settings::IgnoredSettings;
 use crate::agent::interface::{Request, relocate_guard, start_script};
 use crate::agent::variables::Variables;
-use crate::config::{Provider, Secret, Transport};
-use crate::error::{Describe, Result};
-use crate::output;
-use crate::sandbox::SandboxFile;
 
 pub const BASE_URL: &str = "OPENAI_BASE_URL";
 /// Request headers, each with the variable that fills it.

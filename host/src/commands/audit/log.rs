@@ -6,14 +6,14 @@ use std::time::Duration;
 use clap::Args;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime, civil};
+use scc_base::error::{Describe, Result};
+use scc_base::output::{Format, Report, one_line};
+use scc_base::workspace::Workspace;
 use scc_protocol::policy::Glob;
 use serde_json::json;
 
 use crate::audit::{AuditLog, Entry, Filter, Reader};
 use crate::commands::Context;
-use crate::error::{Describe, Result};
-use crate::output::{Format, Report, one_line};
-use crate::workspace::Workspace;
 
 const FOLLOW_EVERY: Duration = Duration::from_millis(200);
 

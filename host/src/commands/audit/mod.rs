@@ -5,10 +5,11 @@ use clap::{Args, Subcommand};
 
 pub use log::describe;
 
+use scc_base::error::Result;
+use scc_base::output::Report;
+
 use super::Context;
 use super::scope::ScopeArgs;
-use crate::error::Result;
-use crate::output::Report;
 
 /// See what agents did and were refused
 #[derive(Args)]

@@ -1,13 +1,13 @@
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, count, one_line};
+use scc_config::Provider;
+use scc_config::explain::section;
 use serde_json::json;
 
 use crate::agent::{self, Variables};
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
-use crate::config::Provider;
-use crate::config::explain::section;
-use crate::error::{Error, Kind, Result};
 use crate::marketplace::{self, AuditedPlugin, PluginOrigin};
-use crate::output::{Report, count, one_line};
 
 pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
     let claude_home =

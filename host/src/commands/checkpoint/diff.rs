@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
+use scc_checkpoints::{Checkpoint, Target, Timeline};
 
-use crate::checkpoint::{Checkpoint, Target, Timeline};
-use crate::error::Result;
-use crate::output::Report;
 use crate::remote;
 
 /// Show what changed since a checkpoint, or between two

@@ -1,11 +1,11 @@
 use clap::Args;
 use indicatif::HumanBytes;
+use scc_base::error::Result;
+use scc_base::output::{Report, count, table};
+use scc_checkpoints::{Listed, Timeline};
 use serde_json::json;
 
 use super::{Context, Place, local_time};
-use crate::checkpoint::{Listed, Timeline};
-use crate::error::Result;
-use crate::output::{Report, count, table};
 
 /// List a workspace's checkpoints, newest first
 #[derive(Args)]

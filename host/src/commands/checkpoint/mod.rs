@@ -10,11 +10,11 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use scc_base::error::Result;
+use scc_base::output::Report;
+use scc_checkpoints::Timeline;
 
 use super::Context;
-use crate::checkpoint::Timeline;
-use crate::error::Result;
-use crate::output::Report;
 pub use diff::{DiffOptions, report_diff};
 
 /// List, inspect, take and prune checkpoints of a workspace

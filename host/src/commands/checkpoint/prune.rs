@@ -1,12 +1,12 @@
 use clap::Args;
 use indicatif::HumanBytes;
 use jiff::SignedDuration;
+use scc_base::error::Result;
+use scc_base::output::{Report, count};
+use scc_checkpoints::{Limits, Timeline};
+use scc_config::expiry;
 
 use super::{Context, Place};
-use crate::checkpoint::{self, Limits, Timeline};
-use crate::config::expiry;
-use crate::error::Result;
-use crate::output::{Report, count};
 use crate::settings;
 
 /// Drop the checkpoints that are past the age or size limit
@@ -27,11 +27,11 @@ fn parse_age(text: &str) -> std::result::Result<SignedDuration, &'static str> {
 pub fn run(args: &PruneArgs, place: &Place, context: &Context) -> Result<Report> {
     let timelines =
         if args.all { Timeline::one_for_each_store(&context.paths)? } else { vec![place.timeline(context)?] };
-    let mut total = checkpoint::Pruned::default();
+    let mut total = scc_checkpoints::Pruned::default();
     for timeline in &timelines {
         let configured = settings::load_checkpoint_limits(&context.paths, timeline.workspace())?;
         let limits = Limits { age: args.older_than.unwrap_or(configured.age), ..configured };
-        let pruned = checkpoint::prune(timeline, limits)?;
+        let pruned = scc_checkpoints::prune(timeline, limits)?;
         total.removed += pruned.removed;
         total.freed_bytes += pruned.freed_bytes;
         total.store_bytes += pruned.store_bytes;

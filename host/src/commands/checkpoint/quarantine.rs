@@ -1,10 +1,10 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report, table};
+use scc_checkpoints::quarantine::{Quarantine, Quarantined, Whereabouts};
 use serde_json::json;
 
 use super::{Context, Place, local_time};
-use crate::error::Result;
-use crate::output::{self, Report, table};
-use crate::quarantine::{Quarantine, Quarantined, Whereabouts};
 
 /// List the changes to git's metadata that were taken out, or put one back
 #[derive(Args)]

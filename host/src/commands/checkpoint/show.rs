@@ -1,9 +1,9 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, count, one_line};
+use scc_checkpoints::Timeline;
 
 use super::local_time;
-use crate::checkpoint::Timeline;
-use crate::error::Result;
-use crate::output::{Report, count, one_line};
 use crate::remote;
 
 /// Show what a checkpoint keeps, what it skips, and what had changed

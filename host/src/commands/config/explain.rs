@@ -1,10 +1,10 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Format, Report};
+use scc_config::explain::Explanation;
 
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
-use crate::config::explain::Explanation;
-use crate::error::Result;
-use crate::output::{Format, Report};
 
 /// Show each setting in force, who set it, and what was refused and why
 #[derive(Args)]

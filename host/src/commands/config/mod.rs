@@ -5,11 +5,11 @@ mod settings;
 mod validate;
 
 use clap::Subcommand;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
 use super::scope::ScopeArgs;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Explain, check and change the configuration
 #[derive(Subcommand)]

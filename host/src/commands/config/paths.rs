@@ -1,13 +1,13 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, table};
+use scc_config::authority::MachinePin;
+use scc_config::exceptions::Store;
+use scc_config::user;
 use serde_json::json;
 
 use crate::audit::AuditLog;
 use crate::commands::Context;
-use crate::config::authority::MachinePin;
-use crate::config::exceptions::Store;
-use crate::config::user;
-use crate::error::Result;
-use crate::output::{Report, table};
 
 const VARIABLES: [&str; 3] = ["HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"];
 

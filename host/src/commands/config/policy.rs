@@ -1,13 +1,13 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Prompter, Report};
+use scc_config::{LoadOptions, Provider};
 use scc_protocol::policy::NetworkMode;
 
 use crate::commands::scope::ScopeArgs;
 use crate::commands::{Context, choices};
-use crate::config::{LoadOptions, Provider};
-use crate::error::Result;
 use crate::launch::{AgentTask, Launch, Mode, Request, Task};
-use crate::output::{Prompter, Report};
-use crate::{sandbox, session};
+use crate::session;
 
 /// Print the exact policy file that a sandbox would mount
 #[derive(Args)]
@@ -30,5 +30,5 @@ pub fn run(args: &PolicyArgs, context: &Context) -> Result<Report> {
     let provider = session::choose_provider(paths, Prompter::new(false), &config, args.provider)?;
     let task = Task::Agent(AgentTask::new(&config, provider));
     let plan = Launch::prepare(paths, Request { workspace, config, task, options, mode: Mode::DryRun })?.plan;
-    Report::new("Policy", &plan.policy, String::from_utf8_lossy(&sandbox::policy_file(&plan.policy)?))
+    Report::new("Policy", &plan.policy, String::from_utf8_lossy(&scc_sandbox::policy_file(&plan.policy)?))
 }

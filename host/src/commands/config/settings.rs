@@ -1,10 +1,10 @@
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output::{self, Report};
+use scc_base::program;
+use scc_config::{keys, user};
 use serde_json::{Value, json};
 
 use crate::commands::Context;
-use crate::config::{keys, user};
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output::{self, Report};
-use crate::program;
 
 pub fn show(context: &Context) -> Result<Report> {
     let settings = keys::shown(&context.paths)?;

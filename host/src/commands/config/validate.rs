@@ -1,19 +1,19 @@
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, count};
+use scc_config::Layer;
+use scc_config::explain::section;
+use scc_config::findings::Findings;
+use scc_config::trust::{ProjectFiles, Record};
 use serde_json::json;
 
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
-use crate::config::explain::section;
-use crate::config::findings::Findings;
-use crate::config::trust::{ProjectFiles, Record};
-use crate::config::{self, Layer};
-use crate::error::{Error, Kind, Result};
-use crate::output::{Report, count};
 use crate::settings;
 
 /// The file is judged as if approved, so that a fresh checkout in CI gets the same answer as its author.
 pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
     let workspace = scope.workspace(context)?;
-    config::overlooked::require_none(workspace.root(), workspace.entry())?;
+    scc_config::overlooked::require_none(workspace.root(), workspace.entry())?;
     let files = ProjectFiles::read(workspace.root())?;
     let approved = Record::approving(files.clone());
     let config = settings::load_with(&context.paths, workspace.root(), &scope.options(), &files, &approved)?;

@@ -1,15 +1,15 @@
 use clap::Args;
 use jiff::ZonedDateTime;
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output::{self, Report};
+use scc_config::exceptions::{self, Store};
+use scc_config::format::{Exception, Scope, Targets};
+use scc_config::grant;
 use serde_json::json;
 
 use super::expiry::Expiry;
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
-use crate::config::exceptions::{self, Store};
-use crate::config::format::{Exception, Scope, Targets};
-use crate::config::grant;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output::{self, Report};
 use crate::settings;
 
 /// Add an exception. It lifts a denial, and never a security block

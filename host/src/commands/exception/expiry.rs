@@ -3,9 +3,8 @@
 use clap::Args;
 use jiff::civil::Time;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
-
-use crate::config::expiry::{MAX_LOCAL_LIFETIME, duration};
-use crate::error::{Error, Kind, Result};
+use scc_base::error::{Error, Kind, Result};
+use scc_config::expiry::{MAX_LOCAL_LIFETIME, duration};
 
 const DEFAULT_LIFETIME: SignedDuration = SignedDuration::from_hours(8);
 

@@ -1,17 +1,17 @@
 use clap::Args;
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::output::{self, Report, table};
+use scc_base::workspace::Workspace;
+use scc_config::exceptions::Store;
+use scc_config::fetch::Refresh;
+use scc_config::format::{Scope, Targets};
+use scc_config::setup::Membership;
+use scc_config::trust::{ProjectFiles, Record};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::exceptions::Store;
-use crate::config::fetch::Refresh;
-use crate::config::format::{Scope, Targets};
-use crate::config::setup::Membership;
-use crate::config::trust::{ProjectFiles, Record};
-use crate::error::Result;
-use crate::output::{self, Report, table};
-use crate::workspace::Workspace;
 
 /// List exceptions: yours, the repository's and the organisation's
 #[derive(Args)]

@@ -7,9 +7,10 @@ use clap::Subcommand;
 
 pub use add::{UnblockArgs, unblock};
 
+use scc_base::error::Result;
+use scc_base::output::Report;
+
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Let a denied plugin or MCP server through for a limited time
 #[derive(Subcommand)]

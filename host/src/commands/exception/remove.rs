@@ -1,14 +1,14 @@
 use clap::Args;
 use jiff::Timestamp;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{Report, count};
+use scc_base::workspace::Workspace;
+use scc_config::exceptions::Store;
+use scc_config::format::Exception;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::exceptions::Store;
-use crate::config::format::Exception;
-use crate::error::{Error, Kind, Result};
-use crate::output::{Report, count};
 use crate::settings;
-use crate::workspace::Workspace;
 
 /// Delete an exception
 #[derive(Args)]

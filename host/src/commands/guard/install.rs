@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_config::Provider;
 use serde_json::json;
 
 use crate::commands::{Context, choices};
-use crate::config::Provider;
-use crate::error::Result;
 use crate::hook_install::{Change, Installation};
-use crate::output::{self, Report};
 
 /// Add the guard's hook to your own Claude Code or Codex; run it again to update guard and policy
 #[derive(Args)]

@@ -2,10 +2,10 @@ mod install;
 mod path;
 
 use clap::{Args, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Use the command guard outside a sandbox
 #[derive(Args)]

@@ -1,9 +1,9 @@
+use scc_base::error::Result;
+use scc_base::output::Report;
+use scc_sandbox::guard_binary;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::Report;
-use crate::sandbox::guard_binary;
 
 pub fn run(context: &Context) -> Result<Report> {
     let path = guard_binary::extract(&context.paths)?;

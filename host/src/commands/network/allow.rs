@@ -1,15 +1,14 @@
 use std::path::Path;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, count};
 use scc_protocol::policy::HostPattern;
 use serde_json::json;
 
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
-use crate::error::Result;
 use crate::network::{self, Reach};
-use crate::output::{Report, count};
-use crate::sandbox;
 
 #[derive(Args)]
 pub struct HostArgs {
@@ -42,7 +41,7 @@ impl HostArgs {
 
     fn announce(&self, context: &Context, workspace: &Path, kind: &'static str, verb: &str) -> Result<Report> {
         let only = if self.global { None } else { Some(workspace) };
-        let sandboxes = sandbox::block_on(network::announce(&context.paths, only))?;
+        let sandboxes = scc_sandbox::block_on(network::announce(&context.paths, only))?;
         let hosts: Vec<String> = self.hosts.iter().map(ToString::to_string).collect();
         let place = only.map_or("all workspaces".to_owned(), |workspace| workspace.display().to_string());
         let mut text = format!("{verb} {} for {place}.", hosts.join(", "));

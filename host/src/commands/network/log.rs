@@ -1,15 +1,15 @@
 use clap::Args;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use scc_base::error::Result;
+use scc_base::output::{self, Report, table};
 use serde_json::json;
 
 use super::allow::{self, HostArgs};
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
 use crate::commands::sessions::parse_age;
-use crate::error::Result;
 use crate::network::{self, Denial};
-use crate::output::{self, Report, table};
 
 /// An agent can be denied any number of hosts.
 const MAX_OFFERED: usize = 10;

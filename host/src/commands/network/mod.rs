@@ -2,10 +2,10 @@ mod allow;
 mod log;
 
 use clap::Subcommand;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// See which hosts were denied, and allow them
 #[derive(Subcommand)]

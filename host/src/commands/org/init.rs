@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use scc_base::error::Result;
+use scc_base::output::{Report, table};
 use serde_json::json;
 
-use crate::error::Result;
-use crate::output::{Report, table};
 use crate::templates::{self, OrgTemplate};
 
 /// Write an organisation's file from a template

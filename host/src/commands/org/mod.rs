@@ -4,13 +4,13 @@ mod update;
 mod validate;
 
 use clap::Subcommand;
+use scc_base::error::Result;
+use scc_base::output::{Prompter, Report};
+use scc_config::schema::{FileKind, schema};
 use serde_json::json;
 
 use super::setup::{self, AuthArgs};
 use super::{Context, choices};
-use crate::config::schema::{FileKind, schema};
-use crate::error::Result;
-use crate::output::{Prompter, Report};
 
 /// Write, check and fetch the organisation's file
 #[derive(Subcommand)]

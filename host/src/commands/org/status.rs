@@ -1,12 +1,12 @@
 use jiff::Timestamp;
+use scc_base::error::Result;
+use scc_base::output::{self, Report, one_line};
+use scc_config::fetch::Refresh;
+use scc_config::format::Organization;
+use scc_config::setup::Membership;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::fetch::Refresh;
-use crate::config::format::Organization;
-use crate::config::setup::Membership;
-use crate::error::Result;
-use crate::output::{self, Report, one_line};
 
 /// Uses no network.
 pub fn run(context: &Context) -> Result<Report> {

@@ -1,16 +1,16 @@
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Report, count};
+use scc_base::store::Paths;
+use scc_config::fetch::{Refresh, team_file, team_files};
+use scc_config::format::OrgFile;
+use scc_config::profile;
+use scc_config::setup::Membership;
+use scc_config::validate::baseline;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::fetch::{Refresh, team_file, team_files};
-use crate::config::format::OrgFile;
-use crate::config::profile;
-use crate::config::setup::Membership;
-use crate::config::validate::baseline;
-use crate::error::{Error, Kind, Result};
 use crate::marketplace;
-use crate::output::{self, Report, count};
-use crate::store::Paths;
 
 /// Fetch the organisation's file, the team's file and their marketplaces now
 #[derive(Args)]

@@ -1,12 +1,12 @@
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_config::fetch::Fetchable;
+use scc_config::setup::{Membership, no_organisation};
+use scc_config::validate::Review;
 use serde_json::json;
 
 use crate::commands::setup::AuthArgs;
 use crate::commands::{Context, validation};
-use crate::config::fetch::Fetchable;
-use crate::config::setup::{Membership, no_organisation};
-use crate::config::validate::Review;
-use crate::error::Result;
-use crate::output::{self, Report};
 
 pub fn run(source: Option<&str>, auth: &AuthArgs, context: &Context) -> Result<Report> {
     let origin = match source {

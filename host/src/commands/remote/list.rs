@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, table};
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::{Report, table};
 use crate::remote::{Entry, Review};
 use crate::worktree::Repository;
 

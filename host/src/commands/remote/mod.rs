@@ -2,10 +2,10 @@ mod list;
 mod trust;
 
 use clap::{Args, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Review the git remotes that the host reaches for a sandbox
 #[derive(Args)]

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Report, count};
 use serde_json::json;
 
 use super::list::comparison;
 use crate::audit::{AuditLog, Event, Severity};
 use crate::commands::Context;
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Report, count};
 use crate::remote::Review;
 use crate::worktree::Repository;
 

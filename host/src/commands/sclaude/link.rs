@@ -2,11 +2,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use scc_base::error::{Describe, Error, Kind, Result};
+use scc_base::output::{self, Report};
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::error::{Describe, Error, Kind, Result};
-use crate::output::{self, Report};
 
 /// Manage the `sclaude` command, which is a link to scc
 #[derive(Subcommand)]

@@ -7,15 +7,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::Report;
+use scc_base::workspace::Workspace;
+use scc_config::{LoadOptions, Provider};
 
 use super::Context;
 use super::launching::{HandoffArgs, LaunchArgs};
-use crate::config::{LoadOptions, Provider};
-use crate::error::Result;
 use crate::launch::{AgentTask, require_no_container_possible};
-use crate::output::Report;
 use crate::settings;
-use crate::workspace::Workspace;
 use crate::worktree::Repository;
 
 pub const PROGRAM: &str = "sclaude";

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Report, count, table};
 
 use crate::commands::Context;
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Report, count, table};
 use crate::worktree::{PruneDecision, Repository};
 
 /// List the worktrees whose work is all merged; their branches always stay

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
 use serde_json::json;
 
 use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
-use crate::error::Result;
-use crate::output::Report;
 use crate::support_bundle::Bundle;
 
 /// Pack versions, checks, settings and recent audit events for a bug report, with secrets redacted

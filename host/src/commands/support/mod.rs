@@ -2,10 +2,10 @@ mod bundle;
 mod safety_audit;
 
 use clap::{Args, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Gather facts for whoever helps you
 #[derive(Args)]

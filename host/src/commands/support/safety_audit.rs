@@ -1,12 +1,12 @@
 use std::fmt::Write;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, one_line, table};
 
 use crate::audit::{AuditLog, Overview};
 use crate::commands::Context;
 use crate::commands::audit::describe;
-use crate::error::Result;
-use crate::output::{Report, one_line, table};
 
 /// Sum up the guard's verdicts and the denied hosts in the audit log
 #[derive(Args)]

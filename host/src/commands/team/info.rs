@@ -1,15 +1,15 @@
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_base::workspace::Workspace;
+use scc_config::explain::Explanation;
+use scc_config::fetch::{Refresh, team_file};
+use scc_config::format::Source;
+use scc_config::setup::Membership;
+use scc_config::validate::baseline;
+use scc_config::{choose_team, profile};
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::explain::Explanation;
-use crate::config::fetch::{Refresh, team_file};
-use crate::config::format::Source;
-use crate::config::setup::Membership;
-use crate::config::validate::baseline;
-use crate::config::{choose_team, profile};
-use crate::error::Result;
-use crate::output::{self, Report};
-use crate::workspace::Workspace;
 
 pub fn current(context: &Context) -> Result<Report> {
     let membership = Membership::read(&context.paths, &output::warn)?;

@@ -1,14 +1,14 @@
 use std::collections::HashMap;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{self, Report, count, table};
+use scc_config::fetch::{Refresh, team_files};
+use scc_config::setup::Membership;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::fetch::{Refresh, team_files};
-use crate::config::setup::Membership;
-use crate::error::Result;
-use crate::output::{self, Report, count, table};
 
 /// List the teams
 #[derive(Args)]

@@ -4,10 +4,10 @@ mod switch;
 mod validate;
 
 use clap::Subcommand;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// List, choose and check the organisation's teams
 #[derive(Subcommand)]

@@ -1,11 +1,11 @@
+use scc_base::error::Result;
+use scc_base::output::{self, Report};
+use scc_config::fetch::Refresh;
+use scc_config::profile;
+use scc_config::setup::{self, Membership};
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::config::fetch::Refresh;
-use crate::config::profile;
-use crate::config::setup::{self, Membership};
-use crate::error::Result;
-use crate::output::{self, Report};
 use crate::settings;
 
 pub fn run(name: Option<&str>, context: &Context) -> Result<Report> {

@@ -1,16 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Report};
+use scc_config::fetch::{Refresh, read_file, team_file};
+use scc_config::format::TeamFile;
+use scc_config::profile;
+use scc_config::setup::Membership;
+use scc_config::validate::Review;
 use serde_json::json;
 
 use crate::commands::{Context, validation};
-use crate::config::fetch::{Refresh, read_file, team_file};
-use crate::config::format::TeamFile;
-use crate::config::profile;
-use crate::config::setup::Membership;
-use crate::config::validate::Review;
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Report};
 
 /// Check a team, or a team file before it is published
 #[derive(Args)]

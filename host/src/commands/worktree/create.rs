@@ -2,12 +2,12 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
 use serde_json::json;
 
 use crate::commands::Context;
 use crate::commands::start::{self, StartArgs};
-use crate::error::Result;
-use crate::output::Report;
 use crate::worktree::{NewWorktree, Repository};
 
 /// Create a worktree beside the repository, on the new branch scc/NAME

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::{self, Format, Report};
 
 use super::target::TargetArgs;
 use crate::commands::Context;
-use crate::error::{Error, Kind, Result};
-use crate::output::{self, Format, Report};
 
 /// Open your shell in a worktree, on the host
 #[derive(Args)]

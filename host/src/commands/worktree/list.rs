@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Format, Report, table};
 use serde_json::{Value, json};
 
 use super::target::{path_report, pick};
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::{Format, Report, table};
 use crate::worktree::{self, Changes, Repository, Status, Worktree};
 
 /// List the repository's worktrees

@@ -8,10 +8,10 @@ mod switch;
 mod target;
 
 use clap::{Args, Subcommand};
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Give each task its own branch and directory
 #[derive(Args)]

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::Report;
 use crate::worktree::{Repository, Stale};
 
 /// Forget the worktrees whose directories are gone

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::{Report, count};
 use serde_json::json;
 
 use super::target::{ambiguous, no_match};
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::{Report, count};
 use crate::worktree::{self, Branch, Exactness, Repository, Worktree};
 
 /// Remove a worktree, after taking a checkpoint of it

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::target::{path_report, pick};
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::Report;
 use crate::worktree::Repository;
 
 /// Pick a worktree from a list, and print its path

@@ -1,9 +1,9 @@
 use clap::Args;
+use scc_base::error::Result;
+use scc_base::output::Report;
 
 use super::target::{TargetArgs, path_report};
 use crate::commands::Context;
-use crate::error::Result;
-use crate::output::Report;
 
 /// Print a worktree's path, for a shell function to `cd` to
 #[derive(Args)]

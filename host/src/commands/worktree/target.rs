@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output::Report;
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::error::{Error, Kind, Result};
-use crate::output::Report;
 use crate::worktree::{self, Exactness, Repository, Worktree};
 
 #[derive(Args)]

@@ -13,14 +13,15 @@ use std::path::PathBuf;
 
 pub use plan::NoContainerPlan;
 
+use scc_base::error::{Error, Kind, Result};
+use scc_base::store::{Paths, short_digest};
+use scc_base::workspace::Workspace;
+use scc_config::{EffectiveConfig, Provider};
+use scc_sandbox::Streams;
+
 use super::agent::AgentTask;
 use super::session::Outcome;
 use crate::agent::{self, Place};
-use crate::config::{EffectiveConfig, Provider};
-use crate::error::{Error, Kind, Result};
-use crate::sandbox::Streams;
-use crate::store::{Paths, short_digest};
-use crate::workspace::Workspace;
 
 pub struct NoContainerLaunch {
     paths: Paths,
@@ -92,15 +93,15 @@ impl NoContainerLaunch {
 
         let Self { paths, workspace, config, task, plan } = &self;
         let provider = plan.provider_id;
-        crate::output::warn(
+        scc_base::output::warn(
             "there is no isolation: the agent can read your files, use your credentials and reach your network",
         );
         if !config.environment.masked_paths.is_empty() {
-            crate::output::warn("`environment.masked_paths` needs a sandbox, so the agent can read those paths");
+            scc_base::output::warn("`environment.masked_paths` needs a sandbox, so the agent can read those paths");
         }
         // While it is held, a remote that is added here does not count as the developer's.
         let _remotes = crate::remote::Session::begin_on_host(paths, workspace.root())?;
-        crate::sandbox::block_on(async {
+        scc_sandbox::block_on(async {
             let mut interrupts = Interrupts::catch()?;
             let session = Session { paths, workspace, config, provider, agent: Some(task), title: provider.id() };
             session.run(backend::OnHost::new(paths, plan, streams)?, &mut interrupts).await

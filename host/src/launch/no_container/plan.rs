@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
+use scc_config::Provider;
 use scc_protocol::policy::Policy;
 use scc_protocol::session::handoff;
+use scc_sandbox::SandboxFile;
 use serde::Serialize;
-
-use crate::config::Provider;
-use crate::sandbox::SandboxFile;
 
 /// `--dry-run` prints it and a launch executes it.
 #[derive(Serialize)]

@@ -5,10 +5,11 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use scc_base::error::{Describe, Result};
+use scc_base::store::Lock;
+use scc_sandbox::{guard_binary, policy_file};
+
 use super::plan::NoContainerPlan;
-use crate::error::{Describe, Result};
-use crate::sandbox::{guard_binary, policy_file};
-use crate::store::Lock;
 
 const IN_USE: &str = "lock";
 

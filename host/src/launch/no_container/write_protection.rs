@@ -13,10 +13,9 @@ use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
     RulesetStatus, path_beneath_rules,
 };
-
-use crate::error::{Error, Kind, Result};
-use crate::output;
-use crate::workspace::resolved;
+use scc_base::error::{Error, Kind, Result};
+use scc_base::output;
+use scc_base::workspace::resolved;
 
 /// The oldest usable version of Landlock. Under an older one, no file could be moved from one
 /// directory to another.

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use scc::config::Provider;
 use scc::session::{History, Launched};
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use super::configure;

@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use super::configure;

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use crate::support::{API_KEY, AgentWorld, Outcome, Uplink, World, for_both_agents, require_engine};

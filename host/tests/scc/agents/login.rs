@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use scc::config::Provider;
 use scc::login::{Login, LoginState};
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -39,7 +39,7 @@ fn expire(world: &World, provider: Provider) {
         Provider::Claude => credentials["claudeAiOauth"]["expiresAt"] = 1000.into(),
         Provider::Codex => credentials["tokens"]["access_token"] = "e30.eyJleHAiOjF9.access-1".into(),
     }
-    scc::store::write_atomically(&path, stored.to_string().as_bytes()).unwrap();
+    scc_base::store::write_atomically(&path, stored.to_string().as_bytes()).unwrap();
 }
 
 fn one_login_survives_two_sandboxes_renewing_it(provider: Provider) {

@@ -1,6 +1,6 @@
 //! At the memory limit an agent outlives its commands.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use crate::support::{AgentWorld, for_both_agents};

@@ -1,6 +1,6 @@
 //! `scc`'s notices while an agent has the terminal.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use crate::support::{AgentWorld, Screen, for_both_agents};

@@ -1,6 +1,6 @@
 //! Conversations outlast their sandboxes, and stay within their workspace.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use crate::support::{AgentWorld, Outcome, Screen, docker, eventually, for_both_agents};

@@ -1,6 +1,6 @@
 //! Claude Code's WebFetch tool, behind a gateway.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use super::configure;

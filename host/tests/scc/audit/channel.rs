@@ -1,10 +1,10 @@
 //! The host's end of the channel, against a scripted supervisor.
 
 use scc::audit::{AuditLog, Trail};
-use scc::error::{Kind, Result};
-use scc::sandbox::block_on;
 use scc::supervisor::{Services, Supervisor};
+use scc_base::error::{Kind, Result};
 use scc_protocol::policy::Policy;
+use scc_sandbox::block_on;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 

@@ -18,9 +18,9 @@ fn subjects(world: &World, options: &[&str]) -> Vec<String> {
     events(world, options).iter().map(|event| event["subject"].as_str().unwrap().to_owned()).collect()
 }
 
-fn paths(world: &World) -> scc::store::Paths {
+fn paths(world: &World) -> scc_base::store::Paths {
     let within = |directory| world.home.join(directory);
-    scc::store::Paths {
+    scc_base::store::Paths {
         home: world.home.clone(),
         config: within(".config/scc"),
         cache: within(".cache/scc"),

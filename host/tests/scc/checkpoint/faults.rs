@@ -93,7 +93,7 @@ fn two_sessions_in_one_workspace_lose_nothing() {
                 // Enough packs that they are merged along the way.
                 for step in 0..20 {
                     world.write(format!("{number}-{step}"), format!("{number} {step}"));
-                    scc::checkpoint::create(&paths(world), &world.workspace, LIMITS, None).unwrap();
+                    scc_checkpoints::create(&paths(world), &world.workspace, LIMITS, None).unwrap();
                 }
                 session.end();
             });

@@ -21,8 +21,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use scc::checkpoint::{CheckpointSession, Limits, Notice, Summary};
-use scc::store::{Paths, digest};
+use scc_base::store::{Paths, digest};
+use scc_checkpoints::{CheckpointSession, Limits, Notice, Summary};
 use serde_json::Value;
 
 use crate::support::World;
@@ -52,7 +52,7 @@ struct Session {
 }
 
 impl Session {
-    fn start(world: &World, workspace: &Path, limits: Limits) -> scc::error::Result<Self> {
+    fn start(world: &World, workspace: &Path, limits: Limits) -> scc_base::error::Result<Self> {
         let (sender, notices) = mpsc::channel();
         let protection = CheckpointSession::start(
             &paths(world),

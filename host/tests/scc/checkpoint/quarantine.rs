@@ -1,9 +1,9 @@
 //! Each route from git's metadata to the host, shown to run a marker script unless it is quarantined.
 
+use scc_checkpoints::quarantine::Whereabouts;
+
 use super::*;
 use crate::support::eventually;
-
-use scc::quarantine::Whereabouts;
 
 /// `$MARK` is a script that leaves the marker. `evil DIR` makes a git directory that runs it.
 const TOOLS: &str = r#"
@@ -176,7 +176,7 @@ fn an_undo_does_not_bring_back_a_plant_that_a_checkpoint_caught() {
     // Only the round a moment later notices a write through another name.
     let caught = eventually("a checkpoint holds the plant", || {
         world.sh(&format!("{TOOLS} ln -f .git/config ../name; printf '[core]\\nfsmonitor = %s\\n' $MARK >> ../name"));
-        let created = scc::checkpoint::create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
+        let created = scc_checkpoints::create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
         world.read(".git/config").contains("fsmonitor").then_some(created.id)
     });
     session.end();
@@ -213,7 +213,7 @@ fn the_quarantine_does_not_wait_for_a_checkpoint() {
     let world = World::new();
     let session = Session::begin(&world);
     let lock = paths(&world).workspace_state(&world.workspace).join("checkpoints/lock");
-    let slow_checkpoint = scc::store::Lock::exclusive(&lock).unwrap();
+    let slow_checkpoint = scc_base::store::Lock::exclusive(&lock).unwrap();
     // The second comes after a checkpoint has fallen due.
     for script in ["git config core.pager x", "sleep 3; git config core.editor x"] {
         world.sh(script);

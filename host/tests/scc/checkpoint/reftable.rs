@@ -70,7 +70,7 @@ fn a_checkpoint_that_races_with_git_has_every_table_that_it_lists() {
     std::thread::scope(|scope| {
         let writing = scope.spawn(|| world.sh("for number in $(seq 150); do git branch b$number; done"));
         while !writing.is_finished() {
-            scc::checkpoint::create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
+            scc_checkpoints::create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
         }
     });
     world.sh(&format!(

@@ -1,6 +1,6 @@
 //! What is dropped, and what never is.
 
-use scc::checkpoint::{Timeline, create, prune};
+use scc_checkpoints::{Timeline, create, prune};
 
 use super::*;
 
@@ -40,7 +40,7 @@ fn size_drops_neither_a_starting_point_nor_the_last_day() {
     backdate(&world, 1..=ids[2], 48);
     let timeline = Timeline::open(&paths(&world), &world.workspace).unwrap();
     let is_spared =
-        |checkpoint: &scc::checkpoint::Checkpoint| checkpoint.reason.is_starting_point() || checkpoint.id > ids[2];
+        |checkpoint: &scc_checkpoints::Checkpoint| checkpoint.reason.is_starting_point() || checkpoint.id > ids[2];
     let spared: Vec<u64> = timeline.list().unwrap().into_iter().rev().filter(is_spared).map(|kept| kept.id).collect();
 
     let pruned = prune(&timeline, Limits { store_size: 1, ..LIMITS }).unwrap();

@@ -210,7 +210,7 @@ fn a_scan_that_races_with_symlink_swaps_reads_nothing_outside() {
             }
         });
         let taken: Vec<_> =
-            (0..60).map(|_| scc::checkpoint::create(&paths(&world), &world.workspace, LIMITS, None)).collect();
+            (0..60).map(|_| scc_checkpoints::create(&paths(&world), &world.workspace, LIMITS, None)).collect();
         is_over.store(true, std::sync::atomic::Ordering::Relaxed);
         taken.into_iter().for_each(|taken| drop(taken.unwrap()));
     });

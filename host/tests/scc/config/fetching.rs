@@ -1,9 +1,9 @@
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
-use scc::config::LoadOptions;
-use scc::config::authority::MachinePin;
-use scc::error::Kind;
 use scc::settings::load;
+use scc_base::error::Kind;
+use scc_config::LoadOptions;
+use scc_config::authority::MachinePin;
 use serde_json::{Value, json};
 
 use super::org;

@@ -1,6 +1,6 @@
-use scc::config::LoadOptions;
 use scc::marketplace::prepare;
 use scc::settings::load;
+use scc_config::LoadOptions;
 use serde_json::{Value, json};
 
 use super::each;

@@ -17,7 +17,7 @@ use std::process::Stdio;
 
 use jiff::{SignedDuration, Timestamp};
 use rexpect::session::{PtySession, spawn_command};
-use scc::store::Paths;
+use scc_base::store::Paths;
 use serde_json::{Value, json};
 
 use crate::support::World;

@@ -8,10 +8,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
-use scc::config::findings::{Denial, Denied};
-use scc::config::format::{Exception, OrgFile, ProjectFile, TeamFile, UserFile};
-use scc::config::resolve::{Inputs, TeamInput, resolve};
-use scc::config::{EffectiveConfig, Layer, Team, TeamSource};
+use scc_config::findings::{Denial, Denied};
+use scc_config::format::{Exception, OrgFile, ProjectFile, TeamFile, UserFile};
+use scc_config::resolve::{Inputs, TeamInput, resolve};
+use scc_config::{EffectiveConfig, Layer, Team, TeamSource};
 use scc_protocol::policy::{NetworkMode, Rule};
 use serde_json::{Map, Value, json};
 

@@ -6,7 +6,7 @@ use std::fs;
 
 use clap::{Arg, Command, CommandFactory};
 use scc::commands::Cli;
-use scc::config::schema::{FileKind, schema};
+use scc_config::schema::{FileKind, schema};
 use serde_json::Value;
 
 use super::repository;

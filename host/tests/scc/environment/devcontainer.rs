@@ -1,6 +1,6 @@
 //! A project's `devcontainer.json` as its environment.
 
-use scc::config::{Build, LoadOptions};
+use scc_config::{Build, LoadOptions};
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, World, base_image, require_engine};
@@ -25,7 +25,7 @@ impl World {
     }
 
     fn approved_build(&self) -> Build {
-        let paths = scc::store::Paths {
+        let paths = scc_base::store::Paths {
             home: self.home.clone(),
             config: self.home.join(".config/scc"),
             cache: self.home.join(".cache/scc"),
@@ -49,7 +49,7 @@ impl World {
 #[test]
 fn it_is_found_in_the_specifications_order() {
     let world = World::new();
-    let found = || scc::config::devcontainer::find(&world.workspace).unwrap().map(|it| it.path.plain());
+    let found = || scc_config::devcontainer::find(&world.workspace).unwrap().map(|it| it.path.plain());
     assert_eq!(found(), None);
     for path in
         [".devcontainer/web/devcontainer.json", ".devcontainer/api/devcontainer.json", ".devcontainer.json", FILE]

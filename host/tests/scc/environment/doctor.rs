@@ -59,7 +59,10 @@ fn the_engine_is_the_one_of_the_current_context_unless_a_variable_names_one() {
     let socket = |name: &str| format!("unix://{}/{name}.sock", world.root.display());
     let meta = json!({ "Name": "desktop", "Metadata": {}, "Endpoints": { "docker": { "Host": socket("context") } } });
     let docker = world.home.join(".docker");
-    world.write(docker.join(format!("contexts/meta/{}/meta.json", scc::store::digest("desktop"))), meta.to_string());
+    world.write(
+        docker.join(format!("contexts/meta/{}/meta.json", scc_base::store::digest("desktop"))),
+        meta.to_string(),
+    );
     world.write(docker.join("config.json"), r#"{"currentContext": "desktop"}"#);
 
     let mut doctor = world.scc_command(&["doctor", "--quick"]);

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use rexpect::session::PtySession;
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use super::Company;

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use nix::unistd::geteuid;
-use scc::sandbox::{Engine, block_on};
+use scc_sandbox::{Engine, block_on};
 
 use super::Company;
 use crate::sandbox::fixtures::{OBEY, Session};

@@ -1,6 +1,6 @@
 //! Toolchains: where they come from, who may have them, and how a shell finds them.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use crate::sandbox::fixtures::Session;

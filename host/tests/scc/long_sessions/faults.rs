@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use super::{SUMMARISE, filling, handoffs, opening_after, summary};

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use super::{FULL, SUMMARISE, filling, handoffs, leave, opening_after, say, summary};

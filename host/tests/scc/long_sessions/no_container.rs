@@ -1,6 +1,6 @@
 //! The host's own agent has the hook, the gate and checkpoints, and cannot change scc's state.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use crate::support::{NoContainerWorld, Outcome, World, for_both_agents, require_engine};

@@ -1,6 +1,6 @@
 //! Each command of sclaude's own manual, typed into a shell as it is written there.
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::{Value, json};
 
 use super::{SUMMARISE, handoffs, leave, opening_after, say, summary};

@@ -3,8 +3,8 @@
 use std::os::unix::net::UnixStream;
 
 use scc::audit::{AuditLog, Trail};
-use scc::config::LoadOptions;
 use scc::remote::Session;
+use scc_config::LoadOptions;
 use scc_protocol::session::git_remote::wire::{
     self, Answer, Direction, ObjectFormat, Proposal, PushStep, Refs, Request,
 };

@@ -1,7 +1,7 @@
 //! Whose remote is it? The "agent" here is a host script that runs while a session is open.
 
 use scc::remote::Session;
-use scc::store::Paths;
+use scc_base::store::Paths;
 
 use crate::support::{Outcome, World, require_engine};
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 
 use nix::unistd::geteuid;
-use scc::sandbox::{Engine, block_on};
+use scc_sandbox::{Engine, block_on};
 
 use super::fixtures::{OBEY, Session, inspect_sandbox};
 use crate::support::{Outcome, World, require_engine, require_root};

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, geteuid};
-use scc::sandbox::{Engine, Image, block_on};
+use scc_sandbox::{Engine, Image, block_on};
 use serde_json::Value;
 
 use crate::support::{Outcome, World, docker, eventually};
@@ -193,7 +193,7 @@ fn relay(from: &mut UnixStream, to: &mut UnixStream, alter: fn(&mut [u8])) -> io
 
 /// Where `scc` keeps its leases and locks for an endpoint.
 pub fn runtime_directory(endpoint: &str) -> PathBuf {
-    format!("/tmp/scc-{}/{}", geteuid(), scc::store::short_digest(endpoint)).into()
+    format!("/tmp/scc-{}/{}", geteuid(), scc_base::store::short_digest(endpoint)).into()
 }
 
 impl Drop for OwnEndpoint {

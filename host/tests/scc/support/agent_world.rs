@@ -3,9 +3,9 @@
 use std::ops::Deref;
 use std::process::Command;
 
-use scc::config::Provider;
 use scc::session::History;
-use scc::store::Paths;
+use scc_base::store::Paths;
+use scc_config::Provider;
 use serde_json::Value;
 
 use super::{MockModel, Outcome, Uplink, World};
@@ -17,13 +17,13 @@ macro_rules! for_both_agents {
             #[test]
             fn claude() {
                 $crate::support::require_engine!();
-                super::$test(scc::config::Provider::Claude);
+                super::$test(scc_config::Provider::Claude);
             }
 
             #[test]
             fn codex() {
                 $crate::support::require_engine!();
-                super::$test(scc::config::Provider::Codex);
+                super::$test(scc_config::Provider::Codex);
             }
         }
     )+};

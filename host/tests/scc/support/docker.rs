@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use scc::sandbox::{Engine, Image, block_on};
+use scc_sandbox::{Engine, Image, block_on};
 
 use super::{Outcome, World};
 

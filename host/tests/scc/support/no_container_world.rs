@@ -5,8 +5,8 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use scc::config::Provider;
-use scc::sandbox::{Engine, Tool, block_on};
+use scc_config::Provider;
+use scc_sandbox::{Engine, Tool, block_on};
 use serde_json::{Value, json};
 
 use super::{API_KEY, MockModel, World, base_image, docker};

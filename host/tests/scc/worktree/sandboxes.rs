@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use scc::config::Provider;
+use scc_config::Provider;
 use serde_json::json;
 
 use super::create;
