@@ -7,7 +7,14 @@ use scc_guard::hook::HookEvent;
 use scc_protocol::policy::Policy;
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
-    let Ok(event) = HookEvent::parse(json) else { return };
+    let Ok(event) = HookEvent::parse(json) else {
+        return;
+    };
     let message = event.judge(&Policy::default(), &context()).0.to_string();
-    assert!(message.chars().all(|character| character == '\n' || !character.is_control()), "{message:?}");
+    assert!(
+        message
+            .chars()
+            .all(|character| character == '\n' || !character.is_control()),
+        "{message:?}"
+    );
 });

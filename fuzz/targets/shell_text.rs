@@ -9,8 +9,8 @@ use scc_shell::{Start, Step, Word};
 
 /// Syntax that bash adds to POSIX, or that `conch-parser` is known to read differently from bash.
 const NOT_COMPARED: &[&str] = &[
-    "&>", "((", "[", "$'", "$\"", "${", "<<", "<(", ">(", "=(", "@(", "?(", "*(", "+(", "`", "\\\n", "&-", "()",
-    "function", "coproc", "time",
+    "&>", "((", "[", "$'", "$\"", "${", "<<", "<(", ">(", "=(", "@(", "?(", "*(", "+(", "`",
+    "\\\n", "&-", "()", "function", "coproc", "time",
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -22,9 +22,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn is_comparable(text: &str) -> bool {
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n'));
+    let is_plain = text
+        .bytes()
+        .all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n'));
     // To `conch-parser` these are reserved words even when they touch the next word, as in `!git`.
-    let has_joined_keyword = text.split([' ', '\n']).any(|word| word.len() > 1 && word.contains(['!', '{', '}']));
+    let has_joined_keyword = text
+        .split([' ', '\n'])
+        .any(|word| word.len() > 1 && word.contains(['!', '{', '}']));
     let squeezed = text.replace(' ', "");
     is_plain
         && !has_joined_keyword
@@ -34,10 +38,25 @@ fn is_comparable(text: &str) -> bool {
 
 fn compare_with_conch(text: &str) {
     // The guard goes first, because it bounds the depth and `conch-parser` does not.
-    let Ok(steps) = scc_shell::read(text, Start { directory: None, variable: &|_| None }) else { return };
+    let Ok(steps) = scc_shell::read(
+        text,
+        Start {
+            directory: None,
+            variable: &|_| None,
+        },
+    ) else {
+        return;
+    };
     let is_listed = |argv: &[String]| {
-        let is_same = |words: &[Word]| words.iter().map(Word::known).eq(argv.iter().map(|arg| Some(arg.as_str())));
-        steps.iter().any(|step| matches!(step, Step::Run(run) if is_same(&run.argv)))
+        let is_same = |words: &[Word]| {
+            words
+                .iter()
+                .map(Word::known)
+                .eq(argv.iter().map(|arg| Some(arg.as_str())))
+        };
+        steps
+            .iter()
+            .any(|step| matches!(step, Step::Run(run) if is_same(&run.argv)))
     };
     for argv in conch::literal_commands(text).unwrap_or_default() {
         if argv[0] == "git" {

@@ -28,13 +28,19 @@ impl Guard {
             true => client::policy().map_err(Verdict::failure)?,
             false => policy::load(policy_flag),
         };
-        Ok(Self { loaded, gate_in_force, environment: std::env::vars_os().collect() })
+        Ok(Self {
+            loaded,
+            gate_in_force,
+            environment: std::env::vars_os().collect(),
+        })
     }
 
-    /// Says whether the developer has changed a sandbox's allowed hosts since its policy was mounted.
-    /// If so, they are in force from here on.
+    /// Says whether the developer has changed a sandbox's allowed hosts since its policy was
+    /// mounted. If so, they are in force from here on.
     pub fn learn_hosts(&mut self) -> bool {
-        let Some(Ok(current)) = self.loaded.in_sandbox.then(client::policy) else { return false };
+        let Some(Ok(current)) = self.loaded.in_sandbox.then(client::policy) else {
+            return false;
+        };
         let hosts = &mut self.loaded.policy.network_mut().allowed_hosts;
         std::mem::replace(hosts, current.policy.network.allowed_hosts.clone()) != *hosts
     }
@@ -64,5 +70,9 @@ pub fn current_directory() -> PathBuf {
 /// Prints a verdict, and gives the exit code for it. A closed stderr changes neither.
 pub fn announce(verdict: &Verdict, postscript: &str) -> u8 {
     let _ = io::stderr().write_all(format!("{verdict}{postscript}").as_bytes());
-    if matches!(verdict, Verdict::Block(_)) { REFUSED } else { 0 }
+    if matches!(verdict, Verdict::Block(_)) {
+        REFUSED
+    } else {
+        0
+    }
 }

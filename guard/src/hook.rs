@@ -35,26 +35,50 @@ struct ToolInput {
 
 impl HookEvent {
     pub fn parse(json: &[u8]) -> Result<Self, String> {
-        serde_json::from_slice(json).map_err(|error| format!("the hook's input is not a PreToolUse event: {error}"))
+        serde_json::from_slice(json)
+            .map_err(|error| format!("the hook's input is not a PreToolUse event: {error}"))
     }
 
-    /// The strictest verdict on what the tool call would run or write, and what that verdict is about.
+    /// The strictest verdict on what the tool call would run or write, and what that verdict is
+    /// about.
     pub fn judge(&self, policy: &Policy, context: &Context) -> (Verdict, &str) {
         let Some(subjects) = self.subjects() else {
-            return (Verdict::failure(format!("the {} call does not say what it runs or writes", self.tool_name)), "");
+            return (
+                Verdict::failure(format!(
+                    "the {} call does not say what it runs or writes",
+                    self.tool_name
+                )),
+                "",
+            );
         };
-        let verdicts = subjects.into_iter().map(|(subject, text)| (judge(policy, subject, context), text));
-        verdicts.max_by_key(|(verdict, _)| verdict.action()).unwrap_or((Verdict::Allow, ""))
+        let verdicts = subjects
+            .into_iter()
+            .map(|(subject, text)| (judge(policy, subject, context), text));
+        verdicts
+            .max_by_key(|(verdict, _)| verdict.action())
+            .unwrap_or((Verdict::Allow, ""))
     }
 
     fn subjects(&self) -> Option<Vec<(Subject<'_>, &str)>> {
-        let ToolInput { command, file_path, notebook_path } = &self.tool_input;
+        let ToolInput {
+            command,
+            file_path,
+            notebook_path,
+        } = &self.tool_input;
         let edit = |path| (Subject::Edit(Path::new(path)), path);
         Some(match self.tool_name.as_str() {
-            _ if self.hook_event_name.as_ref().is_some_and(|name| name != "PreToolUse") => Vec::new(),
+            _ if self
+                .hook_event_name
+                .as_ref()
+                .is_some_and(|name| name != "PreToolUse") =>
+            {
+                Vec::new()
+            }
             // A monitor may watch a socket instead of a command.
             "Monitor" if command.is_null() => Vec::new(),
-            "Bash" | "Monitor" => command.as_str().map(|text| vec![(Subject::Text(text), text)])?,
+            "Bash" | "Monitor" => command
+                .as_str()
+                .map(|text| vec![(Subject::Text(text), text)])?,
             "Write" | "Edit" | "MultiEdit" => vec![edit(file_path.as_str()?)],
             "NotebookEdit" => vec![edit(notebook_path.as_str()?)],
             "apply_patch" => patched_files(command.as_str()?).map(edit).collect(),
@@ -66,12 +90,21 @@ impl HookEvent {
 /// Silent when it allows: printing "allow" would skip the agent's own permission prompts.
 pub fn run(policy_flag: Option<&Path>) -> u8 {
     let mut input = Vec::with_capacity(8192);
-    let event = match io::stdin().lock().take(MAX_INPUT_BYTES).read_to_end(&mut input) {
-        Ok(length) if length as u64 == MAX_INPUT_BYTES => Err("the hook's input is longer than 32 MiB".to_owned()),
+    let event = match io::stdin()
+        .lock()
+        .take(MAX_INPUT_BYTES)
+        .read_to_end(&mut input)
+    {
+        Ok(length) if length as u64 == MAX_INPUT_BYTES => {
+            Err("the hook's input is longer than 32 MiB".to_owned())
+        }
         Ok(_) => HookEvent::parse(&input),
         Err(error) => Err(format!("cannot read the hook's input: {error}")),
     };
-    match event.map_err(Verdict::failure).and_then(|event| Ok((event, Guard::load(policy_flag)?))) {
+    match event
+        .map_err(Verdict::failure)
+        .and_then(|event| Ok((event, Guard::load(policy_flag)?)))
+    {
         Ok((event, guard)) => respond(&event, guard),
         Err(failure) => announce(&failure, ""),
     }
@@ -82,9 +115,16 @@ fn respond(event: &HookEvent, mut guard: Guard) -> u8 {
     if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR")
         && guard.loaded.policy.workspace.is_none()
     {
-        guard.loaded.policy.set_workspace(workspace_around(project.as_ref(), std::env::home_dir().as_deref()));
+        guard.loaded.policy.set_workspace(workspace_around(
+            project.as_ref(),
+            std::env::home_dir().as_deref(),
+        ));
     }
-    let directory = event.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(current_directory);
+    let directory = event
+        .cwd
+        .clone()
+        .filter(|cwd| cwd.is_absolute())
+        .unwrap_or_else(current_directory);
     let (mut verdict, mut command) = event.judge(&guard.loaded.policy, &guard.context(&directory));
     if verdict != Verdict::Allow && guard.learn_hosts() {
         (verdict, command) = event.judge(&guard.loaded.policy, &guard.context(&directory));
@@ -107,7 +147,11 @@ fn respond(event: &HookEvent, mut guard: Guard) -> u8 {
     if let Verdict::Warn(_) = verdict {
         let warning = verdict.to_string();
         let for_model = json!({"hookEventName": "PreToolUse", "additionalContext": warning});
-        let _ = writeln!(io::stdout(), "{}", json!({"systemMessage": warning, "hookSpecificOutput": for_model}));
+        let _ = writeln!(
+            io::stdout(),
+            "{}",
+            json!({"systemMessage": warning, "hookSpecificOutput": for_model})
+        );
         return 0;
     }
     announce(&verdict, &(receipt.postscript + &guard.policy_note()))

@@ -28,7 +28,10 @@ extern "C" fn main() -> c_int {
 
 fn run() -> u8 {
     let argv: Vec<OsString> = std::env::args_os().collect();
-    let name = argv.first().and_then(|program| Path::new(program).file_name()?.to_str()).unwrap_or_default();
+    let name = argv
+        .first()
+        .and_then(|program| Path::new(program).file_name()?.to_str())
+        .unwrap_or_default();
     if let Some(tool) = shim::tool_named(name) {
         return shim::run(tool, &argv);
     }

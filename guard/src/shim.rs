@@ -50,8 +50,19 @@ pub fn run(tool: &str, argv: &[OsString]) -> u8 {
     match client::last_refusal() {
         Some(refusal) => complain(REFUSED, &refusal),
         None => {
-            let code = if error == Errno::ENOENT { NOT_FOUND } else { CANNOT_EXECUTE };
-            complain(code, &format!("scc-guard: cannot run {}: {}\n", real.display(), error.desc()))
+            let code = if error == Errno::ENOENT {
+                NOT_FOUND
+            } else {
+                CANNOT_EXECUTE
+            };
+            complain(
+                code,
+                &format!(
+                    "scc-guard: cannot run {}: {}\n",
+                    real.display(),
+                    error.desc()
+                ),
+            )
         }
     }
 }
@@ -64,10 +75,17 @@ fn admit(tool: &str, argv: &[OsString]) -> Result<(), u8> {
         argv[0] = tool.into();
     }
     let directory = current_directory();
-    let Judgement { verdict, skipped_hooks } = judge_exec(&guard.loaded.policy, &argv, &guard.context(&directory));
+    let Judgement {
+        verdict,
+        skipped_hooks,
+    } = judge_exec(&guard.loaded.policy, &argv, &guard.context(&directory));
 
     // Calls of network tools are audited even when they pass.
-    if verdict == Verdict::Allow && tool == "git" && skipped_hooks.is_none() && !guard.loaded.policy.log_every_command {
+    if verdict == Verdict::Allow
+        && tool == "git"
+        && skipped_hooks.is_none()
+        && !guard.loaded.policy.log_every_command
+    {
         return Ok(());
     }
     let command = Invocation::from_argv(&argv, None).to_string();
@@ -82,7 +100,10 @@ fn admit(tool: &str, argv: &[OsString]) -> Result<(), u8> {
     let receipt = client::report(judged);
     match verdict {
         Verdict::Block(_) if !receipt.released => {
-            return Err(announce(&verdict, &(receipt.postscript + &guard.policy_note())));
+            return Err(announce(
+                &verdict,
+                &(receipt.postscript + &guard.policy_note()),
+            ));
         }
         Verdict::Warn(_) => _ = announce(&verdict, ""),
         _ => {}

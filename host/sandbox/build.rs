@@ -25,35 +25,69 @@ fn main() -> Result<()> {
         }
         None => build_guard(&out)?,
     };
-    let binary = fs::read(&guard).map_err(|error| format!("cannot read `{}`: {error}", guard.display()))?;
+    let binary =
+        fs::read(&guard).map_err(|error| format!("cannot read `{}`: {error}", guard.display()))?;
     // Hashed here, so that no launch has to.
-    println!("cargo::rustc-env=SCC_GUARD_DIGEST={:x}", Sha256::digest(&binary));
+    println!(
+        "cargo::rustc-env=SCC_GUARD_DIGEST={:x}",
+        Sha256::digest(&binary)
+    );
     Ok(fs::write(out.join("scc-guard"), binary)?)
 }
 
 fn build_guard(out: &Path) -> Result<PathBuf> {
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
-        return Err("the guard runs on Linux: set SCC_GUARD_BINARY to a static Linux build of scc-guard".into());
+        return Err(
+            "the guard runs on Linux: set SCC_GUARD_BINARY to a static Linux build of scc-guard"
+                .into(),
+        );
     }
     let target = env::var("TARGET")?;
-    let profile = if env::var("PROFILE")? == "release" { "guard" } else { "guard-dev" };
+    let profile = if env::var("PROFILE")? == "release" {
+        "guard"
+    } else {
+        "guard-dev"
+    };
     // `out` is TARGET_DIR/PROFILE/build/PACKAGE/out, and differs between clippy, test and build.
     let target_directory = out.ancestors().nth(4).unwrap_or(out).join("static-guard");
 
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["build", "--quiet", "--package", "scc-guard", "--profile", profile, "--target", &target]);
+    cargo.args([
+        "build",
+        "--quiet",
+        "--package",
+        "scc-guard",
+        "--profile",
+        profile,
+        "--target",
+        &target,
+    ]);
     cargo.arg("--target-dir").arg(&target_directory);
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo
+        .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER");
     if !cargo.status()?.success() {
         return Err("cannot build the static scc-guard".into());
     }
 
-    let guard = target_directory.join(target).join(profile).join("scc-guard");
+    let guard = target_directory
+        .join(target)
+        .join(profile)
+        .join("scc-guard");
     // Cargo lists the sources that it read as a make rule.
     let rule = fs::read_to_string(guard.with_extension("d"))?.replace("\\ ", "\0");
-    rule.split_whitespace().skip(1).for_each(|source| watch(Path::new(&source.replace('\0', " "))));
+    rule.split_whitespace()
+        .skip(1)
+        .for_each(|source| watch(Path::new(&source.replace('\0', " "))));
     watch(Path::new("../../Cargo.lock"));
-    for package in [".", "guard", "guard/gate", "guard/protocol", "guard/rules", "guard/shell"] {
+    for package in [
+        ".",
+        "guard",
+        "guard/gate",
+        "guard/protocol",
+        "guard/rules",
+        "guard/shell",
+    ] {
         watch(&Path::new("../..").join(package).join("Cargo.toml"));
     }
     Ok(guard)

@@ -36,11 +36,15 @@ pub enum Target {
 /// Stops at the first target that cannot be removed.
 pub fn remove(paths: &Paths, targets: &[Target]) -> Result<()> {
     if Quarantine::new(paths).has_running_session()? {
-        return Err(Error::new(Kind::General, "cannot reset while a session is running")
-            .hint("end it first; `scc stop --all` stops every sandbox"));
+        return Err(
+            Error::new(Kind::General, "cannot reset while a session is running")
+                .hint("end it first; `scc stop --all` stops every sandbox"),
+        );
     }
     for target in targets {
-        target.remove(paths).map_err(|error| error.within(format!("cannot remove {}", target.description())))?;
+        target
+            .remove(paths)
+            .map_err(|error| error.within(format!("cannot remove {}", target.description())))?;
     }
     Ok(())
 }
@@ -51,7 +55,9 @@ impl Target {
             Self::Config => "your settings",
             Self::Cache => "the cache",
             Self::Exceptions => "your exceptions",
-            Self::Approvals => "what you allowed in each workspace: hosts, project files and refused commands",
+            Self::Approvals => {
+                "what you allowed in each workspace: hosts, project files and refused commands"
+            }
             Self::Sessions => "the list of sessions",
             Self::Checkpoints => "all checkpoints, and with them every way to undo a past session",
             Self::Logins => "the agents' logins",
@@ -79,7 +85,9 @@ impl Target {
                 history.forget(&history.stale(SignedDuration::ZERO, 0)?, &BTreeSet::new())
             }
             Self::Checkpoints => scc_checkpoints::Timeline::erase_all(paths),
-            Self::Logins => Provider::ALL.into_iter().try_for_each(|provider| Login::of(paths, provider).forget()),
+            Self::Logins => Provider::ALL
+                .into_iter()
+                .try_for_each(|provider| Login::of(paths, provider).forget()),
             Self::Containers => scc_sandbox::block_on(async {
                 // Someone who runs agents with no container has no engine, and nothing left in one.
                 match Engine::connect().await {

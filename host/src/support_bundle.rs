@@ -1,6 +1,6 @@
 //! What someone needs to diagnose an installation. No file is copied as it is: each part is built
-//! as JSON, and every string in it is redacted. The bundle leaves the machine, so it also does without
-//! the paths of addresses and the arguments in settings, where a secret can stand unmarked.
+//! as JSON, and every string in it is redacted. The bundle leaves the machine, so it also does
+//! without the paths of addresses and the arguments in settings, where a secret can stand unmarked.
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -41,12 +41,24 @@ impl Bundle {
         let mut parts = vec![
             ("system.json", system()),
             ("doctor.json", part(diagnosis)),
-            ("config.json", part(config.clone().and_then(|config| Explanation::new(config, None)))),
-            ("policy.json", part(config.map(|config| config.guard_policy()))),
+            (
+                "config.json",
+                part(
+                    config
+                        .clone()
+                        .and_then(|config| Explanation::new(config, None)),
+                ),
+            ),
+            (
+                "policy.json",
+                part(config.map(|config| config.guard_policy())),
+            ),
             ("audit.json", part(events.map(|(entries, _)| entries))),
         ];
         for (_, value) in &mut parts {
-            rewrite(value, &|text| without_url_paths(&redact(&redact_values(text, secrets.iter().map(Cow::from)))));
+            rewrite(value, &|text| {
+                without_url_paths(&redact(&redact_values(text, secrets.iter().map(Cow::from))))
+            });
         }
         Self { parts }
     }
@@ -54,7 +66,9 @@ impl Bundle {
     pub fn hide_path(&mut self, path: &Path, placeholder: &str) {
         if path.parent().is_some() {
             let path = path.to_string_lossy();
-            self.parts.iter_mut().for_each(|(_, value)| rewrite(value, &|text| text.replace(&*path, placeholder)));
+            self.parts
+                .iter_mut()
+                .for_each(|(_, value)| rewrite(value, &|text| text.replace(&*path, placeholder)));
         }
     }
 
@@ -65,10 +79,16 @@ impl Bundle {
     pub fn write(&self, path: &Path) -> Result<()> {
         let mut archive = Archive::new();
         for (name, value) in &self.parts {
-            archive.add(&Path::new("scc-support").join(name), format!("{value:#}\n").as_bytes(), false)?;
+            archive.add(
+                &Path::new("scc-support").join(name),
+                format!("{value:#}\n").as_bytes(),
+                false,
+            )?;
         }
         let mut compressed = GzEncoder::new(Vec::new(), Compression::default());
-        let compressed = compressed.write_all(&archive.finish()?).and_then(|()| compressed.finish());
+        let compressed = compressed
+            .write_all(&archive.finish()?)
+            .and_then(|()| compressed.finish());
         store::write_atomically(path, &compressed.cannot("compress", path)?)
     }
 }
@@ -84,20 +104,36 @@ fn system() -> Value {
 }
 
 fn part(content: Result<impl Serialize>) -> Value {
-    let value = content.and_then(|content| serde_json::to_value(content).describe("cannot express this as JSON"));
+    let value = content
+        .and_then(|content| serde_json::to_value(content).describe("cannot express this as JSON"));
     value.unwrap_or_else(|error| json!({ "error": error.to_string() }))
 }
 
 /// The values of the variables that look secret or go to a sandbox, and the MCP servers' own.
 fn known_secrets(config: Option<&EffectiveConfig>) -> Vec<String> {
-    let servers = || config.iter().flat_map(|config| &config.mcp_servers).map(|server| &server.value);
-    let named = config.iter().flat_map(|config| config.environment.host_variables()).map(|name| name.as_str());
-    let passed: Vec<&str> = named.chain(servers().flat_map(McpServer::variables)).collect();
-    let variables = std::env::vars_os()
-        .filter(|(name, _)| is_secret_name(&name.to_string_lossy()) || passed.iter().any(|it| name == it));
-    let literals = servers().flat_map(|server| server.secrets().values()).filter(|it| it.shown() == REDACTED);
+    let servers = || {
+        config
+            .iter()
+            .flat_map(|config| &config.mcp_servers)
+            .map(|server| &server.value)
+    };
+    let named = config
+        .iter()
+        .flat_map(|config| config.environment.host_variables())
+        .map(|name| name.as_str());
+    let passed: Vec<&str> = named
+        .chain(servers().flat_map(McpServer::variables))
+        .collect();
+    let variables = std::env::vars_os().filter(|(name, _)| {
+        is_secret_name(&name.to_string_lossy()) || passed.iter().any(|it| name == it)
+    });
+    let literals = servers()
+        .flat_map(|server| server.secrets().values())
+        .filter(|it| it.shown() == REDACTED);
     let values = variables.filter_map(|(_, value)| value.into_string().ok());
-    values.chain(literals.map(|it| it.expose().to_owned())).collect()
+    values
+        .chain(literals.map(|it| it.expose().to_owned()))
+        .collect()
 }
 
 /// A webhook's address, for one, is its own credential.
@@ -105,9 +141,14 @@ fn without_url_paths(text: &str) -> String {
     let ends_url = |c: char| c.is_whitespace() || "'\"`".contains(c);
     let words = text.split_inclusive(ends_url).map(|word| {
         let url = word.trim_end_matches(ends_url);
-        let host = ["http://", "https://"].iter().filter_map(|scheme| Some(url.find(scheme)? + scheme.len())).min();
+        let host = ["http://", "https://"]
+            .iter()
+            .filter_map(|scheme| Some(url.find(scheme)? + scheme.len()))
+            .min();
         match host.and_then(|host| Some(host + url[host..].find(['/', '?', '#'])?)) {
-            Some(path) if path + 1 < url.len() => format!("{}/{REDACTED}{}", &url[..path], &word[url.len()..]),
+            Some(path) if path + 1 < url.len() => {
+                format!("{}/{REDACTED}{}", &url[..path], &word[url.len()..])
+            }
             _ => word.to_owned(),
         }
     });
@@ -118,7 +159,11 @@ fn without_url_paths(text: &str) -> String {
 fn outline(argument: &str) -> &str {
     let name = argument.split('=').next().unwrap_or_default();
     let is_option = name.starts_with("--") || (name.starts_with('-') && name.len() == 2);
-    if is_option && !name.contains(char::is_whitespace) { name } else { REDACTED }
+    if is_option && !name.contains(char::is_whitespace) {
+        name
+    } else {
+        REDACTED
+    }
 }
 
 fn rewrite(value: &mut Value, change: &impl Fn(&str) -> String) {
@@ -130,7 +175,12 @@ fn rewrite(value: &mut Value, change: &impl Fn(&str) -> String) {
                 if let ("argv" | "args", Value::Array(words)) = (key.as_str(), &*field) {
                     let mut words = words.iter().filter_map(Value::as_str);
                     let program = (key == "argv").then(|| words.next()).flatten();
-                    *field = program.into_iter().chain(words.map(outline)).collect::<Vec<_>>().join(" ").into();
+                    *field = program
+                        .into_iter()
+                        .chain(words.map(outline))
+                        .collect::<Vec<_>>()
+                        .join(" ")
+                        .into();
                 }
                 rewrite(field, change);
             }

@@ -35,15 +35,21 @@ impl OrgTemplate {
             Self::Strict => include_str!("../../examples/org-strict.json"),
             Self::Reference => include_str!("../../examples/org-reference.json"),
         };
-        domain.parse::<HostPattern>().map_err(|problem| Error::new(Kind::Usage, problem))?;
-        let mut file: Value =
-            serde_json::from_str(&example.replace("example.com", domain)).describe("the template is not valid")?;
-        let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let id = Some(words.collect::<Vec<_>>().join("-").to_lowercase()).filter(|id| !id.is_empty());
+        domain
+            .parse::<HostPattern>()
+            .map_err(|problem| Error::new(Kind::Usage, problem))?;
+        let mut file: Value = serde_json::from_str(&example.replace("example.com", domain))
+            .describe("the template is not valid")?;
+        let words = name
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
+        let id =
+            Some(words.collect::<Vec<_>>().join("-").to_lowercase()).filter(|id| !id.is_empty());
         file["organization"]["name"] = json!(name);
         file["organization"]["id"] = json!(id.as_deref().unwrap_or("org"));
         // That path leads to the schema only from the examples' own directory.
-        file.as_object_mut().map(|keys| keys.shift_remove("$schema"));
+        file.as_object_mut()
+            .map(|keys| keys.shift_remove("$schema"));
         let text = format!("{file:#}\n");
         OrgFile::parse("the new file", text.as_bytes())?;
         Ok(text)
@@ -52,15 +58,25 @@ impl OrgTemplate {
 
 /// Writes a file that is meant to be committed. A link at that path is replaced, never followed.
 pub fn write(path: &Path, text: &str, replace: bool) -> Result<()> {
-    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory);
+    let directory = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    let draft = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(directory);
     let mut draft = draft.cannot("write", path)?;
     draft.write_all(text.as_bytes()).cannot("write", path)?;
-    match if replace { draft.persist(path) } else { draft.persist_noclobber(path) } {
-        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => {
-            Err(Error::new(Kind::Validation, format!("`{}` already exists", path.display()))
-                .hint("pass `--force` to replace it"))
-        }
+    match if replace {
+        draft.persist(path)
+    } else {
+        draft.persist_noclobber(path)
+    } {
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Err(Error::new(
+            Kind::Validation,
+            format!("`{}` already exists", path.display()),
+        )
+        .hint("pass `--force` to replace it")),
         outcome => outcome.map(drop).cannot("write", path),
     }
 }

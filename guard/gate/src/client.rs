@@ -66,14 +66,23 @@ pub struct Receipt {
 /// The policy that the supervisor fixed at its start.
 pub fn policy() -> Result<Loaded, String> {
     let (policy, path) = ask(&Question::Policy)?;
-    Ok(Loaded { policy, path, problem: None, in_sandbox: in_sandbox() })
+    Ok(Loaded {
+        policy,
+        path,
+        problem: None,
+        in_sandbox: in_sandbox(),
+    })
 }
 
 /// Has the supervisor audit a verdict of the hook, or of a shim where no gate is in force.
 /// With no supervisor to hear it, nothing is recorded and nothing is released.
 pub fn report(mut judged: Judged) -> Receipt {
     // Escaping can make one byte six, and the audit log keeps only the start of a command.
-    judged.command.truncate(judged.command.floor_char_boundary(channel::MAX_LINE_BYTES / 8));
+    judged.command.truncate(
+        judged
+            .command
+            .floor_char_boundary(channel::MAX_LINE_BYTES / 8),
+    );
     ask(&Question::Report(judged)).unwrap_or_default()
 }
 
@@ -92,7 +101,10 @@ pub fn refusal_count() -> Option<usize> {
 /// Calls a service of the host, and waits for as long as it takes.
 pub fn request<T: DeserializeOwned>(service: &str, body: &impl Serialize) -> Result<T, String> {
     let body = serde_json::to_value(body).map_err(|error| error.to_string())?;
-    ask(&Question::Service { name: service.to_owned(), body })
+    ask(&Question::Service {
+        name: service.to_owned(),
+        body,
+    })
 }
 
 /// Tells the host of a program that the sandbox lacks.
@@ -107,6 +119,8 @@ fn ask<T: DeserializeOwned>(question: &Question) -> Result<T, String> {
         channel::send(&socket, question)?;
         channel::receive(BufReader::new(socket))?.ok_or(io::ErrorKind::UnexpectedEof.into())
     };
-    let answer = exchange().map_err(|error| format!("cannot reach scc's supervisor: {error}"))??;
-    serde_json::from_value(answer).map_err(|error| format!("cannot read the answer of scc's supervisor: {error}"))
+    let answer =
+        exchange().map_err(|error| format!("cannot reach scc's supervisor: {error}"))??;
+    serde_json::from_value(answer)
+        .map_err(|error| format!("cannot read the answer of scc's supervisor: {error}"))
 }

@@ -11,16 +11,21 @@ use super::{join, supervisor};
 
 const RUN_USAGE: &str = "usage: scc-guard run [--policy FILE] [--channel-fd NUMBER] -- COMMAND...";
 
-/// Runs one of the gate's subcommands, given the arguments after its name, and returns the exit code.
+/// Runs one of the gate's subcommands, given the arguments after its name, and returns the exit
+/// code.
 pub fn main(subcommand: &str, args: &[OsString]) -> u8 {
     let outcome = match (subcommand, args) {
         ("run", _) => run(args),
         ("serve", []) => load_for_host(None).and_then(supervisor::serve),
-        ("join", [separator, command @ ..]) if separator == "--" => join::join(Role::Command, command),
+        ("join", [separator, command @ ..]) if separator == "--" => {
+            join::join(Role::Command, command)
+        }
         ("join", [flag, separator, command @ ..]) if flag == "--helper" && separator == "--" => {
             join::join(Role::Helper, command)
         }
-        _ => Err(Failure("usage: scc-guard serve, or scc-guard join [--helper] -- COMMAND...".to_owned())),
+        _ => Err(Failure(
+            "usage: scc-guard serve, or scc-guard join [--helper] -- COMMAND...".to_owned(),
+        )),
     };
     outcome.unwrap_or_else(|failure| {
         eprintln!("scc-guard: {failure}");
@@ -49,14 +54,22 @@ fn run(mut args: &[OsString]) -> Result<u8, Failure> {
         }
         args = &rest[1..];
     };
-    let loaded = if channel.is_some() { load_for_host(policy)? } else { load(policy) };
+    let loaded = if channel.is_some() {
+        load_for_host(policy)?
+    } else {
+        load(policy)
+    };
     supervisor::run(loaded, channel, command)
 }
 
-/// The built-in policy lacks the organisation's rules, so it cannot stand in for one that a host resolved.
+/// The built-in policy lacks the organisation's rules, so it cannot stand in for one that a host
+/// resolved.
 fn load_for_host(flag: Option<&Path>) -> Result<Loaded, Failure> {
     let mut loaded = policy::load(flag);
-    loaded.problem.take().map_or(Ok(loaded), |problem| Err(Failure(problem)))
+    loaded
+        .problem
+        .take()
+        .map_or(Ok(loaded), |problem| Err(Failure(problem)))
 }
 
 fn load(flag: Option<&Path>) -> Loaded {

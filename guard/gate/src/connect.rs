@@ -28,13 +28,18 @@ pub fn connect() -> io::Result<UnixStream> {
 /// An abstract name cannot be unlinked or replaced. Containers can share a network namespace, and
 /// with it such names, so this one holds the number of the PID namespace.
 pub fn init_address() -> io::Result<SocketAddr> {
-    SocketAddr::from_abstract_name(format!("scc-guard/{}", fs::metadata("/proc/self/ns/pid")?.ino()))
+    SocketAddr::from_abstract_name(format!(
+        "scc-guard/{}",
+        fs::metadata("/proc/self/ns/pid")?.ino()
+    ))
 }
 
 pub fn connect_to_init() -> io::Result<UnixStream> {
     let socket = UnixStream::connect_addr(&init_address()?)?;
     match getsockopt(&socket, PeerCredentials)?.pid() {
         1 => Ok(socket),
-        _ => Err(io::Error::other("a process other than PID 1 answers in its place")),
+        _ => Err(io::Error::other(
+            "a process other than PID 1 answers in its place",
+        )),
     }
 }

@@ -37,7 +37,8 @@ pub fn join(role: Role, command: &[OsString]) -> Result<u8, Failure> {
     if client::in_force() {
         return Ok(exec(command));
     }
-    let mut supervisor = reach_init().cannot("reach the supervisor, which must be the container's PID 1")?;
+    let mut supervisor =
+        reach_init().cannot("reach the supervisor, which must be the container's PID 1")?;
     channel::send(&supervisor, &Question::Join(role)).cannot("join the sandbox")?;
     let gated = match channel::receive(BufReader::new(&supervisor)).cannot("join the sandbox")? {
         Some(GateState::ShimsAlone { .. }) => false,
@@ -54,7 +55,9 @@ pub fn join(role: Role, command: &[OsString]) -> Result<u8, Failure> {
         if sys::fork().cannot("start the command")?.is_parent() {
             exit(0);
         }
-        adopted.read_to_end(&mut Vec::new()).cannot("start the command")?;
+        adopted
+            .read_to_end(&mut Vec::new())
+            .cannot("start the command")?;
         enter(supervisor, gated, command);
     };
     // Signals from the terminal reach the command by themselves. Only a hang-up has to end us.
@@ -65,7 +68,9 @@ pub fn join(role: Role, command: &[OsString]) -> Result<u8, Failure> {
     drop(tell_adopted);
 
     let mut exit_code = [FAILED];
-    supervisor.read_exact(&mut exit_code).cannot("learn the command's exit code")?;
+    supervisor
+        .read_exact(&mut exit_code)
+        .cannot("learn the command's exit code")?;
     Ok(exit_code[0])
 }
 
@@ -81,7 +86,9 @@ fn reach_init() -> io::Result<UnixStream> {
     let deadline = Instant::now() + CONNECT_TIMEOUT;
     loop {
         match connect::connect_to_init() {
-            Err(error) if error.kind() == ErrorKind::ConnectionRefused && Instant::now() < deadline => {
+            Err(error)
+                if error.kind() == ErrorKind::ConnectionRefused && Instant::now() < deadline =>
+            {
                 std::thread::sleep(Duration::from_millis(2));
             }
             connected => return connected,
@@ -104,24 +111,40 @@ pub fn enter(supervisor: UnixStream, gated: bool, command: &[OsString]) -> ! {
 /// Sends this process's number, its stderr, a pipe that the supervisor closes once it has taken
 /// note, and the listener. The command keeps none of them.
 fn hand_over(supervisor: UnixStream, gated: bool) -> Result<(), Failure> {
-    let listener = gated.then(sys::install_filter).transpose().cannot("install the exec gate's seccomp filter")?;
+    let listener = gated
+        .then(sys::install_filter)
+        .transpose()
+        .cannot("install the exec gate's seccomp filter")?;
     let (mut noted, tell_noted) = io::pipe().cannot("hand over to the supervisor")?;
 
     let mut descriptors = vec![io::stderr().as_raw_fd(), tell_noted.as_raw_fd()];
     descriptors.extend(listener.as_ref().map(AsRawFd::as_raw_fd));
     let id = getpid().as_raw().to_ne_bytes();
     let rights = [ControlMessage::ScmRights(&descriptors)];
-    sendmsg::<()>(supervisor.as_raw_fd(), &[IoSlice::new(&id)], &rights, MsgFlags::empty(), None)
-        .cannot("hand over to the supervisor")?;
+    sendmsg::<()>(
+        supervisor.as_raw_fd(),
+        &[IoSlice::new(&id)],
+        &rights,
+        MsgFlags::empty(),
+        None,
+    )
+    .cannot("hand over to the supervisor")?;
     drop((tell_noted, listener, supervisor));
-    noted.read_to_end(&mut Vec::new()).cannot("hand over to the supervisor")?;
+    noted
+        .read_to_end(&mut Vec::new())
+        .cannot("hand over to the supervisor")?;
     prctl::set_dumpable(true).cannot("let the supervisor see the command")
 }
 
 /// Returns only if the command does not start, with the exit code that says why.
 pub fn exec(command: &[OsString]) -> u8 {
-    let (program, args) = command.split_first().map_or_else(Default::default, |(first, rest)| (&**first, rest));
-    let error = Command::new(program).args(args).env_remove(terminfo::VARIABLE).exec();
+    let (program, args) = command
+        .split_first()
+        .map_or_else(Default::default, |(first, rest)| (&**first, rest));
+    let error = Command::new(program)
+        .args(args)
+        .env_remove(terminfo::VARIABLE)
+        .exec();
     if let Some(refusal) = client::last_refusal() {
         eprint!("{refusal}");
         return REFUSED;

@@ -1,8 +1,8 @@
 //! The exec gate: a supervisor that the kernel asks before every exec in a process tree.
 //!
 //! A command puts itself under a seccomp filter and hands the filter's listener to the supervisor
-//! (`join`). For each exec, the supervisor works out what would run (`inspect`), asks the
-//! rules, and lets the call proceed or fails it (`supervisor`). With no supervisor, every exec fails.
+//! (`join`). For each exec, the supervisor works out what would run (`inspect`), asks the rules,
+//! and lets the call proceed or fails it (`supervisor`). With no supervisor, every exec fails.
 //!
 //! `client` is how a process under the gate talks to the supervisor. `reaper`, `process_tree` and
 //! `terminal` serve any process that runs an agent as its child. `sys` holds the unsafe code.

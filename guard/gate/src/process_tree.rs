@@ -15,8 +15,20 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(1);
 fn descendants(ancestor: Pid) -> Vec<Pid> {
     let mut children = HashMap::<Pid, Vec<Pid>>::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let process = entry.file_name().to_str().and_then(|name| name.parse().ok()).map(Pid::from_raw);
-        if let Some((process, Stat { is_zombie: false, parent, .. })) = process.zip(process.and_then(Stat::of)) {
+        let process = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok())
+            .map(Pid::from_raw);
+        if let Some((
+            process,
+            Stat {
+                is_zombie: false,
+                parent,
+                ..
+            },
+        )) = process.zip(process.and_then(Stat::of))
+        {
             children.entry(parent).or_default().push(process);
         }
     }
@@ -31,12 +43,18 @@ fn descendants(ancestor: Pid) -> Vec<Pid> {
 
 /// Stops every process below a supervisor, or lets them go on.
 pub fn set_frozen_below(supervisor: u32, frozen: bool) {
-    let signal = if frozen { Signal::SIGSTOP } else { Signal::SIGCONT };
+    let signal = if frozen {
+        Signal::SIGSTOP
+    } else {
+        Signal::SIGCONT
+    };
     let mut done = HashSet::new();
     // One may have forked between the listing and its signal.
     loop {
-        let fresh: Vec<_> =
-            descendants(Pid::from_raw(supervisor.cast_signed())).into_iter().filter(|it| done.insert(*it)).collect();
+        let fresh: Vec<_> = descendants(Pid::from_raw(supervisor.cast_signed()))
+            .into_iter()
+            .filter(|it| done.insert(*it))
+            .collect();
         fresh.iter().for_each(|process| _ = kill(*process, signal));
         if fresh.is_empty() || !frozen {
             return;
@@ -44,11 +62,14 @@ pub fn set_frozen_below(supervisor: u32, frozen: bool) {
     }
 }
 
-/// Kills the chosen processes below this one, which must be a subreaper, and waits until they have ended.
+/// Kills the chosen processes below this one, which must be a subreaper, and waits until they have
+/// ended.
 pub fn kill_descendants(chosen: impl Fn(Pid) -> bool) {
     let deadline = Instant::now() + KILL_TIMEOUT;
     let is_killed = |process: &Pid| chosen(*process) && kill(*process, Signal::SIGKILL).is_ok();
-    while descendants(getpid()).into_iter().filter(is_killed).count() > 0 && Instant::now() < deadline {
+    while descendants(getpid()).into_iter().filter(is_killed).count() > 0
+        && Instant::now() < deadline
+    {
         std::thread::sleep(Duration::from_millis(2));
     }
 }

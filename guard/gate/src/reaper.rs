@@ -48,7 +48,8 @@ impl Reaper {
                 && let Ok(signal) = Signal::try_from(details.ssi_signo as i32)
                 && signal != Signal::SIGCHLD
             {
-                let sender = (details.ssi_code != libc::SI_KERNEL).then(|| Pid::from_raw(details.ssi_pid as i32));
+                let sender = (details.ssi_code != libc::SI_KERNEL)
+                    .then(|| Pid::from_raw(details.ssi_pid as i32));
                 return ChildEvent::Signalled { signal, sender };
             }
         }

@@ -13,9 +13,14 @@ impl SavedTerminal {
         Self(tcgetattr(io::stdin()).ok())
     }
 
-    /// Does nothing if the program left the settings as it found them. Failures mean that the terminal is gone.
+    /// Does nothing if the program left the settings as it found them. Failures mean that the
+    /// terminal is gone.
     pub fn restore(&self) {
-        let Some(saved) = self.0.as_ref().filter(|saved| tcgetattr(io::stdin()).is_ok_and(|now| now != **saved)) else {
+        let Some(saved) = self
+            .0
+            .as_ref()
+            .filter(|saved| tcgetattr(io::stdin()).is_ok_and(|now| now != **saved))
+        else {
             return;
         };
         let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, saved);

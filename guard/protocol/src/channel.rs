@@ -119,7 +119,11 @@ pub struct Release {
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    if line.len() > MAX_LINE_BYTES { Err(too_long()) } else { Ok(line) }
+    if line.len() > MAX_LINE_BYTES {
+        Err(too_long())
+    } else {
+        Ok(line)
+    }
 }
 
 pub fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> {
@@ -129,7 +133,9 @@ pub fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> 
 /// `None` at the end of the stream.
 pub fn receive<T: DeserializeOwned>(input: impl BufRead) -> io::Result<Option<T>> {
     let mut line = Vec::new();
-    input.take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)?;
+    input
+        .take(MAX_LINE_BYTES as u64)
+        .read_until(b'\n', &mut line)?;
     decode(&line)
 }
 
@@ -143,5 +149,8 @@ pub fn decode<T: DeserializeOwned>(line: &[u8]) -> io::Result<Option<T>> {
 }
 
 fn too_long() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "the message is longer than 1 MiB")
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        "the message is longer than 1 MiB",
+    )
 }

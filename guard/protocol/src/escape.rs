@@ -38,7 +38,10 @@ mod tests {
 
     #[test]
     fn only_one_line_escapes_line_breaks_and_tabs() {
-        assert_eq!(printable("é\n\t\x1b[2J\u{202e}"), "é\n\t\\u{1b}[2J\\u{202e}");
+        assert_eq!(
+            printable("é\n\t\x1b[2J\u{202e}"),
+            "é\n\t\\u{1b}[2J\\u{202e}"
+        );
         assert_eq!(one_line("é\n\t\u{2066}"), "é\\n\\t\\u{2066}");
     }
 

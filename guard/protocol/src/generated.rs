@@ -64,7 +64,8 @@ pub const GENERATED_DIRECTORIES: &[&str] = &[
 pub const EDITED_DEPENDENCIES: [&str; 2] = ["vendor", "deps"];
 
 pub fn is_generated_directory(name: &OsStr) -> bool {
-    name.to_str().is_some_and(|name| GENERATED_DIRECTORIES.contains(&name) || name.ends_with(".egg-info"))
+    name.to_str()
+        .is_some_and(|name| GENERATED_DIRECTORIES.contains(&name) || name.ends_with(".egg-info"))
 }
 
 /// A generated directory in which nobody keeps a repository of their own.

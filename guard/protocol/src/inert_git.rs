@@ -18,7 +18,8 @@ use std::process::{Command, Output, Stdio};
 pub enum Distrust {
     /// The repository's own. The user's and the system's drivers, such as LFS, keep working.
     Repository,
-    /// Every file of the revision arrives. The agent may share the home directory, and any driver may run a file of the workspace.
+    /// Every file of the revision arrives. The agent may share the home directory, and any driver
+    /// may run a file of the workspace.
     Everything,
 }
 
@@ -67,13 +68,16 @@ pub fn disarm(git: &mut Command) -> &mut Command {
 pub struct DriverOverrides(Vec<(Vec<u8>, Vec<u8>)>);
 
 impl DriverOverrides {
-    pub const LISTING_ARGS: [&str; 5] = ["config", "--show-scope", "-z", "--get-regexp", DRIVER_KEYS];
+    pub const LISTING_ARGS: [&str; 5] =
+        ["config", "--show-scope", "-z", "--get-regexp", DRIVER_KEYS];
 
     /// Reads what git has answered to [`Self::LISTING_ARGS`].
     pub fn from_listing(listing: &Output, distrust: Distrust) -> io::Result<Self> {
         // Exit 1 means that no key matched.
         if !matches!(listing.status.code(), Some(0 | 1)) {
-            return Err(io::Error::other(String::from_utf8_lossy(&listing.stderr).trim().to_owned()));
+            return Err(io::Error::other(
+                String::from_utf8_lossy(&listing.stderr).trim().to_owned(),
+            ));
         }
 
         let mut trusted = BTreeMap::new();
@@ -90,8 +94,12 @@ impl DriverOverrides {
         }
 
         // An empty value switches a driver off, and reads as false where git wants a boolean.
-        let overrides =
-            distrusted.into_iter().map(|key| (key.to_vec(), trusted.get(key).copied().unwrap_or_default().to_vec()));
+        let overrides = distrusted.into_iter().map(|key| {
+            (
+                key.to_vec(),
+                trusted.get(key).copied().unwrap_or_default().to_vec(),
+            )
+        });
         Ok(Self(overrides.collect()))
     }
 
@@ -99,9 +107,13 @@ impl DriverOverrides {
     pub fn apply<'a>(&self, git: &'a mut Command) -> &'a mut Command {
         for (index, (key, value)) in self.0.iter().enumerate() {
             git.env(format!("GIT_CONFIG_KEY_{index}"), OsStr::from_bytes(key));
-            git.env(format!("GIT_CONFIG_VALUE_{index}"), OsStr::from_bytes(value));
+            git.env(
+                format!("GIT_CONFIG_VALUE_{index}"),
+                OsStr::from_bytes(value),
+            );
         }
         // `-c` options inherited from a parent git would outrank the overrides.
-        git.env("GIT_CONFIG_COUNT", self.0.len().to_string()).env_remove("GIT_CONFIG_PARAMETERS")
+        git.env("GIT_CONFIG_COUNT", self.0.len().to_string())
+            .env_remove("GIT_CONFIG_PARAMETERS")
     }
 }

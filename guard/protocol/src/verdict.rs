@@ -25,11 +25,20 @@ impl Finding {
     pub const ALLOW_HOST: &str = "scc network allow";
 
     pub fn host_to_allow(&self) -> Option<&str> {
-        Some(self.alternative.split_once(Self::ALLOW_HOST)?.1.trim_matches([' ', '`']))
+        Some(
+            self.alternative
+                .split_once(Self::ALLOW_HOST)?
+                .1
+                .trim_matches([' ', '`']),
+        )
     }
 
     pub fn new(rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) -> Self {
-        Self { rule: rule.id().to_owned(), reason: reason.into(), alternative: alternative.into() }
+        Self {
+            rule: rule.id().to_owned(),
+            reason: reason.into(),
+            alternative: alternative.into(),
+        }
     }
 }
 
@@ -53,7 +62,11 @@ impl Verdict {
     /// A refusal that no policy can turn off, for when the guard itself cannot do its job.
     pub fn failure(reason: impl Into<String>) -> Self {
         let alternative = "tell the developer about this message".to_owned();
-        Self::Block(Finding { rule: "guard.failure".to_owned(), reason: reason.into(), alternative })
+        Self::Block(Finding {
+            rule: "guard.failure".to_owned(),
+            reason: reason.into(),
+            alternative,
+        })
     }
 
     pub fn action(&self) -> Action {
@@ -75,7 +88,10 @@ impl Verdict {
 /// Turns a panic in `run` into a refusal.
 pub fn refusing_on_panic<T>(run: impl FnOnce() -> T) -> Result<T, Verdict> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
         Verdict::failure(format!(
             "the guard failed, and so cannot let the command run: {}",
             message.unwrap_or("a panic")
@@ -86,12 +102,23 @@ pub fn refusing_on_panic<T>(run: impl FnOnce() -> T) -> Result<T, Verdict> {
 /// The text for stderr, in whole lines. It is empty for `Allow`.
 impl fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (label, Finding { rule, reason, alternative }) = match self {
+        let (
+            label,
+            Finding {
+                rule,
+                reason,
+                alternative,
+            },
+        ) = match self {
             Self::Allow => return Ok(()),
             Self::Warn(finding) => ("WARNING", finding),
             Self::Block(finding) => ("BLOCKED", finding),
         };
-        writeln!(formatter, "{label} by scc-guard [{rule}]: {}", one_line(reason))?;
+        writeln!(
+            formatter,
+            "{label} by scc-guard [{rule}]: {}",
+            one_line(reason)
+        )?;
         writeln!(formatter, "Instead: {}", one_line(alternative))
     }
 }

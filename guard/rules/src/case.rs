@@ -88,7 +88,10 @@ impl PriorEffects {
     }
 
     pub fn saved_in(&self, directory: &Path) -> Option<Saved> {
-        self.saved.as_ref().filter(|(place, _)| place == directory).map(|&(_, saved)| saved)
+        self.saved
+            .as_ref()
+            .filter(|(place, _)| place == directory)
+            .map(|&(_, saved)| saved)
     }
 }
 
@@ -119,7 +122,11 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { queries: GitQueries::new(context), tree: Tree::default(), places: Default::default() }
+        Self {
+            queries: GitQueries::new(context),
+            tree: Tree::default(),
+            places: Default::default(),
+        }
     }
 }
 
@@ -144,7 +151,11 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(policy: &'a Policy, stage: Stage, facts: &'a Facts<'a>) -> Self {
-        let Facts { queries, tree, places } = facts;
+        let Facts {
+            queries,
+            tree,
+            places,
+        } = facts;
         queries.reset_query_count();
         Self {
             policy,
@@ -164,16 +175,22 @@ impl<'a> Case<'a> {
 
     pub fn places(&self) -> &'a Places {
         self.places[self.stage as usize].get_or_init(|| {
-            // At exec the caller has chosen its environment, and with it what would count as temporary.
+            // At exec the caller has chosen its environment, and with it what would count as
+            // temporary.
             let variable = |name: &str| match self.stage {
                 Stage::Text => self.context.variable(name).map(PathBuf::from),
                 Stage::Exec => std::env::var_os(name).map(PathBuf::from),
             };
-            Places::new(self.policy.workspace.as_deref(), self.context.directory, variable)
+            Places::new(
+                self.policy.workspace.as_deref(),
+                self.context.directory,
+                variable,
+            )
         })
     }
 
-    /// Who gives the current step. Text that git runs for its caller is a shell script like any other.
+    /// Who gives the current step. Text that git runs for its caller is a shell script like any
+    /// other.
     pub fn issuer(&self) -> Issuer {
         match self.stage {
             Stage::Exec => self.context.issuer,
@@ -183,7 +200,11 @@ impl<'a> Case<'a> {
 
     /// A variable as the invocation will see it.
     pub fn variable(&self, invocation: &Invocation, name: &str) -> Option<Word> {
-        let inherited = || self.context.variable(name).map(|value| Word::Known(value.to_string_lossy().into_owned()));
+        let inherited = || {
+            self.context
+                .variable(name)
+                .map(|value| Word::Known(value.to_string_lossy().into_owned()))
+        };
         invocation.env.get(name).cloned().or_else(inherited)
     }
 
@@ -204,14 +225,23 @@ impl<'a> Case<'a> {
 
     pub fn begin_step(&mut self, describe: impl FnOnce() -> String) {
         if let Some(examined) = &mut self.examined {
-            examined.push(Examined { step: describe(), verdicts: Vec::new(), deferred: Vec::new() });
+            examined.push(Examined {
+                step: describe(),
+                verdicts: Vec::new(),
+                deferred: Vec::new(),
+            });
         }
     }
 
     pub fn record(&mut self, finding: Finding) {
         let verdict = Verdict::new(self.policy.action_for(&finding.rule), finding);
-        let step = self.examined.as_mut().and_then(|examined| examined.last_mut());
-        if let Some(step) = step.filter(|step| verdict != Verdict::Allow && !step.verdicts.contains(&verdict)) {
+        let step = self
+            .examined
+            .as_mut()
+            .and_then(|examined| examined.last_mut());
+        if let Some(step) =
+            step.filter(|step| verdict != Verdict::Allow && !step.verdicts.contains(&verdict))
+        {
             step.verdicts.push(verdict.clone());
         }
         if verdict.action() > self.verdict.action() {
@@ -219,7 +249,12 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub fn report(&mut self, rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) {
+    pub fn report(
+        &mut self,
+        rule: Rule,
+        reason: impl Into<String>,
+        alternative: impl Into<String>,
+    ) {
         let finding = Finding::new(rule, reason, alternative);
         match &mut self.withheld {
             None => self.record(finding),
@@ -236,8 +271,17 @@ impl<'a> Case<'a> {
     }
 
     /// Reports something that the text does not show, unless the gate will see it.
-    pub fn report_unseen(&mut self, rule: Rule, reason: impl Into<String>, alternative: impl Into<String>) {
-        if self.gate_follows() { self.defer(rule) } else { self.report(rule, reason, alternative) }
+    pub fn report_unseen(
+        &mut self,
+        rule: Rule,
+        reason: impl Into<String>,
+        alternative: impl Into<String>,
+    ) {
+        if self.gate_follows() {
+            self.defer(rule)
+        } else {
+            self.report(rule, reason, alternative)
+        }
     }
 
     /// Reports the loss, if any, that a question to a repository finds.
@@ -257,13 +301,22 @@ impl<'a> Case<'a> {
             Ok(None) => {}
             Ok(Some(loss)) => self.report(rule, loss, alternative),
             // Either git is about to fail, or the repository is one that this text makes.
-            Err(CannotTell::NoRepository) if self.stage == Stage::Exec || self.prior.created_repository => {}
-            Err(cause) => self.report_unseen(rule, format!("cannot tell what would be lost: {cause}"), alternative),
+            Err(CannotTell::NoRepository)
+                if self.stage == Stage::Exec || self.prior.created_repository => {}
+            Err(cause) => self.report_unseen(
+                rule,
+                format!("cannot tell what would be lost: {cause}"),
+                alternative,
+            ),
         }
     }
 
     pub fn defer(&mut self, rule: Rule) {
-        if let Some(step) = self.examined.as_mut().and_then(|examined| examined.last_mut()) {
+        if let Some(step) = self
+            .examined
+            .as_mut()
+            .and_then(|examined| examined.last_mut())
+        {
             step.deferred.push(rule.id());
         }
     }

@@ -71,6 +71,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn variable(&self, name: &str) -> Option<&'a OsStr> {
-        self.environment.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_os_str())
+        self.environment
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_os_str())
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! [`judge`] takes a policy, a [`Subject`] and a [`Context`], and gives a verdict. `steps` has
 //! `scc_shell` turn text into steps, and hands each to the rules for its program: `git`, `files`,
-//! `network`, `processes`, `writes` and `custom`. A rule reports through the `case`, and learns what
-//! would be lost from `repository` and `tree`. Judging reads files and asks git, but changes nothing.
+//! `network`, `processes`, `writes` and `custom`. A rule reports through the `case`, and learns
+//! what would be lost from `repository` and `tree`. Judging reads files and asks git, but changes
+//! nothing.
 
 #![forbid(unsafe_code)]
 
@@ -48,7 +49,9 @@ pub fn is_guarded(policy: &Policy, program: &str) -> bool {
         || files::PROGRAMS.contains(&program)
         || processes::PROGRAMS.contains(&program)
         || scc_shell::is_shell(program)
-        || policy.custom_rules_for(program).any(|rule| custom::names_program(rule, program))
+        || policy
+            .custom_rules_for(program)
+            .any(|rule| custom::names_program(rule, program))
 }
 
 /// Never fails: what cannot be judged, even for a panic, is refused.
@@ -66,13 +69,18 @@ pub struct Judgement {
 
 impl From<Verdict> for Judgement {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, skipped_hooks: None }
+        Self {
+            verdict,
+            skipped_hooks: None,
+        }
     }
 }
 
 /// Judges an argv as `judge` does.
 pub fn judge_exec(policy: &Policy, argv: &[OsString], context: &Context) -> Judgement {
-    Judge::new(policy, context).examine(Subject::Exec(argv), None, check).0
+    Judge::new(policy, context)
+        .examine(Subject::Exec(argv), None, check)
+        .0
 }
 
 /// Judges as `judge` does, and also lists every step with all the rules that it meets.
@@ -88,7 +96,10 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(policy: &'a Policy, context: &'a Context<'a>) -> Self {
-        Self { policy, facts: Facts::new(context) }
+        Self {
+            policy,
+            facts: Facts::new(context),
+        }
     }
 
     pub fn judge(&self, subject: Subject) -> Verdict {
@@ -107,11 +118,21 @@ impl<'a> Judge<'a> {
         check: impl FnOnce(&mut Case, Subject),
     ) -> (Judgement, Vec<Examined>) {
         let outcome = refusing_on_panic(|| {
-            let stage = if matches!(subject, Subject::Exec(_)) { Stage::Exec } else { Stage::Text };
+            let stage = if matches!(subject, Subject::Exec(_)) {
+                Stage::Exec
+            } else {
+                Stage::Text
+            };
             let mut case = Case::new(self.policy, stage, &self.facts);
             case.examined = log;
             check(&mut case, subject);
-            (Judgement { verdict: case.verdict, skipped_hooks: case.skipped_hooks }, case.examined.unwrap_or_default())
+            (
+                Judgement {
+                    verdict: case.verdict,
+                    skipped_hooks: case.skipped_hooks,
+                },
+                case.examined.unwrap_or_default(),
+            )
         });
         outcome.unwrap_or_else(|refusal| (refusal.into(), Vec::new()))
     }
@@ -126,7 +147,11 @@ fn check(case: &mut Case, subject: Subject) {
     // Some rules pass when a repository has no answer, but none may pass because git hangs.
     if case.queries.has_timed_out() {
         let alternative = "look for a named pipe among git's files: `find .git -type p`";
-        case.report(Rule::GitUnresolved, "git did not answer a question about the repository in time", alternative);
+        case.report(
+            Rule::GitUnresolved,
+            "git did not answer a question about the repository in time",
+            alternative,
+        );
     }
 }
 
@@ -139,12 +164,19 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_rule_is_a_refusal_under_any_policy() {
-        let policy = Policy::new(PolicySettings { action: Action::Allow, ..PolicySettings::default() }).unwrap();
+        let policy = Policy::new(PolicySettings {
+            action: Action::Allow,
+            ..PolicySettings::default()
+        })
+        .unwrap();
         let context = Context::new(Path::new("/"), &[]);
         let judge = Judge::new(&policy, &context);
 
-        let (Judgement { verdict, .. }, _) = judge.examine(Subject::Text("ls"), None, |_, _| panic!("a rule broke"));
-        let Verdict::Block(finding) = verdict else { panic!("{verdict:?}") };
+        let (Judgement { verdict, .. }, _) =
+            judge.examine(Subject::Text("ls"), None, |_, _| panic!("a rule broke"));
+        let Verdict::Block(finding) = verdict else {
+            panic!("{verdict:?}")
+        };
         assert_eq!(finding.rule, "guard.failure");
         assert!(finding.reason.ends_with("a rule broke"), "{finding:?}");
         // The rest of a batch is still judged.

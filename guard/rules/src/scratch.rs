@@ -36,7 +36,8 @@ const SCRATCH_WORDS: [&str; 4] = ["cache", "scratch", "temp", "tmp"];
 enum Place {
     Work,
     Scratch,
-    /// A directory of the workspace whose name suggests it, as `build` does. Sources have such names too.
+    /// A directory of the workspace whose name suggests it, as `build` does. Sources have such
+    /// names too.
     ScratchIfIgnored,
 }
 
@@ -57,7 +58,13 @@ pub fn are_scratch(case: &Case, paths: &[PathBuf]) -> Answer<bool> {
     if places.contains(&Place::Work) {
         return Ok(false);
     }
-    let Some(top) = case.places().workspace.iter().flat_map(|it| it.ancestors()).find(|it| has_repository(it)) else {
+    let Some(top) = case
+        .places()
+        .workspace
+        .iter()
+        .flat_map(|it| it.ancestors())
+        .find(|it| has_repository(it))
+    else {
         return Ok(!places.contains(&Place::ScratchIfIgnored));
     };
     let own = case.queries.working_tree(top);
@@ -73,8 +80,14 @@ pub fn are_scratch(case: &Case, paths: &[PathBuf]) -> Answer<bool> {
 
 fn place_of(case: &Case, path: &Path) -> Place {
     let places = case.places();
-    let holds_workspace = places.workspace.as_ref().is_some_and(|workspace| workspace.starts_with(path));
-    let is_own_git_data = places.git_directory.as_ref().is_some_and(|own| path.starts_with(own));
+    let holds_workspace = places
+        .workspace
+        .as_ref()
+        .is_some_and(|workspace| workspace.starts_with(path));
+    let is_own_git_data = places
+        .git_directory
+        .as_ref()
+        .is_some_and(|own| path.starts_with(own));
     if holds_workspace || is_own_git_data {
         return Place::Work;
     }
@@ -92,24 +105,44 @@ fn place_of(case: &Case, path: &Path) -> Place {
 
 /// A cache that has the workspace in it does not count.
 fn is_in_cache(places: &Places, path: &Path) -> bool {
-    let lacks_workspace = |directory: &&Path| !places.workspace.as_ref().is_some_and(|it| it.starts_with(directory));
+    let lacks_workspace = |directory: &&Path| {
+        !places
+            .workspace
+            .as_ref()
+            .is_some_and(|it| it.starts_with(directory))
+    };
     let is_cache = |directory: &Path| {
-        let below_home = places.home.as_ref().and_then(|home| directory.strip_prefix(home).ok());
-        below_home.is_some_and(|relative| HOME_CACHES.iter().any(|cache| relative == Path::new(cache)))
+        let below_home = places
+            .home
+            .as_ref()
+            .and_then(|home| directory.strip_prefix(home).ok());
+        below_home
+            .is_some_and(|relative| HOME_CACHES.iter().any(|cache| relative == Path::new(cache)))
             || places.cache_home.as_deref() == Some(directory)
-            || CLONE_DIRECTORIES.iter().any(|clones| directory.ends_with(clones))
+            || CLONE_DIRECTORIES
+                .iter()
+                .any(|clones| directory.ends_with(clones))
             || directory.join(CACHE_TAG).is_file()
     };
-    path.ancestors().skip(1).take_while(lacks_workspace).any(is_cache)
+    path.ancestors()
+        .skip(1)
+        .take_while(lacks_workspace)
+        .any(is_cache)
 }
 
 /// A repository's own name says nothing: a service may well be called `cache`.
 fn is_below_scratch_name(relative: &Path) -> bool {
     let working_tree: Vec<&OsStr> = relative.iter().take_while(|name| *name != ".git").collect();
-    working_tree.iter().rev().skip(1).any(|name| suggests_scratch(name))
+    working_tree
+        .iter()
+        .rev()
+        .skip(1)
+        .any(|name| suggests_scratch(name))
 }
 
 fn suggests_scratch(name: &OsStr) -> bool {
-    let last_word = name.to_str().and_then(|name| name.rsplit(['.', '-', '_']).next());
+    let last_word = name
+        .to_str()
+        .and_then(|name| name.rsplit(['.', '-', '_']).next());
     is_build_directory(name) || last_word.is_some_and(|word| SCRATCH_WORDS.contains(&word))
 }

@@ -15,12 +15,14 @@ const MAX_NESTED_SCRIPTS: usize = scc_shell::MAX_DEPTH;
 
 /// After these, a repository is still as it is now. Any other program may have changed it.
 const CHANGE_NOTHING: [&str; 16] = [
-    "[", "cat", "cd", "echo", "export", "false", "grep", "head", "ls", "printf", "pwd", "set", "tail", "test", "true",
-    "wc",
+    "[", "cat", "cd", "echo", "export", "false", "grep", "head", "ls", "printf", "pwd", "set",
+    "tail", "test", "true", "wc",
 ];
 
 pub fn check_text(case: &mut Case, text: &str) {
-    let steps = read(case, Some(case.context.directory), |start| scc_shell::read(text, start));
+    let steps = read(case, Some(case.context.directory), |start| {
+        scc_shell::read(text, start)
+    });
     check_steps(case, steps, &BTreeMap::new(), &mut { MAX_NESTED_SCRIPTS });
 }
 
@@ -30,15 +32,22 @@ pub fn check_exec(case: &mut Case, argv: &[OsString]) {
     check_invocation(case, &invocation, &mut { MAX_NESTED_SCRIPTS });
 
     // Each program of a `-c` string is judged at its own exec, but no exec shows a pipe.
-    if let Some(program) = invocation.program().filter(|program| scc_shell::is_shell(program)) {
+    if let Some(program) = invocation
+        .program()
+        .filter(|program| scc_shell::is_shell(program))
+    {
         let argv: Vec<String> = invocation.argv.iter().map(Word::to_string).collect();
         let parses = scc_shell::check_command_string(program, &argv[1..]);
-        for step in
-            read(case, Some(case.context.directory), |start| parses.and_then(|()| scc_shell::read_argv(&argv, start)))
-        {
+        for step in read(case, Some(case.context.directory), |start| {
+            parses.and_then(|()| scc_shell::read_argv(&argv, start))
+        }) {
             match step {
-                Step::Hidden(code) => network::check_code_producers(case, code.producers.iter().map(AsRef::as_ref)),
-                Step::Run(run) => network::check_interpreter(case, &run, run.program().unwrap_or_default()),
+                Step::Hidden(code) => {
+                    network::check_code_producers(case, code.producers.iter().map(AsRef::as_ref))
+                }
+                Step::Run(run) => {
+                    network::check_interpreter(case, &run, run.program().unwrap_or_default())
+                }
                 Step::Redirect(_) => {}
             }
         }
@@ -54,20 +63,41 @@ fn read(
     let context = case.context;
     let variable = |name: &str| match name {
         "PPID" => processes::agent(case).map(|agent| agent.to_string()),
-        _ => context.variable(name).map(|value| value.to_string_lossy().into_owned()),
+        _ => context
+            .variable(name)
+            .map(|value| value.to_string_lossy().into_owned()),
     };
-    read(Start { directory, variable: &variable }).unwrap_or_else(|problem| {
+    read(Start {
+        directory,
+        variable: &variable,
+    })
+    .unwrap_or_else(|problem| {
         case.begin_step(|| "(the text as a whole)".to_owned());
         let (rule, alternative) = match problem {
-            Unreadable::Syntax { .. } => (Rule::Unparseable, "mend the syntax; `bash -n FILE` checks a script"),
-            _ => (Rule::ShellLimit, "split it into smaller commands, and write large files with an edit tool"),
+            Unreadable::Syntax { .. } => (
+                Rule::Unparseable,
+                "mend the syntax; `bash -n FILE` checks a script",
+            ),
+            _ => (
+                Rule::ShellLimit,
+                "split it into smaller commands, and write large files with an edit tool",
+            ),
         };
-        case.report(rule, format!("the guard cannot read the command: {problem}"), alternative);
+        case.report(
+            rule,
+            format!("the guard cannot read the command: {problem}"),
+            alternative,
+        );
         Vec::new()
     })
 }
 
-fn check_steps(case: &mut Case, steps: Vec<Step>, inherited: &BTreeMap<String, Word>, scripts_left: &mut usize) {
+fn check_steps(
+    case: &mut Case,
+    steps: Vec<Step>,
+    inherited: &BTreeMap<String, Word>,
+    scripts_left: &mut usize,
+) {
     for step in steps {
         if case.is_settled() {
             return;
@@ -75,7 +105,10 @@ fn check_steps(case: &mut Case, steps: Vec<Step>, inherited: &BTreeMap<String, W
         match step {
             Step::Run(mut invocation) => {
                 for (name, value) in inherited {
-                    invocation.env.entry(name.clone()).or_insert_with(|| value.clone());
+                    invocation
+                        .env
+                        .entry(name.clone())
+                        .or_insert_with(|| value.clone());
                 }
                 case.begin_step(|| invocation.to_string());
                 check_invocation(case, &invocation, scripts_left);
@@ -94,8 +127,12 @@ fn check_steps(case: &mut Case, steps: Vec<Step>, inherited: &BTreeMap<String, W
 
 fn check_hidden_code(case: &mut Case, code: &HiddenCode) {
     network::check_code_producers(case, code.producers.iter().map(AsRef::as_ref));
-    let reason = format!("the text does not show the code that `{}` would run", code.runner);
-    let alternative = "write the command out as plain text; to load variables, use `set -a; . ./FILE; set +a`";
+    let reason = format!(
+        "the text does not show the code that `{}` would run",
+        code.runner
+    );
+    let alternative =
+        "write the command out as plain text; to load variables, use `set -a; . ./FILE; set +a`";
     case.report_unseen(Rule::HiddenCode, reason, alternative);
     case.prior.note_any_change();
 }
@@ -103,9 +140,14 @@ fn check_hidden_code(case: &mut Case, code: &HiddenCode) {
 fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut usize) {
     if !invocation.follows_success {
         case.prior.saved = None;
-        case.prior.new_repositories.values_mut().for_each(|is_certain| *is_certain = false);
+        case.prior
+            .new_repositories
+            .values_mut()
+            .for_each(|is_certain| *is_certain = false);
     }
-    let Some(program) = invocation.program() else { return };
+    let Some(program) = invocation.program() else {
+        return;
+    };
     custom::check(case, invocation, program);
     if git::is_git(program) {
         git::check(case, invocation);
@@ -137,7 +179,11 @@ fn check_invocation(case: &mut Case, invocation: &Invocation, scripts_left: &mut
 }
 
 fn check_nested(case: &mut Case, parent: &Invocation, nested: Nested, scripts_left: &mut usize) {
-    let Nested { text, directory, settings } = nested;
+    let Nested {
+        text,
+        directory,
+        settings,
+    } = nested;
     let steps = read(case, directory.as_deref(), |start| {
         *scripts_left = scripts_left.checked_sub(1).ok_or(Unreadable::TooComplex)?;
         scc_shell::read(&text, start)

@@ -14,15 +14,21 @@ pub fn find_real(tool: &str, in_sandbox: bool) -> Option<PathBuf> {
     if in_sandbox {
         return Some(Path::new(SANDBOX_DIRECTORY).join(tool));
     }
-    let own = std::env::current_exe().and_then(|path| Ok((fs::metadata(&path)?, path))).ok();
+    let own = std::env::current_exe()
+        .and_then(|path| Ok((fs::metadata(&path)?, path)))
+        .ok();
     let search_path = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
 
     // A relative entry would let the workspace supply the tool.
-    let directories = std::env::split_paths(&search_path).filter(|directory| directory.is_absolute());
+    let directories =
+        std::env::split_paths(&search_path).filter(|directory| directory.is_absolute());
     let mut passed_shim = false;
     let mut first_before_shim = None;
     for candidate in directories.map(|directory| directory.join(tool)) {
-        let Some(file) = fs::metadata(&candidate).ok().filter(|file| file.is_file() && file.mode() & 0o111 != 0) else {
+        let Some(file) = fs::metadata(&candidate)
+            .ok()
+            .filter(|file| file.is_file() && file.mode() & 0o111 != 0)
+        else {
             continue;
         };
         if is_shim(&candidate, &file, own.as_ref()) {

@@ -23,12 +23,18 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// Visits `root` at depth zero, and the entries of each directory for which `visit` returns true.
+    /// Visits `root` at depth zero, and the entries of each directory for which `visit` returns
+    /// true.
     pub fn walk(&self, root: &Path, mut visit: impl FnMut(&Entry, usize) -> bool) {
-        let root = root.symlink_metadata().map(|file| Entry { path: root.to_owned(), kind: file.file_type() });
+        let root = root.symlink_metadata().map(|file| Entry {
+            path: root.to_owned(),
+            kind: file.file_type(),
+        });
         let mut pending: Vec<(Rc<[Entry]>, usize)> = vec![(root.into_iter().collect(), 0)];
         while let Some((entries, depth)) = pending.pop() {
-            let entered = entries.iter().filter(|entry| visit(entry, depth) && entry.kind.is_dir());
+            let entered = entries
+                .iter()
+                .filter(|entry| visit(entry, depth) && entry.kind.is_dir());
             pending.extend(entered.map(|directory| (self.children(&directory.path), depth + 1)));
         }
     }
@@ -38,11 +44,20 @@ impl Tree {
             return Rc::clone(entries);
         }
         let children = fs::read_dir(directory).into_iter().flatten().flatten();
-        let entries: Rc<[Entry]> =
-            children.filter_map(|child| Some(Entry { kind: child.file_type().ok()?, path: child.path() })).collect();
-        self.entries_listed.update(|listed| listed + entries.len() + 1);
+        let entries: Rc<[Entry]> = children
+            .filter_map(|child| {
+                Some(Entry {
+                    kind: child.file_type().ok()?,
+                    path: child.path(),
+                })
+            })
+            .collect();
+        self.entries_listed
+            .update(|listed| listed + entries.len() + 1);
         if self.entries_listed.get() <= MAX_ENTRIES_REMEMBERED {
-            self.listings.borrow_mut().insert(directory.into(), Rc::clone(&entries));
+            self.listings
+                .borrow_mut()
+                .insert(directory.into(), Rc::clone(&entries));
         }
         entries
     }

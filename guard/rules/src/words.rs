@@ -14,7 +14,9 @@ pub enum Printed {
     Deleted,
 }
 
-const LINE_FILTERS: [&str; 10] = ["grep", "egrep", "head", "tail", "sort", "uniq", "cut", "tr", "sed", "awk"];
+const LINE_FILTERS: [&str; 10] = [
+    "grep", "egrep", "head", "tail", "sort", "uniq", "cut", "tr", "sed", "awk",
+];
 
 /// The command, then each one before it in its pipeline, for as long as they only filter lines.
 pub fn filtered_pipeline(last: &Invocation) -> impl Iterator<Item = &Invocation> {
@@ -43,10 +45,16 @@ pub fn printed_by_git(word: &Word) -> Option<Printed> {
         {
             Some(Printed::Deleted)
         }
-        ["ls-files" | "ls-tree" | "status" | "diff" | "diff-tree" | "diff-files" | "show" | "grep", ..] => {
-            Some(Printed::Paths)
-        }
-        ["branch" | "describe" | "for-each-ref" | "log" | "merge-base" | "remote" | "rev-list" | "rev-parse", ..]
+        [
+            "ls-files" | "ls-tree" | "status" | "diff" | "diff-tree" | "diff-files" | "show"
+            | "grep",
+            ..,
+        ] => Some(Printed::Paths),
+        [
+            "branch" | "describe" | "for-each-ref" | "log" | "merge-base" | "remote" | "rev-list"
+            | "rev-parse",
+            ..,
+        ]
         | ["commit-tree" | "symbolic-ref" | "tag" | "write-tree", ..] => Some(Printed::Revisions),
         _ => None,
     }
@@ -54,11 +62,20 @@ pub fn printed_by_git(word: &Word) -> Option<Printed> {
 
 /// Whether each gap of the word is the name of the branch that is checked out.
 pub fn is_filled_by_current_branch(word: &Word) -> bool {
-    let Some(git) = source(word).filter(|command| command.program() == Some("git")) else { return false };
-    let args: Vec<&str> = git.args().iter().map(Word::prefix).filter(|arg| !matches!(*arg, "-q" | "--quiet")).collect();
+    let Some(git) = source(word).filter(|command| command.program() == Some("git")) else {
+        return false;
+    };
+    let args: Vec<&str> = git
+        .args()
+        .iter()
+        .map(Word::prefix)
+        .filter(|arg| !matches!(*arg, "-q" | "--quiet"))
+        .collect();
     matches!(
         args[..],
-        ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]
+        ["branch", "--show-current"]
+            | ["rev-parse", "--abbrev-ref", "HEAD"]
+            | ["symbolic-ref", "--short", "HEAD"]
     )
 }
 
@@ -76,9 +93,14 @@ pub fn finder(word: &Word) -> Option<&Invocation> {
 
 /// Whether a word that does not visibly start with a dash may still do so.
 pub fn may_be_option(word: &Word) -> bool {
-    let Word::Partial(partial) = word else { return false };
+    let Word::Partial(partial) = word else {
+        return false;
+    };
 
-    word.prefix().is_empty() && !partial.numeric && finder(word).is_none() && printed_by_git(word).is_none()
+    word.prefix().is_empty()
+        && !partial.numeric
+        && finder(word).is_none()
+        && printed_by_git(word).is_none()
 }
 
 /// Whether the word may become several arguments.

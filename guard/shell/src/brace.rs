@@ -20,24 +20,39 @@ pub enum Piece<'a> {
 
 impl<'a> From<&'a Part> for Piece<'a> {
     fn from(part: &'a Part) -> Self {
-        if let Part::Bare(text) = part { Self::Bare(text.into()) } else { Self::Other(part) }
+        if let Part::Bare(text) = part {
+            Self::Bare(text.into())
+        } else {
+            Self::Other(part)
+        }
     }
 }
 
 type Words<'a> = Vec<Vec<Piece<'a>>>;
 
 pub fn expand<'a>(word: &'a [Part], budget: &Budget) -> Result<Words<'a>, Unreadable> {
-    if !word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains('{'))) {
+    if !word
+        .iter()
+        .any(|part| matches!(part, Part::Bare(text) if text.contains('{')))
+    {
         return Ok(vec![word.iter().map(Piece::from).collect()]);
     }
     let pieces = cut_at_braces(word, budget)?;
-    Braces { groups: find_groups(&pieces), pieces, budget }.expand_all()
+    Braces {
+        groups: find_groups(&pieces),
+        pieces,
+        budget,
+    }
+    .expand_all()
 }
 
-/// Braces expand before anything else, so `$x{a,b}` and `{$,}x` make names that the parser never saw.
+/// Braces expand before anything else, so `$x{a,b}` and `{$,}x` make names that the parser never
+/// saw.
 fn hide_new_names(word: &mut [Piece<'_>]) {
     for index in 1..word.len() {
-        let Piece::Bare(next) = &word[index] else { continue };
+        let Piece::Bare(next) = &word[index] else {
+            continue;
+        };
         let joins = match &word[index - 1] {
             Piece::Bare(text) => text.ends_with('$'),
             Piece::Other(Part::Parameter(parameter)) => {
@@ -63,8 +78,12 @@ fn cut_at_braces<'a>(word: &'a [Part], budget: &Budget) -> Result<Vec<Piece<'a>>
         for run in text.split_inclusive(MARKS) {
             budget.spend(2 * Budget::ITEM)?;
             let (text, mark) = run.split_at(run.strip_suffix(MARKS).unwrap_or(run).len());
-            pieces
-                .extend([text, mark].into_iter().filter(|text| !text.is_empty()).map(|text| Piece::Bare(text.into())));
+            pieces.extend(
+                [text, mark]
+                    .into_iter()
+                    .filter(|text| !text.is_empty())
+                    .map(|text| Piece::Bare(text.into())),
+            );
         }
     }
     Ok(pieces)
@@ -111,14 +130,17 @@ impl<'a> Braces<'a, '_> {
         while index < range.end {
             let Some((choices, closing)) = self.choices(index, depth)? else {
                 self.budget.spend(words.len() * Budget::ITEM)?;
-                words.iter_mut().for_each(|word| word.push(self.pieces[index].clone()));
+                words
+                    .iter_mut()
+                    .for_each(|word| word.push(self.pieces[index].clone()));
                 index += 1;
                 continue;
             };
             let mut product = Vec::new();
             for word in &words {
                 for choice in &choices {
-                    self.budget.spend((1 + word.len() + choice.len()) * Budget::ITEM)?;
+                    self.budget
+                        .spend((1 + word.len() + choice.len()) * Budget::ITEM)?;
                     product.push([word.as_slice(), choice].concat());
                 }
             }
@@ -129,11 +151,24 @@ impl<'a> Braces<'a, '_> {
     }
 
     /// What the group that opens at `index` stands for, and where it closes.
-    fn choices(&self, index: usize, depth: usize) -> Result<Option<(Words<'a>, usize)>, Unreadable> {
-        let Some(ends) = self.groups.get(&index) else { return Ok(None) };
+    fn choices(
+        &self,
+        index: usize,
+        depth: usize,
+    ) -> Result<Option<(Words<'a>, usize)>, Unreadable> {
+        let Some(ends) = self.groups.get(&index) else {
+            return Ok(None);
+        };
         if let &[closing] = ends.as_slice() {
-            let [Piece::Bare(inside)] = &self.pieces[index + 1..closing] else { return Ok(None) };
-            let words = |items: Vec<String>| items.into_iter().map(|item| vec![Piece::Bare(item.into())]).collect();
+            let [Piece::Bare(inside)] = &self.pieces[index + 1..closing] else {
+                return Ok(None);
+            };
+            let words = |items: Vec<String>| {
+                items
+                    .into_iter()
+                    .map(|item| vec![Piece::Bare(item.into())])
+                    .collect()
+            };
             return Ok(sequence(inside).map(|items| (words(items), closing)));
         }
         let mut choices = Vec::new();
@@ -154,21 +189,35 @@ fn sequence(inside: &str) -> Option<Vec<String>> {
     let step = step.parse::<i64>().ok()?.unsigned_abs().max(1);
     let between = |from: i64, to: i64| {
         let direction = if from <= to { 1 } else { -1 };
-        (0..=from.abs_diff(to) / step).map(move |count| i128::from(from) + direction * i128::from(count * step))
+        (0..=from.abs_diff(to) / step)
+            .map(move |count| i128::from(from) + direction * i128::from(count * step))
     };
 
     if let (&[from], &[to]) = (first.as_bytes(), last.as_bytes())
         && from.is_ascii_alphabetic()
         && to.is_ascii_alphabetic()
     {
-        return Some(between(from.into(), to.into()).map(|letter| char::from(letter as u8).to_string()).collect());
+        return Some(
+            between(from.into(), to.into())
+                .map(|letter| char::from(letter as u8).to_string())
+                .collect(),
+        );
     }
     let from: i64 = first.parse().ok()?;
     let to: i64 = last.parse().ok()?;
-    let is_padded = |number: &str| number.len() > 1 && number.trim_start_matches('-').starts_with('0');
-    let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()) } else { 0 };
+    let is_padded =
+        |number: &str| number.len() > 1 && number.trim_start_matches('-').starts_with('0');
+    let width = if is_padded(first) || is_padded(last) {
+        first.len().max(last.len())
+    } else {
+        0
+    };
     if from.abs_diff(to) / step >= MAX_SEQUENCE_LENGTH || width > WIDEST {
         return Some(vec![NUMBER.to_string()]);
     }
-    Some(between(from, to).map(|number| format!("{number:0width$}")).collect())
+    Some(
+        between(from, to)
+            .map(|number| format!("{number:0width$}"))
+            .collect(),
+    )
 }

@@ -63,7 +63,9 @@ fn decode_known(text: &str, octal: Octal) -> String {
                 None => out.extend(b"\\x"),
             },
             Some(letter @ (b'u' | b'U')) => {
-                match number(&mut bytes, 16, if letter == b'u' { 4 } else { 8 }).and_then(char::from_u32) {
+                match number(&mut bytes, 16, if letter == b'u' { 4 } else { 8 })
+                    .and_then(char::from_u32)
+                {
                     Some(decoded) => out.extend(decoded.encode_utf8(&mut [0; 4]).bytes()),
                     None => out.extend([b'\\', letter]),
                 }

@@ -32,7 +32,11 @@ pub const DEFAULT_SEPARATORS: &str = " \t\n";
 /// The word where it is not split, as in an assignment.
 pub fn text(chunks: &[Chunk<'_>]) -> String {
     let text: String = chunks.iter().map(Chunk::text).collect();
-    if gap::has_gap(&text) { text.replace(SPLITS, "") } else { text }
+    if gap::has_gap(&text) {
+        text.replace(SPLITS, "")
+    } else {
+        text
+    }
 }
 
 /// The word as a pattern, in which only unquoted characters are special.
@@ -64,8 +68,12 @@ pub fn split(chunks: &[Chunk<'_>], separators: &str) -> Vec<Field> {
             Chunk::Quoted(text) => {
                 pattern::push_escaped(splitter.open(), text);
             }
-            Chunk::Bare(text) => text.chars().for_each(|character| splitter.push_unquoted(character)),
-            Chunk::Expanded(text) => text.chars().for_each(|character| splitter.push_expanded(character, separators)),
+            Chunk::Bare(text) => text
+                .chars()
+                .for_each(|character| splitter.push_unquoted(character)),
+            Chunk::Expanded(text) => text
+                .chars()
+                .for_each(|character| splitter.push_expanded(character, separators)),
             Chunk::Break => splitter.close(),
         }
     }
@@ -91,7 +99,13 @@ impl Splitter {
 
     fn close(&mut self) {
         let is_glob = mem::take(&mut self.is_glob);
-        let field = |text: String| if is_glob { Field::Glob(text) } else { Field::Plain(pattern::unescape(&text)) };
+        let field = |text: String| {
+            if is_glob {
+                Field::Glob(text)
+            } else {
+                Field::Plain(pattern::unescape(&text))
+            }
+        };
         self.fields.extend(self.current.take().map(field));
     }
 
@@ -100,7 +114,9 @@ impl Splitter {
         match character {
             SPLITS => {}
             '\\' => self.open().push_str("\\\\"),
-            _ if gap::is_gap(character) && character != NUMBER => self.open().extend([character, SPLITS]),
+            _ if gap::is_gap(character) && character != NUMBER => {
+                self.open().extend([character, SPLITS])
+            }
             _ => self.open().push(character),
         }
     }

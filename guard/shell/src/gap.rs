@@ -26,8 +26,13 @@ pub fn from_outside(text: &str) -> Cow<'_, str> {
     if !has_gap(text) {
         return text.into();
     }
-    let displace =
-        |it: char| if is_gap(it) { char::from_u32(u32::from(it).wrapping_sub(DISPLACEMENT)).unwrap_or(it) } else { it };
+    let displace = |it: char| {
+        if is_gap(it) {
+            char::from_u32(u32::from(it).wrapping_sub(DISPLACEMENT)).unwrap_or(it)
+        } else {
+            it
+        }
+    };
     text.chars().map(displace).collect()
 }
 
@@ -36,7 +41,11 @@ pub fn to_outside(text: &str) -> String {
     if text.is_ascii() {
         return text.to_owned();
     }
-    let restore = |it: char| char::from_u32(u32::from(it) + DISPLACEMENT).filter(|&moved| is_gap(moved)).unwrap_or(it);
+    let restore = |it: char| {
+        char::from_u32(u32::from(it) + DISPLACEMENT)
+            .filter(|&moved| is_gap(moved))
+            .unwrap_or(it)
+    };
     text.chars().map(restore).collect()
 }
 
@@ -50,13 +59,16 @@ pub fn has_gap(text: &str) -> bool {
 }
 
 pub fn gaps(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|&character| is_gap(character) && character != SPLITS)
+    text.chars()
+        .filter(|&character| is_gap(character) && character != SPLITS)
 }
 
 /// The gap that is all of `text`.
 pub fn only_gap(text: &str) -> Option<char> {
     let mut characters = text.trim_end_matches(SPLITS).chars();
-    characters.next().filter(|&first| is_gap(first) && characters.next().is_none())
+    characters
+        .next()
+        .filter(|&first| is_gap(first) && characters.next().is_none())
 }
 
 /// Any number of unknown words.
@@ -76,28 +88,52 @@ pub struct Origins(Vec<Origin>);
 
 impl Origins {
     /// A gap for the output of `command`, which has read `inputs`.
-    pub fn output_of(&mut self, command: Invocation, inputs: BTreeSet<char>) -> Result<char, Unreadable> {
-        self.add(Origin { command: Some(Arc::new(command)), inputs }).ok_or(Unreadable::TooComplex)
+    pub fn output_of(
+        &mut self,
+        command: Invocation,
+        inputs: BTreeSet<char>,
+    ) -> Result<char, Unreadable> {
+        self.add(Origin {
+            command: Some(Arc::new(command)),
+            inputs,
+        })
+        .ok_or(Unreadable::TooComplex)
     }
 
     /// A gap for something computed from `text`.
     pub fn derived_from(&mut self, text: &str) -> String {
         let inputs: BTreeSet<char> = gaps(text).filter(|&gap| self.get(gap).is_some()).collect();
-        let traced = if inputs.is_empty() { None } else { self.add(Origin { command: None, inputs }) };
+        let traced = if inputs.is_empty() {
+            None
+        } else {
+            self.add(Origin {
+                command: None,
+                inputs,
+            })
+        };
         traced.unwrap_or(UNKNOWN).to_string()
     }
 
-    /// Text that stands for either of two. Blending into a blend leaves it as it is, so loops settle.
+    /// Text that stands for either of two. Blending into a blend leaves it as it is, so loops
+    /// settle.
     pub fn either(&mut self, first: &str, second: &str) -> String {
-        let is_number = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == NUMBER);
+        let is_number = |text: &str| {
+            !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == NUMBER)
+        };
         if first == second {
             return first.to_owned();
         }
         if is_number(first) && is_number(second) {
             return NUMBER.to_string();
         }
-        match only_gap(first).and_then(Self::index).and_then(|index| self.0.get_mut(index)) {
-            Some(Origin { command: None, inputs }) => {
+        match only_gap(first)
+            .and_then(Self::index)
+            .and_then(|index| self.0.get_mut(index))
+        {
+            Some(Origin {
+                command: None,
+                inputs,
+            }) => {
                 inputs.extend(gaps(second));
                 first.to_owned()
             }
@@ -133,12 +169,17 @@ impl Origins {
     pub fn chained_word(&self, text: &str) -> Word {
         let word = self.word(text);
         let chain = std::iter::successors(Some(&word), |word| match word {
-            Word::Partial(Partial { source: Some(source), .. }) if let Input::Text(input) = &source.stdin => {
-                Some(input)
-            }
+            Word::Partial(Partial {
+                source: Some(source),
+                ..
+            }) if let Input::Text(input) = &source.stdin => Some(input),
             _ => None,
         });
-        if chain.count() > MAX_CHAIN_LENGTH { untraced_word(text) } else { word }
+        if chain.count() > MAX_CHAIN_LENGTH {
+            untraced_word(text)
+        } else {
+            word
+        }
     }
 
     pub fn word(&self, text: &str) -> Word {
@@ -158,7 +199,9 @@ impl Origins {
     }
 
     fn index(gap: char) -> Option<usize> {
-        u32::from(gap).checked_sub(FIRST_TRACED).map(|index| index as usize)
+        u32::from(gap)
+            .checked_sub(FIRST_TRACED)
+            .map(|index| index as usize)
     }
 
     fn get(&self, gap: char) -> Option<&Origin> {
@@ -171,8 +214,17 @@ pub fn untraced_word(text: &str) -> Word {
     if !has_gap(text) {
         return Word::Known(to_outside(text));
     }
-    let mut pieces: Vec<String> = text.replace(SPLITS, "").split(is_gap).map(to_outside).collect();
+    let mut pieces: Vec<String> = text
+        .replace(SPLITS, "")
+        .split(is_gap)
+        .map(to_outside)
+        .collect();
     pieces.resize(pieces.len().max(2), String::new());
     let numeric = gaps(text).all(|gap| gap == NUMBER);
-    Word::Partial(Partial { pieces, splits: text.contains(SPLITS), numeric, source: None })
+    Word::Partial(Partial {
+        pieces,
+        splits: text.contains(SPLITS),
+        numeric,
+        source: None,
+    })
 }

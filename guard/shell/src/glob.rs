@@ -17,10 +17,23 @@ pub struct GlobOptions {
 }
 
 /// The words that `glob` becomes in `directory`. With no match, that is its own text.
-pub fn expand(glob: &str, directory: &str, options: GlobOptions, budget: &Budget) -> Result<Vec<String>, Unreadable> {
-    let directory = if glob.starts_with('/') { "/" } else { directory };
+pub fn expand(
+    glob: &str,
+    directory: &str,
+    options: GlobOptions,
+    budget: &Budget,
+) -> Result<Vec<String>, Unreadable> {
+    let directory = if glob.starts_with('/') {
+        "/"
+    } else {
+        directory
+    };
     let can_look = !gap::has_gap(glob) && !gap::has_gap(directory);
-    let search = Search { directory, options, budget };
+    let search = Search {
+        directory,
+        options,
+        budget,
+    };
 
     // Each path so far, with the slash that comes before the next component.
     let mut paths = vec![String::new()];
@@ -37,7 +50,11 @@ pub fn expand(glob: &str, directory: &str, options: GlobOptions, budget: &Budget
         }
         has_wildcard = true;
         let recursive = options.globstar && name == "**";
-        match if can_look { search.children(paths, &pattern, slash, recursive)? } else { None } {
+        match if can_look {
+            search.children(paths, &pattern, slash, recursive)?
+        } else {
+            None
+        } {
             Some(children) => paths = children,
             None => return Ok(vec![unlisted(glob)]),
         }
@@ -54,9 +71,12 @@ pub fn expand(glob: &str, directory: &str, options: GlobOptions, budget: &Budget
 
 /// Stands for matches that cannot be listed: the plain start and end, around a gap.
 fn unlisted(glob: &str) -> String {
-    let start =
-        glob.find(['*', '?', '[', '(', '\\']).map_or(glob, |index| glob[..index].trim_end_matches(['+', '@', '!']));
-    let end = glob.rfind(['*', '?', ']', ')', '\\']).map_or("", |index| &glob[index + 1..]);
+    let start = glob.find(['*', '?', '[', '(', '\\']).map_or(glob, |index| {
+        glob[..index].trim_end_matches(['+', '@', '!'])
+    });
+    let end = glob
+        .rfind(['*', '?', ']', ')', '\\'])
+        .map_or("", |index| &glob[index + 1..]);
     format!("{start}{UNKNOWN}{SPLITS}{end}")
 }
 
@@ -72,7 +92,11 @@ impl Search<'_> {
     }
 
     fn folded(&self, name: &str) -> String {
-        if self.options.nocaseglob { name.to_lowercase() } else { name.to_owned() }
+        if self.options.nocaseglob {
+            name.to_lowercase()
+        } else {
+            name.to_owned()
+        }
     }
 
     /// The entries of `parents` that match, or `None` if there are too many to look through.
@@ -84,10 +108,18 @@ impl Search<'_> {
         recursive: bool,
     ) -> Result<Option<Vec<String>>, Unreadable> {
         let shows_hidden = self.options.dotglob || pattern.starts_with_dot();
-        let mut children = if recursive { parents.clone() } else { Vec::new() };
+        let mut children = if recursive {
+            parents.clone()
+        } else {
+            Vec::new()
+        };
         while let Some(parent) = parents.pop() {
             self.budget.spend(4 * Budget::ITEM)?;
-            for entry in fs::read_dir(self.on_disk(&parent)).into_iter().flatten().flatten() {
+            for entry in fs::read_dir(self.on_disk(&parent))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
                 if !self.budget.is_ample() {
                     return Ok(None);
                 }
@@ -95,7 +127,9 @@ impl Search<'_> {
                 let name = name.to_string_lossy();
                 let name = gap::from_outside(&name);
                 self.budget.spend(Budget::ITEM + parent.len())?;
-                if name.starts_with('.') && !shows_hidden || !pattern.matches(&self.folded(&name), self.budget)? {
+                if name.starts_with('.') && !shows_hidden
+                    || !pattern.matches(&self.folded(&name), self.budget)?
+                {
                     continue;
                 }
                 let kind = entry.file_type().ok();

@@ -1,4 +1,5 @@
-//! The bounds on what the guard reads. All of them count work, never time, so load changes no verdict.
+//! The bounds on what the guard reads. All of them count work, never time, so load changes no
+//! verdict.
 
 use std::cell::Cell;
 use std::fmt;
@@ -8,8 +9,8 @@ pub const MAX_TEXT: usize = 4 << 20;
 /// The deepest nesting of compound commands, substitutions, wrappers and `eval`.
 pub const MAX_DEPTH: usize = 64;
 
-/// The most commands and parts of words. A megabyte of `echo a;` fits, and text that is too deep only
-/// at its very end is still refused quickly.
+/// The most commands and parts of words. A megabyte of `echo a;` fits, and text that is too deep
+/// only at its very end is still refused quickly.
 const MAX_NODES: usize = 460_000;
 
 /// Why text has no list of steps. Each is a reason to refuse it.
@@ -27,7 +28,10 @@ impl fmt::Display for Unreadable {
             Self::Syntax { line, problem } => write!(out, "line {line}: {problem}"),
             Self::TooLong => write!(out, "the text is longer than {} MiB", MAX_TEXT >> 20),
             Self::TooDeep => write!(out, "the text is nested more than {MAX_DEPTH} levels deep"),
-            Self::TooComplex => write!(out, "the text expands to more commands and words than the guard reads"),
+            Self::TooComplex => write!(
+                out,
+                "the text expands to more commands and words than the guard reads"
+            ),
         }
     }
 }
@@ -48,7 +52,11 @@ impl Budget {
     const NODE: usize = 128;
 
     pub fn for_text(length: usize) -> Self {
-        Self { spent: Cell::new(0), limit: (16 << 20) + length.min(1 << 20) * 96, nodes: Cell::new(0) }
+        Self {
+            spent: Cell::new(0),
+            limit: (16 << 20) + length.min(1 << 20) * 96,
+            nodes: Cell::new(0),
+        }
     }
 
     /// Records work that is bounded by work already paid for. The next `spend` enforces the limit.
@@ -58,12 +66,20 @@ impl Budget {
 
     pub fn spend(&self, units: usize) -> Result<(), Unreadable> {
         self.note(units);
-        if self.spent.get() > self.limit { Err(Unreadable::TooComplex) } else { Ok(()) }
+        if self.spent.get() > self.limit {
+            Err(Unreadable::TooComplex)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn spend_on_nodes(&self, nodes: usize) -> Result<(), Unreadable> {
         self.nodes.update(|earlier| earlier + nodes);
-        if self.nodes.get() > MAX_NODES { Err(Unreadable::TooComplex) } else { self.spend(nodes * Self::NODE) }
+        if self.nodes.get() > MAX_NODES {
+            Err(Unreadable::TooComplex)
+        } else {
+            self.spend(nodes * Self::NODE)
+        }
     }
 
     /// Whether there is room for precision. After that, loops and globs give unknown values, so

@@ -1,7 +1,7 @@
 //! Shell patterns: `*`, `?`, `[…]` and extended globs. A backslash makes the next character plain.
 //!
-//! Matching follows all positions at once instead of backtracking, and pays for its work as it goes.
-//! Extended groups and `${x#pattern}` need that, and so the policy's `Glob` will not do here.
+//! Matching follows all positions at once instead of backtracking, and pays for its work as it
+//! goes. Extended groups and `${x#pattern}` need that, and so the policy's `Glob` will not do here.
 
 use super::limits::{Budget, MAX_DEPTH, Unreadable};
 
@@ -32,10 +32,13 @@ type Reached = Vec<bool>;
 
 const SPECIAL: [char; 9] = ['\\', '*', '?', '[', ']', '(', ')', '|', '!'];
 
-/// Whether `pattern` matches all of `text`, slashes included. `None` means that it is too much work to tell.
+/// Whether `pattern` matches all of `text`, slashes included. `None` means that it is too much work
+/// to tell.
 pub fn pattern_matches(pattern: &str, text: &str) -> Option<bool> {
     let budget = Budget::for_text(0);
-    Pattern::new(pattern, &budget).and_then(|pattern| pattern.matches(text, &budget)).ok()
+    Pattern::new(pattern, &budget)
+        .and_then(|pattern| pattern.matches(text, &budget))
+        .ok()
 }
 
 /// Appends `text` to a pattern so that it matches only itself.
@@ -52,7 +55,13 @@ pub fn push_escaped(pattern: &mut String, text: &str) {
 pub fn unescape(pattern: &str) -> String {
     let mut characters = pattern.chars();
     std::iter::from_fn(|| {
-        characters.next().map(|next| if next == '\\' { characters.next().unwrap_or(next) } else { next })
+        characters.next().map(|next| {
+            if next == '\\' {
+                characters.next().unwrap_or(next)
+            } else {
+                next
+            }
+        })
     })
     .collect()
 }
@@ -60,7 +69,11 @@ pub fn unescape(pattern: &str) -> String {
 impl Pattern {
     pub fn new(pattern: &str, budget: &Budget) -> Result<Self, Unreadable> {
         budget.spend(pattern.len() * Budget::ITEM)?;
-        Self::parse(&mut pattern.chars().collect::<Vec<_>>().as_slice(), 0, budget)
+        Self::parse(
+            &mut pattern.chars().collect::<Vec<_>>().as_slice(),
+            0,
+            budget,
+        )
     }
 
     fn parse(rest: &mut &[char], depth: usize, budget: &Budget) -> Result<Self, Unreadable> {
@@ -80,13 +93,21 @@ impl Pattern {
                         *rest = after;
                         alternatives.push(Self::parse(rest, depth + 1, budget)?);
                     }
-                    (Token::Group { sign: *sign, alternatives }, rest.get(1..).unwrap_or_default())
+                    (
+                        Token::Group {
+                            sign: *sign,
+                            alternatives,
+                        },
+                        rest.get(1..).unwrap_or_default(),
+                    )
                 }
                 ['*', after @ ..] => (Token::AnyText, after),
                 ['?', after @ ..] => (Token::AnyChar, after),
                 ['[', after @ ..] => match class(after) {
                     Some(class) => class,
-                    None => budget.spend(after.len()).map(|()| (Token::Char('['), after))?,
+                    None => budget
+                        .spend(after.len())
+                        .map(|()| (Token::Char('['), after))?,
                 },
                 [plain, after @ ..] => (Token::Char(*plain), after),
             };
@@ -104,7 +125,9 @@ impl Pattern {
     /// Whether it spells out the dot that starts a hidden file's name.
     pub fn starts_with_dot(&self) -> bool {
         match self.0.first() {
-            Some(Token::Group { sign, alternatives }) => *sign != '!' && alternatives.iter().any(Self::starts_with_dot),
+            Some(Token::Group { sign, alternatives }) => {
+                *sign != '!' && alternatives.iter().any(Self::starts_with_dot)
+            }
             first => matches!(first, Some(Token::Char('.'))),
         }
     }
@@ -122,13 +145,23 @@ impl Pattern {
     ) -> Result<impl DoubleEndedIterator<Item = usize> + use<>, Unreadable> {
         budget.spend(text.len() / 8)?;
         let reached = self.advance(text, only(0, text), budget)?;
-        Ok(reached.into_iter().enumerate().filter_map(|(length, matched)| matched.then_some(length)))
+        Ok(reached
+            .into_iter()
+            .enumerate()
+            .filter_map(|(length, matched)| matched.then_some(length)))
     }
 
-    fn advance(&self, text: &[char], mut reached: Reached, budget: &Budget) -> Result<Reached, Unreadable> {
+    fn advance(
+        &self,
+        text: &[char],
+        mut reached: Reached,
+        budget: &Budget,
+    ) -> Result<Reached, Unreadable> {
         budget.spend(1 + text.len() / 8)?;
         for token in &self.0 {
-            let Some(first) = reached.iter().position(|&here| here) else { break };
+            let Some(first) = reached.iter().position(|&here| here) else {
+                break;
+            };
             budget.spend(1 + text.len() * token.cost())?;
             match token {
                 Token::AnyText => reached[first..].fill(true),
@@ -153,7 +186,13 @@ fn only(position: usize, text: &[char]) -> Reached {
 
 /// Adds `more` to `reached`, and says whether any of it was new.
 fn include(reached: &mut Reached, more: impl IntoIterator<Item = bool>) -> bool {
-    reached.iter_mut().zip(more).filter(|(here, more)| *more && !**here).map(|(here, _)| *here = true).count() > 0
+    reached
+        .iter_mut()
+        .zip(more)
+        .filter(|(here, more)| *more && !**here)
+        .map(|(here, _)| *here = true)
+        .count()
+        > 0
 }
 
 fn advance_group(
@@ -166,7 +205,10 @@ fn advance_group(
     let once = |from: &Reached| {
         let mut reached = vec![false; from.len()];
         for alternative in alternatives {
-            include(&mut reached, alternative.advance(text, from.clone(), budget)?);
+            include(
+                &mut reached,
+                alternative.advance(text, from.clone(), budget)?,
+            );
         }
         Ok(reached)
     };
@@ -174,7 +216,13 @@ fn advance_group(
         let mut reached = vec![false; from.len()];
         for start in (0..from.len()).filter(|&start| from[start]) {
             let matched = once(&only(start, text))?;
-            include(&mut reached, matched.iter().enumerate().map(|(end, matched)| end >= start && !matched));
+            include(
+                &mut reached,
+                matched
+                    .iter()
+                    .enumerate()
+                    .map(|(end, matched)| end >= start && !matched),
+            );
         }
         return Ok(reached);
     }
@@ -198,10 +246,18 @@ fn class(mut rest: &[char]) -> Option<(Token, &[char])> {
     loop {
         let (member, after) = match rest {
             [] => return None,
-            [']', after @ ..] if !members.is_empty() => return Some((Token::Class { negated, members }, after)),
+            [']', after @ ..] if !members.is_empty() => {
+                return Some((Token::Class { negated, members }, after));
+            }
             ['[', ':', after @ ..] => {
-                let length = after.iter().take(MAX_NAME_LENGTH).position(|&character| character == ':')?;
-                (Member::Named(after[..length].iter().collect()), after.get(length + 2..)?)
+                let length = after
+                    .iter()
+                    .take(MAX_NAME_LENGTH)
+                    .position(|&character| character == ':')?;
+                (
+                    Member::Named(after[..length].iter().collect()),
+                    after.get(length + 2..)?,
+                )
             }
             ['\\', plain, after @ ..] => (Member::Range(*plain, *plain), after),
             [low, '-', high, after @ ..] if *high != ']' => (Member::Range(*low, *high), after),
@@ -214,13 +270,19 @@ fn class(mut rest: &[char]) -> Option<(Token, &[char])> {
 
 impl Token {
     fn cost(&self) -> usize {
-        if let Self::Class { members, .. } = self { members.len() } else { 1 }
+        if let Self::Class { members, .. } = self {
+            members.len()
+        } else {
+            1
+        }
     }
 
     fn accepts(&self, character: char) -> bool {
         match self {
             Self::Char(expected) => character == *expected,
-            Self::Class { negated, members } => members.iter().any(|member| member.accepts(character)) != *negated,
+            Self::Class { negated, members } => {
+                members.iter().any(|member| member.accepts(character)) != *negated
+            }
             _ => true,
         }
     }

@@ -6,18 +6,31 @@ use super::limits::{Budget, Unreadable};
 
 pub fn echo(args: &[String]) -> String {
     let is_option = |arg: &&String| {
-        arg.strip_prefix('-')
-            .is_some_and(|letters| !letters.is_empty() && letters.bytes().all(|letter| b"neE".contains(&letter)))
+        arg.strip_prefix('-').is_some_and(|letters| {
+            !letters.is_empty() && letters.bytes().all(|letter| b"neE".contains(&letter))
+        })
     };
     let (options, words) = args.split_at(args.iter().take_while(is_option).count());
     let options = options.concat();
     let text = words.join(" ").replace(SPLITS, "");
-    let text = if options.rfind('e') > options.rfind('E') { escape::decode(&text, Octal::AfterZero) } else { text };
-    if options.contains('n') { text } else { text + "\n" }
+    let text = if options.rfind('e') > options.rfind('E') {
+        escape::decode(&text, Octal::AfterZero)
+    } else {
+        text
+    };
+    if options.contains('n') {
+        text
+    } else {
+        text + "\n"
+    }
 }
 
 /// The output for a format and its arguments, or `None` for a conversion that is not modelled.
-pub fn printf(format: &str, args: &[String], budget: &Budget) -> Result<Option<String>, Unreadable> {
+pub fn printf(
+    format: &str,
+    args: &[String],
+    budget: &Budget,
+) -> Result<Option<String>, Unreadable> {
     if gap::has_gap(format) {
         return Ok(None);
     }

@@ -89,7 +89,8 @@ pub enum Stream {
     },
 }
 
-/// Few commands besides `cd` and `read` have a known status. After the rest, both branches are followed.
+/// Few commands besides `cd` and `read` have a known status. After the rest, both branches are
+/// followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Success,
@@ -108,17 +109,30 @@ pub enum Flow {
 
 impl Stream {
     pub fn of(text: &str) -> Self {
-        Self::Text { text: text.into(), consumed: 0 }
+        Self::Text {
+            text: text.into(),
+            consumed: 0,
+        }
     }
 
     pub fn unread(&self) -> Option<&str> {
-        if let Self::Text { text, consumed } = self { text.get(*consumed..) } else { None }
+        if let Self::Text { text, consumed } = self {
+            text.get(*consumed..)
+        } else {
+            None
+        }
     }
 }
 
 impl Value {
     pub fn list(elements: impl IntoIterator<Item = String>) -> Self {
-        Self::Array(elements.into_iter().enumerate().map(|(index, element)| (index.to_string(), element)).collect())
+        Self::Array(
+            elements
+                .into_iter()
+                .enumerate()
+                .map(|(index, element)| (index.to_string(), element))
+                .collect(),
+        )
     }
 
     pub fn elements(&self) -> Vec<String> {
@@ -134,9 +148,10 @@ impl Value {
         match self {
             Self::Unset => 0,
             Self::Text(text) => text.len(),
-            Self::Array(entries) => {
-                entries.iter().map(|(key, element)| 2 * Budget::ITEM + key.len() + element.len()).sum()
-            }
+            Self::Array(entries) => entries
+                .iter()
+                .map(|(key, element)| 2 * Budget::ITEM + key.len() + element.len())
+                .sum(),
         }
     }
 }
@@ -165,14 +180,32 @@ impl State {
 
     /// Replaces `$1` and the rest, and returns the arguments that it had.
     pub fn set_arguments(&mut self, arguments: &[String], budget: &Budget) -> Rc<[String]> {
-        let arguments: Rc<[String]> = self.arguments.iter().take(1).chain(arguments).cloned().collect();
-        budget.note(arguments.iter().map(|argument| Budget::ITEM + argument.len()).sum());
+        let arguments: Rc<[String]> = self
+            .arguments
+            .iter()
+            .take(1)
+            .chain(arguments)
+            .cloned()
+            .collect();
+        budget.note(
+            arguments
+                .iter()
+                .map(|argument| Budget::ITEM + argument.len())
+                .sum(),
+        );
         mem::replace(&mut self.arguments, arguments)
     }
 
     pub fn print(&mut self, text: &str, budget: &Budget) {
         if let Some(output) = &mut self.output {
-            budget.note(text.len() + if Rc::strong_count(output) > 1 { output.len() } else { 0 });
+            budget.note(
+                text.len()
+                    + if Rc::strong_count(output) > 1 {
+                        output.len()
+                    } else {
+                        0
+                    },
+            );
             Rc::make_mut(output).push_str(text);
         }
     }
@@ -190,30 +223,43 @@ impl State {
             origins.either(ours, theirs)
         };
         self.directory = either(&self.directory, &other.directory).into();
-        self.variables.merge(&other.variables, budget, |ours, theirs| either_variable(ours, theirs, &mut either));
-        self.shadowed.merge(&other.shadowed, budget, |ours, theirs| match (ours, theirs) {
-            (Some(ours), Some(theirs)) => Some(either_variable(ours.as_ref(), theirs.as_ref(), &mut either)),
-            _ => ours.or(theirs).cloned().flatten(),
-        });
-        self.exported.merge(&other.exported, budget, |_, _| ());
-        self.traps.merge(&other.traps, budget, |ours, theirs| ours.or(theirs).copied().unwrap_or(Trigger::Leaving));
-        self.functions.merge(&other.functions, budget, |ours, theirs| {
-            let mut bodies = ours.cloned().unwrap_or(vec![None]);
-            for body in theirs.map_or(&[None][..], Vec::as_slice) {
-                budget.note(bodies.len() * Budget::ITEM);
-                if !bodies.contains(body) {
-                    bodies.push(body.clone());
+        self.variables
+            .merge(&other.variables, budget, |ours, theirs| {
+                either_variable(ours, theirs, &mut either)
+            });
+        self.shadowed
+            .merge(&other.shadowed, budget, |ours, theirs| {
+                match (ours, theirs) {
+                    (Some(ours), Some(theirs)) => {
+                        Some(either_variable(ours.as_ref(), theirs.as_ref(), &mut either))
+                    }
+                    _ => ours.or(theirs).cloned().flatten(),
                 }
-            }
-            bodies
+            });
+        self.exported.merge(&other.exported, budget, |_, _| ());
+        self.traps.merge(&other.traps, budget, |ours, theirs| {
+            ours.or(theirs).copied().unwrap_or(Trigger::Leaving)
         });
+        self.functions
+            .merge(&other.functions, budget, |ours, theirs| {
+                let mut bodies = ours.cloned().unwrap_or(vec![None]);
+                for body in theirs.map_or(&[None][..], Vec::as_slice) {
+                    budget.note(bodies.len() * Budget::ITEM);
+                    if !bodies.contains(body) {
+                        bodies.push(body.clone());
+                    }
+                }
+                bodies
+            });
         if self.arguments != other.arguments {
             self.set_arguments(&[gap::unknown_words()], budget);
         }
         if self.stdin != other.stdin {
             let unknown = UNKNOWN.to_string();
-            self.stdin =
-                Stream::of(&either(self.stdin.unread().unwrap_or(&unknown), other.stdin.unread().unwrap_or("")));
+            self.stdin = Stream::of(&either(
+                self.stdin.unread().unwrap_or(&unknown),
+                other.stdin.unread().unwrap_or(""),
+            ));
         }
         if let (Some(ours), Some(theirs)) = (&mut self.output, &other.output) {
             *ours = Rc::new(either(ours, theirs));
@@ -242,7 +288,13 @@ fn either_variable(
         Some((ours, theirs)) => Value::Text(either(&ours, &theirs)),
         None => Value::list([gap::unknown_words()]),
     };
-    Rc::new(Variable { value, kind: ours.or(theirs).map_or(Kind::Plain, |variable| variable.kind), readonly: false })
+    Rc::new(Variable {
+        value,
+        kind: ours
+            .or(theirs)
+            .map_or(Kind::Plain, |variable| variable.kind),
+        readonly: false,
+    })
 }
 
 /// A map by name that is copied only when one of its holders changes it.
@@ -271,7 +323,11 @@ impl<V: Clone + Eq> Table<V> {
         if self.get(name) == entry.as_ref() {
             return;
         }
-        let copied = if Rc::strong_count(&self.0) > 1 { self.len() } else { 0 };
+        let copied = if Rc::strong_count(&self.0) > 1 {
+            self.len()
+        } else {
+            0
+        };
         budget.note(Budget::ITEM + name.len() + copied * Self::ENTRY_COST);
         let entries = Rc::make_mut(&mut self.0);
         match entry {
@@ -281,19 +337,35 @@ impl<V: Clone + Eq> Table<V> {
     }
 
     fn comparison_cost(&self, other: &Self) -> usize {
-        if Rc::ptr_eq(&self.0, &other.0) || self.len() != other.len() { 0 } else { self.len() }
+        if Rc::ptr_eq(&self.0, &other.0) || self.len() != other.len() {
+            0
+        } else {
+            self.len()
+        }
     }
 
     /// Replaces each entry that differs between the two, or that only one has, by `either` of them.
-    fn merge(&mut self, other: &Self, budget: &Budget, mut either: impl FnMut(Option<&V>, Option<&V>) -> V) {
+    fn merge(
+        &mut self,
+        other: &Self,
+        budget: &Budget,
+        mut either: impl FnMut(Option<&V>, Option<&V>) -> V,
+    ) {
         if Rc::ptr_eq(&self.0, &other.0) {
             return;
         }
         budget.note((self.len() + other.len()) * Self::ENTRY_COST);
         let only_theirs = other.keys().filter(|name| !self.contains_key(*name));
-        let differing = self.iter().filter(|(name, ours)| other.get(*name) != Some(ours)).map(|(name, _)| name);
+        let differing = self
+            .iter()
+            .filter(|(name, ours)| other.get(*name) != Some(ours))
+            .map(|(name, _)| name);
         for name in differing.chain(only_theirs).cloned().collect::<Vec<_>>() {
-            self.put(&name, Some(either(self.get(&name), other.get(&name))), budget);
+            self.put(
+                &name,
+                Some(either(self.get(&name), other.get(&name))),
+                budget,
+            );
         }
     }
 }

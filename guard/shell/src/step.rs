@@ -33,15 +33,29 @@ pub struct Invocation {
 
 impl Invocation {
     /// The invocation for an argv that is already final, as a shim or the gate sees it.
-    pub fn from_argv<S: AsRef<OsStr>>(argv: impl IntoIterator<Item = S>, directory: Option<PathBuf>) -> Self {
-        let argv = argv.into_iter().map(|arg| Word::Known(arg.as_ref().to_string_lossy().into_owned())).collect();
-        Self { argv, directory, ..Self::default() }
+    pub fn from_argv<S: AsRef<OsStr>>(
+        argv: impl IntoIterator<Item = S>,
+        directory: Option<PathBuf>,
+    ) -> Self {
+        let argv = argv
+            .into_iter()
+            .map(|arg| Word::Known(arg.as_ref().to_string_lossy().into_owned()))
+            .collect();
+        Self {
+            argv,
+            directory,
+            ..Self::default()
+        }
     }
 
     /// The program's file name, which `"$dir"/git` shows as plainly as `/usr/bin/git` does.
     pub fn program(&self) -> Option<&str> {
         let first = self.argv.first()?;
-        first.suffix().rsplit_once('/').map(|(_, name)| name).or(first.known())
+        first
+            .suffix()
+            .rsplit_once('/')
+            .map(|(_, name)| name)
+            .or(first.known())
     }
 
     pub fn args(&self) -> &[Word] {
@@ -83,7 +97,12 @@ pub struct Partial {
 impl Word {
     /// One argument about which nothing is known.
     pub fn unknown() -> Self {
-        Self::Partial(Partial { pieces: vec![String::new(); 2], splits: false, numeric: false, source: None })
+        Self::Partial(Partial {
+            pieces: vec![String::new(); 2],
+            splits: false,
+            numeric: false,
+            source: None,
+        })
     }
 
     pub fn known(&self) -> Option<&str> {

@@ -10,7 +10,8 @@ pub enum Command {
     AndOr(Box<Command>, Vec<(Connector, Command)>),
     Pipeline(Vec<Command>),
     Not(Box<Command>),
-    /// `( … )`, and also `… &` and `coproc`, which keep their changes to themselves in the same way.
+    /// `( … )`, and also `… &` and `coproc`, which keep their changes to themselves in the same
+    /// way.
     Subshell(Box<Command>),
     If {
         branches: Vec<(Command, Command)>,
@@ -187,7 +188,10 @@ pub fn bare(word: &[Part]) -> Option<&str> {
 
 /// Whether `text` can name a variable.
 pub fn is_name(text: &str) -> bool {
-    text.bytes().next().is_some_and(|first| !first.is_ascii_digit()) && text.bytes().all(is_name_byte)
+    text.bytes()
+        .next()
+        .is_some_and(|first| !first.is_ascii_digit())
+        && text.bytes().all(is_name_byte)
 }
 
 pub fn is_name_byte(byte: u8) -> bool {

@@ -24,7 +24,8 @@ pub struct Wrapper {
     pub rename: &'static str,
     /// Options with which nothing runs, or with which a later entry applies instead.
     pub inert: &'static str,
-    /// Whether the command may be a package with a version, as in `prisma@latest` or `alembic==1.13`.
+    /// Whether the command may be a package with a version, as in `prisma@latest` or
+    /// `alembic==1.13`.
     pub takes_package: bool,
     pub rest: Rest,
 }
@@ -54,7 +55,9 @@ pub enum Rest {
 }
 
 /// Shells that read the same language as bash, near enough.
-const SHELLS: &[&str] = &["bash", "rbash", "zsh", "ksh", "ksh93", "mksh", "fish", "csh", "tcsh"];
+const SHELLS: &[&str] = &[
+    "bash", "rbash", "zsh", "ksh", "ksh93", "mksh", "fish", "csh", "tcsh",
+];
 /// Shells that may be bash or a plain POSIX shell.
 pub const POSIX_SHELLS: &[&str] = &["sh", "dash", "ash", "hush", "posh", "yash"];
 
@@ -62,7 +65,8 @@ pub fn is_shell(program: &str) -> bool {
     SHELLS.contains(&program) || POSIX_SHELLS.contains(&program)
 }
 
-/// Programs that take their commands from their input or from a file of recipes, and shells of other languages.
+/// Programs that take their commands from their input or from a file of recipes, and shells of
+/// other languages.
 const COMMAND_RUNNERS: &str = "bfs bmake elvish fd fdfind find gfind gmake gxargs just make ninja nu parallel pwsh \
                                remake task xargs xonsh";
 
@@ -70,7 +74,9 @@ const COMMAND_RUNNERS: &str = "bfs bmake elvish fd fdfind find gfind gmake gxarg
 pub fn runs_given_commands(program: &str) -> bool {
     is_shell(program)
         || COMMAND_RUNNERS.split(' ').any(|runner| runner == program)
-        || WRAPPERS.iter().any(|wrapper| wrapper.subcommands.is_empty() && wrapper.programs.contains(&program))
+        || WRAPPERS
+            .iter()
+            .any(|wrapper| wrapper.subcommands.is_empty() && wrapper.programs.contains(&program))
 }
 
 const PLAIN: Wrapper = Wrapper {

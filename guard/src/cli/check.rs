@@ -30,7 +30,11 @@ struct Reply<'a> {
     steps: Option<&'a [Examined]>,
 }
 
-fn write_reply(out: &mut impl Write, verdict: &Verdict, steps: Option<&[Examined]>) -> io::Result<()> {
+fn write_reply(
+    out: &mut impl Write,
+    verdict: &Verdict,
+    steps: Option<&[Examined]>,
+) -> io::Result<()> {
     let finding = verdict.finding();
     let reply = Reply {
         verdict: verdict.action(),
@@ -47,12 +51,22 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     let flags = Flags::parse(args, &["--json", "--explain", "--batch"], usize::MAX)?;
     let mut guard = Guard::load(flags.policy)?;
     guard.learn_hosts();
-    let words: Vec<Cow<str>> = flags.operands.iter().map(|word| word.to_string_lossy()).collect();
+    let words: Vec<Cow<str>> = flags
+        .operands
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
     let text = match (&words[..], flags.has("--batch")) {
         ([], true) => return run_batch(&guard, flags.has("--explain")),
-        (_, true) => return Err(Failure::Usage("`--batch` reads its commands from standard input".to_owned())),
+        (_, true) => {
+            return Err(Failure::Usage(
+                "`--batch` reads its commands from standard input".to_owned(),
+            ));
+        }
         ([], false) => {
-            return Err(Failure::Usage("give the text to judge: scc-guard check -- 'git status'".to_owned()));
+            return Err(Failure::Usage(
+                "give the text to judge: scc-guard check -- 'git status'".to_owned(),
+            ));
         }
         ([text], false) => text.to_string(),
         // The caller's shell has split these already.
@@ -61,7 +75,11 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
 
     let directory = current_directory();
     let context = guard.context(&directory);
-    let (verdict, steps) = examine(&Judge::new(&guard.loaded.policy, &context), &text, flags.has("--explain"));
+    let (verdict, steps) = examine(
+        &Judge::new(&guard.loaded.policy, &context),
+        &text,
+        flags.has("--explain"),
+    );
     let mut out = io::stdout().lock();
     if flags.has("--json") {
         write_reply(&mut out, &verdict, steps.as_deref())?;
@@ -80,18 +98,49 @@ fn examine(judge: &Judge, text: &str, explained: bool) -> (Verdict, Option<Vec<E
     }
 }
 
-fn write_explanation(out: &mut impl Write, guard: &Guard, verdict: &Verdict, steps: &[Examined]) -> io::Result<()> {
-    let path_in_force = if guard.loaded.problem.is_none() { guard.loaded.path.as_ref() } else { None };
+fn write_explanation(
+    out: &mut impl Write,
+    guard: &Guard,
+    verdict: &Verdict,
+    steps: &[Examined],
+) -> io::Result<()> {
+    let path_in_force = if guard.loaded.problem.is_none() {
+        guard.loaded.path.as_ref()
+    } else {
+        None
+    };
     match path_in_force {
         Some(path) => writeln!(out, "policy: {}", one_line(&path.to_string_lossy()))?,
         None => writeln!(out, "policy: built in")?,
     }
-    writeln!(out, "gate: {}", if guard.gate_in_force { "in force" } else { "none" })?;
-    for Examined { step, verdicts, deferred } in steps {
-        let action = verdicts.iter().map(Verdict::action).max().unwrap_or(Action::Allow);
+    writeln!(
+        out,
+        "gate: {}",
+        if guard.gate_in_force {
+            "in force"
+        } else {
+            "none"
+        }
+    )?;
+    for Examined {
+        step,
+        verdicts,
+        deferred,
+    } in steps
+    {
+        let action = verdicts
+            .iter()
+            .map(Verdict::action)
+            .max()
+            .unwrap_or(Action::Allow);
         writeln!(out, "{action:<6} {}", one_line(step))?;
         for finding in verdicts.iter().filter_map(Verdict::finding) {
-            writeln!(out, "         {}: {}", finding.rule, one_line(&finding.reason))?;
+            writeln!(
+                out,
+                "         {}: {}",
+                finding.rule,
+                one_line(&finding.reason)
+            )?;
         }
         for rule in deferred {
             writeln!(out, "         {rule}: left to the gate")?;
@@ -109,16 +158,27 @@ fn run_batch(guard: &Guard, explained: bool) -> Result<u8, Failure> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut judge = Judge::new(&guard.loaded.policy, &context);
     let mut line = Vec::new();
-    while input.by_ref().take(MAX_INPUT_BYTES).read_until(b'\n', &mut line)? > 0 {
+    while input
+        .by_ref()
+        .take(MAX_INPUT_BYTES)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
         if !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
         }
         let (verdict, steps) = match serde_json::from_slice::<Request>(&line) {
             Ok(request) => examine(&judge, &request.command, explained),
-            Err(error) => (Verdict::failure(format!("the line is not a {{\"command\": \"…\"}} object: {error}")), None),
+            Err(error) => (
+                Verdict::failure(format!(
+                    "the line is not a {{\"command\": \"…\"}} object: {error}"
+                )),
+                None,
+            ),
         };
         write_reply(&mut out, &verdict, steps.as_deref())?;
-        // The caller may be waiting for this answer, and may change the repository before it asks again.
+        // The caller may be waiting for this answer, and may change the repository before it asks
+        // again.
         if input.buffer().is_empty() {
             out.flush()?;
             judge = Judge::new(&guard.loaded.policy, &context);

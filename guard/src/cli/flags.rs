@@ -37,14 +37,23 @@ pub struct Flags<'a> {
 
 impl<'a> Flags<'a> {
     /// Every subcommand takes `--policy FILE`, besides its own `switches`.
-    pub fn parse(args: &'a [OsString], switches: &[&str], most_operands: usize) -> Result<Self, Failure> {
+    pub fn parse(
+        args: &'a [OsString],
+        switches: &[&str],
+        most_operands: usize,
+    ) -> Result<Self, Failure> {
         let mut flags = Self::default();
         let mut args = args.iter().map(OsString::as_os_str);
         while let Some(arg) = args.next() {
-            match (arg.as_bytes().strip_prefix(b"--policy="), arg.to_str().unwrap_or_default()) {
+            match (
+                arg.as_bytes().strip_prefix(b"--policy="),
+                arg.to_str().unwrap_or_default(),
+            ) {
                 (Some(path), _) => flags.policy = Some(OsStr::from_bytes(path).as_ref()),
                 (_, "--policy") => {
-                    let path = args.next().ok_or_else(|| Failure::Usage("`--policy` needs a file".to_owned()))?;
+                    let path = args
+                        .next()
+                        .ok_or_else(|| Failure::Usage("`--policy` needs a file".to_owned()))?;
                     flags.policy = Some(path.as_ref());
                 }
                 (_, "--") => flags.operands.extend(args.by_ref()),
@@ -57,7 +66,10 @@ impl<'a> Flags<'a> {
             }
         }
         match flags.operands.get(most_operands) {
-            Some(extra) => Err(Failure::Usage(format!("`{}` is one argument too many", extra.display()))),
+            Some(extra) => Err(Failure::Usage(format!(
+                "`{}` is one argument too many",
+                extra.display()
+            ))),
             None => Ok(flags),
         }
     }

@@ -36,33 +36,45 @@ The policy is --policy FILE, then $SCC_POLICY_PATH, then the built-in one. In a 
 
 /// Takes the arguments after the program's name, and gives the exit code.
 pub fn run(args: &[OsString]) -> u8 {
-    let (command, args) = args.split_first().map_or((None, args), |(command, args)| (command.to_str(), args));
+    let (command, args) = args
+        .split_first()
+        .map_or((None, args), |(command, args)| (command.to_str(), args));
     let outcome = match command {
         Some("hook") => Flags::parse(args, &[], 0).map(|flags| hook::run(flags.policy)),
         Some("conversation") => Ok(session::conversation::run()),
         Some("notices") => Ok(session::notices::run()),
         Some(missing_tool::SUBCOMMAND) => {
-            args.iter().for_each(|program| scc_gate::client::report_missing_tool(&program.to_string_lossy()));
+            args.iter().for_each(|program| {
+                scc_gate::client::report_missing_tool(&program.to_string_lossy())
+            });
             Ok(0)
         }
         Some("status-line") => Ok(session::status_line::run()),
         #[cfg(target_os = "linux")]
         Some("handoff") => Ok(session::handoff::hook::run()),
         #[cfg(target_os = "linux")]
-        Some(scc_protocol::session::handoff::SUBCOMMAND) => session::handoff::runner::run(args).map_err(Failure::Io),
+        Some(scc_protocol::session::handoff::SUBCOMMAND) => {
+            session::handoff::runner::run(args).map_err(Failure::Io)
+        }
         Some("check") => check::run(args),
         Some("rules") => rules::run(args),
         Some("test") => fixtures::run(args),
         #[cfg(target_os = "linux")]
         Some(name @ ("run" | "serve" | "join")) => Ok(scc_gate::main(name, args)),
         Some(relay::SUBCOMMAND) => match args {
-            [socket] => session::relay::run(socket.as_ref()).map(|()| 0).map_err(Failure::Io),
+            [socket] => session::relay::run(socket.as_ref())
+                .map(|()| 0)
+                .map_err(Failure::Io),
             _ => Err(Failure::Usage("name one socket".to_owned())),
         },
-        Some(relay::PORT_SUBCOMMAND) => match args.first().and_then(|port| port.to_str()?.parse().ok()) {
-            Some(port) => session::relay::run_to_port(port).map(|()| 0).map_err(Failure::Io),
-            None => Err(Failure::Usage("name a port".to_owned())),
-        },
+        Some(relay::PORT_SUBCOMMAND) => {
+            match args.first().and_then(|port| port.to_str()?.parse().ok()) {
+                Some(port) => session::relay::run_to_port(port)
+                    .map(|()| 0)
+                    .map_err(Failure::Io),
+                None => Err(Failure::Usage("name a port".to_owned())),
+            }
+        }
         Some("help" | "--help" | "-h") => Err(Failure::HelpWanted),
         Some("--version" | "-V") => print(&format!("scc-guard {}\n", env!("CARGO_PKG_VERSION"))),
         Some(other) => Err(Failure::Usage(format!("`{other}` is not a command"))),
@@ -85,7 +97,10 @@ fn conclude(failure: Failure) -> u8 {
         Failure::Io(error) => format!("error: {error}\n"),
         Failure::Input(problem) => format!("error: {}\n", one_line(&problem)),
         Failure::Usage(problem) => {
-            format!("error: {}\nhint: `scc-guard --help` shows the usage\n", one_line(&problem))
+            format!(
+                "error: {}\nhint: `scc-guard --help` shows the usage\n",
+                one_line(&problem)
+            )
         }
     };
     let _ = io::stderr().write_all(message.as_bytes());

@@ -24,18 +24,41 @@ pub fn run(args: &[OsString]) -> Result<u8, Failure> {
     io::stderr().write_all(guard.policy_note().as_bytes())?;
 
     let policy = &guard.loaded.policy;
-    let row = |id, origin, summary| Row { id, action: policy.action_for(id), origin, summary };
-    let mut rows: Vec<Row> = Rule::ALL.iter().map(|rule| row(rule.id(), "built-in", rule.summary())).collect();
+    let row = |id, origin, summary| Row {
+        id,
+        action: policy.action_for(id),
+        origin,
+        summary,
+    };
+    let mut rows: Vec<Row> = Rule::ALL
+        .iter()
+        .map(|rule| row(rule.id(), "built-in", rule.summary()))
+        .collect();
     rows.extend(shipped_rules().map(|rule| row(&rule.id, "shipped", &rule.reason)));
-    rows.extend(policy.custom_rules.iter().map(|rule| row(&rule.id, "policy", &rule.reason)));
+    rows.extend(
+        policy
+            .custom_rules
+            .iter()
+            .map(|rule| row(&rule.id, "policy", &rule.reason)),
+    );
 
     let mut out = io::stdout().lock();
     if flags.has("--json") {
         serde_json::to_writer_pretty(&mut out, &rows).map_err(io::Error::from)?;
         writeln!(out)?;
     } else {
-        let width = rows.iter().map(|row| row.id.len()).max().unwrap_or_default();
-        for Row { id, action, summary, .. } in rows {
+        let width = rows
+            .iter()
+            .map(|row| row.id.len())
+            .max()
+            .unwrap_or_default();
+        for Row {
+            id,
+            action,
+            summary,
+            ..
+        } in rows
+        {
             writeln!(out, "{id:<width$}  {action:<5}  {}", one_line(summary))?;
         }
     }

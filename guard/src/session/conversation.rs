@@ -19,9 +19,13 @@ struct HookEvent {
     prompt: String,
 }
 
-/// Always succeeds in silence: a failure would hold up the prompt, and output would reach the model.
+/// Always succeeds in silence: a failure would hold up the prompt, and output would reach the
+/// model.
 pub fn run() -> u8 {
-    if let Some(prompted) = io::read_to_string(io::stdin()).ok().as_deref().and_then(prompted)
+    if let Some(prompted) = io::read_to_string(io::stdin())
+        .ok()
+        .as_deref()
+        .and_then(prompted)
         && std::env::var_os(SUMMARISER_VARIABLE).is_none()
     {
         let _ = client::request::<IgnoredAny>(SERVICE, &prompted);
@@ -30,11 +34,18 @@ pub fn run() -> u8 {
 }
 
 fn prompted(event: &str) -> Option<Prompted> {
-    let HookEvent { session_id, transcript_path, mut prompt } = serde_json::from_str(event).ok()?;
+    let HookEvent {
+        session_id,
+        transcript_path,
+        mut prompt,
+    } = serde_json::from_str(event).ok()?;
     // Codex's hidden side conversations have no transcript.
     transcript_path?;
     prompt.truncate(prompt.floor_char_boundary(PROMPT_BYTES));
-    Some(Prompted { conversation: session_id, prompt })
+    Some(Prompted {
+        conversation: session_id,
+        prompt,
+    })
 }
 
 #[cfg(test)]
@@ -43,8 +54,19 @@ mod tests {
 
     #[test]
     fn only_a_conversation_with_a_transcript_is_reported() {
-        let kept = prompted(r#"{"session_id": "a", "transcript_path": "/a.jsonl", "prompt": "hi", "cwd": "/"}"#);
-        assert_eq!(kept, Some(Prompted { conversation: "a".into(), prompt: "hi".into() }));
-        assert_eq!(prompted(r#"{"session_id": "b", "transcript_path": null, "prompt": "Make a title"}"#), None);
+        let kept = prompted(
+            r#"{"session_id": "a", "transcript_path": "/a.jsonl", "prompt": "hi", "cwd": "/"}"#,
+        );
+        assert_eq!(
+            kept,
+            Some(Prompted {
+                conversation: "a".into(),
+                prompt: "hi".into()
+            })
+        );
+        assert_eq!(
+            prompted(r#"{"session_id": "b", "transcript_path": null, "prompt": "Make a title"}"#),
+            None
+        );
     }
 }

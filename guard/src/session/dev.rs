@@ -27,11 +27,22 @@ pub fn main(args: &[String]) -> u8 {
         Some(Command::Action(request)) => client::request(SERVICE, &request),
     };
     match printout {
-        Ok(Printout { envelope, exit_code, .. }) if given("--pretty") => {
-            print(&format!("{envelope:#}\n"), "", exit_code)
-        }
-        Ok(Printout { envelope, exit_code, .. }) if given("--json") => print(&format!("{envelope}\n"), "", exit_code),
-        Ok(Printout { stdout, stderr, exit_code, .. }) => print(&stdout, &stderr, exit_code),
+        Ok(Printout {
+            envelope,
+            exit_code,
+            ..
+        }) if given("--pretty") => print(&format!("{envelope:#}\n"), "", exit_code),
+        Ok(Printout {
+            envelope,
+            exit_code,
+            ..
+        }) if given("--json") => print(&format!("{envelope}\n"), "", exit_code),
+        Ok(Printout {
+            stdout,
+            stderr,
+            exit_code,
+            ..
+        }) => print(&stdout, &stderr, exit_code),
         Err(problem) => print("", &format!("error: {problem}\n"), 1),
     }
 }
@@ -67,15 +78,22 @@ fn parse(args: &[String]) -> Option<Command> {
         "health" => Verb::Health,
         _ => return None,
     };
-    Some(Command::Action(Request { verb, name, output_limit }))
+    Some(Command::Action(Request {
+        verb,
+        name,
+        output_limit,
+    }))
 }
 
 fn read_status() -> Result<Printout, String> {
     let path = Path::new(SANDBOX_POLICY).with_file_name(STATUS_FILE);
     let read = || -> io::Result<Printout> { Ok(serde_json::from_slice(&std::fs::read(&path)?)?) };
-    let mut status = read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
+    let mut status =
+        read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
     let now = rfc3339(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-    TIME_FIELDS.iter().for_each(|field| status.envelope["metadata"][field] = now.as_str().into());
+    TIME_FIELDS
+        .iter()
+        .for_each(|field| status.envelope["metadata"][field] = now.as_str().into());
     Ok(status)
 }
 
@@ -90,13 +108,18 @@ fn rfc3339(unix_seconds: u64) -> String {
             4 | 6 | 9 | 11 => 30,
             _ => 31,
         };
-        let Some(rest) = day.checked_sub(length) else { break };
+        let Some(rest) = day.checked_sub(length) else {
+            break;
+        };
         (year, month, day) = (year + month / 12, month % 12 + 1, rest);
     }
     let hour = unix_seconds / 3600 % 24;
     let minute = unix_seconds / 60 % 60;
     let second = unix_seconds % 60;
-    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
+    format!(
+        "{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z",
+        day + 1
+    )
 }
 
 fn print(stdout: &str, stderr: &str, exit_code: u8) -> u8 {
@@ -117,8 +140,15 @@ mod tests {
     #[test]
     fn the_forms_of_the_host_parse() {
         assert_eq!(parsed("dev status . --json"), Some(Command::Status));
-        let expected = Command::Action(Request { verb: Verb::Logs, name: "api".into(), output_limit: Some(4096) });
-        assert_eq!(parsed("dev logs api . --json --output-limit-bytes 4096"), Some(expected));
+        let expected = Command::Action(Request {
+            verb: Verb::Logs,
+            name: "api".into(),
+            output_limit: Some(4096),
+        });
+        assert_eq!(
+            parsed("dev logs api . --json --output-limit-bytes 4096"),
+            Some(expected)
+        );
     }
 
     #[test]
@@ -129,7 +159,13 @@ mod tests {
 
     #[test]
     fn nothing_else_does() {
-        for line in ["trust", "dev run", "dev run test . -- rm", "dev run test --team x", "dev run a b c"] {
+        for line in [
+            "trust",
+            "dev run",
+            "dev run test . -- rm",
+            "dev run test --team x",
+            "dev run a b c",
+        ] {
             assert_eq!(parsed(line), None, "{line}");
         }
     }

@@ -10,12 +10,18 @@ pub mod status_line;
 
 use std::ffi::OsString;
 
-/// Runs the helper that a link called `name` stands for, if it stands for one, and gives its exit code.
+/// Runs the helper that a link called `name` stands for, if it stands for one, and gives its exit
+/// code.
 pub fn run_as(name: &str, args: &[OsString]) -> Option<u8> {
     let main = match name {
         dev::PROGRAM => dev::main,
         scc_protocol::session::git_remote::PROGRAM => git_remote::main,
         _ => return None,
     };
-    Some(main(&args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect::<Vec<_>>()))
+    Some(main(
+        &args
+            .iter()
+            .map(|arg| arg.to_string_lossy().into_owned())
+            .collect::<Vec<_>>(),
+    ))
 }

@@ -1,4 +1,5 @@
-//! The hook through which an agent shows `scc`'s notices on its own screen, where `scc` must not write.
+//! The hook through which an agent shows `scc`'s notices on its own screen, where `scc` must not
+//! write.
 
 use std::io::{self, Write};
 
@@ -15,14 +16,20 @@ struct HookEvent {
 
 /// Always succeeds: `scc` shows every notice itself once the agent has ended.
 pub fn run() -> u8 {
-    let event = io::read_to_string(io::stdin()).ok().and_then(|text| serde_json::from_str::<HookEvent>(&text).ok());
+    let event = io::read_to_string(io::stdin())
+        .ok()
+        .and_then(|text| serde_json::from_str::<HookEvent>(&text).ok());
     // Nobody sees the summariser, or Codex's side conversations, which have no transcript.
-    let is_seen =
-        event.is_some_and(|event| event.transcript_path.is_some()) && std::env::var_os(SUMMARISER_VARIABLE).is_none();
+    let is_seen = event.is_some_and(|event| event.transcript_path.is_some())
+        && std::env::var_os(SUMMARISER_VARIABLE).is_none();
     let lines: Vec<String> = client::request(SERVICE, &is_seen).unwrap_or_default();
     if !lines.is_empty() {
         // Both agents show a system message to the user, and keep it from the model.
-        let _ = writeln!(io::stdout(), "{}", json!({ "systemMessage": lines.join("\n") }));
+        let _ = writeln!(
+            io::stdout(),
+            "{}",
+            json!({ "systemMessage": lines.join("\n") })
+        );
     }
     0
 }

@@ -18,13 +18,16 @@ use scc_protocol::session::relay::{Invitation, copy};
 /// The body of `scc-guard relay SOCKET`. The engine tells the host of no end but the relay's exit,
 /// so the process at the socket must not close its writing half early.
 pub fn run(socket: &Path) -> io::Result<()> {
-    join_with_stdio(UnixStream::connect(socket)?, |socket| socket.shutdown(Shutdown::Write))
+    join_with_stdio(UnixStream::connect(socket)?, |socket| {
+        socket.shutdown(Shutdown::Write)
+    })
 }
 
 /// The body of `scc-guard relay-port PORT`, which carries one connection to a published port.
 pub fn run_to_port(port: u16) -> io::Result<()> {
     // A server that listens on `localhost` may have taken either.
-    let loopback = [IpAddr::V4(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()].map(|ip| SocketAddr::new(ip, port));
+    let loopback = [IpAddr::V4(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()]
+        .map(|ip| SocketAddr::new(ip, port));
     let server = TcpStream::connect(&loopback[..])?;
     server.set_nodelay(true)?;
     join_with_stdio(server, |server| server.shutdown(Shutdown::Write))
@@ -74,14 +77,27 @@ impl Call {
 
         let (connected, progress) = mpsc::channel();
         let hung_up = connected.clone();
-        let invitation = Invitation { socket: socket.clone() };
-        thread::spawn(move || connected.send(Progress::Connected(listener.accept().map(|(stream, _)| stream))));
-        thread::spawn(move || hung_up.send(Progress::HungUp(client::request(service, &invitation))));
+        let invitation = Invitation {
+            socket: socket.clone(),
+        };
+        thread::spawn(move || {
+            connected.send(Progress::Connected(
+                listener.accept().map(|(stream, _)| stream),
+            ))
+        });
+        thread::spawn(move || {
+            hung_up.send(Progress::HungUp(client::request(service, &invitation)))
+        });
         let first = progress.recv().map_err(io::Error::other);
         fs::remove_file(&socket)?;
         match first? {
-            Progress::Connected(stream) => Ok(Self { stream: stream?, progress }),
-            Progress::HungUp(answer) => Err(io::Error::other(answer.err().unwrap_or("the host hung up".into()))),
+            Progress::Connected(stream) => Ok(Self {
+                stream: stream?,
+                progress,
+            }),
+            Progress::HungUp(answer) => Err(io::Error::other(
+                answer.err().unwrap_or("the host hung up".into()),
+            )),
         }
     }
 

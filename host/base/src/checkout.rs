@@ -36,14 +36,22 @@ impl Checkout {
         };
         let Some(common_dir) = read_link_file(&git_dir.join("commondir"), "") else {
             let belongs = git_dir.starts_with(&path) || configured_tree(&git_dir)? == path;
-            return belongs.then(|| Self { path, common_dir: git_dir.clone(), git_dir });
+            return belongs.then(|| Self {
+                path,
+                common_dir: git_dir.clone(),
+                git_dir,
+            });
         };
         let common_dir = common_dir.canonicalize().ok()?;
         let registered = git_dir.parent() == Some(&common_dir.join("worktrees"))
             && common_dir.join("HEAD").is_file()
             && common_dir.join("objects").is_dir()
             && registered_tree(&git_dir)?.canonicalize().ok()? == path;
-        registered.then_some(Self { path, git_dir, common_dir })
+        registered.then_some(Self {
+            path,
+            git_dir,
+            common_dir,
+        })
     }
 
     pub fn is_linked(&self) -> bool {
@@ -66,7 +74,9 @@ impl Checkout {
     /// `git` for this working tree, whatever `core.worktree` says.
     pub fn adopt(&self, git: &Git) -> Git {
         let above = self.path.parent().unwrap_or(&self.path);
-        git.at(&self.path).with_env("GIT_WORK_TREE", &self.path).with_env("GIT_CEILING_DIRECTORIES", above)
+        git.at(&self.path)
+            .with_env("GIT_WORK_TREE", &self.path)
+            .with_env("GIT_CEILING_DIRECTORIES", above)
     }
 }
 
@@ -77,28 +87,40 @@ pub fn registrations(common_dir: &Path) -> Vec<PathBuf> {
         return Vec::new();
     }
     let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-    let mut directories: Vec<_> =
-        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()).collect();
+    let mut directories: Vec<_> = entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
+        .collect();
     directories.sort();
     directories
 }
 
 /// Where a linked worktree's git directory says that its files are.
 pub fn registered_tree(git_dir: &Path) -> Option<PathBuf> {
-    Some(read_link_file(&git_dir.join("gitdir"), "")?.parent()?.to_owned())
+    Some(
+        read_link_file(&git_dir.join("gitdir"), "")?
+            .parent()?
+            .to_owned(),
+    )
 }
 
 /// Where a submodule's git directory says that its files are.
 fn configured_tree(git_dir: &Path) -> Option<PathBuf> {
     let config = Some(git_dir.join("config")).filter(|config| config.is_file())?;
-    let tree = Git::for_settings("/").with_env("GIT_CONFIG", config).path(&["config", "core.worktree"]).ok()?;
+    let tree = Git::for_settings("/")
+        .with_env("GIT_CONFIG", config)
+        .path(&["config", "core.worktree"])
+        .ok()?;
     git_dir.join(tree).canonicalize().ok()
 }
 
 /// The path in a one-line file, which may be relative to that file.
 fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
     let line = read_line_file(file)?;
-    Some(file.parent()?.join(OsStr::from_bytes(line.strip_prefix(prefix.as_bytes())?)))
+    Some(
+        file.parent()?
+            .join(OsStr::from_bytes(line.strip_prefix(prefix.as_bytes())?)),
+    )
 }
 
 /// Reads only a regular file: a pipe in its place would block for ever.

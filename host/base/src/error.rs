@@ -29,7 +29,12 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), causes: Vec::new(), hints: Vec::new() }
+        Self {
+            kind,
+            message: message.into(),
+            causes: Vec::new(),
+            hints: Vec::new(),
+        }
     }
 
     pub fn cancelled() -> Self {
@@ -50,13 +55,16 @@ impl Error {
 
     /// The one-line form, for a warning.
     pub fn with_hints(&self) -> String {
-        self.hints.iter().fold(self.to_string(), |text, hint| format!("{text}; {hint}"))
+        self.hints
+            .iter()
+            .fold(self.to_string(), |text, hint| format!("{text}; {hint}"))
     }
 
     /// Names the larger step that failed. The kind and the hints stay.
     #[must_use]
     pub fn within(mut self, message: impl Into<String>) -> Self {
-        self.causes.insert(0, std::mem::replace(&mut self.message, message.into()));
+        self.causes
+            .insert(0, std::mem::replace(&mut self.message, message.into()));
         self
     }
 }
@@ -65,7 +73,9 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.causes.iter().try_for_each(|cause| write!(f, ": {cause}"))
+        self.causes
+            .iter()
+            .try_for_each(|cause| write!(f, ": {cause}"))
     }
 }
 
@@ -79,7 +89,9 @@ pub trait Describe<T>: Sized {
 
     /// Fails with ``cannot <verb> `<path>` ``.
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
-        self.describe_as(Kind::General, || format!("cannot {verb} `{}`", path.display()))
+        self.describe_as(Kind::General, || {
+            format!("cannot {verb} `{}`", path.display())
+        })
     }
 }
 

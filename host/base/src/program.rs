@@ -14,32 +14,54 @@ use crate::output;
 use crate::store::Paths;
 use crate::workspace::is_within_reach;
 
-/// The directories of `PATH` that no agent can write. An active virtual environment, or direnv, puts
-/// one from the workspace first.
+/// The directories of `PATH` that no agent can write. An active virtual environment, or direnv,
+/// puts one from the workspace first.
 pub fn search_path() -> Vec<PathBuf> {
     let paths = Paths::discover().ok();
     let is_safe = |directory: &PathBuf| {
-        directory.is_absolute() && !paths.as_ref().is_some_and(|paths| is_within_reach(paths, None, directory))
+        directory.is_absolute()
+            && !paths
+                .as_ref()
+                .is_some_and(|paths| is_within_reach(paths, None, directory))
     };
-    let safe: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(is_safe).collect();
+    let safe: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .filter(is_safe)
+        .collect();
     // An empty `PATH` would mean the current directory.
-    if safe.is_empty() { vec!["/usr/bin".into(), "/bin".into()] } else { safe }
+    if safe.is_empty() {
+        vec!["/usr/bin".into(), "/bin".into()]
+    } else {
+        safe
+    }
 }
 
 /// A program that is found by [`search_path`], as are those that it starts.
-#[expect(clippy::disallowed_methods, reason = "this is the gateway for programs")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "this is the gateway for programs"
+)]
 pub fn command(name: &str) -> Command {
     output::debug(format_args!("running {name} on the host"));
     let mut command = Command::new(name);
     // A command whose `PATH` is set starts more slowly.
-    let narrowed = env::join_paths(search_path()).ok().filter(|safe| Some(safe) != env::var_os("PATH").as_ref());
+    let narrowed = env::join_paths(search_path())
+        .ok()
+        .filter(|safe| Some(safe) != env::var_os("PATH").as_ref());
     command.envs(narrowed.map(|safe| ("PATH", safe)));
     command
 }
 
-/// Runs a program that may never finish. It is killed at the limit, and the error is then `TimedOut`.
+/// Runs a program that may never finish. It is killed at the limit, and the error is then
+/// `TimedOut`.
 pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
-    wait_within(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, limit)
+    wait_within(
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?,
+        limit,
+    )
 }
 
 /// Like [`output_within`], for a program that has been started.
@@ -50,6 +72,9 @@ pub fn wait_within(child: Child, limit: Duration) -> io::Result<Output> {
     receiver.recv_timeout(limit).unwrap_or_else(|_| {
         // It may have ended just now, which serves as well.
         let _ = kill(pid, Signal::SIGKILL);
-        Err(io::Error::new(ErrorKind::TimedOut, format!("it did not finish in {} s", limit.as_secs())))
+        Err(io::Error::new(
+            ErrorKind::TimedOut,
+            format!("it did not finish in {} s", limit.as_secs()),
+        ))
     })
 }

@@ -20,16 +20,27 @@ pub fn load(path: &Path, commit: Oid) -> Option<Directory> {
     let bytes = fs::read(path).ok()?;
     let (body, sum) = bytes.split_last_chunk()?;
     let (header, rest) = postcard::take_from_bytes::<(u32, Oid)>(body).ok()?;
-    (header == (VERSION, commit) && *sum == checksum(body)).then(|| postcard::from_bytes(rest).ok())?
+    (header == (VERSION, commit) && *sum == checksum(body))
+        .then(|| postcard::from_bytes(rest).ok())?
 }
 
 /// A cache that cannot be written only costs time.
 pub fn save(path: &Path, commit: Oid, top: &Directory) {
-    let Ok(mut bytes) = postcard::to_allocvec(&(VERSION, commit, top)) else { return };
+    let Ok(mut bytes) = postcard::to_allocvec(&(VERSION, commit, top)) else {
+        return;
+    };
     bytes.extend(checksum(&bytes));
     // Truncating or replacing the file would make ext4 write it to disk at once.
-    let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(path);
-    let _ = file.and_then(|mut file| file.write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64)));
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(path);
+    let _ = file.and_then(|mut file| {
+        file.write_all(&bytes)
+            .and_then(|()| file.set_len(bytes.len() as u64))
+    });
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {

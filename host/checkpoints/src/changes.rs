@@ -62,12 +62,21 @@ impl Unkept {
     /// Says what is not kept, and what the caps are.
     pub fn warn(unkept: &[Self], limits: Limits) {
         if let Some(names) = listing(unkept.iter().map(Self::to_string).collect(), 5) {
-            output::warn(format!("checkpoints do not keep {names}; {}", limits.describe_caps()));
+            output::warn(format!(
+                "checkpoints do not keep {names}; {}",
+                limits.describe_caps()
+            ));
         }
     }
 
     pub(super) fn list(skipped: &[(PathBuf, Skip)], layout: &Layout) -> Vec<Self> {
-        skipped.iter().map(|(path, reason)| Self { path: layout.display(path), reason: *reason }).collect()
+        skipped
+            .iter()
+            .map(|(path, reason)| Self {
+                path: layout.display(path),
+                reason: *reason,
+            })
+            .collect()
     }
 }
 
@@ -82,10 +91,17 @@ impl Changes {
         let mut files = Vec::new();
         let mut git = BTreeSet::new();
         let common = layout.common_dir();
-        git.extend(plan.merged.keys().map(|path| git_part(path, &common, layout)));
+        git.extend(
+            plan.merged
+                .keys()
+                .map(|path| git_part(path, &common, layout)),
+        );
         for (index, step) in plan.steps.iter().enumerate() {
             // A directory is worth a line only if nothing inside it has one.
-            let has_inner_step = plan.steps.get(index + 1).is_some_and(|next| next.path.starts_with(&step.path));
+            let has_inner_step = plan
+                .steps
+                .get(index + 1)
+                .is_some_and(|next| next.path.starts_with(&step.path));
             if !step.involves_file() && has_inner_step {
                 continue;
             }
@@ -93,20 +109,37 @@ impl Changes {
                 git.insert(git_part(&step.path, git_dir, layout));
                 continue;
             }
-            let (old, new) =
-                if direction == Direction::Back { (step.before, step.after) } else { (step.after, step.before) };
+            let (old, new) = if direction == Direction::Back {
+                (step.before, step.after)
+            } else {
+                (step.after, step.before)
+            };
             let status = match (old, new) {
                 (None, _) => Status::Added,
                 (_, None) => Status::Deleted,
                 _ => Status::Modified,
             };
-            let is_directory = !step.involves_file() && matches!(old.or(new), Some(Entry::Directory { .. }));
-            files.push(FileChange { path: layout.display(&step.path) + if is_directory { "/" } else { "" }, status });
+            let is_directory =
+                !step.involves_file() && matches!(old.or(new), Some(Entry::Directory { .. }));
+            files.push(FileChange {
+                path: layout.display(&step.path) + if is_directory { "/" } else { "" },
+                status,
+            });
         }
         let not_kept = Unkept::list(&plan.left, layout);
         let lost = Unkept::list(&plan.lost, layout);
-        let notes = if direction == Direction::Back { plan.notes.clone() } else { Vec::new() };
-        Self { files, git, not_kept, lost, notes }
+        let notes = if direction == Direction::Back {
+            plan.notes.clone()
+        } else {
+            Vec::new()
+        };
+        Self {
+            files,
+            git,
+            not_kept,
+            lost,
+            notes,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -133,19 +166,32 @@ impl Changes {
             format!("{letter} {}", one_line(&file.path))
         };
         let mut lines: Vec<String> = self.files.iter().take(most).map(line).collect();
-        lines.extend((self.files.len() > most).then(|| format!("and {} more", self.files.len() - most)));
+        lines.extend(
+            (self.files.len() > most).then(|| format!("and {} more", self.files.len() - most)),
+        );
         lines.extend(self.remarks(most));
         lines
     }
 
     /// All that a patch does not show.
     pub fn remarks(&self, most: usize) -> Vec<String> {
-        let git = self.git.iter().map(|part| one_line(part).into_owned()).collect();
+        let git = self
+            .git
+            .iter()
+            .map(|part| one_line(part).into_owned())
+            .collect();
         let texts = |unkept: &[Unkept]| unkept.iter().map(Unkept::to_string).collect();
-        let lists =
-            [("git", git), ("new, and not kept", texts(&self.not_kept)), ("cannot be restored", texts(&self.lost))];
-        let lists = lists.into_iter().filter_map(|(label, items)| Some(format!("{label}: {}", listing(items, most)?)));
-        lists.chain(self.notes.iter().map(|note| one_line(note).into_owned())).collect()
+        let lists = [
+            ("git", git),
+            ("new, and not kept", texts(&self.not_kept)),
+            ("cannot be restored", texts(&self.lost)),
+        ];
+        let lists = lists
+            .into_iter()
+            .filter_map(|(label, items)| Some(format!("{label}: {}", listing(items, most)?)));
+        lists
+            .chain(self.notes.iter().map(|note| one_line(note).into_owned()))
+            .collect()
     }
 }
 
@@ -160,19 +206,27 @@ pub fn listing(mut items: Vec<String>, most: usize) -> Option<String> {
 
 /// What a file in a git directory is to the repository's user.
 fn git_part(path: &Path, git_dir: &Path, layout: &Layout) -> String {
-    let Ok(inside) = path.strip_prefix(layout.git_dir()).or_else(|_| path.strip_prefix(layout.common_dir())) else {
+    let Ok(inside) = path
+        .strip_prefix(layout.git_dir())
+        .or_else(|_| path.strip_prefix(layout.common_dir()))
+    else {
         return format!("repository {}", layout.display(git_dir));
     };
     let names: Vec<_> = inside.iter().map(|name| name.to_string_lossy()).collect();
     let names: Vec<&str> = names.iter().map(|name| &**name).collect();
     match names[..] {
         ["refs", "stash"] | ["logs", "refs", "stash"] => "stash".into(),
-        ["refs", "heads", ref name @ ..] if !name.is_empty() => format!("branch {}", name.join("/")),
+        ["refs", "heads", ref name @ ..] if !name.is_empty() => {
+            format!("branch {}", name.join("/"))
+        }
         ["refs", "tags", ref name @ ..] if !name.is_empty() => format!("tag {}", name.join("/")),
         ["refs" | "packed-refs" | "reftable", ..] => "refs".into(),
         ["logs", ..] => "reflogs".into(),
         ["modules", ..] => "submodules".into(),
-        [name @ ("HEAD" | "config" | "hooks" | "index" | "objects" | "worktrees"), ..] => name.into(),
+        [
+            name @ ("HEAD" | "config" | "hooks" | "index" | "objects" | "worktrees"),
+            ..,
+        ] => name.into(),
         _ => "other files".into(),
     }
 }

@@ -18,7 +18,9 @@ const LENGTH_BITS: u16 = 0xfff;
 /// The entries in path order, or `None` if this is not an index.
 pub fn parse(index: &[u8]) -> Option<Vec<Staged<'_>>> {
     // The file does not say whether objects are named by SHA-1 or SHA-256.
-    [20, 32].into_iter().find_map(|object_length| parse_with(index, object_length))
+    [20, 32]
+        .into_iter()
+        .find_map(|object_length| parse_with(index, object_length))
 }
 
 fn parse_with(index: &[u8], object_length: usize) -> Option<Vec<Staged<'_>>> {
@@ -29,7 +31,8 @@ fn parse_with(index: &[u8], object_length: usize) -> Option<Vec<Staged<'_>>> {
     let mut entries: Vec<Staged<'_>> = Vec::new();
     for _ in 0..u32::from_be_bytes(*count) {
         let flags = u16::from_be_bytes(*rest.get(OBJECT_START + object_length..)?.first_chunk()?);
-        let fixed_length = OBJECT_START + object_length + if flags & HAS_MORE_FLAGS == 0 { 2 } else { 4 };
+        let fixed_length =
+            OBJECT_START + object_length + if flags & HAS_MORE_FLAGS == 0 { 2 } else { 4 };
         let (fixed, mut name) = rest.split_at_checked(fixed_length)?;
 
         let mut path = Vec::new();
@@ -42,8 +45,16 @@ fn parse_with(index: &[u8], object_length: usize) -> Option<Vec<Staged<'_>>> {
         if usize::from(flags & LENGTH_BITS) != path.len() {
             return None;
         }
-        rest = if shares_prefixes { &name[end + 1..] } else { rest.get((fixed_length + end + 8) & !7..)? };
-        entries.push(Staged { path, mode: &fixed[MODE], object_and_flags: &fixed[OBJECT_START..] });
+        rest = if shares_prefixes {
+            &name[end + 1..]
+        } else {
+            rest.get((fixed_length + end + 8) & !7..)?
+        };
+        entries.push(Staged {
+            path,
+            mode: &fixed[MODE],
+            object_and_flags: &fixed[OBJECT_START..],
+        });
     }
     Some(entries)
 }

@@ -50,8 +50,15 @@ pub enum Ending {
 impl History {
     /// When the checkpoint last served as a starting point.
     pub fn last_use(&self, id: u64) -> Option<Timestamp> {
-        let starts = self.sessions.iter().map(|session| (session.start, session.began));
-        starts.chain(self.reused.iter().copied()).filter(|(used, _)| *used == id).map(|(_, time)| time).max()
+        let starts = self
+            .sessions
+            .iter()
+            .map(|session| (session.start, session.began));
+        starts
+            .chain(self.reused.iter().copied())
+            .filter(|(used, _)| *used == id)
+            .map(|(_, time)| time)
+            .max()
     }
 
     pub fn forget(&mut self, is_gone: impl Fn(u64) -> bool) {

@@ -49,8 +49,14 @@ pub struct Diff {
     pub patch: Option<Vec<u8>>,
 }
 
-fn as_text<S: serde::Serializer>(patch: &Option<Vec<u8>>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-    patch.as_deref().map(String::from_utf8_lossy).serialize(serializer)
+fn as_text<S: serde::Serializer>(
+    patch: &Option<Vec<u8>>,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    patch
+        .as_deref()
+        .map(String::from_utf8_lossy)
+        .serialize(serializer)
 }
 
 impl Timeline {
@@ -70,9 +76,18 @@ impl Timeline {
         let listed = |checkpoint: Checkpoint| {
             // A damaged checkpoint must not hide the others.
             let can_have_label = checkpoint.reason == super::Reason::Manual;
-            let label = can_have_label.then(|| checkpoint.describe(&mut reader).ok()?.1.label).flatten();
-            let session_start = history.sessions.iter().any(|session| session.start == checkpoint.id);
-            Listed { checkpoint, label, session_start }
+            let label = can_have_label
+                .then(|| checkpoint.describe(&mut reader).ok()?.1.label)
+                .flatten();
+            let session_start = history
+                .sessions
+                .iter()
+                .any(|session| session.start == checkpoint.id);
+            Listed {
+                checkpoint,
+                label,
+                session_start,
+            }
         };
         Ok(self.list()?.into_iter().rev().map(listed).collect())
     }
@@ -82,18 +97,34 @@ impl Timeline {
         let mut reader = self.objects.reader();
         let (now, about) = checkpoint.load(&self.layout, &mut reader)?;
         let mut files = 0;
-        now.walk(|_, node| files += usize::from(matches!(node, Node::File { .. } | Node::Symlink(_))));
+        now.walk(|_, node| {
+            files += usize::from(matches!(node, Node::File { .. } | Node::Symlink(_)))
+        });
         let skipped = Unkept::list(&now.skipped(), &now.layout);
 
         let mut changes = None;
-        if let Some(earlier) = self.list()?.into_iter().rfind(|earlier| earlier.id < checkpoint.id) {
+        if let Some(earlier) = self
+            .list()?
+            .into_iter()
+            .rfind(|earlier| earlier.id < checkpoint.id)
+        {
             let (then, _) = earlier.load(&self.layout, &mut reader)?;
-            let plan = Comparison::new(&self.paths, now, then, reader, is_same).real_changes(&Selection::Everything)?;
+            let plan = Comparison::new(&self.paths, now, then, reader, is_same)
+                .real_changes(&Selection::Everything)?;
             changes = Some(Changes::new(&plan, &about.layout, Direction::Forward));
         }
         let store = self.objects.directory().to_owned();
         let commit = checkpoint.commit()?.to_string();
-        Ok(Details { checkpoint, label: about.label, store, commit, files, limits: about.limits, skipped, changes })
+        Ok(Details {
+            checkpoint,
+            label: about.label,
+            store,
+            commit,
+            files,
+            limits: about.limits,
+            skipped,
+            changes,
+        })
     }
 
     pub fn diff(
@@ -107,10 +138,20 @@ impl Timeline {
         let lock = self.lock()?;
         let mut comparison = self.compare(&lock, from, to, is_same)?;
         let plan = comparison.real_changes(only)?;
-        let files: Vec<_> = plan.steps.iter().filter(|step| step.git_dir.is_none() && step.involves_file()).collect();
-        let patch =
-            with_patch.then(|| super::patch::render(&files, &comparison.then.layout, &self.objects)).transpose()?;
+        let files: Vec<_> = plan
+            .steps
+            .iter()
+            .filter(|step| step.git_dir.is_none() && step.involves_file())
+            .collect();
+        let patch = with_patch
+            .then(|| super::patch::render(&files, &comparison.then.layout, &self.objects))
+            .transpose()?;
         let changes = Changes::new(&plan, &comparison.then.layout, Direction::Forward);
-        Ok(Diff { from: from.id, to: to.map(|to| to.id), changes, patch })
+        Ok(Diff {
+            from: from.id,
+            to: to.map(|to| to.id),
+            changes,
+            patch,
+        })
     }
 }

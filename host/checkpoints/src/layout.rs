@@ -20,9 +20,22 @@ struct Repository {
 
 impl Layout {
     pub fn discover(workspace: &Path) -> Self {
-        let checkout = Checkout::at(workspace).filter(|checkout| checkout.outside_repository().is_some());
-        let outside = checkout.map(|Checkout { git_dir, common_dir, .. }| Repository { git_dir, common_dir });
-        Self { workspace: workspace.to_owned(), outside }
+        let checkout =
+            Checkout::at(workspace).filter(|checkout| checkout.outside_repository().is_some());
+        let outside = checkout.map(
+            |Checkout {
+                 git_dir,
+                 common_dir,
+                 ..
+             }| Repository {
+                git_dir,
+                common_dir,
+            },
+        );
+        Self {
+            workspace: workspace.to_owned(),
+            outside,
+        }
     }
 
     pub fn outside_repository(&self) -> Option<&Path> {
@@ -31,12 +44,16 @@ impl Layout {
 
     /// Where the objects and refs are, if the workspace is a repository.
     pub fn common_dir(&self) -> PathBuf {
-        self.outside_repository().map_or_else(|| self.git_dir(), Path::to_owned)
+        self.outside_repository()
+            .map_or_else(|| self.git_dir(), Path::to_owned)
     }
 
     /// Where this worktree's `HEAD` and index are.
     pub fn git_dir(&self) -> PathBuf {
-        self.outside.as_ref().map_or_else(|| self.workspace.join(".git"), |outside| outside.git_dir.clone())
+        self.outside.as_ref().map_or_else(
+            || self.workspace.join(".git"),
+            |outside| outside.git_dir.clone(),
+        )
     }
 
     pub fn roots(&self) -> Vec<PathBuf> {
@@ -48,25 +65,34 @@ impl Layout {
     pub fn moved_to(&self, present: &Self) -> Self {
         let outside = match (&self.outside, &present.outside) {
             (Some(old), Some(new))
-                if !old.common_dir.exists() && old.git_dir.file_name() == new.git_dir.file_name() =>
+                if !old.common_dir.exists()
+                    && old.git_dir.file_name() == new.git_dir.file_name() =>
             {
                 Some(new.clone())
             }
             (old, _) => old.clone(),
         };
-        Self { workspace: present.workspace.clone(), outside }
+        Self {
+            workspace: present.workspace.clone(),
+            outside,
+        }
     }
 
     /// The path in `moved` that stands for one in this layout.
     pub fn translate(&self, path: &Path, moved: &Self) -> PathBuf {
         let mut roots = self.roots().into_iter().zip(moved.roots());
-        let translated = roots.find_map(|(old, new)| Some(normalized(&new.join(path.strip_prefix(old).ok()?))));
+        let translated =
+            roots.find_map(|(old, new)| Some(normalized(&new.join(path.strip_prefix(old).ok()?))));
         translated.unwrap_or_else(|| path.to_owned())
     }
 
     /// Relative to the workspace, if it is inside.
     pub fn display(&self, path: &Path) -> String {
         let relative = path.strip_prefix(&self.workspace).unwrap_or(path);
-        if relative.as_os_str().is_empty() { ".".into() } else { relative.to_string_lossy().into_owned() }
+        if relative.as_os_str().is_empty() {
+            ".".into()
+        } else {
+            relative.to_string_lossy().into_owned()
+        }
     }
 }

@@ -71,8 +71,17 @@ pub struct Created {
 pub fn create(paths: &Paths, root: &Path, limits: Limits, label: Option<&str>) -> Result<Created> {
     let timeline = Timeline::open(paths, root)?;
     let progress = scan::Progress::default();
-    let taken = timeline.take(&timeline.lock()?, Reason::Manual, label, &timeline::Request::new(limits, &progress))?;
+    let taken = timeline.take(
+        &timeline.lock()?,
+        Reason::Manual,
+        label,
+        &timeline::Request::new(limits, &progress),
+    )?;
     retention::tidy(&timeline, limits)?;
     let unkept = Unkept::work_in(&taken.snapshot);
-    Ok(Created { id: taken.checkpoint.id, is_new: taken.is_new, unkept })
+    Ok(Created {
+        id: taken.checkpoint.id,
+        is_new: taken.is_new,
+        unkept,
+    })
 }

@@ -23,6 +23,8 @@ impl Limits {
     pub fn describe_caps(self) -> String {
         let ignored = HumanBytes(self.ignored_file);
         let any = HumanBytes(self.any_file());
-        format!("ignored files are kept up to {ignored} (`checkpoints.max_file_mb`), others up to {any}")
+        format!(
+            "ignored files are kept up to {ignored} (`checkpoints.max_file_mb`), others up to {any}"
+        )
     }
 }

@@ -36,16 +36,22 @@ impl Stored for StoreLocation {
 struct DirectoryIdentity {
     /// Its inode, which a later directory may be given again, and when it was made.
     birth: Option<(u64, SystemTime)>,
-    /// The time of a file that git writes only once. A move to another disk keeps it, as does a copy.
+    /// The time of a file that git writes only once. A move to another disk keeps it, as does a
+    /// copy.
     repository: Option<(i64, i64)>,
 }
 
 impl DirectoryIdentity {
     fn of(workspace: &Path) -> Self {
-        let birth = workspace.metadata().ok().and_then(|found| Some((found.ino(), found.created().ok()?)));
+        let birth = workspace
+            .metadata()
+            .ok()
+            .and_then(|found| Some((found.ino(), found.created().ok()?)));
         let written = workspace.join(".git/description").symlink_metadata().ok();
         // Whole seconds come from an archive, and many repositories can share them.
-        let repository = written.map(|file| (file.mtime(), file.mtime_nsec())).filter(|(_, fraction)| *fraction != 0);
+        let repository = written
+            .map(|file| (file.mtime(), file.mtime_nsec()))
+            .filter(|(_, fraction)| *fraction != 0);
         Self { birth, repository }
     }
 }
@@ -60,13 +66,26 @@ impl StoreLocation {
         let location = match recorded.clone() {
             Some(location) if !workspace.exists() => location,
             Some(location) if link_is_broken => Self { marks, ..location },
-            Some(location) => Self { layout, marks, ..location },
+            Some(location) => Self {
+                layout,
+                marks,
+                ..location
+            },
             None => {
                 let common = layout.common_dir();
-                let checkout = if common.ends_with(".git") { common.parent().unwrap_or(&common) } else { &common };
-                let shared = if checkout == workspace { None } else { Self::find(paths, checkout)? };
+                let checkout = if common.ends_with(".git") {
+                    common.parent().unwrap_or(&common)
+                } else {
+                    &common
+                };
+                let shared = if checkout == workspace {
+                    None
+                } else {
+                    Self::find(paths, checkout)?
+                };
                 Self {
-                    store_of: shared.map_or_else(|| checkout.to_owned(), |location| location.store_of),
+                    store_of: shared
+                        .map_or_else(|| checkout.to_owned(), |location| location.store_of),
                     layout,
                     marks,
                 }
@@ -84,7 +103,9 @@ impl StoreLocation {
     }
 
     pub fn all(paths: &Paths) -> impl Iterator<Item = Result<Self>> {
-        paths.workspace_states().filter_map(|state| store::load(&state.join(DIRECTORY).join(FILE)).transpose())
+        paths
+            .workspace_states()
+            .filter_map(|state| store::load(&state.join(DIRECTORY).join(FILE)).transpose())
     }
 
     pub fn state(&self, paths: &Paths) -> PathBuf {
@@ -92,7 +113,11 @@ impl StoreLocation {
     }
 
     pub fn objects(&self, paths: &Paths) -> Result<Objects> {
-        Objects::open(&paths.workspace_state(&self.store_of).join("checkpoints.git"))
+        Objects::open(
+            &paths
+                .workspace_state(&self.store_of)
+                .join("checkpoints.git"),
+        )
     }
 
     fn find(paths: &Paths, workspace: &Path) -> Result<Option<Self>> {
@@ -101,15 +126,22 @@ impl StoreLocation {
             && let Some(location) = Self::left_behind_by(paths, workspace)
         {
             location.follow(paths, workspace)?;
-            // An undo here has to know which of the worktrees inside have had sessions of their own.
-            for other in Self::all(paths).flatten().filter(|other| other.workspace() != location.workspace()) {
+            // An undo here has to know which of the worktrees inside have had sessions of their
+            // own.
+            for other in Self::all(paths)
+                .flatten()
+                .filter(|other| other.workspace() != location.workspace())
+            {
                 if let Ok(inside) = other.workspace().strip_prefix(location.workspace()) {
                     Self::find(paths, &workspace.join(inside))?;
                 }
             }
         }
         let mut location = store::load::<Self>(&state.join(FILE))?;
-        if let Some(moved) = location.as_mut().filter(|location| location.layout.workspace != workspace) {
+        if let Some(moved) = location
+            .as_mut()
+            .filter(|location| location.layout.workspace != workspace)
+        {
             moved.layout.workspace = workspace.to_owned();
             store::save(&state.join(FILE), moved)?;
         }
@@ -121,7 +153,8 @@ impl StoreLocation {
     fn left_behind_by(paths: &Paths, workspace: &Path) -> Option<Self> {
         let marks = DirectoryIdentity::of(workspace);
         let is_renamed = |location: &Self| {
-            // A bind mount, or a file system that ignores case, shows one directory under two names.
+            // A bind mount, or a file system that ignores case, shows one directory under two
+            // names.
             marks.birth.is_some()
                 && location.marks.birth == marks.birth
                 && DirectoryIdentity::of(location.workspace()).birth != marks.birth
@@ -131,9 +164,16 @@ impl StoreLocation {
                 && location.marks.repository == marks.repository
                 && is_deleted(location.workspace())
         };
-        let (mut renamed, mut others): (Vec<_>, Vec<_>) = Self::all(paths).flatten().partition(is_renamed);
+        let (mut renamed, mut others): (Vec<_>, Vec<_>) =
+            Self::all(paths).flatten().partition(is_renamed);
         others.retain(is_carried_over);
-        renamed.pop().or_else(|| if others.len() == 1 { others.pop() } else { None })
+        renamed.pop().or_else(|| {
+            if others.len() == 1 {
+                others.pop()
+            } else {
+                None
+            }
+        })
     }
 
     /// Moves the refs and the state to the workspace's new path. The state is moved last, so that
@@ -141,9 +181,18 @@ impl StoreLocation {
     fn follow(&self, paths: &Paths, to: &Path) -> Result<()> {
         let from = self.workspace();
         let objects = self.objects(paths)?;
-        if Quarantine::new(paths).running_workspaces()?.iter().any(|running| running == from) {
-            let message = format!("a sandbox that began in `{}` is running in this directory", from.display());
-            return Err(Error::new(Kind::Prerequisite, message).hint("end that session, then try again"));
+        if Quarantine::new(paths)
+            .running_workspaces()?
+            .iter()
+            .any(|running| running == from)
+        {
+            let message = format!(
+                "a sandbox that began in `{}` is running in this directory",
+                from.display()
+            );
+            return Err(
+                Error::new(Kind::Prerequisite, message).hint("end that session, then try again")
+            );
         }
         // If two processes get here, the second waits for the lock and then finds nothing left to
         // move.
@@ -163,7 +212,11 @@ impl StoreLocation {
 /// Whether the workspace was deleted. A workspace on a disk that is not mounted is missing too, but
 /// then its parent is also missing or empty.
 fn is_deleted(workspace: &Path) -> bool {
-    let mut neighbours = workspace.parent().into_iter().flat_map(fs::read_dir).flatten();
+    let mut neighbours = workspace
+        .parent()
+        .into_iter()
+        .flat_map(fs::read_dir)
+        .flatten();
     !workspace.exists() && neighbours.next().is_some()
 }
 

@@ -29,7 +29,13 @@ pub enum Reason {
 }
 
 impl Reason {
-    const ALL: [Self; 5] = [Self::Start, Self::Change, Self::Exit, Self::Manual, Self::BeforeUndo];
+    const ALL: [Self; 5] = [
+        Self::Start,
+        Self::Change,
+        Self::Exit,
+        Self::Manual,
+        Self::BeforeUndo,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -71,7 +77,9 @@ impl About {
     pub fn write_commit(&self, tree: Oid, time: Timestamp, writer: &Writer) -> io::Result<Oid> {
         let author = format!("scc <> {} +0000", time.as_second());
         let about = serde_json::to_string(self)?;
-        let commit = format!("tree {tree}\nauthor {author}\ncommitter {author}\n\nversion {VERSION}\n\n{about}\n");
+        let commit = format!(
+            "tree {tree}\nauthor {author}\ncommitter {author}\n\nversion {VERSION}\n\n{about}\n"
+        );
         writer.put(ObjectKind::Commit, commit.as_bytes(), Effort::Compress)
     }
 }
@@ -83,7 +91,10 @@ impl Checkpoint {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.cannot("read", refs)?,
         };
-        let mut checkpoints: Vec<Self> = entries.flatten().filter_map(|entry| Self::named(entry.path())).collect();
+        let mut checkpoints: Vec<Self> = entries
+            .flatten()
+            .filter_map(|entry| Self::named(entry.path()))
+            .collect();
         checkpoints.sort_by_key(|checkpoint| checkpoint.id);
         Ok(checkpoints)
     }
@@ -93,21 +104,45 @@ impl Checkpoint {
         let id = parts.next()?.parse().ok()?;
         let time = parts.next()?.parse().ok()?;
         let reason = parts.next()?;
-        let reason = Reason::ALL.into_iter().find(|known| known.name() == reason)?;
-        Some(Self { id, time: Timestamp::from_second(time).ok()?, reason, reference })
+        let reason = Reason::ALL
+            .into_iter()
+            .find(|known| known.name() == reason)?;
+        Some(Self {
+            id,
+            time: Timestamp::from_second(time).ok()?,
+            reason,
+            reference,
+        })
     }
 
-    pub(super) fn publish(refs: &Path, id: u64, time: Timestamp, reason: Reason, commit: Oid) -> Result<Self> {
+    pub(super) fn publish(
+        refs: &Path,
+        id: u64,
+        time: Timestamp,
+        reason: Reason,
+        commit: Oid,
+    ) -> Result<Self> {
         let reference = refs.join(format!("{id}-{}-{}", time.as_second(), reason.name()));
         store::write_atomically(&reference, format!("{commit}\n").as_bytes())?;
-        Ok(Self { id, time, reason, reference })
+        Ok(Self {
+            id,
+            time,
+            reason,
+            reference,
+        })
     }
 
     /// `time`, with the fraction of a second that the ref's name lacks.
     pub(super) fn exact_time(&self) -> Timestamp {
-        let written = self.reference.metadata().and_then(|file| file.modified()).ok();
+        let written = self
+            .reference
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok();
         let written = written.and_then(|time| Timestamp::try_from(time).ok());
-        written.map_or(self.time, |written| written.clamp(self.time, self.time + SignedDuration::from_secs(1)))
+        written.map_or(self.time, |written| {
+            written.clamp(self.time, self.time + SignedDuration::from_secs(1))
+        })
     }
 
     pub(super) fn forget(&self) -> Result<()> {
@@ -116,7 +151,9 @@ impl Checkpoint {
 
     pub(super) fn commit(&self) -> Result<Oid> {
         let text = fs::read_to_string(&self.reference).cannot("read", &self.reference)?;
-        text.trim_end().parse::<Oid>().cannot("read", &self.reference)
+        text.trim_end()
+            .parse::<Oid>()
+            .cannot("read", &self.reference)
     }
 
     /// The commit's tree and message.
@@ -125,7 +162,10 @@ impl Checkpoint {
         let text = self.readable(reader.get(commit))?;
         let text = String::from_utf8_lossy(&text);
         let sections: Vec<&str> = text.splitn(3, "\n\n").collect();
-        if sections.get(1).is_some_and(|version| *version != format!("version {VERSION}")) {
+        if sections
+            .get(1)
+            .is_some_and(|version| *version != format!("version {VERSION}"))
+        {
             let message = format!("checkpoint {} was written by a newer scc", self.id);
             return Err(Error::new(Kind::Prerequisite, message).hint("upgrade scc"));
         }
@@ -138,11 +178,32 @@ impl Checkpoint {
 
     /// `present` is the workspace's layout today, into which every path is translated.
     pub(super) fn load(&self, present: &Layout, reader: &mut Reader) -> Result<(Snapshot, About)> {
-        let (tree, About { label, layout: origin, limits, trusted }) = self.describe(reader)?;
+        let (
+            tree,
+            About {
+                label,
+                layout: origin,
+                limits,
+                trusted,
+            },
+        ) = self.describe(reader)?;
         let top = self.readable(read_directory(tree, reader))?;
         let layout = origin.moved_to(present);
-        let trusted = trusted.map(|trusted| trusted.translated(|path| origin.translate(path, &layout)));
-        Ok((Snapshot { layout: layout.clone(), origin, top }, About { label, layout, limits, trusted }))
+        let trusted =
+            trusted.map(|trusted| trusted.translated(|path| origin.translate(path, &layout)));
+        Ok((
+            Snapshot {
+                layout: layout.clone(),
+                origin,
+                top,
+            },
+            About {
+                label,
+                layout,
+                limits,
+                trusted,
+            },
+        ))
     }
 
     fn readable<T>(&self, result: io::Result<T>) -> Result<T> {

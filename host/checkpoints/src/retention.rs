@@ -43,7 +43,9 @@ pub fn prune(timeline: &Timeline, limits: Limits) -> Result<Pruned> {
         all.extend(candidates(sharer)?);
     }
     all.sort_by_key(|candidate| std::cmp::Reverse(candidate.age));
-    let (mut batch, mut spare): (Vec<_>, Vec<_>) = all.into_iter().partition(|candidate| candidate.age >= limits.age);
+    let (mut batch, mut spare): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|candidate| candidate.age >= limits.age);
     spare.retain(|candidate| !candidate.is_starting_point && candidate.age > RECENT);
 
     let mut removed = 0;
@@ -53,8 +55,14 @@ pub fn prune(timeline: &Timeline, limits: Limits) -> Result<Pruned> {
         objects.keep_only(&timeline.commits_in_store()?, &alone)?;
         let store_bytes = objects.size()?;
         if store_bytes <= limits.store_size || spare.is_empty() {
-            timeline.quarantine.forget_older_than(limits.age.max(RECENT))?;
-            return Ok(Pruned { removed, freed_bytes: size_before.saturating_sub(store_bytes), store_bytes });
+            timeline
+                .quarantine
+                .forget_older_than(limits.age.max(RECENT))?;
+            return Ok(Pruned {
+                removed,
+                freed_bytes: size_before.saturating_sub(store_bytes),
+                store_bytes,
+            });
         }
         // What a checkpoint frees is known only after repacking, so the older half goes each round.
         batch = spare.drain(..spare.len().div_ceil(2)).collect();
@@ -64,7 +72,10 @@ pub fn prune(timeline: &Timeline, limits: Limits) -> Result<Pruned> {
 /// The upkeep that follows a session. Pruning is slow, so it waits until a checkpoint is past the
 /// age limit by a tenth.
 pub fn tidy(timeline: &Timeline, limits: Limits) -> Result<()> {
-    if candidates(timeline)?.iter().any(|candidate| candidate.age - candidate.age / 11 > limits.age) {
+    if candidates(timeline)?
+        .iter()
+        .any(|candidate| candidate.age - candidate.age / 11 > limits.age)
+    {
         prune(timeline, limits)?;
     }
     timeline.objects.merge_small_packs()
@@ -74,8 +85,12 @@ fn candidates(timeline: &Timeline) -> Result<Vec<Candidate<'_>>> {
     let history = timeline.history()?;
     let now = Timestamp::now();
     let running = timeline.quarantine.running_tokens()?;
-    let is_running =
-        |id| history.sessions.iter().any(|session| session.start == id && running.contains(&session.token));
+    let is_running = |id| {
+        history
+            .sessions
+            .iter()
+            .any(|session| session.start == id && running.contains(&session.token))
+    };
     let checkpoints = timeline.list()?;
     let newest = checkpoints.last().map(|checkpoint| checkpoint.id);
     let is_present = timeline.workspace().exists();
@@ -84,9 +99,15 @@ fn candidates(timeline: &Timeline) -> Result<Vec<Candidate<'_>>> {
         let last_use = history.last_use(checkpoint.id);
         let is_newest = Some(checkpoint.id) == newest;
         let age = now.duration_since(last_use.unwrap_or(checkpoint.time).max(checkpoint.time));
-        let is_starting_point = is_newest || last_use.is_some() || checkpoint.reason.is_starting_point();
+        let is_starting_point =
+            is_newest || last_use.is_some() || checkpoint.reason.is_starting_point();
         let is_needed = (is_newest && is_present) || is_running(checkpoint.id);
-        (!is_needed).then_some(Candidate { timeline, checkpoint, age, is_starting_point })
+        (!is_needed).then_some(Candidate {
+            timeline,
+            checkpoint,
+            age,
+            is_starting_point,
+        })
     };
     Ok(checkpoints.into_iter().filter_map(candidate).collect())
 }
@@ -94,7 +115,10 @@ fn candidates(timeline: &Timeline) -> Result<Vec<Candidate<'_>>> {
 fn forget(timelines: &[Timeline], batch: &[Candidate<'_>]) -> Result<()> {
     for timeline in timelines {
         let mut gone = BTreeSet::new();
-        for candidate in batch.iter().filter(|candidate| candidate.timeline.workspace() == timeline.workspace()) {
+        for candidate in batch
+            .iter()
+            .filter(|candidate| candidate.timeline.workspace() == timeline.workspace())
+        {
             candidate.checkpoint.forget()?;
             gone.insert(candidate.checkpoint.id);
         }

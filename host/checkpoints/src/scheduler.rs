@@ -65,7 +65,11 @@ impl Notifier {
 
     fn quarantined(&self, change: Quarantined) {
         let mut state = self.state();
-        if !state.quarantined.iter().any(|known| known.whereabouts == change.whereabouts) {
+        if !state
+            .quarantined
+            .iter()
+            .any(|known| known.whereabouts == change.whereabouts)
+        {
             state.quarantined.push(change.clone());
             (state.tell)(Notice::Quarantined(change));
         }
@@ -108,38 +112,69 @@ impl Scheduler {
         is_same: IsSameConfig,
     ) -> Result<Self> {
         let began = Timestamp::now();
-        let notifier = Notifier(Mutex::new(NotifierState { tell, quarantined: Vec::new(), failing: BTreeSet::new() }));
+        let notifier = Notifier(Mutex::new(NotifierState {
+            tell,
+            quarantined: Vec::new(),
+            failing: BTreeSet::new(),
+        }));
         let lock = timeline.lock()?;
-        let quarantine_session =
-            timeline.quarantine.enrol(timeline.layout.roots(), &mut |change| notifier.quarantined(change))?;
-        let first = timeline.take(&lock, Reason::Start, None, &Request::new(limits, progress)).and_then(|taken| {
-            let start = taken.checkpoint.id;
-            let running = timeline.quarantine.running_tokens()?;
-            timeline.update_history(|history| {
-                let open = history.sessions.iter_mut().filter(|session| session.ending == Ending::Open);
-                for crashed in open.filter(|session| !running.contains(&session.token)) {
-                    crashed.ending = Ending::CrashedBefore(start);
-                }
-                history.sessions.push(SessionMark {
-                    token: quarantine_session.token().into(),
-                    began,
-                    start,
-                    ending: Ending::Open,
-                    exit: None,
-                });
+        let quarantine_session = timeline
+            .quarantine
+            .enrol(timeline.layout.roots(), &mut |change| {
+                notifier.quarantined(change)
             })?;
-            Ok(taken)
-        });
+        let first = timeline
+            .take(&lock, Reason::Start, None, &Request::new(limits, progress))
+            .and_then(|taken| {
+                let start = taken.checkpoint.id;
+                let running = timeline.quarantine.running_tokens()?;
+                timeline.update_history(|history| {
+                    let open = history
+                        .sessions
+                        .iter_mut()
+                        .filter(|session| session.ending == Ending::Open);
+                    for crashed in open.filter(|session| !running.contains(&session.token)) {
+                        crashed.ending = Ending::CrashedBefore(start);
+                    }
+                    history.sessions.push(SessionMark {
+                        token: quarantine_session.token().into(),
+                        began,
+                        start,
+                        ending: Ending::Open,
+                        exit: None,
+                    });
+                })?;
+                Ok(taken)
+            });
         drop(lock);
         let taken = match first {
             Ok(taken) => taken,
-            Err(error) => return quarantine_session.finish(&mut |change| notifier.quarantined(change)).and(Err(error)),
+            Err(error) => {
+                return quarantine_session
+                    .finish(&mut |change| notifier.quarantined(change))
+                    .and(Err(error));
+            }
         };
 
         let start = (taken.checkpoint.id, Arc::new(taken.snapshot));
-        let saver = Saver { timeline, limits, notifier, newest: Mutex::new(Arc::clone(&start.1)) };
-        let scheduler = Self { saver, quarantine_session, began, start, is_same };
-        if let Err(full) = scheduler.saver.require_room().or_else(|_| scheduler.saver.make_room()) {
+        let saver = Saver {
+            timeline,
+            limits,
+            notifier,
+            newest: Mutex::new(Arc::clone(&start.1)),
+        };
+        let scheduler = Self {
+            saver,
+            quarantine_session,
+            began,
+            start,
+            is_same,
+        };
+        if let Err(full) = scheduler
+            .saver
+            .require_room()
+            .or_else(|_| scheduler.saver.make_room())
+        {
             return scheduler.end().and(Err(full));
         }
         if taken.is_new {
@@ -149,7 +184,11 @@ impl Scheduler {
     }
 
     pub fn run(mut self, mut watch: Watch) -> Result<Summary> {
-        let Self { saver, quarantine_session, .. } = &mut self;
+        let Self {
+            saver,
+            quarantine_session,
+            ..
+        } = &mut self;
         let saver = &*saver;
         let (ask, requests) = mpsc::channel();
         let on_quarantine = &mut |change| saver.notifier.quarantined(change);
@@ -165,12 +204,15 @@ impl Scheduler {
                 match watch.next(interest) {
                     None => break,
                     // The round that follows reports a failure.
-                    Some(Task::CheckNear(paths)) => drop(quarantine_session.check_near(&paths, on_quarantine)),
+                    Some(Task::CheckNear(paths)) => {
+                        drop(quarantine_session.check_near(&paths, on_quarantine))
+                    }
                     Some(Task::Round { checkpoint }) => {
                         let started = Instant::now();
-                        let again = saver
-                            .notifier
-                            .outcome(Job::QuarantineCheck, quarantine_session.check_everywhere(on_quarantine));
+                        let again = saver.notifier.outcome(
+                            Job::QuarantineCheck,
+                            quarantine_session.check_everywhere(on_quarantine),
+                        );
                         watch.checked(started.elapsed(), again);
                         if checkpoint && ask.send(()).is_err() {
                             break;
@@ -190,7 +232,13 @@ impl Scheduler {
 
     fn end(self) -> Result<Summary> {
         let Self {
-            saver: Saver { timeline, limits, notifier, newest },
+            saver:
+                Saver {
+                    timeline,
+                    limits,
+                    notifier,
+                    newest,
+                },
             quarantine_session,
             began,
             start: (start, then),
@@ -204,12 +252,17 @@ impl Scheduler {
 
         let lock = lock?;
         let progress = Progress::default();
-        let request = Request { reread_since: Some(began), ..Request::new(limits, &progress) };
-        let now = timeline.take(&lock, Reason::Exit, None, &request).map_err(|error| {
-            error
-                .within("cannot take the last checkpoint")
-                .hint(format!("`scc undo {start}` still returns to the start"))
-        })?;
+        let request = Request {
+            reread_since: Some(began),
+            ..Request::new(limits, &progress)
+        };
+        let now = timeline
+            .take(&lock, Reason::Exit, None, &request)
+            .map_err(|error| {
+                error
+                    .within("cannot take the last checkpoint")
+                    .hint(format!("`scc undo {start}` still returns to the start"))
+            })?;
         let mut comparison = Comparison::new(
             &timeline.paths,
             now.snapshot,
@@ -221,7 +274,8 @@ impl Scheduler {
         timeline.update_history(|history| {
             history.sessions.retain_mut(|session| {
                 if session.token == token {
-                    (session.ending, session.exit) = (Ending::Changed, Some((now.checkpoint.id, Timestamp::now())));
+                    (session.ending, session.exit) =
+                        (Ending::Changed, Some((now.checkpoint.id, Timestamp::now())));
                 }
                 session.token != token || !plan.is_empty()
             });
@@ -243,22 +297,31 @@ impl Saver {
 
     /// Whether a change to this path may belong in a checkpoint. A repository can appear anywhere.
     fn keeps(&self, path: &Path) -> bool {
-        path.iter().any(|name| name == ".git") || !path.parent().is_some_and(|parent| self.newest().skips(parent))
+        path.iter().any(|name| name == ".git")
+            || !path
+                .parent()
+                .is_some_and(|parent| self.newest().skips(parent))
     }
 
     fn serve(&self, requests: &Receiver<()>, reporter: &Reporter) {
         let mut is_paused = false;
         for () in requests {
             let started = Instant::now();
-            let has_failed = self.notifier.outcome(Job::Checkpoint, self.checkpoint(&mut is_paused));
+            let has_failed = self
+                .notifier
+                .outcome(Job::Checkpoint, self.checkpoint(&mut is_paused));
             reporter.saved(started.elapsed(), has_failed || is_paused);
         }
     }
 
     fn checkpoint(&self, is_paused: &mut bool) -> Result<()> {
         let progress = Progress::default();
-        let taken =
-            self.timeline.take(&self.timeline.lock()?, Reason::Change, None, &Request::new(self.limits, &progress))?;
+        let taken = self.timeline.take(
+            &self.timeline.lock()?,
+            Reason::Change,
+            None,
+            &Request::new(self.limits, &progress),
+        )?;
         *self.newest() = Arc::new(taken.snapshot);
 
         let mut room = self.require_room();
@@ -286,7 +349,11 @@ impl Saver {
         if size <= limit {
             return Ok(());
         }
-        let message = format!("checkpoints take {}, over the limit of {}", HumanBytes(size), HumanBytes(limit));
+        let message = format!(
+            "checkpoints take {}, over the limit of {}",
+            HumanBytes(size),
+            HumanBytes(limit)
+        );
         Err(Error::new(Kind::Prerequisite, message)
             .cause("starting points and the last day's checkpoints are never dropped to make room")
             .hint(

@@ -28,13 +28,19 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// How long a failed launch waits for the scheduler to end.
 const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The directory that a sandbox must mount read-only. [`CheckpointSession::start`] creates it if need be.
+/// The directory that a sandbox must mount read-only. [`CheckpointSession::start`] creates it if
+/// need be.
 ///
 /// A symlink is left to the quarantine, because mounting it would show whatever it points to.
 pub fn hooks_directory(workspace: &Path) -> Option<PathBuf> {
     let common = Layout::discover(workspace).common_dir();
     let found = Folder::open(&common).ok()?.child("hooks".as_ref());
-    found.map_or_else(|error| error.kind() == std::io::ErrorKind::NotFound, |_| true).then(|| common.join("hooks"))
+    found
+        .map_or_else(
+            |error| error.kind() == std::io::ErrorKind::NotFound,
+            |_| true,
+        )
+        .then(|| common.join("hooks"))
 }
 
 /// Start it before the container, wait until it is ready before the first command, and finish it
@@ -59,8 +65,13 @@ impl CheckpointSession {
         is_same: IsSameConfig,
         tell: impl Fn(Notice) + Send + 'static,
     ) -> Result<Self> {
-        if let Some((common, hooks)) = hooks_directory(root).as_deref().and_then(|path| path.parent().zip(Some(path))) {
-            Folder::open(common).and_then(|common| common.make_directory("hooks".as_ref())).cannot("create", hooks)?;
+        if let Some((common, hooks)) = hooks_directory(root)
+            .as_deref()
+            .and_then(|path| path.parent().zip(Some(path)))
+        {
+            Folder::open(common)
+                .and_then(|common| common.make_directory("hooks".as_ref()))
+                .cannot("create", hooks)?;
         }
         let progress = Arc::new(Progress::default());
         let is_paused = Arc::new(AtomicBool::new(false));
@@ -82,14 +93,17 @@ impl CheckpointSession {
         };
         let keep = move || {
             let timeline = Timeline::open(&paths, &root);
-            let scheduler =
-                timeline.and_then(|timeline| Scheduler::begin(timeline, limits, Box::new(tell), &counted, is_same));
+            let scheduler = timeline.and_then(|timeline| {
+                Scheduler::begin(timeline, limits, Box::new(tell), &counted, is_same)
+            });
             // Nobody waits if the launch has failed meanwhile.
             let _ = signal_ready.send(scheduler.as_ref().map(drop).map_err(Error::clone));
             scheduler.ok().map(|scheduler| scheduler.run(watch))
         };
-        let scheduler =
-            thread::Builder::new().name("checkpoint".into()).spawn(keep).describe("cannot start a thread")?;
+        let scheduler = thread::Builder::new()
+            .name("checkpoint".into())
+            .spawn(keep)
+            .describe("cannot start a thread")?;
         Ok(Self {
             progress,
             is_paused,
@@ -105,13 +119,20 @@ impl CheckpointSession {
         // Without a terminal, a line each time that the count doubles.
         let mut next_logged = 1000;
         let outcome = loop {
-            match ready.recv_timeout(if spinner.is_some() { PROGRESS_INTERVAL } else { PROGRESS_DELAY }) {
+            match ready.recv_timeout(if spinner.is_some() {
+                PROGRESS_INTERVAL
+            } else {
+                PROGRESS_DELAY
+            }) {
                 Ok(outcome) => break outcome,
                 Err(RecvTimeoutError::Disconnected) => break Err(stopped_unexpectedly()),
                 Err(RecvTimeoutError::Timeout) => {
-                    let [files, bytes] =
-                        [&self.progress.files, &self.progress.bytes_read].map(|n| n.load(Ordering::Relaxed));
-                    let message = format!("taking a checkpoint: {files} files, {} read", HumanBytes(bytes));
+                    let [files, bytes] = [&self.progress.files, &self.progress.bytes_read]
+                        .map(|n| n.load(Ordering::Relaxed));
+                    let message = format!(
+                        "taking a checkpoint: {files} files, {} read",
+                        HumanBytes(bytes)
+                    );
                     let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
                     if spinner.is_hidden() && files >= next_logged {
                         output::note(&message);
@@ -122,29 +143,43 @@ impl CheckpointSession {
             }
         };
         spinner.inspect(ProgressBar::finish_and_clear);
-        outcome.map_err(|error| error.within("nothing was started, because the first checkpoint failed"))
+        outcome.map_err(|error| {
+            error.within("nothing was started, because the first checkpoint failed")
+        })
     }
 
-    /// Whether the sandbox is paused, for a caller that is about to wake it. If it goes on to change
-    /// anything, it is told to pause again.
+    /// Whether the sandbox is paused, for a caller that is about to wake it. If it goes on to
+    /// change anything, it is told to pause again.
     pub fn end_pause(&self) -> bool {
         self.is_paused.swap(false, Ordering::Relaxed)
     }
 
     /// Runs the last quarantine check and takes the last checkpoint.
     pub fn finish(&self) -> Result<Summary> {
-        let running = self.running.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let running = self
+            .running
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
         let Running { stopper, scheduler } = running.ok_or_else(stopped_unexpectedly)?;
         drop(stopper);
-        scheduler.join().ok().flatten().unwrap_or_else(|| Err(stopped_unexpectedly()))
+        scheduler
+            .join()
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| Err(stopped_unexpectedly()))
     }
 }
 
 impl Drop for CheckpointSession {
-    /// After a failed launch, gives the scheduler a moment to end. If a long first checkpoint holds it
-    /// up, the next run of `scc` does its last check.
+    /// After a failed launch, gives the scheduler a moment to end. If a long first checkpoint holds
+    /// it up, the next run of `scc` does its last check.
     fn drop(&mut self) {
-        let running = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        let running = self
+            .running
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
         if let Some(Running { stopper, .. }) = running {
             drop(stopper);
             let ready = self.ready.get_mut().unwrap_or_else(PoisonError::into_inner);

@@ -138,46 +138,72 @@ impl Change {
     }
 
     pub fn is_git_object(&self) -> bool {
-        let mut before_refs = self.within_git_dir().into_iter().flatten().take_while(|name| *name != "refs");
+        let mut before_refs = self
+            .within_git_dir()
+            .into_iter()
+            .flatten()
+            .take_while(|name| *name != "refs");
         before_refs.any(|name| name == "objects")
     }
 
     pub fn is_git_lock(&self) -> bool {
-        self.git_dir.is_some() && self.path.extension().is_some_and(|extension| extension == "lock")
+        self.git_dir.is_some()
+            && self
+                .path
+                .extension()
+                .is_some_and(|extension| extension == "lock")
     }
 
     /// Whether either side is a kept file or symlink.
     pub fn involves_file(&self) -> bool {
-        [self.before, self.after].iter().any(|side| matches!(side, Some(Entry::File { .. } | Entry::Symlink(_))))
+        [self.before, self.after]
+            .iter()
+            .any(|side| matches!(side, Some(Entry::File { .. } | Entry::Symlink(_))))
     }
 }
 
 impl Snapshot {
     fn roots(&self) -> impl Iterator<Item = (PathBuf, Option<&Node>)> {
-        self.layout.roots().into_iter().zip(ROOT_NAMES.map(|name| self.top.nodes.get(OsStr::new(name))))
+        self.layout
+            .roots()
+            .into_iter()
+            .zip(ROOT_NAMES.map(|name| self.top.nodes.get(OsStr::new(name))))
     }
 
     pub fn get(&self, path: &Path) -> Option<&Node> {
-        self.roots().find_map(|(root, node)| path.strip_prefix(root).ok()?.iter().try_fold(node?, Node::child))
+        self.roots().find_map(|(root, node)| {
+            path.strip_prefix(root)
+                .ok()?
+                .iter()
+                .try_fold(node?, Node::child)
+        })
     }
 
     /// Whether the path is, or is inside, something that is not kept.
     pub fn skips(&self, path: &Path) -> bool {
-        matches!(path.ancestors().find_map(|ancestor| self.get(ancestor)), Some(Node::Skipped(_)))
+        matches!(
+            path.ancestors().find_map(|ancestor| self.get(ancestor)),
+            Some(Node::Skipped(_))
+        )
     }
 
     /// Calls `visit` for every node, parents first.
     pub fn walk(&self, mut visit: impl FnMut(&Path, &Node)) {
         fn below(path: &mut PathBuf, node: &Node, visit: &mut impl FnMut(&Path, &Node)) {
             visit(path, node);
-            for (name, child) in node.directory().into_iter().flat_map(|directory| &directory.nodes) {
+            for (name, child) in node
+                .directory()
+                .into_iter()
+                .flat_map(|directory| &directory.nodes)
+            {
                 path.push(name);
                 below(path, child, visit);
                 path.pop();
             }
         }
         for (mut root, node) in self.roots() {
-            node.into_iter().for_each(|node| below(&mut root, node, &mut visit));
+            node.into_iter()
+                .for_each(|node| below(&mut root, node, &mut visit));
         }
     }
 
@@ -212,21 +238,39 @@ fn compare(
 ) {
     let sides = [before, after].map(|node| node?.directory());
     let looks_like_git = |directory: &Directory| {
-        is_git_dir(path.file_name().unwrap_or_default(), |name| directory.nodes.contains_key(OsStr::new(name)))
+        is_git_dir(path.file_name().unwrap_or_default(), |name| {
+            directory.nodes.contains_key(OsStr::new(name))
+        })
     };
     // An undo asks the older snapshot first, so an agent cannot disguise a source directory as a
     // git directory.
-    let git_dir = git_dir.or_else(|| sides[1].or(sides[0]).is_some_and(looks_like_git).then(|| path.into()));
+    let git_dir = git_dir.or_else(|| {
+        sides[1]
+            .or(sides[0])
+            .is_some_and(looks_like_git)
+            .then(|| path.into())
+    });
 
     let old = before.map(Node::entry);
     let new = after.map(Node::entry);
     if old != new {
-        out.push(Change { path: path.to_owned(), before: old, after: new, git_dir: git_dir.clone() });
+        out.push(Change {
+            path: path.to_owned(),
+            before: old,
+            after: new,
+            git_dir: git_dir.clone(),
+        });
     }
-    if sides[0].map(|side| side.tree) == sides[1].map(|side| side.tree) || matches!(new, Some(Entry::Skipped(_))) {
+    if sides[0].map(|side| side.tree) == sides[1].map(|side| side.tree)
+        || matches!(new, Some(Entry::Skipped(_)))
+    {
         return;
     }
-    let names: BTreeSet<&OsString> = sides.into_iter().flatten().flat_map(|side| side.nodes.keys()).collect();
+    let names: BTreeSet<&OsString> = sides
+        .into_iter()
+        .flatten()
+        .flat_map(|side| side.nodes.keys())
+        .collect();
     for name in names {
         let [before, after] = sides.map(|side| side?.nodes.get(name));
         compare(&path.join(name), before, after, git_dir.clone(), out);

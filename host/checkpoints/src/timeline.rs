@@ -47,7 +47,12 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(limits: Limits, progress: &'a Progress) -> Self {
-        Self { limits, progress, restoring: None, reread_since: None }
+        Self {
+            limits,
+            progress,
+            restoring: None,
+            reread_since: None,
+        }
     }
 }
 
@@ -83,8 +88,14 @@ impl Timeline {
             return timeline.map(Some);
         }
         let mut vanished = Self::all(paths)?;
-        vanished.retain(|timeline| timeline.workspace().parent() == Some(&start) && !timeline.workspace().exists());
-        Ok(if vanished.len() == 1 { vanished.pop() } else { None })
+        vanished.retain(|timeline| {
+            timeline.workspace().parent() == Some(&start) && !timeline.workspace().exists()
+        });
+        Ok(if vanished.len() == 1 {
+            vanished.pop()
+        } else {
+            None
+        })
     }
 
     /// Like [`Timeline::nearest`], for a command that needs one.
@@ -95,7 +106,12 @@ impl Timeline {
 
     pub fn one_for_each_store(paths: &Paths) -> Result<Vec<Self>> {
         let mut timelines = Self::all(paths)?;
-        timelines.sort_by_key(|timeline| (timeline.objects.directory().to_owned(), !timeline.workspace().exists()));
+        timelines.sort_by_key(|timeline| {
+            (
+                timeline.objects.directory().to_owned(),
+                !timeline.workspace().exists(),
+            )
+        });
         timelines.dedup_by(|a, b| a.objects.directory() == b.objects.directory());
         Ok(timelines)
     }
@@ -110,17 +126,30 @@ impl Timeline {
     }
 
     pub(super) fn all(paths: &Paths) -> Result<Vec<Self>> {
-        StoreLocation::all(paths).map(|location| Self::at(paths, location?)).collect()
+        StoreLocation::all(paths)
+            .map(|location| Self::at(paths, location?))
+            .collect()
     }
 
     /// The timelines of the workspaces around this one, nearest first.
     pub(super) fn enclosing(&self) -> Result<Vec<Self>> {
-        self.workspace().parent().into_iter().flat_map(|parent| Self::at_or_above(&self.paths, parent)).collect()
+        self.workspace()
+            .parent()
+            .into_iter()
+            .flat_map(|parent| Self::at_or_above(&self.paths, parent))
+            .collect()
     }
 
     fn at_or_above(paths: &Paths, directory: &Path) -> impl Iterator<Item = Result<Self>> {
-        let open = |root| StoreLocation::exists(paths, root)?.then(|| Self::open(paths, root)).transpose();
-        directory.ancestors().map(open).filter_map(Result::transpose)
+        let open = |root| {
+            StoreLocation::exists(paths, root)?
+                .then(|| Self::open(paths, root))
+                .transpose()
+        };
+        directory
+            .ancestors()
+            .map(open)
+            .filter_map(Result::transpose)
     }
 
     pub fn workspace(&self) -> &Path {
@@ -135,8 +164,15 @@ impl Timeline {
     pub(super) fn worked_in_since(&self, then: &Checkpoint) -> Result<WorkedIn> {
         let taken = then.exact_time();
         let mut all = self.all_in_store()?;
-        let since = self.history()?.last_use(then.id).map_or(taken, |reused| reused.max(taken));
-        all.retain(|_, checkpoints| checkpoints.last().is_some_and(|newest| newest.exact_time() >= since));
+        let since = self
+            .history()?
+            .last_use(then.id)
+            .map_or(taken, |reused| reused.max(taken));
+        all.retain(|_, checkpoints| {
+            checkpoints
+                .last()
+                .is_some_and(|newest| newest.exact_time() >= since)
+        });
         Ok(WorkedIn(all.into_keys().collect()))
     }
 
@@ -146,7 +182,11 @@ impl Timeline {
 
     /// The commits of every workspace that shares the store.
     pub(super) fn commits_in_store(&self) -> Result<Vec<Oid>> {
-        self.all_in_store()?.values().flatten().map(Checkpoint::commit).collect()
+        self.all_in_store()?
+            .values()
+            .flatten()
+            .map(Checkpoint::commit)
+            .collect()
     }
 
     /// The checkpoints of each workspace that shares the store, by its key.
@@ -155,9 +195,15 @@ impl Timeline {
         store::create_private_dir(&refs)?;
         let listed = |workspace: std::io::Result<fs::DirEntry>| {
             let workspace = workspace.cannot("read", &refs)?;
-            Ok((workspace.file_name().to_string_lossy().into_owned(), Checkpoint::list(&workspace.path())?))
+            Ok((
+                workspace.file_name().to_string_lossy().into_owned(),
+                Checkpoint::list(&workspace.path())?,
+            ))
         };
-        fs::read_dir(&refs).cannot("read", &refs)?.map(listed).collect()
+        fs::read_dir(&refs)
+            .cannot("read", &refs)?
+            .map(listed)
+            .collect()
     }
 
     /// Oldest first.
@@ -166,14 +212,22 @@ impl Timeline {
     }
 
     pub fn newest(&self) -> Result<Checkpoint> {
-        self.list()?.pop().ok_or_else(|| no_checkpoints(self.workspace()))
+        self.list()?
+            .pop()
+            .ok_or_else(|| no_checkpoints(self.workspace()))
     }
 
     pub fn find(&self, id: u64) -> Result<Checkpoint> {
-        self.list()?.into_iter().find(|checkpoint| checkpoint.id == id).ok_or_else(|| {
-            Error::new(Kind::Validation, format!("`{}` has no checkpoint {id}", self.workspace().display()))
+        self.list()?
+            .into_iter()
+            .find(|checkpoint| checkpoint.id == id)
+            .ok_or_else(|| {
+                Error::new(
+                    Kind::Validation,
+                    format!("`{}` has no checkpoint {id}", self.workspace().display()),
+                )
                 .hint("run `scc checkpoint list`")
-        })
+            })
     }
 
     pub(super) fn history(&self) -> Result<History> {
@@ -188,16 +242,29 @@ impl Timeline {
     }
 
     pub(super) fn lock(&self) -> Result<TimelineLock> {
-        Ok(TimelineLock { _timeline: Lock::exclusive(&self.state.join("lock"))?, _objects: self.objects.hold()? })
+        Ok(TimelineLock {
+            _timeline: Lock::exclusive(&self.state.join("lock"))?,
+            _objects: self.objects.hold()?,
+        })
     }
 
     /// Scans the workspace without recording a checkpoint. The snapshot's objects can be read from
     /// the store until the lock is released.
     pub(super) fn scan_now(&self, _lock: &TimelineLock, request: &Request<'_>) -> Result<Snapshot> {
         let writer = self.objects.writer(&self.key())?;
-        let previous = self.list()?.last().and_then(|newest| self.load_previous(newest, &writer));
-        let snapshot = self.scan(request, Search::Dependencies, previous.as_ref().map(|(_, top)| top), &writer)?;
-        writer.finish().cannot("write to", self.objects.directory())?;
+        let previous = self
+            .list()?
+            .last()
+            .and_then(|newest| self.load_previous(newest, &writer));
+        let snapshot = self.scan(
+            request,
+            Search::Dependencies,
+            previous.as_ref().map(|(_, top)| top),
+            &writer,
+        )?;
+        writer
+            .finish()
+            .cannot("write to", self.objects.directory())?;
         Ok(snapshot)
     }
 
@@ -210,11 +277,23 @@ impl Timeline {
     ) -> Result<Taken> {
         let writer = self.objects.writer(&self.key())?;
         let newest = self.list()?.pop();
-        let previous = newest.as_ref().and_then(|newest| self.load_previous(newest, &writer));
+        let previous = newest
+            .as_ref()
+            .and_then(|newest| self.load_previous(newest, &writer));
         let is_developers = matches!(reason, Reason::Start | Reason::Manual);
-        let search = if is_developers { Search::Everywhere } else { Search::Dependencies };
-        let snapshot = self.scan(request, search, previous.as_ref().map(|(_, top)| top), &writer)?;
-        let cannot_write = |result: std::io::Result<_>| result.cannot("write to", self.objects.directory());
+        let search = if is_developers {
+            Search::Everywhere
+        } else {
+            Search::Dependencies
+        };
+        let snapshot = self.scan(
+            request,
+            search,
+            previous.as_ref().map(|(_, top)| top),
+            &writer,
+        )?;
+        let cannot_write =
+            |result: std::io::Result<_>| result.cannot("write to", self.objects.directory());
 
         let id = newest.as_ref().map_or(1, |newest| newest.id + 1);
         if let Some((checkpoint, (commit, top))) = newest.zip(previous)
@@ -225,36 +304,63 @@ impl Timeline {
                 cache::save(&self.state.join("cache"), commit, &snapshot.top);
             }
             if matches!(reason, Reason::Manual | Reason::BeforeUndo) {
-                self.update_history(|history| history.reused.push((checkpoint.id, Timestamp::now())))?;
+                self.update_history(|history| {
+                    history.reused.push((checkpoint.id, Timestamp::now()))
+                })?;
             }
-            return Ok(Taken { checkpoint, snapshot, is_new: false });
+            return Ok(Taken {
+                checkpoint,
+                snapshot,
+                is_new: false,
+            });
         }
 
         let time = Timestamp::now();
         let layout = snapshot.layout.clone();
         let trusted = self.quarantine.trusted_under(&layout.roots())?;
-        let about = About { label: label.map(str::to_owned), layout, limits: request.limits, trusted };
-        let commit =
-            about.write_commit(snapshot.top.tree, time, &writer).cannot("write to", self.objects.directory())?;
+        let about = About {
+            label: label.map(str::to_owned),
+            layout,
+            limits: request.limits,
+            trusted,
+        };
+        let commit = about
+            .write_commit(snapshot.top.tree, time, &writer)
+            .cannot("write to", self.objects.directory())?;
         let checkpoint = std::thread::scope(|scope| {
             scope.spawn(|| cache::save(&self.state.join("cache"), commit, &snapshot.top));
             cannot_write(writer.finish())?;
             Checkpoint::publish(&self.refs(), id, time, reason, commit)
         })?;
-        Ok(Taken { checkpoint, snapshot, is_new: true })
+        Ok(Taken {
+            checkpoint,
+            snapshot,
+            is_new: true,
+        })
     }
 
     /// Makes the newest checkpoint survive a power cut that comes at once.
     pub(super) fn flush(&self) -> Result<()> {
         let directories = [self.objects.directory().join("objects/pack"), self.refs()];
-        directories.iter().try_for_each(|path| fs::File::open(path).and_then(|d| d.sync_all()).cannot("flush", path))
+        directories.iter().try_for_each(|path| {
+            fs::File::open(path)
+                .and_then(|d| d.sync_all())
+                .cannot("flush", path)
+        })
     }
 
     /// A checkpoint's commit and top directory. Without them the scan reads everything, which also
     /// replaces whatever a damaged store has lost.
     fn load_previous(&self, checkpoint: &Checkpoint, writer: &Writer) -> Option<(Oid, Directory)> {
-        let commit = checkpoint.commit().ok().filter(|commit| writer.is_stored(*commit))?;
-        let cached = if writer.found_damage() { None } else { cache::load(&self.state.join("cache"), commit) };
+        let commit = checkpoint
+            .commit()
+            .ok()
+            .filter(|commit| writer.is_stored(*commit))?;
+        let cached = if writer.found_damage() {
+            None
+        } else {
+            cache::load(&self.state.join("cache"), commit)
+        };
         let top = cached.or_else(|| {
             let mut reader = self.objects.reader();
             format::read_directory(checkpoint.describe(&mut reader).ok()?.0, &mut reader).ok()
@@ -269,10 +375,25 @@ impl Timeline {
         previous: Option<&Directory>,
         writer: &Writer,
     ) -> Result<Snapshot> {
-        let Request { limits, progress, restoring, reread_since } = *request;
+        let Request {
+            limits,
+            progress,
+            restoring,
+            reread_since,
+        } = *request;
         let layout = restoring.map_or(&self.layout, |snapshot| &snapshot.layout);
         let restoring = restoring.map(|snapshot| &snapshot.top);
-        Scan { layout, limits, writer, progress, previous, restoring, reread_since, search }.run()
+        Scan {
+            layout,
+            limits,
+            writer,
+            progress,
+            previous,
+            restoring,
+            reread_since,
+            search,
+        }
+        .run()
     }
 }
 
@@ -286,18 +407,25 @@ impl WorkedIn {
 }
 
 fn no_checkpoints(place: &Path) -> Error {
-    Error::new(Kind::Validation, format!("there are no checkpoints of `{}`", place.display()))
-        .hint("name the workspace with `-C PATH`, even if it no longer exists")
-        .hint("`scc start`, `scc exec` and `scc checkpoint create` take checkpoints")
+    Error::new(
+        Kind::Validation,
+        format!("there are no checkpoints of `{}`", place.display()),
+    )
+    .hint("name the workspace with `-C PATH`, even if it no longer exists")
+    .hint("`scc start`, `scc exec` and `scc checkpoint create` take checkpoints")
 }
 
 /// A path from the command line, with the symlinks resolved in as much of it as exists.
 pub fn absolute(path: &Path) -> Result<PathBuf> {
-    Ok(normalized(&resolved(&normalized(&current_directory()?.join(path)))))
+    Ok(normalized(&resolved(&normalized(
+        &current_directory()?.join(path),
+    ))))
 }
 
 /// The shell still knows the name of a directory that has been deleted under it.
 pub fn current_directory() -> Result<PathBuf> {
     let from_shell = |error| std::env::var_os("PWD").map(PathBuf::from).ok_or(error);
-    std::env::current_dir().or_else(from_shell).describe("cannot find the current directory")
+    std::env::current_dir()
+        .or_else(from_shell)
+        .describe("cannot find the current directory")
 }

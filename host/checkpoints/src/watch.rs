@@ -129,15 +129,29 @@ impl Watch {
         // This round catches whatever changes before the watches are in place.
         self.schedule_round(true);
         let sender = self.sender.clone();
-        let forward = move |event| signals_of(event).into_iter().for_each(|signal| drop(sender.send(signal)));
-        let watcher = RecommendedWatcher::new(forward, Config::default().with_follow_symlinks(false));
+        let forward = move |event| {
+            signals_of(event)
+                .into_iter()
+                .for_each(|signal| drop(sender.send(signal)))
+        };
+        let watcher =
+            RecommendedWatcher::new(forward, Config::default().with_follow_symlinks(false));
         self.watcher = watcher.ok().and_then(|mut watcher| {
-            roots.iter().try_for_each(|root| watcher.watch(root, RecursiveMode::Recursive)).ok().map(|()| watcher)
+            roots
+                .iter()
+                .try_for_each(|root| watcher.watch(root, RecursiveMode::Recursive))
+                .ok()
+                .map(|()| watcher)
         });
-        self.coverage = if self.watcher.is_some() { Coverage::Complete } else { Coverage::Polling };
+        self.coverage = if self.watcher.is_some() {
+            Coverage::Complete
+        } else {
+            Coverage::Polling
+        };
     }
 
-    /// Notes that a round's check is over. With `again`, another follows whether or not anything changes.
+    /// Notes that a round's check is over. With `again`, another follows whether or not anything
+    /// changes.
     pub fn checked(&mut self, took: Duration, again: bool) {
         self.check_took = took;
         self.finished_round(took, again);
@@ -166,14 +180,19 @@ impl Watch {
             if let Some((_, paths)) = self.urgent.take_if(|(due, _)| *due <= now) {
                 return Some(Task::CheckNear(paths));
             }
-            let wake_at = self.urgent.as_ref().map_or(round_at, |(due, _)| round_at.min(*due));
+            let wake_at = self
+                .urgent
+                .as_ref()
+                .map_or(round_at, |(due, _)| round_at.min(*due));
             match self.signals.recv_timeout(wake_at - now) {
                 Ok(Signal::Changed(path)) => {
                     let Interest { is_urgent, is_kept } = interest(&path);
                     self.schedule_round(is_kept);
                     if is_urgent {
                         self.urgent
-                            .get_or_insert_with(|| (Instant::now() + URGENT_DEBOUNCE, BTreeSet::new()))
+                            .get_or_insert_with(|| {
+                                (Instant::now() + URGENT_DEBOUNCE, BTreeSet::new())
+                            })
                             .1
                             .insert(path);
                     }
@@ -194,7 +213,8 @@ impl Watch {
 
     fn schedule_round(&mut self, checkpoint: bool) {
         self.needs_checkpoint |= checkpoint;
-        self.round_at.get_or_insert_with(|| Instant::now() + DEBOUNCE);
+        self.round_at
+            .get_or_insert_with(|| Instant::now() + DEBOUNCE);
     }
 }
 
@@ -202,9 +222,10 @@ fn signals_of(event: notify::Result<Event>) -> Vec<Signal> {
     match event {
         Err(_) => vec![Signal::Missed],
         Ok(event) if event.need_rescan() => vec![Signal::Missed],
-        Ok(Event { kind: EventKind::Access(access), .. }) if access != AccessKind::Close(AccessMode::Write) => {
-            Vec::new()
-        }
+        Ok(Event {
+            kind: EventKind::Access(access),
+            ..
+        }) if access != AccessKind::Close(AccessMode::Write) => Vec::new(),
         Ok(event) => event.paths.into_iter().map(Signal::Changed).collect(),
     }
 }

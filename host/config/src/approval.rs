@@ -36,11 +36,24 @@ pub struct Proposal<'a> {
 }
 
 impl<'a> Proposal<'a> {
-    pub fn read(paths: &Paths, workspace: &'a Path, options: &LoadOptions, warn: Warn<'_>) -> Result<Self> {
-        Self::new(paths, workspace, options, ProjectFiles::read(workspace)?, Record::read(paths, workspace)?, warn)
+    pub fn read(
+        paths: &Paths,
+        workspace: &'a Path,
+        options: &LoadOptions,
+        warn: Warn<'_>,
+    ) -> Result<Self> {
+        Self::new(
+            paths,
+            workspace,
+            options,
+            ProjectFiles::read(workspace)?,
+            Record::read(paths, workspace)?,
+            warn,
+        )
     }
 
-    /// For a `.scc.yaml` that `scc` has composed and not yet written. Shared exceptions are no part of it.
+    /// For a `.scc.yaml` that `scc` has composed and not yet written. Shared exceptions are no part
+    /// of it.
     pub fn of_draft(
         paths: &Paths,
         workspace: &'a Path,
@@ -50,7 +63,10 @@ impl<'a> Proposal<'a> {
     ) -> Result<Self> {
         let record = Record::read(paths, workspace)?;
         let exceptions = record.approved.exceptions.clone();
-        let files = ProjectFiles { exceptions, ..ProjectFiles::with_config(workspace, Some(text))? };
+        let files = ProjectFiles {
+            exceptions,
+            ..ProjectFiles::with_config(workspace, Some(text))?
+        };
         Self::new(paths, workspace, options, files, record, warn)
     }
 
@@ -62,33 +78,63 @@ impl<'a> Proposal<'a> {
         record: Record,
         warn: Warn<'_>,
     ) -> Result<Self> {
-        let after =
-            load_with(paths, workspace, options, &files, &Record::approving(files.clone())).report(warn)?.config;
+        let after = load_with(
+            paths,
+            workspace,
+            options,
+            &files,
+            &Record::approving(files.clone()),
+        )
+        .report(warn)?
+        .config;
         let will_hold = Explanation::new(&after, None)?.lines();
         // The present state may be what is broken, and approving is the way out of it.
         let before = load_with(paths, workspace, options, &files, &record).report(warn);
-        let holds = before.and_then(|before| Ok(Explanation::new(&before.config, None)?.lines())).unwrap_or_default();
-        let only_in =
-            |these: &[String], those: &[String]| these.iter().filter(|it| !those.contains(it)).cloned().collect();
+        let holds = before
+            .and_then(|before| Ok(Explanation::new(&before.config, None)?.lines()))
+            .unwrap_or_default();
+        let only_in = |these: &[String], those: &[String]| {
+            these
+                .iter()
+                .filter(|it| !those.contains(it))
+                .cloned()
+                .collect()
+        };
 
         // The diff is against the approved text. A text that was only launched under was never
         // reviewed, so it serves as the base only to show a deleted file.
-        let deleted = if files.config.is_none() { record.configs().next() } else { None };
+        let deleted = if files.config.is_none() {
+            record.configs().next()
+        } else {
+            None
+        };
         let base = record.approved.config.as_deref().or(deleted);
         let mut changes = diff(PROJECT_FILE, base, files.config.as_deref())?
-            + &diff(EXCEPTIONS_FILE, record.approved.exceptions.as_deref(), files.exceptions.as_deref())?;
+            + &diff(
+                EXCEPTIONS_FILE,
+                record.approved.exceptions.as_deref(),
+                files.exceptions.as_deref(),
+            )?;
         let approved = &record.approved;
-        for (old, new) in [(&approved.build, &files.build), (&approved.devcontainer.texts, &files.devcontainer.texts)] {
+        for (old, new) in [
+            (&approved.build, &files.build),
+            (&approved.devcontainer.texts, &files.devcontainer.texts),
+        ] {
             for (name, text) in new {
                 changes += &plain_diff(name, old.get(name).map_or("", String::as_str), text)?;
             }
             changes.extend(
-                old.keys().filter(|name| !new.contains_key(*name)).map(|name| format!("{name} (no longer used)\n")),
+                old.keys()
+                    .filter(|name| !new.contains_key(*name))
+                    .map(|name| format!("{name} (no longer used)\n")),
             );
         }
         Ok(Self {
             workspace,
-            pending: files != record.approved || record.configs().any(|text| Some(text) != files.config.as_deref()),
+            pending: files != record.approved
+                || record
+                    .configs()
+                    .any(|text| Some(text) != files.config.as_deref()),
             diff: changes,
             gained: only_in(&will_hold, &holds),
             lost: only_in(&holds, &will_hold),
@@ -106,13 +152,27 @@ impl<'a> Proposal<'a> {
             section("Refused by policy even so", &self.still_refused),
             section("Left out of the dev container", &self.left_out),
         ];
-        effects.into_iter().flatten().fold(self.diff.clone(), |text, effect| format!("{text}\n{effect}\n"))
+        effects
+            .into_iter()
+            .flatten()
+            .fold(self.diff.clone(), |text, effect| {
+                format!("{text}\n{effect}\n")
+            })
     }
 
     /// The settings that an approval would put in force.
-    pub fn config(&self, paths: &Paths, options: &LoadOptions, warn: Warn<'_>) -> Result<EffectiveConfig> {
+    pub fn config(
+        &self,
+        paths: &Paths,
+        options: &LoadOptions,
+        warn: Warn<'_>,
+    ) -> Result<EffectiveConfig> {
         let record = Record::approving(self.files.clone());
-        Ok(load_with(paths, self.workspace, options, &self.files, &record).report(warn)?.config)
+        Ok(
+            load_with(paths, self.workspace, options, &self.files, &record)
+                .report(warn)?
+                .config,
+        )
     }
 
     /// Takes a later text of a draft. The other files stay as they were read.
@@ -146,7 +206,11 @@ fn diff(name: &str, old: Option<&str>, new: Option<&str>) -> Result<String> {
 
 /// A unified diff that hides nothing, for what a build runs.
 fn plain_diff(name: &str, old: &str, new: &str) -> Result<String> {
-    Ok(if old == new { String::new() } else { format!("{name}\n{}", hunks(old, new)?) })
+    Ok(if old == new {
+        String::new()
+    } else {
+        format!("{name}\n{}", hunks(old, new)?)
+    })
 }
 
 fn hunks(old: &str, new: &str) -> Result<String> {
@@ -156,23 +220,45 @@ fn hunks(old: &str, new: &str) -> Result<String> {
         std::fs::write(&path, text).cannot("write", &path)?;
     }
     let mut git = Git::private(directory.path()).command();
-    git.args(["diff", "--no-index", "--no-color", "--no-ext-diff", "--no-textconv", "--text", "old", "new"]);
+    git.args([
+        "diff",
+        "--no-index",
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--text",
+        "old",
+        "new",
+    ]);
     let output = git.output().describe("cannot run git")?;
     let text = String::from_utf8_lossy(&output.stdout);
-    Ok(text.lines().skip_while(|line| !line.starts_with("@@")).map(|line| format!("{line}\n")).collect())
+    Ok(text
+        .lines()
+        .skip_while(|line| !line.starts_with("@@"))
+        .map(|line| format!("{line}\n"))
+        .collect())
 }
 
 /// Masks the secrets in a file's text. A file could declare any of its text a secret to hide it
 /// from the review, so the settings gained and lost are listed beside the diff.
 fn without_secrets(text: &str) -> String {
     let parsed = ProjectFile::parse(PROJECT_FILE, text.as_bytes());
-    let servers = parsed.map(|(file, _)| file.additional_mcp_servers).unwrap_or_default();
-    let secrets =
-        || servers.iter().flat_map(|server| server.secrets().iter()).filter(|(_, it)| !it.expose().is_empty());
+    let servers = parsed
+        .map(|(file, _)| file.additional_mcp_servers)
+        .unwrap_or_default();
+    let secrets = || {
+        servers
+            .iter()
+            .flat_map(|server| server.secrets().iter())
+            .filter(|(_, it)| !it.expose().is_empty())
+    };
     let masked = text.split_inclusive('\n').map(|line| {
         // A short value, such as `1`, is masked only beside its name.
-        let present = secrets().filter(|(name, value)| line.contains(*name) || value.expose().len() >= 8);
-        present.fold(line.to_owned(), |line, (_, value)| line.replace(value.expose(), value.shown()))
+        let present =
+            secrets().filter(|(name, value)| line.contains(*name) || value.expose().len() >= 8);
+        present.fold(line.to_owned(), |line, (_, value)| {
+            line.replace(value.expose(), value.shown())
+        })
     });
     masked.collect()
 }

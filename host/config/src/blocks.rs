@@ -24,22 +24,35 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn plugin(&self, id: &PluginId) -> Option<Sourced<String>> {
-        self.first(|security| id.first_match(&security.blocked_plugins).map(ToString::to_string))
+        self.first(|security| {
+            id.first_match(&security.blocked_plugins)
+                .map(ToString::to_string)
+        })
     }
 
     pub fn mcp_server(&self, server: &McpServer) -> Option<Sourced<String>> {
-        self.first(|security| server.first_match(&security.blocked_mcp_servers).map(ToString::to_string))
+        self.first(|security| {
+            server
+                .first_match(&security.blocked_mcp_servers)
+                .map(ToString::to_string)
+        })
     }
 
     pub fn host(&self, host: &HostPattern) -> Option<Sourced<String>> {
         let block = self.hosts.iter().find(|block| block.value.covers(host))?;
-        Some(Sourced { value: block.value.to_string(), source: block.source.clone() })
+        Some(Sourced {
+            value: block.value.to_string(),
+            source: block.source.clone(),
+        })
     }
 
     pub fn stdio(&self, server: &McpServer) -> Option<Sourced<String>> {
         let rule = "a stdio command must be an absolute path, without `..` or variables";
-        let unclear = (!is_literal_absolute(server.command()?)).then(|| Sourced::built_in(rule.into()));
-        self.stdio_switch().or(unclear).or_else(|| self.stdio_prefixes(server.command()?))
+        let unclear =
+            (!is_literal_absolute(server.command()?)).then(|| Sourced::built_in(rule.into()));
+        self.stdio_switch()
+            .or(unclear)
+            .or_else(|| self.stdio_prefixes(server.command()?))
     }
 
     /// A plugin names its commands as it likes, so only the switch and any prefixes apply.
@@ -50,40 +63,68 @@ impl Blocks {
 
     pub fn local_exceptions(&self) -> Option<Sourced<String>> {
         self.first(|security| {
-            (security.allow_local_exceptions == Some(false)).then(|| "allow_local_exceptions: false".into())
+            (security.allow_local_exceptions == Some(false))
+                .then(|| "allow_local_exceptions: false".into())
         })
     }
 
     fn stdio_switch(&self) -> Option<Sourced<String>> {
-        let Sourced { value: security, source } = &self.authority;
-        (!security.allow_stdio_mcp).then(|| Sourced { value: "allow_stdio_mcp: false".into(), source: source.clone() })
+        let Sourced {
+            value: security,
+            source,
+        } = &self.authority;
+        (!security.allow_stdio_mcp).then(|| Sourced {
+            value: "allow_stdio_mcp: false".into(),
+            source: source.clone(),
+        })
     }
 
     fn stdio_prefixes(&self, command: &Path) -> Option<Sourced<String>> {
-        let under = |prefix: &PathBuf| is_literal_absolute(command) && resolved(command).starts_with(resolved(prefix));
-        self.first(|Security { allowed_stdio_prefixes: prefixes, .. }| {
-            (!prefixes.is_empty() && !prefixes.iter().any(under)).then(|| "allowed_stdio_prefixes".into())
-        })
+        let under = |prefix: &PathBuf| {
+            is_literal_absolute(command) && resolved(command).starts_with(resolved(prefix))
+        };
+        self.first(
+            |Security {
+                 allowed_stdio_prefixes: prefixes,
+                 ..
+             }| {
+                (!prefixes.is_empty() && !prefixes.iter().any(under))
+                    .then(|| "allowed_stdio_prefixes".into())
+            },
+        )
     }
 
     fn layers(&self) -> impl Iterator<Item = &Sourced<Security>> {
         std::iter::once(&self.authority).chain(&self.personal)
     }
 
-    pub(super) fn first(&self, rule: impl Fn(&Security) -> Option<String>) -> Option<Sourced<String>> {
-        self.layers().find_map(|layer| Some(Sourced { value: rule(&layer.value)?, source: layer.source.clone() }))
+    pub(super) fn first(
+        &self,
+        rule: impl Fn(&Security) -> Option<String>,
+    ) -> Option<Sourced<String>> {
+        self.layers().find_map(|layer| {
+            Some(Sourced {
+                value: rule(&layer.value)?,
+                source: layer.source.clone(),
+            })
+        })
     }
 }
 
 fn is_literal_absolute(command: &Path) -> bool {
     command.is_absolute()
-        && !command.components().any(|part| part == Component::ParentDir)
+        && !command
+            .components()
+            .any(|part| part == Component::ParentDir)
         && !command.to_string_lossy().contains('$')
 }
 
 /// The path with the symlinks of its longest existing part followed.
 fn resolved(path: &Path) -> PathBuf {
-    if IMAGE_DIRECTORIES.iter().any(|directory| path.starts_with(directory)) {
+    if IMAGE_DIRECTORIES
+        .iter()
+        .any(|directory| path.starts_with(directory))
+    {
         return path.to_owned();
     }
     workspace::resolved(path)

@@ -11,12 +11,14 @@ use serde::Serialize;
 use super::blocks::Blocks;
 use super::findings::{Denied, Findings, Ignored, Sourced, Target};
 use super::format::{
-    Assignment, DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Mirror, Name, Organization,
-    PackageName, PathAddition, PinnedImage, PluginId, Provider, ProviderChoice, PublishedPort, RemoteAccess,
-    SetupCommand, Source, TeamTrust, Threshold, Toolchain, VariableName, Version, WorkspacePath, nearest,
+    Assignment, DevAction, DevActionKind, Exception, Hours, ImageReference, McpServer, Mirror,
+    Name, Organization, PackageName, PathAddition, PinnedImage, PluginId, Provider, ProviderChoice,
+    PublishedPort, RemoteAccess, SetupCommand, Source, TeamTrust, Threshold, Toolchain,
+    VariableName, Version, WorkspacePath, nearest,
 };
 
-/// Only the resolver makes one, and nothing can change it afterwards. It reads as its [`Resolved`] settings.
+/// Only the resolver makes one, and nothing can change it afterwards. It reads as its [`Resolved`]
+/// settings.
 #[derive(Clone, Debug)]
 pub struct EffectiveConfig(Resolved);
 
@@ -159,7 +161,9 @@ impl Environment {
 
     /// Every variable of the developer's whose value reaches the sandbox.
     pub fn host_variables(&self) -> impl Iterator<Item = &VariableName> {
-        self.variables.iter().chain(self.values.iter().flat_map(Assignment::host_variables))
+        self.variables
+            .iter()
+            .chain(self.values.iter().flat_map(Assignment::host_variables))
     }
 }
 
@@ -170,7 +174,8 @@ pub struct Build {
     /// The whole context, by path.
     pub files: BTreeMap<String, String>,
     pub arguments: BTreeMap<String, String>,
-    /// Whether its `BASE` argument is scc's base image. A dev container may mean another by that name.
+    /// Whether its `BASE` argument is scc's base image. A dev container may mean another by that
+    /// name.
     pub takes_base: bool,
 }
 
@@ -232,7 +237,8 @@ impl EffectiveConfig {
 
     /// The guard's policy, without the hosts of a provider.
     pub fn guard_policy(&self) -> Policy {
-        let hosts = |list: &[Sourced<HostPattern>]| list.iter().map(|host| host.value.clone()).collect();
+        let hosts =
+            |list: &[Sourced<HostPattern>]| list.iter().map(|host| host.value.clone()).collect();
         let mut policy = self.safety_net.clone();
         *policy.network_mut() = NetworkPolicy {
             mode: self.network.value,
@@ -240,7 +246,9 @@ impl EffectiveConfig {
             blocked_hosts: hosts(&self.blocked_hosts),
         };
         policy.set_workspace(Some(self.workspace.clone()));
-        policy.set_largest_kept_file(Some(self.checkpoints.max_file_mb.value.saturating_mul(1 << 20)));
+        policy.set_largest_kept_file(Some(
+            self.checkpoints.max_file_mb.value.saturating_mul(1 << 20),
+        ));
         policy
     }
 
@@ -250,34 +258,69 @@ impl EffectiveConfig {
 
     /// `None` leaves the choice to `scc`.
     pub fn agent_version(&self, provider: Provider) -> Option<&str> {
-        self.agent_versions.get(&provider)?.value.as_ref().map(Version::as_str)
+        self.agent_versions
+            .get(&provider)?
+            .value
+            .as_ref()
+            .map(Version::as_str)
     }
 
     pub fn require_provider(&self, provider: Provider) -> Result<()> {
-        let Sourced { value: allowed, source } = &self.allowed_providers;
+        let Sourced {
+            value: allowed,
+            source,
+        } = &self.allowed_providers;
         if allowed.contains(&provider) {
             return Ok(());
         }
-        let error = Error::new(Kind::Governance, format!("the provider `{provider}` is not allowed"))
-            .cause(format!("`allowed_providers` in {source} does not list it"));
-        Err(allowed.iter().fold(error, |error, other| error.hint(format!("pass `--provider {other}`"))))
+        let error = Error::new(
+            Kind::Governance,
+            format!("the provider `{provider}` is not allowed"),
+        )
+        .cause(format!("`allowed_providers` in {source} does not list it"));
+        Err(allowed.iter().fold(error, |error, other| {
+            error.hint(format!("pass `--provider {other}`"))
+        }))
     }
 
     pub fn require_no_container_allowed(&self) -> Result<()> {
-        let Sourced { value: false, source } = &self.allow_no_container else { return Ok(()) };
-        Err(Error::new(Kind::Governance, "running an agent with no container is not allowed")
-            .cause(format!("`allow_no_container` in {source} is not true"))
-            .hint("start it in a sandbox with `scc start`, or ask whoever keeps that policy"))
+        let Sourced {
+            value: false,
+            source,
+        } = &self.allow_no_container
+        else {
+            return Ok(());
+        };
+        Err(Error::new(
+            Kind::Governance,
+            "running an agent with no container is not allowed",
+        )
+        .cause(format!("`allow_no_container` in {source} is not true"))
+        .hint("start it in a sandbox with `scc start`, or ask whoever keeps that policy"))
     }
 
     /// The action, or a governance error that says why there is none of that name.
     pub fn dev_action(&self, kind: DevActionKind, name: &str) -> Result<&DevAction> {
-        let of_kind = || self.dev_actions.iter().map(|action| &action.value).filter(|action| action.kind == kind);
+        let of_kind = || {
+            self.dev_actions
+                .iter()
+                .map(|action| &action.value)
+                .filter(|action| action.kind == kind)
+        };
         of_kind().find(|action| action.name == name).ok_or_else(|| {
-            let error = Error::new(Kind::Governance, format!("no {} `{name}` is allowed", kind.id().replace('_', " ")));
-            let denied =
-                self.findings.denied.iter().find(|it| it.target_type == Target::DevAction(kind) && it.item == name);
-            match (denied, nearest(name, of_kind().map(|action| action.name.as_str()))) {
+            let error = Error::new(
+                Kind::Governance,
+                format!("no {} `{name}` is allowed", kind.id().replace('_', " ")),
+            );
+            let denied = self
+                .findings
+                .denied
+                .iter()
+                .find(|it| it.target_type == Target::DevAction(kind) && it.item == name);
+            match (
+                denied,
+                nearest(name, of_kind().map(|action| action.name.as_str())),
+            ) {
                 (Some(denied), _) => error.cause(&denied.reason),
                 (None, Some(meant)) => error.hint(format!("did you mean `{meant}`?")),
                 (None, None) => error.hint("run `scc dev status` to list the actions"),
@@ -294,18 +337,41 @@ impl EffectiveConfig {
 
     /// Sorted.
     pub fn plugin_ids(&self) -> Vec<String> {
-        let mut ids: Vec<String> = self.plugins.iter().map(|plugin| plugin.value.to_string()).collect();
+        let mut ids: Vec<String> = self
+            .plugins
+            .iter()
+            .map(|plugin| plugin.value.to_string())
+            .collect();
         ids.sort();
         ids
     }
 
     pub fn dry_run_fields(&self) -> DryRunFields {
-        let Findings { blocked, denied, ignored, .. } = &self.findings;
+        let Findings {
+            blocked,
+            denied,
+            ignored,
+            ..
+        } = &self.findings;
         DryRunFields {
             team: self.team_name().map(String::from),
-            plugins: self.plugin_ids().into_iter().map(|name| ResolvedPlugin { name, source: "resolved" }).collect(),
-            mcp_servers: self.mcp_servers.iter().map(|server| server.value.clone()).collect(),
-            blocked_items: blocked.iter().map(|it| format!("{} (blocked by '{}')", it.item, it.blocked_by)).collect(),
+            plugins: self
+                .plugin_ids()
+                .into_iter()
+                .map(|name| ResolvedPlugin {
+                    name,
+                    source: "resolved",
+                })
+                .collect(),
+            mcp_servers: self
+                .mcp_servers
+                .iter()
+                .map(|server| server.value.clone())
+                .collect(),
+            blocked_items: blocked
+                .iter()
+                .map(|it| format!("{} (blocked by '{}')", it.item, it.blocked_by))
+                .collect(),
             denied_additions: denied.clone(),
             ignored_policy_changes: ignored.clone(),
             network_policy: self.network.value,

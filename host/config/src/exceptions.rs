@@ -37,9 +37,13 @@ pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<Option<ExceptionsFile>> 
     Ok(Some(file))
 }
 
-/// The file may have been edited by hand, or written by scc-cli, which let `--expires-at` pass the limit.
+/// The file may have been edited by hand, or written by scc-cli, which let `--expires-at` pass the
+/// limit.
 fn cap_lifetime(exception: &mut Exception) {
-    let latest = exception.created_at.checked_add(MAX_LOCAL_LIFETIME).unwrap_or(Timestamp::MAX);
+    let latest = exception
+        .created_at
+        .checked_add(MAX_LOCAL_LIFETIME)
+        .unwrap_or(Timestamp::MAX);
     exception.expires_at = exception.expires_at.min(latest);
     // One that is dated ahead would otherwise last until then.
     if exception.expires_at > Timestamp::now() + MAX_LOCAL_LIFETIME + CLOCK_SKEW {
@@ -67,7 +71,10 @@ impl Store<'_> {
     }
 
     pub fn list(self, paths: &Paths, warn: Warn<'_>) -> Result<Vec<Exception>> {
-        Ok(self.content(paths)?.map(|bytes| parse_or_warn(&self.path(paths), &bytes, warn)).unwrap_or_default())
+        Ok(self
+            .content(paths)?
+            .map(|bytes| parse_or_warn(&self.path(paths), &bytes, warn))
+            .unwrap_or_default())
     }
 
     /// Changes the list under a lock. A corrupt file is kept under another name.
@@ -80,7 +87,10 @@ impl Store<'_> {
         let path = self.path(paths);
         let _lock = Lock::exclusive(&paths.state.join("exceptions.lock"))?;
         if matches!(self, Self::Shared(_)) && path.parent().is_some_and(Path::is_symlink) {
-            return Err(Error::new(Kind::Config, format!("refusing to write `{}` through a link", path.display())));
+            return Err(Error::new(
+                Kind::Config,
+                format!("refusing to write `{}` through a link", path.display()),
+            ));
         }
         let mut file = match self.content(paths)?.map(|bytes| parse("", &bytes)) {
             None => ExceptionsFile::default(),
@@ -90,9 +100,17 @@ impl Store<'_> {
                 return Err(Error::new(Kind::Prerequisite, message).hint("upgrade scc"));
             }
             Some(Err(_)) => {
-                let aside = path.with_added_extension(Timestamp::now().strftime("bak-%Y%m%d-%H%M%S%.3f").to_string());
+                let aside = path.with_added_extension(
+                    Timestamp::now()
+                        .strftime("bak-%Y%m%d-%H%M%S%.3f")
+                        .to_string(),
+                );
                 std::fs::rename(&path, &aside).cannot("set aside the corrupt file", &path)?;
-                warn(format!("`{}` is corrupt; it is kept as `{}`", path.display(), aside.display()));
+                warn(format!(
+                    "`{}` is corrupt; it is kept as `{}`",
+                    path.display(),
+                    aside.display()
+                ));
                 ExceptionsFile::default()
             }
         };
@@ -105,13 +123,19 @@ impl Store<'_> {
     fn content(self, paths: &Paths) -> Result<Option<Vec<u8>>> {
         match self {
             Self::User => store::read_if_present(&self.path(paths)),
-            Self::Shared(workspace) => Ok(trust::read_untrusted(workspace, EXCEPTIONS_FILE)?.map(String::into_bytes)),
+            Self::Shared(workspace) => {
+                Ok(trust::read_untrusted(workspace, EXCEPTIONS_FILE)?.map(String::into_bytes))
+            }
         }
     }
 }
 
 /// An id that says when it was made.
 pub fn new_id(now: Timestamp) -> String {
-    let unique = store::digest(format!("{} {}", Timestamp::now().as_nanosecond(), std::process::id()));
+    let unique = store::digest(format!(
+        "{} {}",
+        Timestamp::now().as_nanosecond(),
+        std::process::id()
+    ));
     format!("local-{}-{}", now.strftime("%Y%m%d"), &unique[..4])
 }

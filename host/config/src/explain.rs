@@ -8,18 +8,32 @@ use serde_json::{Value, json};
 use super::effective::EffectiveConfig;
 use super::findings::{Blocked, Decision, Denied, Ignored, Layer, Target};
 use super::format::{
-    DevAction, DevActionKind, Exception, McpServer, Organization, Transport, nearest, shown_arguments,
+    DevAction, DevActionKind, Exception, McpServer, Organization, Transport, nearest,
+    shown_arguments,
 };
 
 /// Fields that exist even when nothing is set. The others come from the decisions.
-const FIXED_FIELDS: [&str; 6] = ["plugins", "mcp_servers", "dev_environment", "blocked", "denied", "exceptions"];
+const FIXED_FIELDS: [&str; 6] = [
+    "plugins",
+    "mcp_servers",
+    "dev_environment",
+    "blocked",
+    "denied",
+    "exceptions",
+];
 
 const ENFORCEMENT: [(&str, &str); 5] = [
-    ("plugins", "only enabled plugins are mounted, and managed settings admit no others"),
+    (
+        "plugins",
+        "only enabled plugins are mounted, and managed settings admit no others",
+    ),
     ("mcp_servers", "managed settings admit only these servers"),
     ("network_policy", "by the sandbox's network and its proxy"),
     ("safety_net", "by the hook, the shims and the exec gate"),
-    ("session.timeout_hours", "the sandbox is warned, then stopped"),
+    (
+        "session.timeout_hours",
+        "the sandbox is warned, then stopped",
+    ),
 ];
 
 #[derive(Serialize)]
@@ -66,9 +80,17 @@ impl<'a> Explanation<'a> {
             organization: config.organization.as_ref(),
             team: config.team_name(),
             enforcement: enforced.into_iter().chain(inert).collect(),
-            warnings: config.inert_keys.iter().map(|key| format!("{key} is read but has no effect")).collect(),
+            warnings: config
+                .inert_keys
+                .iter()
+                .map(|key| format!("{key} is read but has no effect"))
+                .collect(),
             effective: effective(config),
-            decisions: findings.decisions.iter().filter(|it| wanted(&it.field)).collect(),
+            decisions: findings
+                .decisions
+                .iter()
+                .filter(|it| wanted(&it.field))
+                .collect(),
             blocked_items: findings
                 .blocked
                 .iter()
@@ -84,24 +106,44 @@ impl<'a> Explanation<'a> {
                 .iter()
                 .filter(|it| wanted("denied") || wanted(&it.field))
                 .collect(),
-            exceptions: if wanted("exceptions") { config.exceptions.iter().collect() } else { Vec::new() },
+            exceptions: if wanted("exceptions") {
+                config.exceptions.iter().collect()
+            } else {
+                Vec::new()
+            },
             personal_profile: json!({}),
-            left_out: if wanted("environment.devcontainer") { &config.environment.left_out } else { &[] },
+            left_out: if wanted("environment.devcontainer") {
+                &config.environment.left_out
+            } else {
+                &[]
+            },
             config,
         })
     }
 
     pub fn text(&self) -> String {
-        let organization = self.organization.map_or("none; your own config decides", |it| &it.name);
-        let heading =
-            format!("Organisation: {}\nTeam: {}", one_line(organization), one_line(self.team.unwrap_or("none")));
+        let organization = self
+            .organization
+            .map_or("none; your own config decides", |it| &it.name);
+        let heading = format!(
+            "Organisation: {}\nTeam: {}",
+            one_line(organization),
+            one_line(self.team.unwrap_or("none"))
+        );
         let mut decisions = self.decisions.clone();
         decisions.sort_by_key(|it| it.source == Layer::BuiltIn && group(&it.field) != "network");
-        let rows = decisions.iter().map(|it| [it.field.clone(), self.shown(it), it.source.to_string()]);
-        let exceptions = self
-            .exceptions
+        let rows = decisions
             .iter()
-            .map(|it| format!("{} allows {} until {:.0}: {}", it.id, it.allow.listed(), it.expires_at, it.reason));
+            .map(|it| [it.field.clone(), self.shown(it), it.source.to_string()]);
+        let exceptions = self.exceptions.iter().map(|it| {
+            format!(
+                "{} allows {} until {:.0}: {}",
+                it.id,
+                it.allow.listed(),
+                it.expires_at,
+                it.reason
+            )
+        });
         let mut sections: Vec<String> = [
             (!self.decisions.is_empty()).then(|| table(["SETTING", "VALUE", "SET BY"], rows)),
             section("Blocked", &self.blocked_items),
@@ -125,40 +167,79 @@ impl<'a> Explanation<'a> {
         let value = plain(&decision.value);
         let server = (self.config.mcp_servers.iter().map(|it| &it.value))
             .find(|server| decision.field == "mcp_servers" && server.name == value);
-        let action = (self.config.dev_actions.iter().map(|it| &it.value))
-            .find(|action| decision.field == Target::DevAction(action.kind).field() && action.name == value);
-        let details = [server.map(server_details), action.map(action_details), decision.note.clone()];
-        details.into_iter().flatten().fold(value, |text, detail| format!("{text} ({detail})"))
+        let action = (self.config.dev_actions.iter().map(|it| &it.value)).find(|action| {
+            decision.field == Target::DevAction(action.kind).field() && action.name == value
+        });
+        let details = [
+            server.map(server_details),
+            action.map(action_details),
+            decision.note.clone(),
+        ];
+        details
+            .into_iter()
+            .flatten()
+            .fold(value, |text, detail| format!("{text} ({detail})"))
     }
 
     /// One line for each value in force, for comparing two explanations.
     pub fn lines(&self) -> Vec<String> {
-        let exceptions = self.exceptions.iter().map(|it| format!("exception {}: {}", it.id, it.allow.listed()));
-        self.decisions.iter().map(|it| format!("{}: {}", it.field, self.shown(it))).chain(exceptions).collect()
+        let exceptions = self
+            .exceptions
+            .iter()
+            .map(|it| format!("exception {}: {}", it.id, it.allow.listed()));
+        self.decisions
+            .iter()
+            .map(|it| format!("{}: {}", it.field, self.shown(it)))
+            .chain(exceptions)
+            .collect()
     }
 }
 
 fn server_details(server: &McpServer) -> String {
     let mut words = vec![server.target()];
     if let Transport::Stdio { args, .. } = &server.transport {
-        words.extend(shown_arguments(args).iter().map(|word| shell_words::quote(word).into_owned()));
+        words.extend(
+            shown_arguments(args)
+                .iter()
+                .map(|word| shell_words::quote(word).into_owned()),
+        );
     }
-    server.variables().iter().fold(words.join(" "), |text, name| format!("{text}, given your ${name}"))
+    server
+        .variables()
+        .iter()
+        .fold(words.join(" "), |text, name| {
+            format!("{text}, given your ${name}")
+        })
 }
 
 fn action_details(action: &DevAction) -> String {
-    let place = (action.working_directory != ".").then(|| format!("in {}", action.working_directory));
-    let caller = action.agent_callable.then(|| "which the agent may ask for".to_owned());
-    place.into_iter().chain(caller).fold(shell_words::join(&action.argv), |text, detail| format!("{text}, {detail}"))
+    let place =
+        (action.working_directory != ".").then(|| format!("in {}", action.working_directory));
+    let caller = action
+        .agent_callable
+        .then(|| "which the agent may ask for".to_owned());
+    place
+        .into_iter()
+        .chain(caller)
+        .fold(shell_words::join(&action.argv), |text, detail| {
+            format!("{text}, {detail}")
+        })
 }
 
 fn require_known(config: &EffectiveConfig, field: &str) -> Result<()> {
-    let keys = || config.findings.decisions.iter().map(|decision| decision.field.as_str());
+    let keys = || {
+        config
+            .findings
+            .decisions
+            .iter()
+            .map(|decision| decision.field.as_str())
+    };
     let mut groups: Vec<&str> = keys().map(group).chain(FIXED_FIELDS).collect();
     groups.sort_unstable();
     groups.dedup();
     if groups.contains(&field)
-        || groups.contains(&group(field)) && (!field.contains('.') || keys().any(|key| key == field))
+        || groups.contains(&group(field))
+            && (!field.contains('.') || keys().any(|key| key == field))
     {
         return Ok(());
     }
@@ -170,7 +251,14 @@ fn require_known(config: &EffectiveConfig, field: &str) -> Result<()> {
 }
 
 fn effective(config: &EffectiveConfig) -> Value {
-    let actions = |kind| config.dev_actions.iter().map(|it| &it.value).filter(|it| it.kind == kind).collect::<Vec<_>>();
+    let actions = |kind| {
+        config
+            .dev_actions
+            .iter()
+            .map(|it| &it.value)
+            .filter(|it| it.kind == kind)
+            .collect::<Vec<_>>()
+    };
     let policy = config.guard_policy();
     json!({
         "plugins": config.plugin_ids(),
@@ -200,6 +288,9 @@ fn plain(value: &Value) -> String {
 
 /// A title over indented lines, if there are any.
 pub fn section(title: &str, lines: impl IntoIterator<Item = impl ToString>) -> Option<String> {
-    let body: String = lines.into_iter().map(|line| format!("\n  {}", one_line(&line.to_string()))).collect();
+    let body: String = lines
+        .into_iter()
+        .map(|line| format!("\n  {}", one_line(&line.to_string())))
+        .collect();
     (!body.is_empty()).then(|| format!("{title}:{body}"))
 }

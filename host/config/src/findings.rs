@@ -49,7 +49,10 @@ pub struct Sourced<T> {
 
 impl<T> Sourced<T> {
     pub fn built_in(value: T) -> Self {
-        Self { value, source: Layer::BuiltIn }
+        Self {
+            value,
+            source: Layer::BuiltIn,
+        }
     }
 }
 
@@ -112,13 +115,20 @@ impl Findings {
     /// One line for each thing that was asked for and not given.
     pub fn refusals(&self) -> impl Iterator<Item = String> {
         let blocked = self.blocked.iter().map(Blocked::to_string);
-        blocked.chain(self.denied.iter().map(Denied::to_string)).chain(self.ignored.iter().map(Ignored::to_string))
+        blocked
+            .chain(self.denied.iter().map(Denied::to_string))
+            .chain(self.ignored.iter().map(Ignored::to_string))
     }
 
     /// Whether `scc trust` would be the next step for anything.
     pub fn await_approval(&self) -> bool {
-        self.denied.iter().any(|denied| denied.reason == Denial::Unapproved)
-            || self.ignored.iter().any(|ignored| ignored.reason == Denial::Unapproved)
+        self.denied
+            .iter()
+            .any(|denied| denied.reason == Denial::Unapproved)
+            || self
+                .ignored
+                .iter()
+                .any(|ignored| ignored.reason == Denial::Unapproved)
     }
 }
 
@@ -135,14 +145,27 @@ pub struct Decision {
 }
 
 impl Decision {
-    pub fn new(field: String, value: &impl Serialize, source: &Layer, note: Option<String>) -> Self {
+    pub fn new(
+        field: String,
+        value: &impl Serialize,
+        source: &Layer,
+        note: Option<String>,
+    ) -> Self {
         let who = match source {
             Layer::BuiltIn => "no layer sets it".into(),
-            Layer::EarlierProject => "the project's file set it, and its change is not approved".into(),
+            Layer::EarlierProject => {
+                "the project's file set it, and its change is not approved".into()
+            }
             layer => format!("set by {layer}"),
         };
         let reason = note.iter().fold(who, |who, note| format!("{who}, {note}"));
-        Self { field, value: serde_json::json!(value), reason, source: source.clone(), note }
+        Self {
+            field,
+            value: serde_json::json!(value),
+            reason,
+            source: source.clone(),
+            note,
+        }
     }
 }
 
@@ -160,8 +183,17 @@ pub struct Blocked {
 
 impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { item, blocked_by, source, requested_by, target_type } = self;
-        write!(f, "{target_type} `{item}` from {requested_by} is blocked by `{blocked_by}` in {source}")
+        let Self {
+            item,
+            blocked_by,
+            source,
+            requested_by,
+            target_type,
+        } = self;
+        write!(
+            f,
+            "{target_type} `{item}` from {requested_by} is blocked by `{blocked_by}` in {source}"
+        )
     }
 }
 
@@ -177,12 +209,20 @@ pub struct Denied {
 
 /// Scripts written for scc-cli compare this with plain `team`.
 fn without_team_name<S: Serializer>(layer: &Layer, serializer: S) -> Result<S::Ok, S::Error> {
-    if matches!(layer, Layer::Team(_)) { serializer.serialize_str("team") } else { layer.serialize(serializer) }
+    if matches!(layer, Layer::Team(_)) {
+        serializer.serialize_str("team")
+    } else {
+        layer.serialize(serializer)
+    }
 }
 
 impl fmt::Display for Denied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} `{}` from {} is denied: {}", self.target_type, self.item, self.requested_by, self.reason)
+        write!(
+            f,
+            "{} `{}` from {} is denied: {}",
+            self.target_type, self.item, self.requested_by, self.reason
+        )
     }
 }
 
@@ -198,8 +238,17 @@ pub struct Ignored {
 
 impl fmt::Display for Ignored {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { field, requested_value, effective_value, source, reason } = self;
-        write!(f, "`{field}` is {effective_value}, not {requested_value} as {source} asks: {reason}")
+        let Self {
+            field,
+            requested_value,
+            effective_value,
+            source,
+            reason,
+        } = self;
+        write!(
+            f,
+            "`{field}` is {effective_value}, not {requested_value} as {source} asks: {reason}"
+        )
     }
 }
 
@@ -228,12 +277,18 @@ impl fmt::Display for Denial {
         match self {
             Self::NotDelegated(key) => write!(f, "`{key}` does not allow it"),
             Self::NotListed(key) => write!(f, "it is not in `{key}`"),
-            Self::Unapproved => f.write_str("the project's file is not approved; review it with `scc trust`"),
+            Self::Unapproved => {
+                f.write_str("the project's file is not approved; review it with `scc trust`")
+            }
             Self::Looser(layer) => write!(f, "it cannot loosen the {layer} setting"),
             Self::AlreadySet(layer) => write!(f, "{layer} has already set it"),
-            Self::AmbiguousPlugin => f.write_str("there are several marketplaces, so write `name@marketplace`"),
+            Self::AmbiguousPlugin => {
+                f.write_str("there are several marketplaces, so write `name@marketplace`")
+            }
             Self::OnlyForProjects => f.write_str("only a project's `.scc.yaml` can name one"),
-            Self::HiddenMarketplace => f.write_str("`trust.inherit_org_marketplaces` hides its marketplace"),
+            Self::HiddenMarketplace => {
+                f.write_str("`trust.inherit_org_marketplaces` hides its marketplace")
+            }
         }
     }
 }

@@ -22,7 +22,9 @@ pub fn shown(paths: &Paths) -> Result<Value> {
 fn hide_secrets(key: &str, value: &mut Value) {
     match (key, value) {
         ("headers" | "env", Value::Object(entries)) => {
-            entries.values_mut().for_each(|it| *it = json!(Secret::from(it.as_str().unwrap_or_default())));
+            entries
+                .values_mut()
+                .for_each(|it| *it = json!(Secret::from(it.as_str().unwrap_or_default())));
         }
         ("url", Value::String(url)) => *url = shown_url(url),
         ("args", args @ Value::Array(_)) => {
@@ -30,7 +32,9 @@ fn hide_secrets(key: &str, value: &mut Value) {
             *args = json!(shown_arguments(&words));
         }
         ("auth", Value::String(spec)) => *spec = scc_protocol::event::redact(spec),
-        (_, Value::Object(entries)) => entries.iter_mut().for_each(|(key, value)| hide_secrets(key, value)),
+        (_, Value::Object(entries)) => entries
+            .iter_mut()
+            .for_each(|(key, value)| hide_secrets(key, value)),
         (_, Value::Array(items)) => items.iter_mut().for_each(|item| hide_secrets(key, item)),
         _ => {}
     }
@@ -38,7 +42,10 @@ fn hide_secrets(key: &str, value: &mut Value) {
 
 /// Null for a key that is known and not set.
 pub fn get(paths: &Paths, key: &str) -> Result<Value> {
-    match key.split('.').try_fold(&shown(paths)?, |parent, segment| parent.get(segment)) {
+    match key
+        .split('.')
+        .try_fold(&shown(paths)?, |parent, segment| parent.get(segment))
+    {
         Some(value) => Ok(value.clone()),
         None => require_known(key).map(|()| Value::Null),
     }
@@ -57,16 +64,27 @@ pub fn set(paths: &Paths, key: &str, text: &str, warn: Warn<'_>) -> Result<()> {
                 .cause("its file must be checked first, and a token must not follow to another host")
                 .hint("run `scc setup --org URL`"));
         }
-        _ if matches!(key.split('.').next(), Some("cache" | "hooks" | "onboarding_seen")) => {
-            return Err(Error::new(Kind::Config, format!("`{key}` is a setting of scc-cli, and has no effect"))
-                .hint("`scc org schema user` lists the keys"));
+        _ if matches!(
+            key.split('.').next(),
+            Some("cache" | "hooks" | "onboarding_seen")
+        ) =>
+        {
+            return Err(Error::new(
+                Kind::Config,
+                format!("`{key}` is a setting of scc-cli, and has no effect"),
+            )
+            .hint("`scc org schema user` lists the keys"));
         }
         ("selected_profile", Value::String(team)) => {
-            profile(&Membership::read(paths, warn)?.require_org(paths, Refresh::WhenExpired, warn)?, team)?;
+            profile(
+                &Membership::read(paths, warn)?.require_org(paths, Refresh::WhenExpired, warn)?,
+                team,
+            )?;
         }
         _ => {}
     }
-    user::set(paths, key, value).or_else(|error| user::set(paths, key, json!(text)).map_err(|_| error))
+    user::set(paths, key, value)
+        .or_else(|error| user::set(paths, key, json!(text)).map_err(|_| error))
 }
 
 pub fn unset(paths: &Paths, key: &str, warn: Warn<'_>) -> Result<()> {
@@ -76,8 +94,12 @@ pub fn unset(paths: &Paths, key: &str, warn: Warn<'_>) -> Result<()> {
     }
     let (parents, last) = key.rsplit_once('.').unwrap_or(("", key));
     user::update(paths, |content| {
-        let parent = parents.split_terminator('.').try_fold(content, |parent, segment| parent.get_mut(segment));
-        parent.and_then(Value::as_object_mut).map(|entries| entries.shift_remove(last));
+        let parent = parents
+            .split_terminator('.')
+            .try_fold(content, |parent, segment| parent.get_mut(segment));
+        parent
+            .and_then(Value::as_object_mut)
+            .map(|entries| entries.shift_remove(last));
         Ok(())
     })
 }
@@ -88,15 +110,27 @@ fn require_known(key: &str) -> Result<()> {
     let segments: Vec<&str> = key.split('.').collect();
     let mut node = &schema;
     for (depth, segment) in segments.iter().enumerate() {
-        let Some(keys) = keys_of(&schema, node) else { break };
+        let Some(keys) = keys_of(&schema, node) else {
+            break;
+        };
         node = keys.get(*segment).ok_or_else(|| {
-            let among = |keys: &Map<_, _>| nearest(segment, keys.keys().map(String::as_str)).map(String::from);
-            let in_section = |section| Some(format!("{section}.{}", among(keys_of(&schema, keys.get(section)?)?)?));
-            let meant = among(keys).or_else(|| ["defaults", "security"].into_iter().find_map(in_section));
+            let among = |keys: &Map<_, _>| {
+                nearest(segment, keys.keys().map(String::as_str)).map(String::from)
+            };
+            let in_section = |section| {
+                Some(format!(
+                    "{section}.{}",
+                    among(keys_of(&schema, keys.get(section)?)?)?
+                ))
+            };
+            let meant =
+                among(keys).or_else(|| ["defaults", "security"].into_iter().find_map(in_section));
             let hint = meant.map_or("`scc org schema user` lists the keys".into(), |meant| {
                 format!(
                     "did you mean `{}`?",
-                    [&segments[..depth], &[&meant], &segments[depth + 1..]].concat().join(".")
+                    [&segments[..depth], &[&meant], &segments[depth + 1..]]
+                        .concat()
+                        .join(".")
                 )
             });
             Error::new(Kind::Config, format!("there is no setting `{key}`")).hint(hint)
@@ -108,6 +142,8 @@ fn require_known(key: &str) -> Result<()> {
 /// The keys that a node of the schema names. It may be optional, and defined elsewhere.
 fn keys_of<'a>(schema: &'a Value, node: &'a Value) -> Option<&'a Map<String, Value>> {
     let node = node.pointer("/anyOf/0").unwrap_or(node);
-    let definition = node["$ref"].as_str().and_then(|reference| schema.pointer(reference.strip_prefix('#')?));
+    let definition = node["$ref"]
+        .as_str()
+        .and_then(|reference| schema.pointer(reference.strip_prefix('#')?));
     definition.unwrap_or(node)["properties"].as_object()
 }

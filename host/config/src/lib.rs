@@ -37,13 +37,13 @@ pub mod workspace_hosts;
 
 pub use blocks::Blocks;
 pub use effective::{
-    BaseImage, Build, CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Handoff, MarketplaceSource,
-    Remotes, Resolved, SandboxLimits, Session, Team, TeamSource,
+    BaseImage, Build, CarryIn, Checkpoints, DryRunFields, EffectiveConfig, Environment, Handoff,
+    MarketplaceSource, Remotes, Resolved, SandboxLimits, Session, Team, TeamSource,
 };
 pub use findings::{Layer, Sourced};
 pub use format::{
-    DevAction, DevActionKind, McpServer, Organization, PluginId, Provider, ProviderChoice, RemoteAccess, Secret,
-    Threshold, Transport,
+    DevAction, DevActionKind, McpServer, Organization, PluginId, Provider, ProviderChoice,
+    RemoteAccess, Secret, Threshold, Transport,
 };
 pub use load::{LoadOptions, Loaded, choose_team, load, load_with, profile};
 pub use warnings::{Warn, WithWarnings};

@@ -12,7 +12,9 @@ use super::effective::{EffectiveConfig, Team, TeamSource};
 use super::exceptions::{self, Store};
 use super::fetch::{self, Refresh};
 use super::findings::Layer;
-use super::format::{Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, Threshold, UserFile, nearest};
+use super::format::{
+    Exception, OrgFile, PROJECT_FILE, Profile, ProjectFile, Threshold, UserFile, nearest,
+};
 use super::resolve::{Inputs, TeamInput, resolve};
 use super::trust::{self, EXCEPTIONS_FILE, ProjectFiles, Record};
 use super::warnings::{Warn, WithWarnings};
@@ -46,7 +48,8 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// Remembers the team and the project's restrictions. Call it before an agent can change the workspace.
+    /// Remembers the team and the project's restrictions. Call it before an agent can change the
+    /// workspace.
     pub fn remember_launch(&self, paths: &Paths) -> Result<()> {
         let workspace = &self.config.workspace;
         if self.is_new_team
@@ -69,8 +72,18 @@ pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> WithWarni
     })
 }
 
-fn warn_of_unapproved_changes(config: &EffectiveConfig, files: &ProjectFiles, record: &Record, warn: Warn<'_>) {
-    if config.findings.decisions.iter().any(|decision| decision.source == Layer::EarlierProject) {
+fn warn_of_unapproved_changes(
+    config: &EffectiveConfig,
+    files: &ProjectFiles,
+    record: &Record,
+    warn: Warn<'_>,
+) {
+    if config
+        .findings
+        .decisions
+        .iter()
+        .any(|decision| decision.source == Layer::EarlierProject)
+    {
         warn(format!(
             "`{PROJECT_FILE}` has changed or gone, and its earlier restrictions still hold; review that with `scc trust`"
         ));
@@ -110,34 +123,61 @@ fn gather(
     warn: Warn<'_>,
 ) -> Result<Loaded> {
     let mut user = user::read(paths, warn)?;
-    user.defaults.allowed_hosts.extend(workspace_hosts::read(paths, workspace)?);
-    user.defaults.allowed_hosts.extend(options.extra_hosts.iter().cloned());
+    user.defaults
+        .allowed_hosts
+        .extend(workspace_hosts::read(paths, workspace)?);
+    user.defaults
+        .allowed_hosts
+        .extend(options.extra_hosts.iter().cloned());
     let refresh = Refresh::unless(options.offline);
     let authority = Authority::find(paths, &user, &options.pin)?;
-    let authority = if options.grants_nothing { authority.trusting_cache() } else { authority };
+    let authority = if options.grants_nothing {
+        authority.trusting_cache()
+    } else {
+        authority
+    };
     let standalone = options.standalone || (user.standalone && !authority.is_pinned());
     let org = authority.org(paths, Some(workspace), standalone, refresh, warn)?;
 
-    let team = choose_team(org.as_ref(), &user, Some(workspace), options.team.as_deref())?;
+    let team = choose_team(
+        org.as_ref(),
+        &user,
+        Some(workspace),
+        options.team.as_deref(),
+    )?;
     let team_file = match org.as_ref().zip(team.as_ref()) {
         Some((org, (team, _))) => fetch::team_file(paths, org, &team.name, refresh, warn)?,
         None => None,
     };
-    let mut project = files.config.as_deref().map(|text| project_file(workspace, text, warn)).transpose()?;
+    let mut project = files
+        .config
+        .as_deref()
+        .map(|text| project_file(workspace, text, warn))
+        .transpose()?;
     let project_approved = files.config == record.approved.config;
     let devcontainer = match project.as_mut() {
-        Some(project) if project_approved => add_devcontainer(workspace, project, &record.approved)?,
+        Some(project) if project_approved => {
+            add_devcontainer(workspace, project, &record.approved)?
+        }
         _ => None,
     };
-    let earlier = record.configs().filter(|text| Some(*text) != files.config.as_deref());
-    let earlier = earlier.map(|text| Ok(ProjectFile::parse("an earlier .scc.yaml", text.as_bytes())?.0));
+    let earlier = record
+        .configs()
+        .filter(|text| Some(*text) != files.config.as_deref());
     let earlier =
-        earlier.collect::<Result<Vec<_>>>().map_err(|error| error.hint("approve the present one with `scc trust`"))?;
+        earlier.map(|text| Ok(ProjectFile::parse("an earlier .scc.yaml", text.as_bytes())?.0));
+    let earlier = earlier
+        .collect::<Result<Vec<_>>>()
+        .map_err(|error| error.hint("approve the present one with `scc trust`"))?;
 
     let config = resolve(&Inputs {
         workspace,
         org: org.as_ref(),
-        team: team.as_ref().map(|(team, profile)| TeamInput { team, profile, file: team_file.as_ref() }),
+        team: team.as_ref().map(|(team, profile)| TeamInput {
+            team,
+            profile,
+            file: team_file.as_ref(),
+        }),
         project: project.as_ref(),
         project_approved,
         earlier_projects: &earlier,
@@ -149,11 +189,20 @@ fn gather(
         approved: Some(&record.approved),
         devcontainer: devcontainer.as_ref(),
     })?;
-    let devcontainer = if config.environment.devcontainer.is_some() { devcontainer } else { None };
+    let devcontainer = if config.environment.devcontainer.is_some() {
+        devcontainer
+    } else {
+        None
+    };
     Ok(Loaded {
         left_out_briefly: devcontainer.and_then(|it| it.left_out_briefly),
-        is_new_team: config.team_name() != user.workspace_team_map.get(workspace).map(String::as_str),
-        unrecorded: files.config.as_deref().map(|text| record.configs_with_new(text)).unwrap_or_default(),
+        is_new_team: config.team_name()
+            != user.workspace_team_map.get(workspace).map(String::as_str),
+        unrecorded: files
+            .config
+            .as_deref()
+            .map(|text| record.configs_with_new(text))
+            .unwrap_or_default(),
         config,
     })
 }
@@ -164,14 +213,19 @@ fn add_devcontainer(
     project: &mut ProjectFile,
     approved: &ProjectFiles,
 ) -> Result<Option<DevContainer>> {
-    let Some(path) = &project.environment.devcontainer else { return Ok(None) };
+    let Some(path) = &project.environment.devcontainer else {
+        return Ok(None);
+    };
     let mut devcontainer = DevContainer::approved(workspace, path, &approved.devcontainer)?;
     devcontainer.add_to(&mut project.environment);
     Ok(Some(devcontainer))
 }
 
 fn project_file(workspace: &Path, text: &str, warn: Warn<'_>) -> Result<ProjectFile> {
-    let (file, warnings) = ProjectFile::parse(&workspace.join(PROJECT_FILE).display().to_string(), text.as_bytes())?;
+    let (file, warnings) = ProjectFile::parse(
+        &workspace.join(PROJECT_FILE).display().to_string(),
+        text.as_bytes(),
+    )?;
     warnings.into_iter().for_each(warn);
     Ok(file)
 }
@@ -186,9 +240,15 @@ fn local_exceptions(
     let mut all = Store::User.list(paths, warn)?;
     match &files.exceptions {
         Some(text) if files.exceptions == record.approved.exceptions => {
-            all.extend(exceptions::parse_or_warn(&workspace.join(EXCEPTIONS_FILE), text.as_bytes(), warn));
+            all.extend(exceptions::parse_or_warn(
+                &workspace.join(EXCEPTIONS_FILE),
+                text.as_bytes(),
+                warn,
+            ));
         }
-        Some(_) => warn(format!("`{EXCEPTIONS_FILE}` does not apply until you approve it with `scc trust`")),
+        Some(_) => warn(format!(
+            "`{EXCEPTIONS_FILE}` does not apply until you approve it with `scc trust`"
+        )),
         None => {}
     }
     Ok(all)
@@ -202,27 +262,52 @@ pub fn choose_team<'a>(
     named: Option<&str>,
 ) -> Result<Option<(Team, &'a Profile)>> {
     let Some(org) = org else {
-        let no_teams = |name| Error::new(Kind::Config, format!("there is no team `{name}` without an organisation"));
-        return named.map_or(Ok(None), |name| Err(no_teams(name).hint("connect to one with `scc setup --org URL`")));
+        let no_teams = |name| {
+            Error::new(
+                Kind::Config,
+                format!("there is no team `{name}` without an organisation"),
+            )
+        };
+        return named.map_or(Ok(None), |name| {
+            Err(no_teams(name).hint("connect to one with `scc setup --org URL`"))
+        });
     };
     let last_here = workspace.and_then(|workspace| user.workspace_team_map.get(workspace));
     let candidates = [
         (named, TeamSource::Cli),
-        (user.selected_profile.as_deref(), TeamSource::SelectedProfile),
+        (
+            user.selected_profile.as_deref(),
+            TeamSource::SelectedProfile,
+        ),
         (last_here.map(String::as_str), TeamSource::Workspace),
         (org.default_profile(), TeamSource::DefaultProfile),
     ];
-    let Some((name, source)) = candidates.into_iter().find_map(|(name, source)| Some((name?, source))) else {
+    let Some((name, source)) = candidates
+        .into_iter()
+        .find_map(|(name, source)| Some((name?, source)))
+    else {
         return Ok(None);
     };
-    Ok(Some((Team { name: name.into(), source }, profile(org, name)?)))
+    Ok(Some((
+        Team {
+            name: name.into(),
+            source,
+        },
+        profile(org, name)?,
+    )))
 }
 
 pub fn profile<'a>(org: &'a OrgFile, name: &str) -> Result<&'a Profile> {
     org.profiles.get(name).ok_or_else(|| {
-        let meant =
-            nearest(name, org.profiles.keys().map(String::as_str)).map(|meant| format!("did you mean `{meant}`?"));
-        let error = Error::new(Kind::Config, format!("the organisation has no team `{name}`"));
-        meant.into_iter().fold(error, Error::hint).hint("see `scc team list`, and choose with `scc team switch NAME`")
+        let meant = nearest(name, org.profiles.keys().map(String::as_str))
+            .map(|meant| format!("did you mean `{meant}`?"));
+        let error = Error::new(
+            Kind::Config,
+            format!("the organisation has no team `{name}`"),
+        );
+        meant
+            .into_iter()
+            .fold(error, Error::hint)
+            .hint("see `scc team list`, and choose with `scc team switch NAME`")
     })
 }

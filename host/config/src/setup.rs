@@ -22,7 +22,10 @@ pub struct Membership {
 impl Membership {
     pub fn read(paths: &Paths, warn: Warn<'_>) -> Result<Self> {
         let user = user::read(paths, warn)?;
-        Ok(Self { authority: Authority::find(paths, &user, &MachinePin::default())?, user })
+        Ok(Self {
+            authority: Authority::find(paths, &user, &MachinePin::default())?,
+            user,
+        })
     }
 
     pub fn org(&self, paths: &Paths, refresh: Refresh, warn: Warn<'_>) -> Result<Option<OrgFile>> {
@@ -35,20 +38,39 @@ impl Membership {
 
     /// The team that applies where a workspace has none of its own.
     pub fn team<'a>(&'a self, org: &'a OrgFile) -> Option<&'a str> {
-        self.user.selected_profile.as_deref().or(org.default_profile())
+        self.user
+            .selected_profile
+            .as_deref()
+            .or(org.default_profile())
     }
 }
 
 pub fn no_organisation() -> Error {
-    Error::new(Kind::Config, "no organisation is set up").hint("connect to one with `scc setup --org URL`")
+    Error::new(Kind::Config, "no organisation is set up")
+        .hint("connect to one with `scc setup --org URL`")
 }
 
 /// The place that an address names, with the header that its kind of host takes a token in.
-pub fn origin(paths: &Paths, address: &str, auth: Option<Auth>, auth_header: Option<String>) -> Result<Origin> {
+pub fn origin(
+    paths: &Paths,
+    address: &str,
+    auth: Option<Auth>,
+    auth_header: Option<String>,
+) -> Result<Origin> {
     let location = Location::parse(address, &paths.home)?;
-    let auth_header =
-        if auth.is_some() { auth_header.or_else(|| location.token_header().map(String::from)) } else { None };
-    Ok(Origin { source: OrgSource { url: location.canonical(), auth, auth_header }, location })
+    let auth_header = if auth.is_some() {
+        auth_header.or_else(|| location.token_header().map(String::from))
+    } else {
+        None
+    };
+    Ok(Origin {
+        source: OrgSource {
+            url: location.canonical(),
+            auth,
+            auth_header,
+        },
+        location,
+    })
 }
 
 /// Fetches the file and settles the team. If either fails, the earlier setup stays as it was.
@@ -62,7 +84,9 @@ pub fn connect(
     let user = user::read(paths, warn)?;
     let pin = MachinePin::default();
     match Authority::find(paths, &user, &pin).map(|current| (current.is_pinned(), current.origin)) {
-        Ok((_, Some(current))) if current.location == origin.location && origin.source.auth.is_none() => {
+        Ok((_, Some(current)))
+            if current.location == origin.location && origin.source.auth.is_none() =>
+        {
             origin = current
         }
         Ok((true, Some(current))) if current.location != origin.location => {
@@ -72,17 +96,23 @@ pub fn connect(
         _ => {}
     }
 
-    let (org, team) = origin.adopt(paths, warn, |org| settle_team(org, user.selected_profile.as_deref()))?;
+    let (org, team) = origin.adopt(paths, warn, |org| {
+        settle_team(org, user.selected_profile.as_deref())
+    })?;
     user::update(paths, |content| {
         *user::slot(content, ["organization_source"])? = json!(origin.source);
         content["standalone"] = false.into();
         content["selected_profile"] = json!(team);
         if let Some(Value::Object(teams)) = content.get_mut("workspace_team_map") {
-            teams.retain(|_, team| team.as_str().is_some_and(|team| org.profiles.contains_key(team)));
+            teams.retain(|_, team| {
+                team.as_str()
+                    .is_some_and(|team| org.profiles.contains_key(team))
+            });
         }
         Ok(())
     })?;
-    team.iter().for_each(|team| prefetch(paths, &org, team, warn));
+    team.iter()
+        .for_each(|team| prefetch(paths, &org, team, warn));
     Ok((org, team))
 }
 
@@ -120,7 +150,8 @@ pub fn reset(paths: &Paths, warn: Warn<'_>) -> Result<Option<PathBuf>> {
     if MachinePin::default().read()?.is_none() {
         require_free_to_leave(paths, warn)?;
     }
-    let aside = path.with_added_extension(format!("bak-{}", jiff::Timestamp::now().as_millisecond()));
+    let aside =
+        path.with_added_extension(format!("bak-{}", jiff::Timestamp::now().as_millisecond()));
     std::fs::rename(&path, &aside).cannot("set aside", &path)?;
     Ok(Some(aside))
 }
@@ -130,5 +161,7 @@ pub fn reset(paths: &Paths, warn: Warn<'_>) -> Result<Option<PathBuf>> {
 pub fn require_free_to_leave(paths: &Paths, warn: Warn<'_>) -> Result<()> {
     let pin = MachinePin::default();
     let authority = user::read(paths, warn).and_then(|user| Authority::find(paths, &user, &pin));
-    authority.or_else(|_| Authority::find(paths, &UserFile::default(), &pin))?.require_free_to_leave(paths, warn)
+    authority
+        .or_else(|_| Authority::find(paths, &UserFile::default(), &pin))?
+        .require_free_to_leave(paths, warn)
 }

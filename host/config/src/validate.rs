@@ -20,11 +20,28 @@ pub struct Review {
 }
 
 /// What a member of the team gets, before any project or personal setting.
-pub fn baseline(org: &OrgFile, team: Option<&str>, file: Option<&TeamFile>) -> Result<EffectiveConfig> {
+pub fn baseline(
+    org: &OrgFile,
+    team: Option<&str>,
+    file: Option<&TeamFile>,
+) -> Result<EffectiveConfig> {
     let user = UserFile::default();
-    let team = team.map(|name| Team { name: name.into(), source: TeamSource::Cli });
-    let team = team.as_ref().map(|team| profile(org, &team.name).map(|profile| TeamInput { team, profile, file }));
-    resolve(&Inputs { org: Some(org), team: team.transpose()?, ..Inputs::new(Path::new("/"), &user) })
+    let team = team.map(|name| Team {
+        name: name.into(),
+        source: TeamSource::Cli,
+    });
+    let team = team.as_ref().map(|team| {
+        profile(org, &team.name).map(|profile| TeamInput {
+            team,
+            profile,
+            file,
+        })
+    });
+    resolve(&Inputs {
+        org: Some(org),
+        team: team.transpose()?,
+        ..Inputs::new(Path::new("/"), &user)
+    })
 }
 
 impl Review {
@@ -32,7 +49,9 @@ impl Review {
         let mut review = Self::default();
         review.surprises(org);
         review.layer(org, None, None);
-        org.profiles.keys().for_each(|team| review.layer(org, Some(team), None));
+        org.profiles
+            .keys()
+            .for_each(|team| review.layer(org, Some(team), None));
         review
     }
 
@@ -43,11 +62,16 @@ impl Review {
     }
 
     pub fn of_failure(error: &Error) -> Self {
-        Self { errors: vec![error.with_hints()], warnings: Vec::new() }
+        Self {
+            errors: vec![error.with_hints()],
+            warnings: Vec::new(),
+        }
     }
 
     fn surprises(&mut self, org: &OrgFile) {
-        let mut warn_if = |surprising: bool, text: &str| self.warnings.extend(surprising.then(|| text.to_owned()));
+        let mut warn_if = |surprising: bool, text: &str| {
+            self.warnings.extend(surprising.then(|| text.to_owned()))
+        };
         warn_if(
             org.organization().is_none(),
             "the file names no organisation: add `schema_version` and `organization`",
@@ -63,14 +87,33 @@ impl Review {
                 && org.security.addable_hosts.is_none(),
             "any team or developer can allow more hosts: limit that with `security.addable_hosts` or `delegation`",
         );
-        for name in org.defaults.extra_marketplaces.iter().filter(|name| !org.marketplaces.contains_key(*name)) {
-            self.warnings.push(format!("`defaults.extra_marketplaces` names `{name}`, which is not defined"));
+        for name in org
+            .defaults
+            .extra_marketplaces
+            .iter()
+            .filter(|name| !org.marketplaces.contains_key(*name))
+        {
+            self.warnings.push(format!(
+                "`defaults.extra_marketplaces` names `{name}`, which is not defined"
+            ));
         }
-        let Some(delegation) = &org.delegation else { return };
-        for target in [Target::Plugin, Target::McpServer, Target::Host, Target::DevAction(DevActionKind::Command)] {
+        let Some(delegation) = &org.delegation else {
+            return;
+        };
+        for target in [
+            Target::Plugin,
+            Target::McpServer,
+            Target::Host,
+            Target::DevAction(DevActionKind::Command),
+        ] {
             let (key, patterns) = delegated_teams(&delegation.teams, target);
-            for pattern in patterns.iter().filter(|pattern| !org.profiles.keys().any(|team| pattern.matches(team))) {
-                self.warnings.push(format!("`{pattern}` in `{key}` matches no team; that list holds team names"));
+            for pattern in patterns
+                .iter()
+                .filter(|pattern| !org.profiles.keys().any(|team| pattern.matches(team)))
+            {
+                self.warnings.push(format!(
+                    "`{pattern}` in `{key}` matches no team; that list holds team names"
+                ));
             }
         }
     }
@@ -84,35 +127,80 @@ impl Review {
         let own = |layer: &Layer| matches!(layer, Layer::Team(_)) == team.is_some();
         let who = team.map_or("`defaults`".into(), |team| format!("team `{team}`"));
 
-        self.errors.extend(config.findings.blocked.iter().filter(|it| own(&it.requested_by)).map(ToString::to_string));
-        for failure in config.guard_policy().custom_rules.iter().flat_map(examples::failures) {
+        self.errors.extend(
+            config
+                .findings
+                .blocked
+                .iter()
+                .filter(|it| own(&it.requested_by))
+                .map(ToString::to_string),
+        );
+        for failure in config
+            .guard_policy()
+            .custom_rules
+            .iter()
+            .flat_map(examples::failures)
+        {
             // Each team has the organisation's rules too.
             if !self.errors.contains(&failure) {
                 self.errors.push(failure);
             }
         }
-        for denied in config.findings.denied.iter().filter(|it| own(&it.requested_by)) {
-            let list = if denied.reason == Denial::AmbiguousPlugin { &mut self.errors } else { &mut self.warnings };
+        for denied in config
+            .findings
+            .denied
+            .iter()
+            .filter(|it| own(&it.requested_by))
+        {
+            let list = if denied.reason == Denial::AmbiguousPlugin {
+                &mut self.errors
+            } else {
+                &mut self.warnings
+            };
             list.push(denied.to_string());
         }
-        self.warnings.extend(config.findings.ignored.iter().filter(|it| own(&it.source)).map(ToString::to_string));
+        self.warnings.extend(
+            config
+                .findings
+                .ignored
+                .iter()
+                .filter(|it| own(&it.source))
+                .map(ToString::to_string),
+        );
 
-        for id in config.plugins.iter().filter(|plugin| own(&plugin.source)).map(|plugin| &plugin.value) {
-            let implicit = *id == PluginId::built_in() || id.marketplace.as_str() == OFFICIAL_MARKETPLACE;
+        for id in config
+            .plugins
+            .iter()
+            .filter(|plugin| own(&plugin.source))
+            .map(|plugin| &plugin.value)
+        {
+            let implicit =
+                *id == PluginId::built_in() || id.marketplace.as_str() == OFFICIAL_MARKETPLACE;
             if !implicit && !config.marketplaces.contains_key(&id.marketplace) {
-                self.warnings.push(format!("{who} enables `{id}`, but no marketplace `{}` is defined", id.marketplace));
+                self.warnings.push(format!(
+                    "{who} enables `{id}`, but no marketplace `{}` is defined",
+                    id.marketplace
+                ));
             }
         }
         if let Some(why) = why_no_model(&config) {
-            self.warnings.push(format!("{who} cannot reach its model: {why}"));
+            self.warnings
+                .push(format!("{who} cannot reach its model: {why}"));
         }
         if own(&config.session.timeout_hours.source)
             && let Some(hours) = config.session.timeout_hours.value
         {
-            self.warnings.push(format!("the session timeout of {who} is enforced: sandboxes stop after {hours}"));
+            self.warnings.push(format!(
+                "the session timeout of {who} is enforced: sandboxes stop after {hours}"
+            ));
         }
-        for warning in config.inert_keys.iter().map(|key| format!("{key} is read but has no effect")) {
-            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+        for warning in config
+            .inert_keys
+            .iter()
+            .map(|key| format!("{key} is read but has no effect"))
+        {
+            self.warnings
+                .extend((!self.warnings.contains(&warning)).then_some(warning));
         }
     }
 }

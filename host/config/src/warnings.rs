@@ -17,8 +17,18 @@ pub struct WithWarnings<T> {
 impl<T> WithWarnings<T> {
     pub(super) fn collect(work: impl FnOnce(Warn<'_>) -> Result<T>) -> Self {
         let warnings = Mutex::new(Vec::new());
-        let outcome = work(&|warning| warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning));
-        Self { outcome, warnings: warnings.into_inner().unwrap_or_else(PoisonError::into_inner) }
+        let outcome = work(&|warning| {
+            warnings
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(warning)
+        });
+        Self {
+            outcome,
+            warnings: warnings
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner),
+        }
     }
 
     /// Passes the warnings on, and returns the outcome.

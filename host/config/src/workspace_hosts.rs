@@ -18,10 +18,16 @@ impl Stored for Hosts {
 }
 
 pub fn read(paths: &Paths, workspace: &Path) -> Result<BTreeSet<HostPattern>> {
-    Ok(store::load::<Hosts>(&path(paths, workspace))?.unwrap_or_default().0)
+    Ok(store::load::<Hosts>(&path(paths, workspace))?
+        .unwrap_or_default()
+        .0)
 }
 
-pub fn update(paths: &Paths, workspace: &Path, change: impl FnOnce(&mut BTreeSet<HostPattern>)) -> Result<()> {
+pub fn update(
+    paths: &Paths,
+    workspace: &Path,
+    change: impl FnOnce(&mut BTreeSet<HostPattern>),
+) -> Result<()> {
     store::update(&path(paths, workspace), |Hosts(hosts): &mut Hosts| {
         change(hosts);
         Ok(())
@@ -29,7 +35,9 @@ pub fn update(paths: &Paths, workspace: &Path, change: impl FnOnce(&mut BTreeSet
 }
 
 pub fn remove_everywhere(paths: &Paths) -> Result<()> {
-    paths.workspace_states().try_for_each(|state| store::remove_if_present(&state.join(FILE)))
+    paths
+        .workspace_states()
+        .try_for_each(|state| store::remove_if_present(&state.join(FILE)))
 }
 
 fn path(paths: &Paths, workspace: &Path) -> PathBuf {

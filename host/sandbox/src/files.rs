@@ -27,47 +27,84 @@ pub struct FilesVolume {
 
 impl FilesVolume {
     /// Takes a warm volume only if it holds exactly the bytes that this launch would put there.
-    pub async fn claim(engine: &Engine, plan: &LaunchPlan, session_files: &[SandboxFile]) -> Result<Self> {
+    pub async fn claim(
+        engine: &Engine,
+        plan: &LaunchPlan,
+        session_files: &[SandboxFile],
+    ) -> Result<Self> {
         let mut archive = Archive::new();
         for file in plan.files.iter().chain(session_files) {
             archive.add(&file.path, &file.content, file.executable)?;
         }
         archive.add("policy.json".as_ref(), &policy_file(&plan.policy)?, false)?;
-        archive.add(HOSTS.as_ref(), specification::hosts_file().as_bytes(), false)?;
+        archive.add(
+            HOSTS.as_ref(),
+            specification::hosts_file().as_bytes(),
+            false,
+        )?;
         let archive = archive.finish()?;
 
         let kind = format!("files-{}", &digest(&archive)[..32]);
         if let Some(lease) = engine.leases.take_warm(&kind)
             && engine.api.inspect_volume(lease.name()).await.is_ok()
         {
-            return Ok(Self { lease, archive: None });
+            return Ok(Self {
+                lease,
+                archive: None,
+            });
         }
-        Ok(Self { lease: engine.leases.take(&kind)?, archive: Some(archive.into()) })
+        Ok(Self {
+            lease: engine.leases.take(&kind)?,
+            archive: Some(archive.into()),
+        })
     }
 
     /// The engine writes only to a writable mount, and the sandbox must never have one. So the
     /// upload goes through a container that is never started, and goes with the `session`.
     pub async fn fill(&self, engine: &Engine, image: &Image, session: &Lease) -> Result<()> {
         const FAILURE: &str = "cannot copy the policy to the container engine";
-        let Some(archive) = self.archive.clone() else { return Ok(()) };
-        let writable = Mount { read_only: Some(false), ..self.mount() };
+        let Some(archive) = self.archive.clone() else {
+            return Ok(());
+        };
+        let writable = Mount {
+            read_only: Some(false),
+            ..self.mount()
+        };
         let loader = specification::volume_holder(image, writable, session);
-        let loader = engine.api.create_container(None, loader).await.describe(FAILURE)?;
-        let destination = UploadToContainerOptions { path: FILES_DIRECTORY.into(), ..Default::default() };
-        let upload = engine.api.upload_to_container(&loader.id, Some(destination), bollard::body_full(archive));
+        let loader = engine
+            .api
+            .create_container(None, loader)
+            .await
+            .describe(FAILURE)?;
+        let destination = UploadToContainerOptions {
+            path: FILES_DIRECTORY.into(),
+            ..Default::default()
+        };
+        let upload = engine.api.upload_to_container(
+            &loader.id,
+            Some(destination),
+            bollard::body_full(archive),
+        );
         upload.await.describe(FAILURE)
     }
 
     /// Where the engine keeps the `hosts` file, once the volume is filled.
     pub async fn hosts_on_engine(&self, engine: &Engine) -> Result<String> {
-        let volume = engine.api.inspect_volume(self.lease.name()).await.describe("cannot find the policy's volume")?;
+        let volume = engine
+            .api
+            .inspect_volume(self.lease.name())
+            .await
+            .describe("cannot find the policy's volume")?;
         Ok(format!("{}/{HOSTS}", volume.mountpoint))
     }
 
     /// The first container that names the volume creates it.
     pub fn mount(&self) -> Mount {
-        let options =
-            MountVolumeOptions { no_copy: Some(true), labels: Some(self.lease.labels()), ..Default::default() };
+        let options = MountVolumeOptions {
+            no_copy: Some(true),
+            labels: Some(self.lease.labels()),
+            ..Default::default()
+        };
         Mount {
             typ: Some(MountType::VOLUME),
             source: Some(self.lease.name().to_owned()),

@@ -15,10 +15,18 @@ pub struct FittedPlan<'a> {
 impl<'a> FittedPlan<'a> {
     /// It pulls an image that the plan names, if the engine lacks it.
     pub async fn new(engine: &Engine, plan: &'a LaunchPlan) -> Result<Self> {
-        let user = if engine.is_rootless().await? { User::ROOT } else { plan.user };
+        let user = if engine.is_rootless().await? {
+            User::ROOT
+        } else {
+            plan.user
+        };
         let mut image_sources = plan.image_sources.clone();
         image_sources.pin(engine).await?;
-        Ok(Self { plan, user, image_sources })
+        Ok(Self {
+            plan,
+            user,
+            image_sources,
+        })
     }
 
     pub fn plan(&self) -> &'a LaunchPlan {

@@ -1,4 +1,5 @@
-//! Holds `scc`'s notices back while a command, such as an editor, draws on the terminal's alternate screen.
+//! Holds `scc`'s notices back while a command, such as an editor, draws on the terminal's alternate
+//! screen.
 
 use scc_base::output::Hold;
 
@@ -56,7 +57,11 @@ mod tests {
         for cut in 0..output.len() {
             let mut watch = FullScreenWatch::default();
             let first = watch.last_switch(&output[..cut]);
-            assert_eq!(watch.last_switch(&output[cut..]).or(first), Some(Screen::Alternate), "{cut}");
+            assert_eq!(
+                watch.last_switch(&output[cut..]).or(first),
+                Some(Screen::Alternate),
+                "{cut}"
+            );
         }
     }
 }

@@ -17,7 +17,11 @@ pub const IN_SANDBOX: &str = "/usr/local/bin/scc-guard";
 
 /// The path of a copy in the cache, which is written unless it is already intact.
 pub fn extract(paths: &Paths) -> Result<PathBuf> {
-    let path = paths.cache.join("guard").join(&DIGEST[..16]).join("scc-guard");
+    let path = paths
+        .cache
+        .join("guard")
+        .join(&DIGEST[..16])
+        .join("scc-guard");
     if !fs::read(&path).is_ok_and(|content| content == CONTENT) {
         write_atomically(&path, CONTENT)?;
     }

@@ -39,7 +39,8 @@ impl RunningSandbox {
 
     /// By its name, or by the id that ends it.
     pub fn is_named(&self, name: &Path) -> bool {
-        name.to_str().is_some_and(|name| name == self.name || Some(name) == self.name.rsplit('-').next())
+        name.to_str()
+            .is_some_and(|name| name == self.name || Some(name) == self.name.rsplit('-').next())
     }
 
     fn from_summary(summary: ContainerSummary) -> Option<Self> {
@@ -57,10 +58,19 @@ impl RunningSandbox {
 
 /// This user's sandboxes, the newest first.
 pub async fn running(engine: &Engine, paths: &Paths) -> Result<Vec<RunningSandbox>> {
-    let options = ListContainersOptions { filters: own(paths), ..Default::default() };
-    let containers = engine.api.list_containers(Some(options)).await.describe("cannot list the sandboxes")?;
+    let options = ListContainersOptions {
+        filters: own(paths),
+        ..Default::default()
+    };
+    let containers = engine
+        .api
+        .list_containers(Some(options))
+        .await
+        .describe("cannot list the sandboxes")?;
     let has_ended = |labels: &Labels| engine.leases.state_of(labels) == LeaseState::Garbage;
-    let live = containers.into_iter().filter(|container| !container.labels.as_ref().is_some_and(has_ended));
+    let live = containers
+        .into_iter()
+        .filter(|container| !container.labels.as_ref().is_some_and(has_ended));
     Ok(live.filter_map(RunningSandbox::from_summary).collect())
 }
 
@@ -72,7 +82,10 @@ pub(super) fn labels(plan: &LaunchPlan) -> Labels {
         (TITLE_LABEL, plan.title.clone()),
         (NETWORK_LABEL, plan.policy.network.mode.to_string()),
     ];
-    labels.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    labels
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }
 
 /// Selects what has this user's [`labels`].

@@ -28,14 +28,28 @@ impl Janitor {
     /// The hidden subcommand that runs [`serve`].
     pub const SUBCOMMAND: &str = "janitor";
 
-    #[expect(clippy::disallowed_methods, reason = "the program is scc itself, by its own path")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the program is scc itself, by its own path"
+    )]
     pub fn spawn(engine: &Engine) -> Result<Self> {
         const FAILURE: &str = "cannot start the process that cleans up";
         let mut scc = Command::new(std::env::current_exe().describe(FAILURE)?);
         // It outlasts the launch, so it holds none of its secrets, pipes or directories.
-        scc.arg(Self::SUBCOMMAND).env_clear().env("DOCKER_HOST", engine.endpoint()).env("HOME", "/").current_dir("/");
-        let terminal = if Streams::detect(true) == Streams::Terminal { Stdio::inherit() } else { Stdio::null() };
-        scc.stdin(Stdio::piped()).stdout(terminal).stderr(Stdio::null()).process_group(0);
+        scc.arg(Self::SUBCOMMAND)
+            .env_clear()
+            .env("DOCKER_HOST", engine.endpoint())
+            .env("HOME", "/")
+            .current_dir("/");
+        let terminal = if Streams::detect(true) == Streams::Terminal {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        };
+        scc.stdin(Stdio::piped())
+            .stdout(terminal)
+            .stderr(Stdio::null())
+            .process_group(0);
         scc.spawn().map(Self).describe(FAILURE)
     }
 }
@@ -65,7 +79,9 @@ pub async fn serve() -> Result<()> {
 
     // One janitor waits for all. It unlocks before it looks again, so no lease is left unwatched.
     while let Some(wait) = engine.leases.next_expiry() {
-        let Some(_turn) = Lock::try_exclusive(&engine.lock_path("janitor"))? else { break };
+        let Some(_turn) = Lock::try_exclusive(&engine.lock_path("janitor"))? else {
+            break;
+        };
         sleep(wait.min(SETTLING_TIME * 5)).await;
         if engine.leases.expire() {
             collect_garbage(&engine).await;

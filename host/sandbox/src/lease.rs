@@ -59,7 +59,10 @@ impl Leases {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             result => result.cannot("create", &link)?,
         }
-        let owner = fs::read_link(&link).cannot("read", &link)?.display().to_string();
+        let owner = fs::read_link(&link)
+            .cannot("read", &link)?
+            .display()
+            .to_string();
         Ok(Self { directory, owner })
     }
 
@@ -70,23 +73,31 @@ impl Leases {
         // Locked before it has its name, so that no garbage collection finds it free.
         let draft = NamedTempFile::new_in(&self.directory).cannot("create", &path)?;
         let file = draft.as_file();
-        file.lock().and_then(|()| file.set_modified(SystemTime::UNIX_EPOCH)).cannot("lock", &path)?;
+        file.lock()
+            .and_then(|()| file.set_modified(SystemTime::UNIX_EPOCH))
+            .cannot("lock", &path)?;
         Ok(self.lease(name, draft.persist(&path).cannot("create", &path)?))
     }
 
     pub fn take_warm(&self, kind: &str) -> Option<Lease> {
         let prefix = format!("scc-{kind}-");
-        let mut warm = self.all().into_iter().filter(|(name, until)| name.starts_with(&prefix) && is_ahead(*until));
+        let mut warm = self
+            .all()
+            .into_iter()
+            .filter(|(name, until)| name.starts_with(&prefix) && is_ahead(*until));
         warm.find_map(|(name, _)| self.seize(name, is_ahead))
     }
 
-    /// Deletes the leases that are over, and the warm ones beyond the limit. Says if there were any.
+    /// Deletes the leases that are over, and the warm ones beyond the limit. Says if there were
+    /// any.
     pub fn expire(&self) -> bool {
         let mut kept_warm: HashMap<String, usize> = HashMap::new();
         let mut expired = false;
         for (name, until) in self.all() {
             if is_ahead(until) {
-                let kept = kept_warm.entry(name.split('-').nth(1).unwrap_or_default().to_owned()).or_default();
+                let kept = kept_warm
+                    .entry(name.split('-').nth(1).unwrap_or_default().to_owned())
+                    .or_default();
                 *kept += 1;
                 if *kept <= MAX_KEPT_WARM {
                     continue;
@@ -97,7 +108,8 @@ impl Leases {
         expired
     }
 
-    /// Makes every lease look recently changed, since a system deletes what has lain in `/tmp` for days.
+    /// Makes every lease look recently changed, since a system deletes what has lain in `/tmp` for
+    /// days.
     pub fn refresh(&self) {
         for (name, _) in self.all() {
             // It fails only for one that has just ended.
@@ -107,24 +119,49 @@ impl Leases {
 
     /// How long until the next warm lease is over.
     pub fn next_expiry(&self) -> Option<Duration> {
-        self.all().into_iter().filter_map(|(_, until)| until.duration_since(SystemTime::now()).ok()).min()
+        self.all()
+            .into_iter()
+            .filter_map(|(_, until)| until.duration_since(SystemTime::now()).ok())
+            .min()
     }
 
     pub fn state_of(&self, labels: &Labels) -> LeaseState {
         let label = |name| labels.get(name).map_or("", String::as_str);
         if label(OWNER_LABEL) == self.owner {
-            let leased = self.directory.join(label(LEASE_LABEL)).try_exists().unwrap_or(true);
-            return if leased { LeaseState::Leased } else { LeaseState::Garbage };
+            let leased = self
+                .directory
+                .join(label(LEASE_LABEL))
+                .try_exists()
+                .unwrap_or(true);
+            return if leased {
+                LeaseState::Leased
+            } else {
+                LeaseState::Garbage
+            };
         }
-        let age = label(CREATED_LABEL).parse().map_or(0, |created| unix_time().saturating_sub(created));
-        if age > LOST_AFTER_SECONDS { LeaseState::PossiblyLost } else { LeaseState::Leased }
+        let age = label(CREATED_LABEL)
+            .parse()
+            .map_or(0, |created| unix_time().saturating_sub(created));
+        if age > LOST_AFTER_SECONDS {
+            LeaseState::PossiblyLost
+        } else {
+            LeaseState::Leased
+        }
     }
 
     /// Each lease's name and modification time, the latest first.
     fn all(&self) -> Vec<(String, SystemTime)> {
-        let entries = fs::read_dir(&self.directory).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&self.directory)
+            .into_iter()
+            .flatten()
+            .flatten();
         let mut leases: Vec<_> = entries
-            .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.metadata().ok()?.modified().ok()?)))
+            .filter_map(|entry| {
+                Some((
+                    entry.file_name().into_string().ok()?,
+                    entry.metadata().ok()?.modified().ok()?,
+                ))
+            })
             .filter(|(name, _)| name.starts_with("scc-"))
             .collect();
         leases.sort_by_key(|(_, until)| std::cmp::Reverse(*until));
@@ -135,13 +172,22 @@ impl Leases {
     fn seize(&self, name: String, wanted: impl Fn(SystemTime) -> bool) -> Option<Lease> {
         let file = File::open(self.directory.join(&name)).ok()?;
         file.try_lock().ok()?;
-        file.metadata().ok()?.modified().ok().filter(|until| wanted(*until))?;
+        file.metadata()
+            .ok()?
+            .modified()
+            .ok()
+            .filter(|until| wanted(*until))?;
         file.set_modified(SystemTime::UNIX_EPOCH).ok()?;
         Some(self.lease(name, file))
     }
 
     fn lease(&self, name: String, file: File) -> Lease {
-        Lease { path: Some(self.directory.join(&name)), name, owner: self.owner.clone(), file }
+        Lease {
+            path: Some(self.directory.join(&name)),
+            name,
+            owner: self.owner.clone(),
+            file,
+        }
     }
 }
 
@@ -167,12 +213,17 @@ impl Lease {
             (OWNER_LABEL, self.owner.clone()),
             (CREATED_LABEL, unix_time().to_string()),
         ];
-        labels.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+        labels
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect()
     }
 
     /// Leaves the objects for another launch, for `SCC_WARM_SECONDS`.
     pub fn keep_warm(mut self) {
-        let seconds = std::env::var("SCC_WARM_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
+        let seconds = std::env::var("SCC_WARM_SECONDS")
+            .ok()
+            .and_then(|seconds| seconds.parse().ok());
         let time = Duration::from_secs(seconds.unwrap_or(WARM_SECONDS).min(MAX_WARM_SECONDS));
         if !time.is_zero() && self.file.set_modified(SystemTime::now() + time).is_ok() {
             self.path = None;
@@ -228,7 +279,12 @@ mod tests {
         use std::os::unix::fs::MetadataExt;
         let (_directory, leases) = leases();
         let held = leases.take("a").unwrap();
-        let changed = || held.file.metadata().map(|file| (file.ctime(), file.ctime_nsec())).unwrap();
+        let changed = || {
+            held.file
+                .metadata()
+                .map(|file| (file.ctime(), file.ctime_nsec()))
+                .unwrap()
+        };
         let before = changed();
         std::thread::sleep(Duration::from_millis(20));
         leases.refresh();

@@ -46,7 +46,9 @@ pub use egress::{Denial, Upstream};
 pub use engine::{Engine, block_on};
 pub use fitted::FittedPlan;
 pub use garbage::{Garbage, collect_garbage};
-pub use image::{Image, ImageBuild, ImageSources, OwnImage, build_network, download_settings, outdated_images};
+pub use image::{
+    Image, ImageBuild, ImageSources, OwnImage, build_network, download_settings, outdated_images,
+};
 pub use inventory::{RunningSandbox, running};
 pub use janitor::{Janitor, serve as serve_as_janitor};
 pub use kept::kept_volumes;

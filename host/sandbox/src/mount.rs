@@ -25,11 +25,17 @@ pub enum Mount {
 
 impl Mount {
     pub fn writable(path: impl Into<PathBuf>) -> Self {
-        Self::Bind { path: path.into(), read_only: false }
+        Self::Bind {
+            path: path.into(),
+            read_only: false,
+        }
     }
 
     pub fn read_only(path: impl Into<PathBuf>) -> Self {
-        Self::Bind { path: path.into(), read_only: true }
+        Self::Bind {
+            path: path.into(),
+            read_only: true,
+        }
     }
 
     /// The path inside the sandbox.
@@ -52,6 +58,10 @@ pub struct SandboxFile {
 
 impl SandboxFile {
     pub fn new(path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.into(), content: content.into(), executable: false }
+        Self {
+            path: path.into(),
+            content: content.into(),
+            executable: false,
+        }
     }
 }

@@ -22,8 +22,15 @@ use super::search_path::SearchPath;
 use super::tools::Tool;
 
 /// Variables that only say how to present things, or who the user is to git.
-const PERSONAL_VARIABLES: [&str; 7] =
-    ["COLORTERM", "NO_COLOR", "TZ", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_NAME"];
+const PERSONAL_VARIABLES: [&str; 7] = [
+    "COLORTERM",
+    "NO_COLOR",
+    "TZ",
+    "GIT_AUTHOR_EMAIL",
+    "GIT_AUTHOR_NAME",
+    "GIT_COMMITTER_EMAIL",
+    "GIT_COMMITTER_NAME",
+];
 
 /// A finished draft. It can be read as one, and nothing can change it.
 #[derive(Debug, Serialize)]
@@ -127,10 +134,16 @@ impl fmt::Debug for PassedValue {
 
 impl PlanDraft {
     /// A sandbox that holds the workspace and nothing else, and has no command yet.
-    pub fn new(paths: &Paths, workspace: &Workspace, policy: Policy, limits: Limits) -> Result<Self> {
+    pub fn new(
+        paths: &Paths,
+        workspace: &Workspace,
+        policy: Policy,
+        limits: Limits,
+    ) -> Result<Self> {
         if workspace.entry().to_str().is_none() {
             let message = format!("cannot mount `{}`", workspace.entry().display());
-            let error = Error::new(Kind::Validation, message).cause("the engine takes only UTF-8 paths");
+            let error =
+                Error::new(Kind::Validation, message).cause("the engine takes only UTF-8 paths");
             return Err(error.hint("rename the directory"));
         }
         Ok(Self {
@@ -148,7 +161,8 @@ impl PlanDraft {
             [("HOME", HOME), ("LANG", "C.UTF-8"), ("SHELL", "/bin/bash")]
                 .map(|(name, value)| (name.into(), value.into())),
         );
-        let upstream = (policy.network.mode != NetworkMode::LockedDownWeb).then(Upstream::from_environment);
+        let upstream =
+            (policy.network.mode != NetworkMode::LockedDownWeb).then(Upstream::from_environment);
         let upstream = upstream.and_then(|found| {
             found.unwrap_or_else(|error| {
                 output::warn(error.with_hints());
@@ -164,7 +178,9 @@ impl PlanDraft {
             output::warn(format!("{error}; it is ignored"));
             None
         });
-        let uplink = std::env::var("SCC_UPLINK_NETWORK").ok().filter(|name| !name.is_empty());
+        let uplink = std::env::var("SCC_UPLINK_NETWORK")
+            .ok()
+            .filter(|name| !name.is_empty());
         Self {
             workspace_root: HOME.into(),
             container_workdir: HOME.into(),
@@ -206,26 +222,41 @@ impl PlanDraft {
 
     /// Where the engine finds a path that `scc` sees.
     pub fn mount_source(&self, path: &Path) -> PathBuf {
-        self.path_map.as_ref().and_then(|map| map.on_host(path)).unwrap_or_else(|| path.to_owned())
+        self.path_map
+            .as_ref()
+            .and_then(|map| map.on_host(path))
+            .unwrap_or_else(|| path.to_owned())
     }
 
     /// The values of the passed variables that are set.
     pub fn passed_environment(&self) -> BTreeMap<String, String> {
-        let copied = self.passed_variables.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
-        self.passed_values.iter().map(|it| (it.name.clone(), it.value.clone())).chain(copied).collect()
+        let copied = self
+            .passed_variables
+            .iter()
+            .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+        self.passed_values
+            .iter()
+            .map(|it| (it.name.clone(), it.value.clone()))
+            .chain(copied)
+            .collect()
     }
 }
 
 /// What the guard reads.
 pub fn policy_file(policy: &Policy) -> Result<Vec<u8>> {
-    policy.to_json().map_err(|problem| Error::new(Kind::Config, "the guard cannot load the policy").cause(problem))
+    policy.to_json().map_err(|problem| {
+        Error::new(Kind::Config, "the guard cannot load the policy").cause(problem)
+    })
 }
 
 impl User {
     pub const ROOT: Self = Self { uid: 0, gid: 0 };
 
     pub fn current() -> Self {
-        Self { uid: geteuid().as_raw(), gid: getegid().as_raw() }
+        Self {
+            uid: geteuid().as_raw(),
+            gid: getegid().as_raw(),
+        }
     }
 
     /// The user who runs `scc`. Root without capabilities could not write to another user's
@@ -233,11 +264,21 @@ impl User {
     pub fn for_workspace(root: &Path) -> Result<Self> {
         let user = Self::current();
         let metadata = fs::metadata(root).cannot("inspect", root)?;
-        Ok(if user.uid == 0 && metadata.uid() != 0 { Self { uid: metadata.uid(), gid: metadata.gid() } } else { user })
+        Ok(if user.uid == 0 && metadata.uid() != 0 {
+            Self {
+                uid: metadata.uid(),
+                gid: metadata.gid(),
+            }
+        } else {
+            user
+        })
     }
 }
 
 /// Managed settings can hold an MCP server's secrets.
-fn paths_only<S: serde::Serializer>(files: &[SandboxFile], serializer: S) -> std::result::Result<S::Ok, S::Error> {
+fn paths_only<S: serde::Serializer>(
+    files: &[SandboxFile],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
     serializer.collect_seq(files.iter().map(|file| file.path.to_string_lossy()))
 }

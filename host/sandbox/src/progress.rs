@@ -23,10 +23,15 @@ pub struct Progress {
 impl Progress {
     pub fn start(title: &str) -> Self {
         let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
-        let spinner = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let spinner = ProgressBar::new_spinner()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         let spinner = DISPLAY.add(spinner.with_prefix(output::one_line(title).into_owned()));
         spinner.enable_steady_tick(Duration::from_millis(120));
-        Self { spinner, last_lines: VecDeque::new(), unfinished_line: Vec::new() }
+        Self {
+            spinner,
+            last_lines: VecDeque::new(),
+            unfinished_line: Vec::new(),
+        }
     }
 
     pub fn note(message: impl AsRef<str>) {
@@ -36,7 +41,10 @@ impl Progress {
     /// Takes the next bytes of a stream, which can end in the middle of a line.
     pub fn feed(&mut self, bytes: &[u8]) {
         for part in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
-            self.unfinished_line.extend(part.iter().take(MAX_LINE_BYTES - self.unfinished_line.len()));
+            self.unfinished_line.extend(
+                part.iter()
+                    .take(MAX_LINE_BYTES - self.unfinished_line.len()),
+            );
             if matches!(part.last(), Some(b'\n' | b'\r')) {
                 let line = std::mem::take(&mut self.unfinished_line);
                 self.show(&String::from_utf8_lossy(&line));
@@ -46,8 +54,14 @@ impl Progress {
 
     pub fn show(&mut self, text: &str) {
         let text = anstream::adapter::strip_str(text).to_string();
-        for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).map(redact) {
-            self.spinner.set_message(output::one_line(&line).into_owned());
+        for line in text
+            .split(['\n', '\r'])
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(redact)
+        {
+            self.spinner
+                .set_message(output::one_line(&line).into_owned());
             if self.last_lines.len() == KEPT_LINES {
                 self.last_lines.pop_front();
             }

@@ -1,6 +1,9 @@
 //! Puts the user's terminal in raw mode, and back in order however `scc` ends.
 
-#![expect(clippy::disallowed_methods, reason = "it sets and restores the modes of the terminal")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "it sets and restores the modes of the terminal"
+)]
 
 use std::fs::File;
 use std::io;
@@ -18,7 +21,9 @@ pub(super) struct RawMode {
 impl RawMode {
     pub fn enter() -> Result<Self> {
         crossterm::terminal::enable_raw_mode().describe("cannot put the terminal in raw mode")?;
-        Ok(Self { command_tidied_up: false })
+        Ok(Self {
+            command_tidied_up: false,
+        })
     }
 }
 
@@ -55,6 +60,9 @@ impl LentTerminal {
 /// An open terminal would keep an SSH connection from closing.
 impl Drop for LentTerminal {
     fn drop(&mut self) {
-        let _ = File::options().write(true).open("/dev/null").map(dup2_stdout);
+        let _ = File::options()
+            .write(true)
+            .open("/dev/null")
+            .map(dup2_stdout);
     }
 }

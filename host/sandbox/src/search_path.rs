@@ -20,7 +20,13 @@ impl SearchPath {
     /// Debian's `/etc/profile` replaces `PATH`, so a login shell restores it from `SCC_PATH`.
     pub(super) fn variables(&self, of_image: Option<&str>) -> [(String, String); 2] {
         // No quoting exists for a directory with a colon in its name.
-        let usable = |directories: &[String]| directories.iter().filter(|it| !it.contains(':')).cloned().collect();
+        let usable = |directories: &[String]| {
+            directories
+                .iter()
+                .filter(|it| !it.contains(':'))
+                .cloned()
+                .collect()
+        };
         let image = vec![of_image.unwrap_or(ENGINE_DEFAULT).to_owned()];
         let path = [
             vec![FIRST.to_owned()],

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType, MountVolumeOptions};
+use bollard::models::{
+    self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType, MountVolumeOptions,
+};
 
 use super::fitted::FittedPlan;
 use super::image::{Image, build_network};
@@ -14,13 +16,17 @@ use super::{guard_binary, inventory, kept};
 
 const MEGABYTE: i64 = 1 << 20;
 const HOSTNAME: &str = "sandbox";
-const INSTALLER_LIMITS: Limits = Limits { memory_mb: 4096, processes: 4096 };
+const INSTALLER_LIMITS: Limits = Limits {
+    memory_mb: 4096,
+    processes: 4096,
+};
 
 /// The network that a sandbox is attached to.
 #[derive(Clone, Debug)]
 pub enum Attachment<'a> {
     None,
-    /// The same, but the engine skips its network set-up, so `/etc/hosts` comes from this path of its own.
+    /// The same, but the engine skips its network set-up, so `/etc/hosts` comes from this path of
+    /// its own.
     Skipped {
         hosts: String,
     },
@@ -43,7 +49,10 @@ pub fn confined(network: &str, limits: Limits) -> HostConfig {
         network_mode: Some(network.to_owned()),
         init: Some(false),
         auto_remove: Some(true),
-        log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+        log_config: Some(HostConfigLogConfig {
+            typ: Some("none".into()),
+            config: None,
+        }),
         ..Default::default()
     }
 }
@@ -64,15 +73,21 @@ pub fn sandbox(
     let host_config = match attachment {
         Attachment::None => confined("none", plan.limits),
         Attachment::Skipped { hosts } => {
-            mounts.push(read_only(mount(MountType::BIND, Some(hosts), "/etc/hosts".into())));
+            mounts.push(read_only(mount(
+                MountType::BIND,
+                Some(hosts),
+                "/etc/hosts".into(),
+            )));
             confined("none", plan.limits)
         }
         Attachment::Open(network) => confined(network, plan.limits),
         // The engine's resolver forwards the names that it does not know, on old engines from the
         // host. Its only upstream here is the sandbox itself.
-        Attachment::Internal(network) => {
-            HostConfig { dns: strings(["127.0.0.1"]), dns_search: strings(["."]), ..confined(network, plan.limits) }
-        }
+        Attachment::Internal(network) => HostConfig {
+            dns: strings(["127.0.0.1"]),
+            dns_search: strings(["."]),
+            ..confined(network, plan.limits)
+        },
     };
     ContainerCreateBody {
         image: Some(fitted.image().tag().to_owned()),
@@ -83,13 +98,20 @@ pub fn sandbox(
         network_disabled: Some(is_skipped),
         working_dir: Some("/".into()),
         env: Some(assignments(&environment)),
-        labels: Some(lease.labels().into_iter().chain(inventory::labels(plan)).collect()),
+        labels: Some(
+            lease
+                .labels()
+                .into_iter()
+                .chain(inventory::labels(plan))
+                .collect(),
+        ),
         attach_stdin: Some(true),
         open_stdin: Some(true),
         stdin_once: Some(true),
         host_config: Some(HostConfig {
             mounts: Some(mounts),
-            // Files there count as memory and no kill frees them, so they must leave room for the agent.
+            // Files there count as memory and no kill frees them, so they must leave room for the
+            // agent.
             shm_size: Some(i64::from(plan.limits.memory_mb / 4).clamp(1, 1024) * MEGABYTE),
             ..host_config
         }),
@@ -112,7 +134,8 @@ pub fn volume_holder(image: &Image, volume: models::Mount, lease: &Lease) -> Con
     }
 }
 
-/// A container in which a tool is installed, by the route that builds take. It ends when its stdin does.
+/// A container in which a tool is installed, by the route that builds take. It ends when its stdin
+/// does.
 pub fn installer(image: &Image, mounts: Vec<models::Mount>, lease: &Lease) -> ContainerCreateBody {
     let network = build_network().unwrap_or_else(|| "bridge".into());
     ContainerCreateBody {
@@ -124,18 +147,26 @@ pub fn installer(image: &Image, mounts: Vec<models::Mount>, lease: &Lease) -> Co
         attach_stdin: Some(true),
         open_stdin: Some(true),
         stdin_once: Some(true),
-        host_config: Some(HostConfig { mounts: Some(mounts), ..confined(&network, INSTALLER_LIMITS) }),
+        host_config: Some(HostConfig {
+            mounts: Some(mounts),
+            ..confined(&network, INSTALLER_LIMITS)
+        }),
         ..Default::default()
     }
 }
 
 /// The names of a sandbox that has only its loopback.
 pub fn hosts_file() -> String {
-    format!("127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0.1.1\t{HOSTNAME}\n")
+    format!(
+        "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0.1.1\t{HOSTNAME}\n"
+    )
 }
 
 pub fn assignments(environment: &BTreeMap<String, String>) -> Vec<String> {
-    environment.iter().map(|(name, value)| format!("{name}={value}")).collect()
+    environment
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect()
 }
 
 pub fn strings<const N: usize>(items: [&str; N]) -> Option<Vec<String>> {
@@ -143,18 +174,30 @@ pub fn strings<const N: usize>(items: [&str; N]) -> Option<Vec<String>> {
 }
 
 fn mount(typ: MountType, source: Option<String>, target: String) -> models::Mount {
-    models::Mount { typ: Some(typ), source, target: Some(target), ..Default::default() }
+    models::Mount {
+        typ: Some(typ),
+        source,
+        target: Some(target),
+        ..Default::default()
+    }
 }
 
 fn read_only(mount: models::Mount) -> models::Mount {
-    models::Mount { read_only: Some(true), ..mount }
+    models::Mount {
+        read_only: Some(true),
+        ..mount
+    }
 }
 
 fn mounts(fitted: &FittedPlan<'_>, files: models::Mount, lease: &Lease) -> Vec<models::Mount> {
     let plan = fitted.plan();
-    // Volumes without a name go when the container does. If the engine crashes, the lease sees to it.
+    // Volumes without a name go when the container does. If the engine crashes, the lease sees to
+    // it.
     let scratch = [HOME, "/tmp", "/var/tmp"].map(|target| models::Mount {
-        volume_options: Some(MountVolumeOptions { labels: Some(lease.labels()), ..Default::default() }),
+        volume_options: Some(MountVolumeOptions {
+            labels: Some(lease.labels()),
+            ..Default::default()
+        }),
         ..mount(MountType::VOLUME, None, target.into())
     });
     let planned = plan.mounts.iter().map(|planned| {
@@ -162,14 +205,28 @@ fn mounts(fitted: &FittedPlan<'_>, files: models::Mount, lease: &Lease) -> Vec<m
         match planned {
             Mount::Bind { path, read_only } => {
                 let source = plan.mount_source(path).display().to_string();
-                models::Mount { read_only: Some(*read_only), ..mount(MountType::BIND, Some(source), target) }
+                models::Mount {
+                    read_only: Some(*read_only),
+                    ..mount(MountType::BIND, Some(source), target)
+                }
             }
             Mount::Volume { name, .. } => mount(MountType::VOLUME, Some(name.clone()), target),
             Mount::Kept { target } => kept::mount(fitted, target),
-            Mount::Mask { directory: true, .. } => read_only(mount(MountType::TMPFS, None, target)),
-            Mount::Mask { directory: false, .. } => read_only(mount(MountType::BIND, Some("/dev/null".into()), target)),
+            Mount::Mask {
+                directory: true, ..
+            } => read_only(mount(MountType::TMPFS, None, target)),
+            Mount::Mask {
+                directory: false, ..
+            } => read_only(mount(MountType::BIND, Some("/dev/null".into()), target)),
         }
     });
-    let all = scratch.into_iter().chain(planned).chain(plan.tools.iter().map(Tool::mount)).chain([files]);
-    all.map(|mount| (mount.target.clone(), mount)).collect::<BTreeMap<_, _>>().into_values().collect()
+    let all = scratch
+        .into_iter()
+        .chain(planned)
+        .chain(plan.tools.iter().map(Tool::mount))
+        .chain([files]);
+    all.map(|mount| (mount.target.clone(), mount))
+        .collect::<BTreeMap<_, _>>()
+        .into_values()
+        .collect()
 }

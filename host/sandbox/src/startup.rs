@@ -33,24 +33,39 @@ impl Sandbox {
     pub fn reserve(engine: &Engine) -> Result<Self> {
         let lease = engine.leases.take("sandbox")?;
         let container = Container::named(engine, lease.name());
-        Ok(Self { engine: engine.clone(), container, lease, files: None, egress: None, has_new_volumes: false })
+        Ok(Self {
+            engine: engine.clone(),
+            container,
+            lease,
+            files: None,
+            egress: None,
+            has_new_volumes: false,
+        })
     }
 
     pub fn container(&self) -> &Container {
         &self.container
     }
 
-    /// Whether a volume that the workspace keeps between sessions had to be created, and so is empty.
+    /// Whether a volume that the workspace keeps between sessions had to be created, and so is
+    /// empty.
     pub fn has_new_volumes(&self) -> bool {
         self.has_new_volumes
     }
 
-    /// Builds the images and installs the tools that the plan needs and the engine lacks. It is safe to cancel.
+    /// Builds the images and installs the tools that the plan needs and the engine lacks. It is
+    /// safe to cancel.
     pub async fn build_images(engine: &Engine, fitted: &FittedPlan<'_>) -> Result<()> {
         let plan = fitted.plan();
         let sandbox = fitted.image();
         let proxy = plan.proxy_image();
-        let proxy = async { if needs_proxy(plan) { proxy.ensure(engine).await } else { Ok(()) } };
+        let proxy = async {
+            if needs_proxy(plan) {
+                proxy.ensure(engine).await
+            } else {
+                Ok(())
+            }
+        };
         let tools = Tool::ensure_all(engine, &plan.tools, fitted.image_sources());
         tokio::try_join!(sandbox.ensure(engine), proxy, tools).map(drop)
     }
@@ -74,20 +89,30 @@ impl Sandbox {
             }
         }
         let files = FilesVolume::claim(engine, plan, session_files).await?;
-        let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine, plan))).await.transpose()?;
+        let egress = OptionFuture::from(needs_proxy(plan).then(|| Egress::claim(engine, plan)))
+            .await
+            .transpose()?;
 
         let image = fitted.image();
         let filled = files.fill(engine, &image, &self.lease).shared();
-        let network = async { OptionFuture::from(egress.as_ref().map(Egress::create_network)).await.transpose() };
+        let network = async {
+            OptionFuture::from(egress.as_ref().map(Egress::create_network))
+                .await
+                .transpose()
+        };
         let network = network.shared();
         let proxy = async {
             network.clone().await?;
-            let start = egress.as_ref().map(|egress| egress.start_proxy(plan, self.container.name(), on_denial));
+            let start = egress
+                .as_ref()
+                .map(|egress| egress.start_proxy(plan, self.container.name(), on_denial));
             OptionFuture::from(start).await.transpose()
         };
         let create = async {
-            let (created, image_path) =
-                tokio::join!(kept::create_missing(engine, fitted, &self.lease), image.search_path(engine));
+            let (created, image_path) = tokio::join!(
+                kept::create_missing(engine, fitted, &self.lease),
+                image.search_path(engine)
+            );
             let has_new_volumes = created?;
             let image_path = image_path?;
             network.clone().await?;
@@ -96,19 +121,36 @@ impl Sandbox {
                 (None, NetworkMode::Open) => Attachment::Open(&plan.uplink),
                 (None, _) if engine.has_slow_network_setup() => {
                     filled.clone().await?;
-                    Attachment::Skipped { hosts: files.hosts_on_engine(engine).await? }
+                    Attachment::Skipped {
+                        hosts: files.hosts_on_engine(engine).await?,
+                    }
                 }
                 (None, _) => Attachment::None,
             };
             let created = self
                 .container
-                .create(specification::sandbox(fitted, image_path.as_deref(), attachment, files.mount(), &self.lease))
+                .create(specification::sandbox(
+                    fitted,
+                    image_path.as_deref(),
+                    attachment,
+                    files.mount(),
+                    &self.lease,
+                ))
                 .await;
-            created.map_err(|error| match error.to_string().contains("source path does not exist") {
-                true => error.hint(PathMap::hint(plan.mounts.first().map_or(&plan.workspace_root, Mount::target))),
-                false => error,
+            created.map_err(|error| {
+                match error.to_string().contains("source path does not exist") {
+                    true => error.hint(PathMap::hint(
+                        plan.mounts
+                            .first()
+                            .map_or(&plan.workspace_root, Mount::target),
+                    )),
+                    false => error,
+                }
             })?;
-            self.container.attach().await.map(|supervisor| (supervisor, has_new_volumes))
+            self.container
+                .attach()
+                .await
+                .map(|supervisor| (supervisor, has_new_volumes))
         };
         let supervisor = async {
             let (filled, supervisor) = tokio::join!(filled.clone(), create);
@@ -128,7 +170,13 @@ impl Sandbox {
 
     /// Returns once the proxy, if there is one, follows the new rules. Open tunnels stay.
     pub async fn reconfigure_proxy(&self, policy: &NetworkPolicy) -> Result<()> {
-        OptionFuture::from(self.egress.as_ref().map(|(_, proxy)| proxy.reconfigure(policy))).await.unwrap_or(Ok(()))
+        OptionFuture::from(
+            self.egress
+                .as_ref()
+                .map(|(_, proxy)| proxy.reconfigure(policy)),
+        )
+        .await
+        .unwrap_or(Ok(()))
     }
 
     /// Ends the proxy after its last denial is reported. With `keep_warm`, what holds nothing of

@@ -1,6 +1,9 @@
 //! Connects `scc`'s own streams to a command in a sandbox, as if the command were local.
 
-#![expect(clippy::disallowed_methods, reason = "it joins a sandbox's streams to scc's own")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "it joins a sandbox's streams to scc's own"
+)]
 
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, Read, Write};
@@ -51,7 +54,11 @@ impl Streams {
     /// is `interactive` and no use without a terminal.
     pub fn detect(interactive: bool) -> Self {
         let terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
-        if terminal && (interactive || io::stderr().is_terminal()) { Self::Terminal } else { Self::Pipes }
+        if terminal && (interactive || io::stderr().is_terminal()) {
+            Self::Terminal
+        } else {
+            Self::Pipes
+        }
     }
 }
 
@@ -60,7 +67,9 @@ impl Container {
     /// the sandbox ended first. The terminal is restored when this returns or is dropped.
     pub async fn run(&self, mut execution: Execution, streams: Streams) -> Result<Option<u8>> {
         let tty = streams == Streams::Terminal;
-        execution.environment.extend(terminal_identity::variables(tty));
+        execution
+            .environment
+            .extend(terminal_identity::variables(tty));
         // It outlasts raw mode, whose end leaves the alternate screen if the command did not.
         let full_screen = Arc::new(Mutex::new(FullScreenWatch::default()));
         let mut raw_mode = tty.then(RawMode::enter).transpose()?;
@@ -81,7 +90,9 @@ impl Container {
         let mut exit_code = exec.exit_code().await;
         // A command also gets one of these exit codes when the whole sandbox ends, so check whether
         // that still runs.
-        if matches!(exit_code, Some(KILLED | GATE_FAILED)) && self.output(&["true"], &[]).await.is_err() {
+        if matches!(exit_code, Some(KILLED | GATE_FAILED))
+            && self.output(&["true"], &[]).await.is_err()
+        {
             exit_code = None;
         }
         if let Some(raw_mode) = &mut raw_mode {
@@ -92,7 +103,8 @@ impl Container {
 }
 
 async fn follow_size(exec: &Exec) -> Result<()> {
-    let mut resized = signal(SignalKind::window_change()).describe("cannot watch the terminal's size")?;
+    let mut resized =
+        signal(SignalKind::window_change()).describe("cannot watch the terminal's size")?;
     loop {
         if let Ok(size) = crossterm::terminal::size() {
             exec.resize(size).await;
@@ -106,14 +118,19 @@ fn forward_input(stop: &PipeReader, mut input: Input, runtime: &Handle) -> io::R
     let mut stdin = unbuffered(io::stdin().as_fd())?;
     let mut buffer = vec![0; BUFFER_SIZE];
     loop {
-        let mut watched = [stop.as_fd(), stdin.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let mut watched =
+            [stop.as_fd(), stdin.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         match poll(&mut watched, PollTimeout::NONE) {
             Err(Errno::EINTR) => continue,
             _ if watched[0].any() == Some(true) => break,
             _ => {}
         }
         match stdin.read(&mut buffer) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock) => {}
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock
+                ) => {}
             Ok(0) | Err(_) => break,
             Ok(length) => runtime.block_on(input.write_all(&buffer[..length]))?,
         }
@@ -130,16 +147,26 @@ async fn forward_output(
     full_screen: Arc<Mutex<FullScreenWatch>>,
 ) -> io::Result<()> {
     let mut stderr = unbuffered(io::stderr().as_fd())?;
-    let mut stdout =
-        if streams == Streams::PipesToStderr { stderr.try_clone()? } else { unbuffered(io::stdout().as_fd())? };
+    let mut stdout = if streams == Streams::PipesToStderr {
+        stderr.try_clone()?
+    } else {
+        unbuffered(io::stdout().as_fd())?
+    };
     let room = Arc::new(Semaphore::new(BACKLOG));
     let (backlog, mut queued) = mpsc::unbounded_channel();
     let mut writer = tokio::task::spawn_blocking(move || {
         while let Some((frame, _room)) = queued.blocking_recv() {
-            let sink = if matches!(frame, LogOutput::StdErr { .. }) { &mut stderr } else { &mut stdout };
+            let sink = if matches!(frame, LogOutput::StdErr { .. }) {
+                &mut stderr
+            } else {
+                &mut stdout
+            };
             write_fully(sink, frame.as_ref())?;
             if streams == Streams::Terminal {
-                full_screen.lock().unwrap_or_else(PoisonError::into_inner).follow(frame.as_ref());
+                full_screen
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .follow(frame.as_ref());
             }
         }
         Ok(())
@@ -152,7 +179,8 @@ async fn forward_output(
             let taken = loop {
                 match timeout(STALL, room.clone().acquire_many_owned(size)).await {
                     Ok(taken) => break taken,
-                    // The engine does not answer about an exec while it waits for its output to be read.
+                    // The engine does not answer about an exec while it waits for its output to be
+                    // read.
                     Err(_) if !ended && timeout(STALL * 2, exec.is_running()).await != Ok(true) => {
                         ended = true;
                         room.add_permits(FINAL_BACKLOG);
@@ -179,8 +207,16 @@ fn write_fully(sink: &mut File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match sink.write(bytes) {
             Ok(written) => bytes = &bytes[written..],
-            Err(error) if matches!(error.kind(), io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock) => {
-                let _ = poll(&mut [PollFd::new(sink.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock
+                ) =>
+            {
+                let _ = poll(
+                    &mut [PollFd::new(sink.as_fd(), PollFlags::POLLOUT)],
+                    PollTimeout::NONE,
+                );
             }
             Err(error) => return Err(error),
         }

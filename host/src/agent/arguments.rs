@@ -19,7 +19,10 @@ impl Syntax {
         let mut arguments = Vec::new();
         while let Some((first, rest)) = words.split_first() {
             let name = option_name(first);
-            let values = rest.iter().take_while(|word| *word != "--" && option_name(word).is_none()).count();
+            let values = rest
+                .iter()
+                .take_while(|word| *word != "--" && option_name(word).is_none())
+                .count();
             let taken = match name {
                 None if first == "--" => rest.len(),
                 None => 0,
@@ -47,7 +50,8 @@ impl<'a> Argument<'a> {
 
     pub fn value(&self) -> Option<&'a str> {
         match self.words {
-            [only] => Some(only.strip_prefix(self.name?)?.trim_start_matches('=')).filter(|value| !value.is_empty()),
+            [only] => Some(only.strip_prefix(self.name?)?.trim_start_matches('='))
+                .filter(|value| !value.is_empty()),
             words => words.get(1).map(String::as_str),
         }
     }
@@ -55,7 +59,12 @@ impl<'a> Argument<'a> {
 
 /// The words of the chosen arguments, in order.
 pub(super) fn words_of(arguments: &[Argument], chosen: impl Fn(&Argument) -> bool) -> Vec<String> {
-    arguments.iter().filter(|argument| chosen(argument)).flat_map(|argument| argument.words).cloned().collect()
+    arguments
+        .iter()
+        .filter(|argument| chosen(argument))
+        .flat_map(|argument| argument.words)
+        .cloned()
+        .collect()
 }
 
 pub(super) fn words(words: &[&str]) -> Vec<String> {
@@ -64,7 +73,11 @@ pub(super) fn words(words: &[&str]) -> Vec<String> {
 
 /// Text such as `- be brief` is no option.
 fn option_name(word: &str) -> Option<&str> {
-    let name = if word.starts_with("--") { word.split('=').next()? } else { word.get(..2)? };
+    let name = if word.starts_with("--") {
+        word.split('=').next()?
+    } else {
+        word.get(..2)?
+    };
     (name.starts_with('-') && name != "--" && !name.contains(char::is_whitespace)).then_some(name)
 }
 
@@ -78,11 +91,27 @@ mod tests {
 
     #[test]
     fn an_option_goes_with_its_values() {
-        let line =
-            shell_words::split("-p 'a prompt' --dirs a b --resume --text '- brief' -mx --model=y z -- -p").unwrap();
-        let arguments = Syntax { switches: "-p", lists: "--dirs" }.read(&line);
-        let options: Vec<_> = arguments.iter().filter(|it| it.is_option()).map(Argument::value).collect();
-        assert_eq!(options, [None, Some("a"), None, Some("- brief"), Some("x"), Some("y")]);
-        assert_eq!(words_of(&arguments, |it| !it.is_option()), ["a prompt", "z", "--", "-p"]);
+        let line = shell_words::split(
+            "-p 'a prompt' --dirs a b --resume --text '- brief' -mx --model=y z -- -p",
+        )
+        .unwrap();
+        let arguments = Syntax {
+            switches: "-p",
+            lists: "--dirs",
+        }
+        .read(&line);
+        let options: Vec<_> = arguments
+            .iter()
+            .filter(|it| it.is_option())
+            .map(Argument::value)
+            .collect();
+        assert_eq!(
+            options,
+            [None, Some("a"), None, Some("- brief"), Some("x"), Some("y")]
+        );
+        assert_eq!(
+            words_of(&arguments, |it| !it.is_option()),
+            ["a prompt", "z", "--", "-p"]
+        );
     }
 }

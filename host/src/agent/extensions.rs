@@ -28,7 +28,11 @@ impl<'a> Extensions<'a> {
     pub(super) fn new(config: &'a EffectiveConfig, marketplaces: &'a [Marketplace]) -> Self {
         let configured = config.mcp_servers.iter().map(|server| &server.value);
         let mut servers: Vec<Server> = configured
-            .map(|server| Server { name: server.name.clone(), transport: &server.transport, plugin_root: None })
+            .map(|server| Server {
+                name: server.name.clone(),
+                transport: &server.transport,
+                plugin_root: None,
+            })
             .collect();
         for marketplace in marketplaces {
             for (plugin, server) in &marketplace.servers {
@@ -38,30 +42,45 @@ impl<'a> Extensions<'a> {
                     name = format!("plugin_{name}");
                 }
                 let plugin_root = Some(directory_of(marketplace).join(plugin));
-                servers.push(Server { name, transport: &server.transport, plugin_root });
+                servers.push(Server {
+                    name,
+                    transport: &server.transport,
+                    plugin_root,
+                });
             }
         }
-        Self { marketplaces, servers }
+        Self {
+            marketplaces,
+            servers,
+        }
     }
 
     /// Each marketplace's name and directory.
     pub(super) fn marketplaces(&self) -> impl Iterator<Item = (&str, String)> {
-        self.marketplaces
-            .iter()
-            .map(|marketplace| (&*marketplace.name, directory_of(marketplace).display().to_string()))
+        self.marketplaces.iter().map(|marketplace| {
+            (
+                &*marketplace.name,
+                directory_of(marketplace).display().to_string(),
+            )
+        })
     }
 
     /// Each plugin, as `name@marketplace`.
     pub(super) fn plugins(&self) -> impl Iterator<Item = String> {
-        self.marketplaces
-            .iter()
-            .flat_map(|marketplace| marketplace.plugins.iter().map(|plugin| format!("{plugin}@{}", marketplace.name)))
+        self.marketplaces.iter().flat_map(|marketplace| {
+            marketplace
+                .plugins
+                .iter()
+                .map(|plugin| format!("{plugin}@{}", marketplace.name))
+        })
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = SandboxFile> {
         self.marketplaces.iter().flat_map(|marketplace| {
             marketplace.files.iter().map(|file| SandboxFile {
-                path: Path::new(MARKETPLACES).join(&marketplace.name).join(&file.path),
+                path: Path::new(MARKETPLACES)
+                    .join(&marketplace.name)
+                    .join(&file.path),
                 content: file.content.clone(),
                 executable: file.executable,
             })
@@ -70,7 +89,9 @@ impl<'a> Extensions<'a> {
 }
 
 fn directory_of(marketplace: &Marketplace) -> PathBuf {
-    Path::new(FILES_DIRECTORY).join(MARKETPLACES).join(&marketplace.name)
+    Path::new(FILES_DIRECTORY)
+        .join(MARKETPLACES)
+        .join(&marketplace.name)
 }
 
 impl Server<'_> {
@@ -87,6 +108,9 @@ impl Server<'_> {
 
     /// Headers or variables, with their secrets.
     pub fn texts<K: Display>(&self, table: &IndexMap<K, Secret>) -> BTreeMap<String, String> {
-        table.iter().map(|(name, value)| (name.to_string(), self.with_plugin_root(value.expose()))).collect()
+        table
+            .iter()
+            .map(|(name, value)| (name.to_string(), self.with_plugin_root(value.expose())))
+            .collect()
     }
 }

@@ -15,9 +15,15 @@ pub fn text(request: &Request) -> String {
     let config = request.config;
     let policy = request.config.guard_policy();
     let sections = [
-        ("This session", session_facts(config, &policy, request.place)),
+        (
+            "This session",
+            session_facts(config, &policy, request.place),
+        ),
         ("Refused by policy", rules(&policy, Action::Block)),
-        ("Allowed by policy, with a warning", rules(&policy, Action::Warn)),
+        (
+            "Allowed by policy, with a warning",
+            rules(&policy, Action::Warn),
+        ),
     ];
     let mut text = CONDUCT.to_owned();
     for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
@@ -30,9 +36,13 @@ pub fn text(request: &Request) -> String {
 fn session_facts(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec<String> {
     let workspace = config.workspace.display();
     let mut lines = vec![match place {
-        Place::Sandbox => format!("You are in a sandbox. Of your files, only those in `{workspace}` outlast it."),
+        Place::Sandbox => {
+            format!("You are in a sandbox. Of your files, only those in `{workspace}` outlast it.")
+        }
         Place::Host { .. } => {
-            format!("You are on the developer's own machine, with no isolation. The workspace is `{workspace}`.")
+            format!(
+                "You are on the developer's own machine, with no isolation. The workspace is `{workspace}`."
+            )
         }
     }];
     lines.push(match policy.network.mode {
@@ -43,21 +53,42 @@ fn session_facts(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec
             format!("The hosts that you may reach are: {hosts}. For another, ask the developer to allow it.")
         }
     });
-    lines.extend(listed(&policy.network.blocked_hosts).map(|hosts| format!("These hosts are blocked: {hosts}.")));
+    lines.extend(
+        listed(&policy.network.blocked_hosts)
+            .map(|hosts| format!("These hosts are blocked: {hosts}.")),
+    );
     if policy.refuse_network_tools {
-        lines.push("curl, wget, ssh, scp, sftp and rsync are refused, whatever their destination.".to_owned());
+        lines.push(
+            "curl, wget, ssh, scp, sftp and rsync are refused, whatever their destination."
+                .to_owned(),
+        );
     }
-    lines.extend(listed(&policy.protected_branches).map(|names| format!("These branches are protected: {names}.")));
-    lines.extend(listed(&policy.lease_branches).map(|names| format!("`--force-with-lease` may push: {names}.")));
+    lines.extend(
+        listed(&policy.protected_branches)
+            .map(|names| format!("These branches are protected: {names}.")),
+    );
+    lines.extend(
+        listed(&policy.lease_branches)
+            .map(|names| format!("`--force-with-lease` may push: {names}.")),
+    );
     if matches!(place, Place::Sandbox) {
         lines.extend(software(&config.environment));
         lines.push(remotes(config).to_owned());
-        if config.dev_actions.iter().any(|action| action.value.agent_callable) {
-            lines.push("`scc dev status` lists what you can have the developer's machine run.".to_owned());
+        if config
+            .dev_actions
+            .iter()
+            .any(|action| action.value.agent_callable)
+        {
+            lines.push(
+                "`scc dev status` lists what you can have the developer's machine run.".to_owned(),
+            );
         }
     }
     if policy.allow_once {
-        lines.push("The developer can release one refused command with `scc allow-once`. You cannot.".to_owned());
+        lines.push(
+            "The developer can release one refused command with `scc allow-once`. You cannot."
+                .to_owned(),
+        );
     }
     if config.handoff.enabled.value {
         lines.push(
@@ -71,7 +102,11 @@ fn session_facts(config: &EffectiveConfig, policy: &Policy, place: Place) -> Vec
 
 /// What the sandbox has, and what to ask for when that is not enough.
 fn software(environment: &Environment) -> Vec<String> {
-    let setup: Vec<String> = environment.setup.iter().map(|command| format!("`{command}`")).collect();
+    let setup: Vec<String> = environment
+        .setup
+        .iter()
+        .map(|command| format!("`{command}`"))
+        .collect();
     let image = match environment.base_image {
         Some(_) => "The image is the project's own.",
         None => "The image is Debian with git, Python, make, jq and ripgrep.",
@@ -94,31 +129,60 @@ fn software(environment: &Environment) -> Vec<String> {
 
 fn remotes(config: &EffectiveConfig) -> &'static str {
     match config.remotes.access.value {
-        RemoteAccess::Off => "You cannot fetch or push. Commit, and leave the rest to the developer.",
-        RemoteAccess::ReadOnly => "You can fetch, but not push. Commit, and leave the push to the developer.",
-        RemoteAccess::ReadWrite if config.remotes.allow_protected_branches.value => "You can fetch and push.",
-        RemoteAccess::ReadWrite => "You can fetch, and push to branches other than the default and protected ones.",
+        RemoteAccess::Off => {
+            "You cannot fetch or push. Commit, and leave the rest to the developer."
+        }
+        RemoteAccess::ReadOnly => {
+            "You can fetch, but not push. Commit, and leave the push to the developer."
+        }
+        RemoteAccess::ReadWrite if config.remotes.allow_protected_branches.value => {
+            "You can fetch and push."
+        }
+        RemoteAccess::ReadWrite => {
+            "You can fetch, and push to branches other than the default and protected ones."
+        }
     }
 }
 
 /// The rules that have this action.
 fn rules(policy: &Policy, action: Action) -> Vec<String> {
     let applies = |id: &str| policy.action_for(id) == action;
-    let built_in = Rule::ALL.iter().filter(|rule| applies(rule.id())).map(|&rule| match alternative(rule) {
-        Some(alternative) => format!("{}. Instead: {alternative}.", rule.summary()),
-        None => format!("{}.", rule.summary()),
-    });
+    let built_in =
+        Rule::ALL
+            .iter()
+            .filter(|rule| applies(rule.id()))
+            .map(|&rule| match alternative(rule) {
+                Some(alternative) => format!("{}. Instead: {alternative}.", rule.summary()),
+                None => format!("{}.", rule.summary()),
+            });
     let describe = |rule: &CustomRule| {
-        let command = format!("{} {}", rule.program.names().join("|"), rule.subcommands.join("|"));
-        format!("`{}`: {}. Instead: {}.", command.trim_end(), rule.reason, rule.alternative)
+        let command = format!(
+            "{} {}",
+            rule.program.names().join("|"),
+            rule.subcommands.join("|")
+        );
+        format!(
+            "`{}`: {}. Instead: {}.",
+            command.trim_end(),
+            rule.reason,
+            rule.alternative
+        )
     };
-    let custom = policy.custom_rules.iter().filter(|rule| applies(&rule.id)).take(MAX_LISTED).map(describe);
+    let custom = policy
+        .custom_rules
+        .iter()
+        .filter(|rule| applies(&rule.id))
+        .take(MAX_LISTED)
+        .map(describe);
 
-    let mut programs: Vec<_> =
-        shipped_rules().filter(|rule| applies(&rule.id)).filter_map(|rule| rule.program.names().first()).collect();
+    let mut programs: Vec<_> = shipped_rules()
+        .filter(|rule| applies(&rule.id))
+        .filter_map(|rule| rule.program.names().first())
+        .collect();
     programs.sort();
     programs.dedup();
-    let shipped = listed(&programs).map(|programs| format!("Destroying data or resources with {programs}."));
+    let shipped =
+        listed(&programs).map(|programs| format!("Destroying data or resources with {programs}."));
     built_in.chain(custom).chain(shipped).collect()
 }
 
@@ -126,17 +190,29 @@ fn rules(policy: &Policy, action: Action) -> Vec<String> {
 fn alternative(rule: Rule) -> Option<&'static str> {
     Some(match rule {
         Rule::ForcePush | Rule::ProtectedBranch => "push to a new branch",
-        Rule::ResetHard | Rule::CheckoutPath | Rule::CheckoutForce | Rule::RestoreWorktree => "`git stash push` first",
+        Rule::ResetHard | Rule::CheckoutPath | Rule::CheckoutForce | Rule::RestoreWorktree => {
+            "`git stash push` first"
+        }
         Rule::BranchForceDelete => "`git branch -d`",
         Rule::CleanForce => "`git stash push --include-untracked`",
-        Rule::GitUnresolved | Rule::DeleteUnresolved | Rule::HiddenCode => "write the command out in full",
+        Rule::GitUnresolved | Rule::DeleteUnresolved | Rule::HiddenCode => {
+            "write the command out in full"
+        }
         Rule::DownloadToShell => "save it, read it, and ask",
         _ => return None,
     })
 }
 
 fn listed(items: &[impl ToString]) -> Option<String> {
-    let shown: Vec<_> = items.iter().take(MAX_LISTED).map(ToString::to_string).collect();
-    let more = if items.len() > MAX_LISTED { " and others" } else { "" };
+    let shown: Vec<_> = items
+        .iter()
+        .take(MAX_LISTED)
+        .map(ToString::to_string)
+        .collect();
+    let more = if items.len() > MAX_LISTED {
+        " and others"
+    } else {
+        ""
+    };
     (!shown.is_empty()).then(|| shown.join(", ") + more)
 }

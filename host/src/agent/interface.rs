@@ -43,7 +43,8 @@ pub trait Agent: Sync {
     fn hosts(&self, variables: &Variables, uses_account: bool) -> Result<Vec<HostPattern>>;
 
     /// Settings that outrank the user's and the repository's, relative to the managed directory.
-    fn managed_files(&self, request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFile>>;
+    fn managed_files(&self, request: &Request, extensions: &Extensions)
+    -> Result<Vec<SandboxFile>>;
 
     /// What the developer or the repository has configured for this agent that will not apply.
     fn ignored_configuration(&self, request: &Request) -> Vec<String>;
@@ -97,7 +98,8 @@ impl Place<'_> {
 
 pub struct Commands {
     pub first: Vec<String>,
-    /// Starts a fresh conversation with the same options, given its prompt. Some options rule that out.
+    /// Starts a fresh conversation with the same options, given its prompt. Some options rule that
+    /// out.
     pub successor: Option<Vec<String>>,
     /// Answers the prompt on its stdin, on the same login.
     pub summariser: Vec<String>,
@@ -133,17 +135,26 @@ impl Profile {
     }
 
     pub fn directory_in(&self, home: &Path, variables: &Variables) -> PathBuf {
-        variables.get(self.state_variable).map_or_else(|| home.join(self.state_directory), PathBuf::from)
+        variables
+            .get(self.state_variable)
+            .map_or_else(|| home.join(self.state_directory), PathBuf::from)
     }
 
     /// Wraps a command line, so that it finds the sandbox's home ready.
     pub fn in_sandbox(&self, command: Vec<String>) -> Vec<String> {
-        std::iter::once(format!("/etc/{}/{START_SCRIPT}", self.managed_directory)).chain(command).collect()
+        std::iter::once(format!("/etc/{}/{START_SCRIPT}", self.managed_directory))
+            .chain(command)
+            .collect()
     }
 
     /// The volume at [`Self::state_path`]. No two workspaces or users share one.
     pub fn state_volume(&self, paths: &Paths, workspace: &Path) -> String {
-        let owner = short_digest(paths.workspace_state(workspace).as_os_str().as_encoded_bytes());
+        let owner = short_digest(
+            paths
+                .workspace_state(workspace)
+                .as_os_str()
+                .as_encoded_bytes(),
+        );
         format!("scc-state-{}-{owner}", self.provider)
     }
 
@@ -156,16 +167,23 @@ impl Profile {
     pub fn tool(&self, config: &EffectiveConfig) -> Tool {
         let from_wheel = self.tool_at(config.agent_version(self.provider));
         match config.environment.prebuilt.get(self.provider.id()) {
-            Some(image) => {
-                Tool { title: self.title.into(), source: ToolSource::Image(image.to_string()), ..from_wheel }
-            }
+            Some(image) => Tool {
+                title: self.title.into(),
+                source: ToolSource::Image(image.to_string()),
+                ..from_wheel
+            },
             None => from_wheel,
         }
     }
 
     /// The agent from its wheel, at the tested version unless another is given.
     pub fn tool_at(&self, version: Option<&str>) -> Tool {
-        let Package { wheel, tested_version, tree, .. } = self.package;
+        let Package {
+            wheel,
+            tested_version,
+            tree,
+            ..
+        } = self.package;
         let version = version.unwrap_or(tested_version);
         Tool {
             name: self.provider.id().into(),
@@ -180,10 +198,13 @@ impl Profile {
         }
     }
 
-    /// Mounts the agent, and puts it on `PATH` ahead of anything that a project could call by its name.
+    /// Mounts the agent, and puts it on `PATH` ahead of anything that a project could call by its
+    /// name.
     pub fn mount(&self, tool: Tool, plan: &mut PlanDraft) {
         let program = tool.directory.join(self.package.program);
-        plan.search_path.agent = program.parent().map(|directory| directory.display().to_string());
+        plan.search_path.agent = program
+            .parent()
+            .map(|directory| directory.display().to_string());
         plan.tools.push(tool);
     }
 }
@@ -219,8 +240,17 @@ pub struct SignIn {
 
 impl SignIn {
     pub fn command(&self, arguments: &[String]) -> Vec<String> {
-        let defaults = if arguments.is_empty() { self.default_arguments } else { &[] };
-        self.command.iter().chain(defaults).map(|&word| word.to_owned()).chain(arguments.iter().cloned()).collect()
+        let defaults = if arguments.is_empty() {
+            self.default_arguments
+        } else {
+            &[]
+        };
+        self.command
+            .iter()
+            .chain(defaults)
+            .map(|&word| word.to_owned())
+            .chain(arguments.iter().cloned())
+            .collect()
     }
 
     pub fn hosts(&self) -> Result<Vec<HostPattern>> {
@@ -245,7 +275,10 @@ pub enum PersonalKind {
 }
 
 pub(super) fn owned<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
-    pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    pairs
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
 }
 
 /// Points the hooks of a template at a guard on the host.
@@ -255,14 +288,24 @@ pub(super) fn relocate_guard(template: &mut Value, guard: &Path) {
             *program = guard.to_string_lossy().into_owned()
         }
         Value::String(script) => {
-            *script = script.replace(guard_binary::IN_SANDBOX, &shell_words::quote(&guard.to_string_lossy()));
+            *script = script.replace(
+                guard_binary::IN_SANDBOX,
+                &shell_words::quote(&guard.to_string_lossy()),
+            );
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| relocate_guard(item, guard)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| relocate_guard(field, guard)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| relocate_guard(item, guard)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| relocate_guard(field, guard)),
         _ => {}
     }
 }
 
 pub(super) fn start_script(content: &str) -> SandboxFile {
-    SandboxFile { executable: true, ..SandboxFile::new(START_SCRIPT, content) }
+    SandboxFile {
+        executable: true,
+        ..SandboxFile::new(START_SCRIPT, content)
+    }
 }

@@ -12,7 +12,9 @@ mod variables;
 
 use std::path::Path;
 
-pub use interface::{Agent, Commands, LOGIN_DIRECTORY, LOGIN_VARIABLE, Package, Place, Profile, Request, SignIn};
+pub use interface::{
+    Agent, Commands, LOGIN_DIRECTORY, LOGIN_VARIABLE, Package, Place, Profile, Request, SignIn,
+};
 pub use variables::Variables;
 
 use scc_base::error::Result;
@@ -30,7 +32,11 @@ pub fn of(provider: Provider) -> &'static dyn Agent {
 }
 
 /// Every read-only file that the agent needs in a sandbox. Tells the user what was left out.
-pub fn files(agent: &dyn Agent, request: &Request, marketplaces: &[Marketplace]) -> Result<Vec<SandboxFile>> {
+pub fn files(
+    agent: &dyn Agent,
+    request: &Request,
+    marketplaces: &[Marketplace],
+) -> Result<Vec<SandboxFile>> {
     let profile = agent.profile();
     let extensions = extensions::Extensions::new(request.config, marketplaces);
     let personal = carry_in::collect(profile, request);

@@ -7,8 +7,14 @@ use scc_protocol::policy::HostPattern;
 use scc_sandbox::HOME;
 use url::Url;
 
-const SANDBOX_PLACES: [(&str, &str); 3] =
-    [("HOME", HOME), ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ("SHELL", "/bin/bash")];
+const SANDBOX_PLACES: [(&str, &str); 3] = [
+    ("HOME", HOME),
+    (
+        "PATH",
+        "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    ),
+    ("SHELL", "/bin/bash"),
+];
 
 /// The variables that have a value. It has no `Debug`, since many are secrets.
 #[derive(Clone, Default)]
@@ -31,7 +37,11 @@ impl Variables {
 
     /// What a `${VAR}` in an MCP server stands for. The host's own paths mean nothing in a sandbox.
     pub(super) fn for_server(&self, name: &str) -> Option<&str> {
-        SANDBOX_PLACES.iter().find(|(own, _)| *own == name).map(|(_, value)| *value).or_else(|| self.get(name))
+        SANDBOX_PLACES
+            .iter()
+            .find(|(own, _)| *own == name)
+            .map(|(_, value)| *value)
+            .or_else(|| self.get(name))
     }
 
     /// Whether an MCP server that names this variable needs it brought from the host.
@@ -41,28 +51,45 @@ impl Variables {
 
     /// The host and port of the base URL in the variable, if it is set.
     pub(super) fn host_in(&self, name: &str) -> Result<Option<HostPattern>> {
-        let Some(text) = self.get(name) else { return Ok(None) };
-        let host = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).and_then(|url| {
-            let pattern: HostPattern = format!("{}:{}", url.host_str()?, url.port_or_known_default()?).parse().ok()?;
-            (!pattern.is_wildcard()).then_some(pattern)
-        });
+        let Some(text) = self.get(name) else {
+            return Ok(None);
+        };
+        let host = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .and_then(|url| {
+                let pattern: HostPattern =
+                    format!("{}:{}", url.host_str()?, url.port_or_known_default()?)
+                        .parse()
+                        .ok()?;
+                (!pattern.is_wildcard()).then_some(pattern)
+            });
         // The value is not quoted, since a URL can hold a password.
         host.map(Some).ok_or_else(|| {
-            Error::new(Kind::Config, format!("`{name}` is not an `http://` or `https://` address"))
-                .hint("write it like `https://gateway.example.com:8443`, or unset it")
+            Error::new(
+                Kind::Config,
+                format!("`{name}` is not an `http://` or `https://` address"),
+            )
+            .hint("write it like `https://gateway.example.com:8443`, or unset it")
         })
     }
 }
 
 impl FromIterator<(String, String)> for Variables {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect())
+        Self(
+            pairs
+                .into_iter()
+                .filter(|(_, value)| !value.is_empty())
+                .collect(),
+        )
     }
 }
 
 /// One of a provider's public hosts.
 pub(super) fn public_host(name: &str) -> Result<HostPattern> {
-    name.parse().map_err(|problem: String| Error::new(Kind::Config, problem))
+    name.parse()
+        .map_err(|problem: String| Error::new(Kind::Config, problem))
 }
 
 #[cfg(test)]
@@ -76,10 +103,20 @@ mod tests {
 
     #[test]
     fn a_base_url_names_one_host_and_port() {
-        assert_eq!(host_in("https://me:pw@Gateway.test/v1").unwrap().unwrap(), "gateway.test:443");
-        assert_eq!(host_in("http://[fd00::1]:4000").unwrap().unwrap(), "[fd00::1]:4000");
+        assert_eq!(
+            host_in("https://me:pw@Gateway.test/v1").unwrap().unwrap(),
+            "gateway.test:443"
+        );
+        assert_eq!(
+            host_in("http://[fd00::1]:4000").unwrap().unwrap(),
+            "[fd00::1]:4000"
+        );
         assert_eq!(host_in("").unwrap(), None);
-        for bad in ["gateway.test:443", "ftp://me:hunter2@gateway.test", "https://*.test"] {
+        for bad in [
+            "gateway.test:443",
+            "ftp://me:hunter2@gateway.test",
+            "https://*.test",
+        ] {
             assert!(!host_in(bad).unwrap_err().to_string().contains("hunter2"));
         }
     }

@@ -17,11 +17,18 @@ struct Rate {
     then_one_every: Duration,
 }
 
-const USUAL: Rate = Rate { burst: 200, then_one_every: Duration::from_secs(10) };
+const USUAL: Rate = Rate {
+    burst: 200,
+    then_one_every: Duration::from_secs(10),
+};
 /// A build runs thousands of commands, and a policy that logs them wants them all.
-const EVERY_COMMAND: Rate = Rate { burst: 100_000, then_one_every: Duration::from_millis(100) };
+const EVERY_COMMAND: Rate = Rate {
+    burst: 100_000,
+    then_one_every: Duration::from_millis(100),
+};
 
-/// Each rule has an allowance of its own, so a flood under one does not hide a refusal under another.
+/// Each rule has an allowance of its own, so a flood under one does not hide a refusal under
+/// another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Kind {
     event_type: String,
@@ -43,12 +50,23 @@ impl FloodControl {
     /// Whether to store the event. If not, it has been counted.
     pub fn admit(&mut self, event: &Event, now: Instant) -> bool {
         let field = |key| event.get(key).map(str::to_owned);
-        let mut kind = Kind { event_type: event.event_type.clone(), layer: field("layer"), rule: field("rule") };
+        let mut kind = Kind {
+            event_type: event.event_type.clone(),
+            layer: field("layer"),
+            rule: field("rule"),
+        };
         if self.0.len() >= MAX_KINDS && !self.0.contains_key(&kind) {
             kind.rule = None;
         }
-        let rate = if event.event_type == COMMAND { EVERY_COMMAND } else { USUAL };
-        let allowance = self.0.entry(kind).or_insert(Allowance { whole_at: now, counted: 0 });
+        let rate = if event.event_type == COMMAND {
+            EVERY_COMMAND
+        } else {
+            USUAL
+        };
+        let allowance = self.0.entry(kind).or_insert(Allowance {
+            whole_at: now,
+            counted: 0,
+        });
 
         let whole_at = allowance.whole_at.max(now) + rate.then_one_every;
         let admitted = whole_at - now <= rate.then_one_every * rate.burst;
@@ -62,14 +80,24 @@ impl FloodControl {
 
     /// One event for each kind that was counted since the last call.
     pub fn take_counts(&mut self) -> Vec<Event> {
-        let flooded = self.0.iter_mut().filter(|(_, allowance)| allowance.counted > 0);
-        flooded.map(|(kind, allowance)| count_event(kind, std::mem::take(&mut allowance.counted))).collect()
+        let flooded = self
+            .0
+            .iter_mut()
+            .filter(|(_, allowance)| allowance.counted > 0);
+        flooded
+            .map(|(kind, allowance)| count_event(kind, std::mem::take(&mut allowance.counted)))
+            .collect()
     }
 }
 
 fn count_event(kind: &Kind, count: u64) -> Event {
-    let message = format!("{count} more `{}` events were counted and not stored", kind.event_type);
-    let event = Event::new(FLOOD, Severity::Warning, message).with("of", &kind.event_type).with("count", count);
+    let message = format!(
+        "{count} more `{}` events were counted and not stored",
+        kind.event_type
+    );
+    let event = Event::new(FLOOD, Severity::Warning, message)
+        .with("of", &kind.event_type)
+        .with("count", count);
     match &kind.rule {
         Some(rule) => event.with("rule", rule),
         None => event,
@@ -90,13 +118,21 @@ mod tests {
     fn a_flood_is_counted_and_hides_no_other_rule() {
         let mut control = FloodControl::default();
         let now = Instant::now();
-        let stored = (0..10_000).filter(|_| control.admit(&refusal("git.reset_hard"), now)).count();
+        let stored = (0..10_000)
+            .filter(|_| control.admit(&refusal("git.reset_hard"), now))
+            .count();
         assert_eq!(stored, 200);
         assert!(control.admit(&refusal("git.force_push"), now));
         assert!(control.admit(&refusal("git.reset_hard"), now + Duration::from_secs(10)));
 
         let counts = control.take_counts();
-        assert_eq!(counts.iter().map(|event| event.get("count")).collect::<Vec<_>>(), [Some("9800")]);
+        assert_eq!(
+            counts
+                .iter()
+                .map(|event| event.get("count"))
+                .collect::<Vec<_>>(),
+            [Some("9800")]
+        );
         assert_eq!(control.take_counts(), []);
     }
 
@@ -104,7 +140,9 @@ mod tests {
     fn made_up_rules_do_not_grow_memory() {
         let mut control = FloodControl::default();
         let now = Instant::now();
-        let stored = (0..10_000).filter(|number| control.admit(&refusal(&format!("rule.{number}")), now)).count();
+        let stored = (0..10_000)
+            .filter(|number| control.admit(&refusal(&format!("rule.{number}")), now))
+            .count();
         assert_eq!((stored, control.0.len()), (MAX_KINDS + 200, MAX_KINDS + 1));
     }
 }

@@ -38,7 +38,9 @@ pub struct AuditLog {
 
 impl AuditLog {
     pub fn new(paths: &Paths) -> Self {
-        Self { directory: paths.config.join("audit") }
+        Self {
+            directory: paths.config.join("audit"),
+        }
     }
 
     pub(super) fn directory(&self) -> &Path {
@@ -58,8 +60,15 @@ impl AuditLog {
     /// Like [`Self::append`], with one sync for them all.
     pub fn append_all(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
         self.write(events).map_err(|error| {
-            let error = Error { kind: Kind::Prerequisite, ..error }.within("cannot write the audit log");
-            error.hint(format!("make `{}` writable, and check that its disk has room", self.directory.display()))
+            let error = Error {
+                kind: Kind::Prerequisite,
+                ..error
+            }
+            .within("cannot write the audit log");
+            error.hint(format!(
+                "make `{}` writable, and check that its disk has room",
+                self.directory.display()
+            ))
         })
     }
 
@@ -69,17 +78,32 @@ impl AuditLog {
         if fs::metadata(&path).is_ok_and(|file| file.len() >= ROTATE_AT) {
             self.rotate()?;
         }
-        let mut file =
-            File::options().read(true).append(true).create(true).mode(0o600).open(&path).cannot("open", &path)?;
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&path)
+            .cannot("open", &path)?;
 
         // A crash can leave half a line, which must not swallow the next one.
-        let mut lines = if ends_mid_line(&file) { vec![b'\n'] } else { Vec::new() };
+        let mut lines = if ends_mid_line(&file) {
+            vec![b'\n']
+        } else {
+            Vec::new()
+        };
         for event in events {
-            let entry = Entry { event: event.scrubbed(), occurred_at: Timestamp::now(), version: Entry::VERSION };
+            let entry = Entry {
+                event: event.scrubbed(),
+                occurred_at: Timestamp::now(),
+                version: Entry::VERSION,
+            };
             serde_json::to_writer(&mut lines, &entry).cannot("encode", &path)?;
             lines.push(b'\n');
         }
-        file.write_all(&lines).and_then(|()| file.sync_data()).cannot("write", &path)
+        file.write_all(&lines)
+            .and_then(|()| file.sync_data())
+            .cannot("write", &path)
     }
 
     pub(super) fn lock(&self) -> Result<Lock> {
@@ -88,9 +112,14 @@ impl AuditLog {
 
     fn rotate(&self) -> Result<()> {
         let now = Timestamp::now();
-        let rotated = self.directory.join(format!("{STEM}.{}.jsonl", now.as_microsecond()));
+        let rotated = self
+            .directory
+            .join(format!("{STEM}.{}.jsonl", now.as_microsecond()));
         fs::rename(self.path(), &rotated).cannot("create", &rotated)?;
-        let mut expired = self.rotated()?.into_iter().filter(|(time, _)| now.duration_since(*time) > KEEP_FOR);
+        let mut expired = self
+            .rotated()?
+            .into_iter()
+            .filter(|(time, _)| now.duration_since(*time) > KEEP_FOR);
         expired.try_for_each(|(_, path)| store::remove_if_present(&path))
     }
 
@@ -98,7 +127,9 @@ impl AuditLog {
     pub(super) fn rotated(&self) -> Result<Vec<(Timestamp, PathBuf)>> {
         let listing = fs::read_dir(&self.directory).cannot("list", &self.directory)?;
         let paths = listing.filter_map(|entry| Some(entry.ok()?.path()));
-        let mut files: Vec<_> = paths.filter_map(|path| Some((rotation_time(&path)?, path))).collect();
+        let mut files: Vec<_> = paths
+            .filter_map(|path| Some((rotation_time(&path)?, path)))
+            .collect();
         files.sort();
         Ok(files)
     }
@@ -106,12 +137,18 @@ impl AuditLog {
 
 fn rotation_time(path: &Path) -> Option<Timestamp> {
     let name = path.file_name()?.to_str()?;
-    let microsecond = name.strip_prefix(STEM)?.strip_prefix('.')?.strip_suffix(".jsonl")?;
+    let microsecond = name
+        .strip_prefix(STEM)?
+        .strip_prefix('.')?
+        .strip_suffix(".jsonl")?;
     Timestamp::from_microsecond(microsecond.parse().ok()?).ok()
 }
 
 fn ends_mid_line(file: &File) -> bool {
     let mut last = [0];
-    let offset = file.metadata().ok().and_then(|metadata| metadata.len().checked_sub(1));
+    let offset = file
+        .metadata()
+        .ok()
+        .and_then(|metadata| metadata.len().checked_sub(1));
     offset.is_some_and(|offset| file.read_exact_at(&mut last, offset).is_ok() && last != *b"\n")
 }

@@ -30,9 +30,15 @@ pub struct Overview {
 
 impl Overview {
     pub fn read(log: AuditLog, recent: usize) -> Result<Self> {
-        let mut overview = Self { sink_path: log.path(), ..Self::default() };
+        let mut overview = Self {
+            sink_path: log.path(),
+            ..Self::default()
+        };
         let types = [SAFETY_CHECK, HOST_DENIED, FLOOD].map(Glob::new);
-        let filter = Filter { event_types: types.into(), ..Filter::default() };
+        let filter = Filter {
+            event_types: types.into(),
+            ..Filter::default()
+        };
         let (mut entries, _) = Reader::open(log, filter, usize::MAX)?;
         entries.iter().for_each(|entry| overview.add(entry));
         overview.recent_events = entries.split_off(entries.len().saturating_sub(recent));
@@ -42,15 +48,32 @@ impl Overview {
     fn add(&mut self, Entry { event, .. }: &Entry) {
         let (total, tally, name) = match (event.event_type.as_str(), event.get("verdict")) {
             (FLOOD, _) => {
-                return self.counted_only += event.get("count").and_then(|count| count.parse().ok()).unwrap_or(0);
+                return self.counted_only += event
+                    .get("count")
+                    .and_then(|count| count.parse().ok())
+                    .unwrap_or(0);
             }
-            (HOST_DENIED, _) => (&mut self.denied_count, &mut self.by_host, event.subject.as_deref()),
-            (_, Some("block")) => (&mut self.blocked_count, &mut self.by_rule, event.get("rule")),
+            (HOST_DENIED, _) => (
+                &mut self.denied_count,
+                &mut self.by_host,
+                event.subject.as_deref(),
+            ),
+            (_, Some("block")) => (
+                &mut self.blocked_count,
+                &mut self.by_rule,
+                event.get("rule"),
+            ),
             (_, Some("warn")) => (&mut self.warned_count, &mut self.by_rule, event.get("rule")),
-            (_, Some("released")) => (&mut self.released_count, &mut self.by_rule, event.get("rule")),
+            (_, Some("released")) => (
+                &mut self.released_count,
+                &mut self.by_rule,
+                event.get("rule"),
+            ),
             _ => return,
         };
         *total += 1;
-        *tally.entry(name.unwrap_or_default().to_owned()).or_default() += 1;
+        *tally
+            .entry(name.unwrap_or_default().to_owned())
+            .or_default() += 1;
     }
 }

@@ -26,11 +26,26 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn selects(&self, Entry { event, occurred_at, .. }: &Entry) -> bool {
+    fn selects(
+        &self,
+        Entry {
+            event, occurred_at, ..
+        }: &Entry,
+    ) -> bool {
         self.since.is_none_or(|since| *occurred_at >= since)
-            && (self.event_types.is_empty() || self.event_types.iter().any(|glob| glob.matches(&event.event_type)))
-            && self.rule.as_ref().is_none_or(|glob| event.get("rule").is_some_and(|rule| glob.matches(rule)))
-            && self.metadata.iter().all(|(key, value)| event.get(key) == Some(value))
+            && (self.event_types.is_empty()
+                || self
+                    .event_types
+                    .iter()
+                    .any(|glob| glob.matches(&event.event_type)))
+            && self
+                .rule
+                .as_ref()
+                .is_none_or(|glob| event.get("rule").is_some_and(|rule| glob.matches(rule)))
+            && self
+                .metadata
+                .iter()
+                .all(|(key, value)| event.get(key) == Some(value))
     }
 }
 
@@ -42,9 +57,14 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Returns the last `limit` entries that match, oldest first, and a reader that stands after them.
+    /// Returns the last `limit` entries that match, oldest first, and a reader that stands after
+    /// them.
     pub fn open(log: AuditLog, filter: Filter, limit: usize) -> Result<(Vec<Entry>, Self)> {
-        let mut reader = Self { current: None, log, filter };
+        let mut reader = Self {
+            current: None,
+            log,
+            filter,
+        };
         if !reader.log.directory().exists() {
             return Ok((Vec::new(), reader));
         }
@@ -59,7 +79,8 @@ impl Reader {
             file.read_back(&reader.filter, limit, &mut entries)?;
         }
         for (closed_at, path) in rotated.iter().rev() {
-            if entries.len() == limit || reader.filter.since.is_some_and(|since| *closed_at < since) {
+            if entries.len() == limit || reader.filter.since.is_some_and(|since| *closed_at < since)
+            {
                 break;
             }
             if let Some(file) = LogFile::at_end(path)? {
@@ -75,9 +96,15 @@ impl Reader {
         let path = self.log.path();
         // Asked first: a file that is rotated after this point is finished by the next call.
         let is_stale = self.current.as_ref().is_none_or(|file| !file.is_at(&path));
-        let entries = self.current.as_mut().map_or(Ok(Vec::new()), |file| file.read_on(&self.filter))?;
+        let entries = self
+            .current
+            .as_mut()
+            .map_or(Ok(Vec::new()), |file| file.read_on(&self.filter))?;
         if is_stale {
-            self.current = LogFile::at_end(&path)?.map(|file| LogFile { position: 0, ..file });
+            self.current = LogFile::at_end(&path)?.map(|file| LogFile {
+                position: 0,
+                ..file
+            });
         }
         Ok(entries)
     }
@@ -95,7 +122,11 @@ impl LogFile {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             file => file.cannot("open", path)?,
         };
-        Ok(Some(Self { path: path.to_owned(), position: file.metadata().cannot("read", path)?.len(), file }))
+        Ok(Some(Self {
+            path: path.to_owned(),
+            position: file.metadata().cannot("read", path)?.len(),
+            file,
+        }))
     }
 
     fn is_at(&self, path: &Path) -> bool {
@@ -112,12 +143,18 @@ impl LogFile {
             let start = end.saturating_sub(size);
             let block = self.bytes(start, end)?;
             // The block's first line may begin before it.
-            let Some(first) = (if start == 0 { Some(0) } else { block.iter().position(is_line_end) }) else {
+            let Some(first) = (if start == 0 {
+                Some(0)
+            } else {
+                block.iter().position(is_line_end)
+            }) else {
                 size *= 2;
                 continue;
             };
             let room = limit - entries.len();
-            entries.extend(selected(block[first..].rsplit(is_line_end), filter, &mut malformed).take(room));
+            entries.extend(
+                selected(block[first..].rsplit(is_line_end), filter, &mut malformed).take(room),
+            );
             end = start + first as u64;
         }
         self.warn_of(malformed);
@@ -126,8 +163,14 @@ impl LogFile {
 
     /// The matches after the position, which stops short of a line that is still being written.
     fn read_on(&mut self, filter: &Filter) -> Result<Vec<Entry>> {
-        let block = self.bytes(self.position, self.file.metadata().cannot("read", &self.path)?.len())?;
-        let whole = block.iter().rposition(is_line_end).map_or(0, |last| last + 1);
+        let block = self.bytes(
+            self.position,
+            self.file.metadata().cannot("read", &self.path)?.len(),
+        )?;
+        let whole = block
+            .iter()
+            .rposition(is_line_end)
+            .map_or(0, |last| last + 1);
         let mut malformed = 0;
         let entries = selected(block[..whole].split(is_line_end), filter, &mut malformed).collect();
         self.position += whole as u64;
@@ -137,13 +180,19 @@ impl LogFile {
 
     fn bytes(&self, start: u64, end: u64) -> Result<Vec<u8>> {
         let mut bytes = vec![0; end.saturating_sub(start) as usize];
-        self.file.read_exact_at(&mut bytes, start).cannot("read", &self.path)?;
+        self.file
+            .read_exact_at(&mut bytes, start)
+            .cannot("read", &self.path)?;
         Ok(bytes)
     }
 
     fn warn_of(&self, malformed: usize) {
         if malformed > 0 {
-            output::warn(format!("skipped {} in `{}`", count(malformed, "malformed line"), self.path.display()));
+            output::warn(format!(
+                "skipped {} in `{}`",
+                count(malformed, "malformed line"),
+                self.path.display()
+            ));
         }
     }
 }
@@ -158,6 +207,10 @@ fn selected<'a>(
     malformed: &mut usize,
 ) -> impl Iterator<Item = Entry> {
     let lines = lines.filter(|line| !line.is_empty());
-    let entries = lines.filter_map(|line| serde_json::from_slice(line).inspect_err(|_| *malformed += 1).ok());
+    let entries = lines.filter_map(|line| {
+        serde_json::from_slice(line)
+            .inspect_err(|_| *malformed += 1)
+            .ok()
+    });
     entries.filter(|entry| filter.selects(entry))
 }

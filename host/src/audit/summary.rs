@@ -45,14 +45,20 @@ impl Summary {
                 None => format!("{rule}; if it is right, run it yourself"),
             }),
             (SAFETY_CHECK, Some("warn")) => self.warned.add(subject, || rule.to_owned()),
-            (HOOKS_SKIPPED, _) => self.skipped_hooks.add(subject, || event.get("by").unwrap_or_default().to_owned()),
+            (HOOKS_SKIPPED, _) => self
+                .skipped_hooks
+                .add(subject, || event.get("by").unwrap_or_default().to_owned()),
             (HOST_DENIED, _) => {
                 let host = match event.get("port") {
                     Some("80" | "443") | None => subject.to_owned(),
                     Some(port) => format!("{subject}:{port}"),
                 };
-                self.denied_hosts
-                    .add(&host, || format!("to allow it: scc network allow {}", shell_words::quote(&host)));
+                self.denied_hosts.add(&host, || {
+                    format!(
+                        "to allow it: scc network allow {}",
+                        shell_words::quote(&host)
+                    )
+                });
             }
             _ => {}
         }
@@ -61,13 +67,28 @@ impl Summary {
     /// A few lines for stderr, and none after a quiet session.
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        self.refused.describe(&format!("{} refused", count(self.refused.total, "command")), &mut lines);
-        self.warned.describe(&format!("{} ran with a warning", count(self.warned.total, "command")), &mut lines);
+        self.refused.describe(
+            &format!("{} refused", count(self.refused.total, "command")),
+            &mut lines,
+        );
+        self.warned.describe(
+            &format!("{} ran with a warning", count(self.warned.total, "command")),
+            &mut lines,
+        );
         let skipping = count(self.skipped_hooks.total, "command");
-        self.skipped_hooks.describe(&format!("{skipping} skipped the project's git hooks"), &mut lines);
-        self.denied_hosts.describe(&format!("{} denied", count(self.denied_hosts.total, "connection")), &mut lines);
+        self.skipped_hooks.describe(
+            &format!("{skipping} skipped the project's git hooks"),
+            &mut lines,
+        );
+        self.denied_hosts.describe(
+            &format!("{} denied", count(self.denied_hosts.total, "connection")),
+            &mut lines,
+        );
         if self.unwritten > 0 {
-            lines.push(format!("{} could not be written to the audit log", count(self.unwritten, "event")));
+            lines.push(format!(
+                "{} could not be written to the audit log",
+                count(self.unwritten, "event")
+            ));
         }
         lines
     }
@@ -79,7 +100,11 @@ impl Tally {
         if let Some(item) = self.first.iter_mut().find(|item| item.subject == subject) {
             item.times += 1;
         } else if self.first.len() < MAX_LISTED {
-            self.first.push(Item { subject: subject.to_owned(), times: 1, advice: advice() });
+            self.first.push(Item {
+                subject: subject.to_owned(),
+                times: 1,
+                advice: advice(),
+            });
         }
     }
 
@@ -88,9 +113,22 @@ impl Tally {
             return;
         }
         lines.push(format!("{heading}:"));
-        for Item { subject, times, advice } in &self.first {
-            let times = if *times > 1 { format!(" ({times} times)") } else { String::new() };
-            lines.push(format!("  {}{times}  [{}]", abridged(subject), one_line(advice)));
+        for Item {
+            subject,
+            times,
+            advice,
+        } in &self.first
+        {
+            let times = if *times > 1 {
+                format!(" ({times} times)")
+            } else {
+                String::new()
+            };
+            lines.push(format!(
+                "  {}{times}  [{}]",
+                abridged(subject),
+                one_line(advice)
+            ));
         }
         let unlisted = self.total - self.first.iter().map(|item| item.times).sum::<usize>();
         if unlisted > 0 {
@@ -116,11 +154,21 @@ mod tests {
     #[test]
     fn skipped_hooks_are_named_even_when_the_command_is_cut_short() {
         let mut summary = Summary::default();
-        let command = format!("git commit -m {} --no-verify", "x".repeat(MAX_SUBJECT_WIDTH));
-        summary.add(&Event::new(HOOKS_SKIPPED, Severity::Warning, "").about(command).with("by", "--no-verify"));
+        let command = format!(
+            "git commit -m {} --no-verify",
+            "x".repeat(MAX_SUBJECT_WIDTH)
+        );
+        summary.add(
+            &Event::new(HOOKS_SKIPPED, Severity::Warning, "")
+                .about(command)
+                .with("by", "--no-verify"),
+        );
 
         let lines = summary.lines();
         assert_eq!(lines[0], "1 command skipped the project's git hooks:");
-        assert!(lines[1].starts_with("  git commit -m x") && lines[1].ends_with("…  [--no-verify]"), "{lines:?}");
+        assert!(
+            lines[1].starts_with("  git commit -m x") && lines[1].ends_with("…  [--no-verify]"),
+            "{lines:?}"
+        );
     }
 }

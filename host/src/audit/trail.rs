@@ -30,9 +30,20 @@ enum Message {
 impl Trail {
     /// Every event is labelled with the session and the workspace.
     pub fn start(log: AuditLog, session: &str, workspace: &Path) -> Self {
-        let labels = [("session_id", session.to_owned()), ("workspace_path", workspace.display().to_string())];
-        let labels = labels.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        let writer = Writer { log, labels, flood: FloodControl::default(), summary: Summary::default() };
+        let labels = [
+            ("session_id", session.to_owned()),
+            ("workspace_path", workspace.display().to_string()),
+        ];
+        let labels = labels
+            .into_iter()
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect();
+        let writer = Writer {
+            log,
+            labels,
+            flood: FloodControl::default(),
+            summary: Summary::default(),
+        };
         let (sender, orders) = mpsc::sync_channel(QUEUE_LENGTH);
         std::thread::spawn(move || writer.run(&orders));
         Self(sender)
@@ -46,8 +57,18 @@ impl Trail {
 
     /// Records a request that the egress proxy refused.
     pub fn host_denied(&self, host: &str, port: u16, method: &str) {
-        let event = Event::new(HOST_DENIED, Severity::Error, "the proxy refused a host that is not allowed");
-        self.record(event.about(host).with("port", port).with("method", method).with("layer", "proxy"));
+        let event = Event::new(
+            HOST_DENIED,
+            Severity::Error,
+            "the proxy refused a host that is not allowed",
+        );
+        self.record(
+            event
+                .about(host)
+                .with("port", port)
+                .with("method", method)
+                .with("layer", "proxy"),
+        );
     }
 
     pub fn gate_missing(&self, reason: &str) {
@@ -73,14 +94,18 @@ impl Writer {
     fn run(mut self, orders: &Receiver<Message>) {
         let mut counts_due = Instant::now() + COUNTS_EVERY;
         loop {
-            let first = match orders.recv_timeout(counts_due.saturating_duration_since(Instant::now())) {
-                Ok(order) => Some(order),
-                Err(RecvTimeoutError::Timeout) => None,
-                Err(RecvTimeoutError::Disconnected) => break,
-            };
+            let first =
+                match orders.recv_timeout(counts_due.saturating_duration_since(Instant::now())) {
+                    Ok(order) => Some(order),
+                    Err(RecvTimeoutError::Timeout) => None,
+                    Err(RecvTimeoutError::Disconnected) => break,
+                };
             let mut batch = Vec::new();
             let mut waiting = Vec::new();
-            for order in first.into_iter().chain(orders.try_iter().take(QUEUE_LENGTH)) {
+            for order in first
+                .into_iter()
+                .chain(orders.try_iter().take(QUEUE_LENGTH))
+            {
                 match order {
                     Message::Record(event) => batch.extend(self.admit(event)),
                     Message::Finish(sender) => waiting.push(sender),

@@ -41,7 +41,11 @@ pub struct Bridge {
 
 impl Bridge {
     pub fn new(paths: &Paths, config: EffectiveConfig, provider: Option<Provider>) -> Self {
-        Self { scope: Scope::of(&config, provider), config, log: AuditLog::new(paths) }
+        Self {
+            scope: Scope::of(&config, provider),
+            config,
+            log: AuditLog::new(paths),
+        }
     }
 
     pub fn status(&self) -> Result<Report> {
@@ -49,13 +53,32 @@ impl Bridge {
     }
 
     /// The action's group does not hear the terminal's signals, so they end it from here.
-    pub fn run_for_developer(&self, kind: DevActionKind, name: &str, output_limit: usize) -> Result<Report> {
+    pub fn run_for_developer(
+        &self,
+        kind: DevActionKind,
+        name: &str,
+        output_limit: usize,
+    ) -> Result<Report> {
         block_on(async {
-            let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+            let kinds = [
+                SignalKind::interrupt(),
+                SignalKind::terminate(),
+                SignalKind::hangup(),
+                SignalKind::quit(),
+            ];
             let signals: std::io::Result<Vec<_>> = kinds.into_iter().map(signal).collect();
             let mut signals = signals.describe("cannot listen for signals")?;
             let any_signal = select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv())));
-            self.run(Call { kind, name, output_limit, session: None }, any_signal).await
+            self.run(
+                Call {
+                    kind,
+                    name,
+                    output_limit,
+                    session: None,
+                },
+                any_signal,
+            )
+            .await
         })
     }
 
@@ -68,53 +91,106 @@ impl Bridge {
             }
             Err(refusal)
         })?;
-        let event = |status| self.event(call, status).with("cwd", directory.path.display());
-        self.log.append(event("started").with("timeout_seconds", action.timeout_seconds))?;
+        let event = |status| {
+            self.event(call, status)
+                .with("cwd", directory.path.display())
+        };
+        self.log
+            .append(event("started").with("timeout_seconds", action.timeout_seconds))?;
 
         let execution = execute(action, &directory, call.output_limit, interrupt).await;
         let report = report::execution(&self.scope, action, &directory.path, &execution)?;
-        let result = event(execution.ending.status()).with("timeout_seconds", action.timeout_seconds);
+        let result =
+            event(execution.ending.status()).with("timeout_seconds", action.timeout_seconds);
         Ok(match self.log.append(with_result(result, &execution)) {
             Ok(()) => report,
-            Err(error) => report.failed(error.within("the action ran, but its result is not on record")),
+            Err(error) => {
+                report.failed(error.within("the action ran, but its result is not on record"))
+            }
         })
     }
 
     fn admit(&self, call: Call<'_>) -> Result<(&DevAction, WorkingDirectory)> {
         let action = self.config.dev_action(call.kind, call.name)?;
         if call.session.is_some() && !action.agent_callable {
-            let command = format!("scc dev {} {}", report::verb(call.kind), shell_words::quote(call.name));
-            return Err(Error::new(Kind::Governance, format!("an agent may not run `{}`", call.name))
-                .cause("it runs on the host, and is not marked `agent_callable`")
-                .hint(format!("ask the developer to run `{command}`")));
+            let command = format!(
+                "scc dev {} {}",
+                report::verb(call.kind),
+                shell_words::quote(call.name)
+            );
+            return Err(Error::new(
+                Kind::Governance,
+                format!("an agent may not run `{}`", call.name),
+            )
+            .cause("it runs on the host, and is not marked `agent_callable`")
+            .hint(format!("ask the developer to run `{command}`")));
         }
-        Ok((action, WorkingDirectory::open(&self.config.workspace, &action.working_directory)?))
+        Ok((
+            action,
+            WorkingDirectory::open(&self.config.workspace, &action.working_directory)?,
+        ))
     }
 
     fn event(&self, call: Call<'_>, status: &str) -> Event {
-        let severity = if matches!(status, "started" | "succeeded") { Severity::Info } else { Severity::Error };
-        let message = format!("the dev action `{}` {}", call.name, status.replace('_', " "));
-        let Scope { workspace_path, team, provider } = &self.scope;
-        let event = Event::new(format!("dev_environment.{}.{status}", call.kind.id()), severity, message)
-            .about(call.name)
-            .with("command_name", call.name)
-            .with("action_type", call.kind.id())
-            .with("workspace_path", workspace_path)
-            .with("team", team.name.as_deref().unwrap_or_default())
-            .with("team_source", team.source)
-            .with("provider_id", provider.id.map_or("", Provider::id))
-            .with("provider_source", provider.source)
-            .with("requested_by", if call.session.is_some() { "agent" } else { "developer" });
-        call.session.into_iter().fold(event, |event, session| event.with("session_id", &session.id))
+        let severity = if matches!(status, "started" | "succeeded") {
+            Severity::Info
+        } else {
+            Severity::Error
+        };
+        let message = format!(
+            "the dev action `{}` {}",
+            call.name,
+            status.replace('_', " ")
+        );
+        let Scope {
+            workspace_path,
+            team,
+            provider,
+        } = &self.scope;
+        let event = Event::new(
+            format!("dev_environment.{}.{status}", call.kind.id()),
+            severity,
+            message,
+        )
+        .about(call.name)
+        .with("command_name", call.name)
+        .with("action_type", call.kind.id())
+        .with("workspace_path", workspace_path)
+        .with("team", team.name.as_deref().unwrap_or_default())
+        .with("team_source", team.source)
+        .with("provider_id", provider.id.map_or("", Provider::id))
+        .with("provider_source", provider.source)
+        .with(
+            "requested_by",
+            if call.session.is_some() {
+                "agent"
+            } else {
+                "developer"
+            },
+        );
+        call.session.into_iter().fold(event, |event, session| {
+            event.with("session_id", &session.id)
+        })
     }
 }
 
 /// Adds the action's result to the event. The output is only counted, and never reaches the log.
 fn with_result(event: Event, execution: &Execution) -> Event {
-    let Execution { ending, duration, stdout, stderr } = execution;
+    let Execution {
+        ending,
+        duration,
+        stdout,
+        stderr,
+    } = execution;
     event
         .with("status", ending.status())
-        .with("exit_code", ending.exit_code().map(|code| code.to_string()).unwrap_or_default())
+        .with(
+            "exit_code",
+            ending
+                .exit_code()
+                .map(|code| code.to_string())
+                .unwrap_or_default(),
+        )
         .with("timed_out", ending.timed_out())
         .with("duration_ms", duration.as_millis())
         .with("stdout_total_bytes", stdout.total_bytes)

@@ -32,21 +32,37 @@ pub struct AgentBridge {
 impl AgentBridge {
     pub fn new(bridge: Bridge) -> Self {
         let turns = Arc::new(Semaphore::new(MAX_AT_ONCE));
-        Self { bridge: Arc::new(bridge), turns, ended: watch::Sender::new(false) }
+        Self {
+            bridge: Arc::new(bridge),
+            turns,
+            ended: watch::Sender::new(false),
+        }
     }
 
     /// What `scc dev status` answers from in the sandbox.
     pub fn status_file(&self) -> Result<SandboxFile> {
         let mut status = printout(&self.bridge.status()?);
         // The sandbox fills them in, so that launches can share one copy of their files.
-        TIME_FIELDS.iter().for_each(|field| status.envelope["metadata"][field] = Value::Null);
-        Ok(SandboxFile::new(STATUS_FILE, serde_json::to_vec(&status).describe("cannot encode the dev actions")?))
+        TIME_FIELDS
+            .iter()
+            .for_each(|field| status.envelope["metadata"][field] = Value::Null);
+        Ok(SandboxFile::new(
+            STATUS_FILE,
+            serde_json::to_vec(&status).describe("cannot encode the dev actions")?,
+        ))
     }
 
     pub fn serve(&self, session_id: &str, trail: &Trail, services: &mut Services) {
         let this = self.clone();
-        let session = Session { id: session_id.to_owned(), trail: trail.clone() };
-        services.add(SERVICE, move |request| Ok(printout(&this.run(&session, &request).unwrap_or_else(Report::from))));
+        let session = Session {
+            id: session_id.to_owned(),
+            trail: trail.clone(),
+        };
+        services.add(SERVICE, move |request| {
+            Ok(printout(
+                &this.run(&session, &request).unwrap_or_else(Report::from),
+            ))
+        });
     }
 
     /// Kills the actions that still run, and waits until they are audited.
@@ -58,7 +74,8 @@ impl AgentBridge {
     fn run(&self, session: &Session, request: &Request) -> Result<Report> {
         let output_limit = request.output_limit.unwrap_or(DEFAULT_OUTPUT_LIMIT);
         if output_limit > MAX_OUTPUT_LIMIT {
-            let message = format!("in a sandbox, `--output-limit-bytes` can be {MAX_OUTPUT_LIMIT} at most");
+            let message =
+                format!("in a sandbox, `--output-limit-bytes` can be {MAX_OUTPUT_LIMIT} at most");
             return Err(Error::new(Kind::Usage, message));
         }
         let busy = || format!("{MAX_AT_ONCE} dev actions are running already; wait for one to end");
@@ -72,7 +89,12 @@ impl AgentBridge {
         if *ended.borrow() {
             return Err(Error::cancelled());
         }
-        let call = Call { kind, name: &request.name, output_limit, session: Some(session) };
+        let call = Call {
+            kind,
+            name: &request.name,
+            output_limit,
+            session: Some(session),
+        };
         block_on(self.bridge.run(call, ended.changed()))
     }
 }
@@ -83,5 +105,10 @@ fn printout(report: &Report) -> Printout {
     // The warnings are about the session and meant for the developer, so the agent does not get
     // them.
     envelope["status"]["warnings"] = json!([]);
-    Printout { stdout, stderr, envelope, exit_code: report.exit_code() }
+    Printout {
+        stdout,
+        stderr,
+        envelope,
+        exit_code: report.exit_code(),
+    }
 }

@@ -39,7 +39,11 @@ impl Ending {
     }
 
     pub fn exit_code(&self) -> Option<i32> {
-        if let Self::Exited(status) = self { status.code() } else { None }
+        if let Self::Exited(status) = self {
+            status.code()
+        } else {
+            None
+        }
     }
 
     pub fn timed_out(&self) -> bool {
@@ -52,7 +56,9 @@ impl fmt::Display for Ending {
         match self {
             Self::Exited(status) => write!(f, "it ended with {status}"),
             Self::TimedOut => f.write_str("it timed out, and its process group was killed"),
-            Self::Interrupted => f.write_str("it was interrupted, and its process group was killed"),
+            Self::Interrupted => {
+                f.write_str("it was interrupted, and its process group was killed")
+            }
             Self::NotRun(error) => write!(f, "its program cannot be run: {error}"),
         }
     }
@@ -78,9 +84,15 @@ pub async fn execute(
     let ending = match spawn(&action.argv, directory) {
         Ok((mut child, watchdog)) => {
             let pipes = (child.stdout.take(), child.stderr.take());
-            let mut reading =
-                pin!(async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) }.shared());
-            let waiting = wait(&mut child, Duration::from_secs(action.timeout_seconds), interrupt);
+            let mut reading = pin!(
+                async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) }
+                    .shared()
+            );
+            let waiting = wait(
+                &mut child,
+                Duration::from_secs(action.timeout_seconds),
+                interrupt,
+            );
             let ending = tokio::select! {
                 ending = waiting => ending,
                 never = reading.clone().then(|_| std::future::pending()) => never,
@@ -92,16 +104,32 @@ pub async fn execute(
         }
         Err(error) => Ending::NotRun(error),
     };
-    Execution { ending, duration: started.elapsed(), stdout, stderr }
+    Execution {
+        ending,
+        duration: started.elapsed(),
+        stdout,
+        stderr,
+    }
 }
 
-#[expect(clippy::disallowed_methods, reason = "an approved dev action runs as it would in the developer's shell")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "an approved dev action runs as it would in the developer's shell"
+)]
 fn spawn(argv: &[String], directory: &WorkingDirectory) -> io::Result<(Child, Watchdog)> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut watchdog = Watchdog::spawn()?;
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(directory.path_for_child()).env("PWD", &directory.path).process_group(0);
-    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    command
+        .args(arguments)
+        .current_dir(directory.path_for_child())
+        .env("PWD", &directory.path)
+        .process_group(0);
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     if let Some(leader) = child.id() {
         watchdog.watch(leader);
     }
@@ -115,7 +143,10 @@ async fn wait(child: &mut Child, limit: Duration, interrupt: impl Future) -> End
         _ = interrupt => Ending::Interrupted,
     };
     // The leader is not reaped yet, so its id still names this group and no other.
-    if child.id().is_some_and(|leader| killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL).is_ok()) {
+    if child
+        .id()
+        .is_some_and(|leader| killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL).is_ok())
+    {
         let _ = timeout(LINGER, child.wait()).await;
     }
     ending
@@ -138,8 +169,12 @@ mod tests {
     #[tokio::test]
     async fn an_action_runs_in_the_directory_that_was_checked() {
         let scratch = tempfile::tempdir().unwrap();
-        let [workspace, outside] = ["project", "outside"].map(|name| scratch.path().canonicalize().unwrap().join(name));
-        [workspace.join("sub"), outside.clone()].iter().try_for_each(fs::create_dir_all).unwrap();
+        let [workspace, outside] =
+            ["project", "outside"].map(|name| scratch.path().canonicalize().unwrap().join(name));
+        [workspace.join("sub"), outside.clone()]
+            .iter()
+            .try_for_each(fs::create_dir_all)
+            .unwrap();
         let directory = WorkingDirectory::open(&workspace, "sub").unwrap();
         fs::rename(workspace.join("sub"), workspace.join("checked")).unwrap();
         std::os::unix::fs::symlink(&outside, workspace.join("sub")).unwrap();

@@ -33,16 +33,34 @@ pub struct ChosenProvider {
 
 impl Scope {
     pub fn of(config: &EffectiveConfig, named: Option<Provider>) -> Self {
-        let provider = match (named, config.selected_provider.and_then(|choice| choice.provider())) {
-            (Some(_), _) => ChosenProvider { id: named, source: "cli" },
-            (None, id @ Some(_)) => ChosenProvider { id, source: "selected_provider" },
-            (None, None) => ChosenProvider { id: None, source: "" },
+        let provider = match (
+            named,
+            config
+                .selected_provider
+                .and_then(|choice| choice.provider()),
+        ) {
+            (Some(_), _) => ChosenProvider {
+                id: named,
+                source: "cli",
+            },
+            (None, id @ Some(_)) => ChosenProvider {
+                id,
+                source: "selected_provider",
+            },
+            (None, None) => ChosenProvider {
+                id: None,
+                source: "",
+            },
         };
         let team = ChosenTeam {
             name: config.team_name().map(String::from),
             source: config.team.as_ref().map_or("", |team| team.source.into()),
         };
-        Self { workspace_path: config.workspace.display().to_string(), team, provider }
+        Self {
+            workspace_path: config.workspace.display().to_string(),
+            team,
+            provider,
+        }
     }
 }
 
@@ -57,7 +75,11 @@ pub fn verb(kind: DevActionKind) -> &'static str {
 
 pub fn status(scope: &Scope, config: &EffectiveConfig) -> Result<Report> {
     let actions = || config.dev_actions.iter().map(|action| &action.value);
-    let of_kind = |kind| actions().filter(|action| action.kind == kind).collect::<Vec<_>>();
+    let of_kind = |kind| {
+        actions()
+            .filter(|action| action.kind == kind)
+            .collect::<Vec<_>>()
+    };
     let data = json!({
         "workspace_path": scope.workspace_path,
         "team": scope.team,
@@ -77,15 +99,36 @@ pub fn status(scope: &Scope, config: &EffectiveConfig) -> Result<Report> {
         ]
     };
     let text = if config.dev_actions.is_empty() {
-        "No dev actions are allowed here; `dev_environment` in the configuration defines them".to_owned()
+        "No dev actions are allowed here; `dev_environment` in the configuration defines them"
+            .to_owned()
     } else {
-        table(["ACTION", "ARGV", "DIRECTORY", "TIMEOUT", "AGENT MAY RUN", "DESCRIPTION"], actions().map(row))
+        table(
+            [
+                "ACTION",
+                "ARGV",
+                "DIRECTORY",
+                "TIMEOUT",
+                "AGENT MAY RUN",
+                "DESCRIPTION",
+            ],
+            actions().map(row),
+        )
     };
     Report::new("DevEnvironmentStatus", data, text)
 }
 
-pub fn execution(scope: &Scope, action: &DevAction, directory: &Path, execution: &Execution) -> Result<Report> {
-    let Execution { ending, duration, stdout, stderr } = execution;
+pub fn execution(
+    scope: &Scope,
+    action: &DevAction,
+    directory: &Path,
+    execution: &Execution,
+) -> Result<Report> {
+    let Execution {
+        ending,
+        duration,
+        stdout,
+        stderr,
+    } = execution;
     let data = json!({
         "command_name": action.name,
         "action_type": action.kind.id(),
@@ -105,23 +148,44 @@ pub fn execution(scope: &Scope, action: &DevAction, directory: &Path, execution:
         DevActionKind::Log => "DevEnvironmentLog",
         DevActionKind::HealthCheck => "DevEnvironmentHealthCheck",
     };
-    let verdict = format!("{} {} in {:.1} s", action.name, ending.status().replace('_', " "), duration.as_secs_f32());
-    let report = Report::new(kind, data, section("stdout", stdout) + &section("stderr", stderr) + &verdict)?;
+    let verdict = format!(
+        "{} {} in {:.1} s",
+        action.name,
+        ending.status().replace('_', " "),
+        duration.as_secs_f32()
+    );
+    let report = Report::new(
+        kind,
+        data,
+        section("stdout", stdout) + &section("stderr", stderr) + &verdict,
+    )?;
 
-    let failure = |kind| Error::new(kind, format!("the dev action `{}` failed", action.name)).cause(ending);
+    let failure =
+        |kind| Error::new(kind, format!("the dev action `{}` failed", action.name)).cause(ending);
     Ok(match ending {
         Ending::Exited(status) if status.success() => report,
         Ending::Exited(_) => report.failed(failure(Kind::Validation)),
-        Ending::TimedOut => report.failed(failure(Kind::Validation).hint("raise its `timeout_seconds`")),
-        Ending::NotRun(_) => report.failed(failure(Kind::Validation).hint("check the first word of its `argv`")),
+        Ending::TimedOut => {
+            report.failed(failure(Kind::Validation).hint("raise its `timeout_seconds`"))
+        }
+        Ending::NotRun(_) => {
+            report.failed(failure(Kind::Validation).hint("check the first word of its `argv`"))
+        }
         Ending::Interrupted => report.failed(failure(Kind::Cancelled)),
     })
 }
 
 fn section(stream: &str, tail: &Tail) -> String {
-    let extent = if tail.is_truncated() { format!(", the end of {} bytes", tail.total_bytes) } else { String::new() };
+    let extent = if tail.is_truncated() {
+        format!(", the end of {} bytes", tail.total_bytes)
+    } else {
+        String::new()
+    };
     match tail.total_bytes {
         0 => String::new(),
-        _ => format!("--- {stream}{extent}\n{}\n", tail.text().replace("\r\n", "\n").trim_end_matches('\n')),
+        _ => format!(
+            "--- {stream}{extent}\n{}\n",
+            tail.text().replace("\r\n", "\n").trim_end_matches('\n')
+        ),
     }
 }

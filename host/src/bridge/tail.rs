@@ -13,13 +13,18 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(limit: usize) -> Self {
-        Self { kept: VecDeque::new(), limit, total_bytes: 0 }
+        Self {
+            kept: VecDeque::new(),
+            limit,
+            total_bytes: 0,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.total_bytes += bytes.len() as u64;
         let bytes = &bytes[bytes.len().saturating_sub(self.limit)..];
-        self.kept.drain(..(self.kept.len() + bytes.len()).saturating_sub(self.limit));
+        self.kept
+            .drain(..(self.kept.len() + bytes.len()).saturating_sub(self.limit));
         self.kept.extend(bytes);
     }
 
@@ -51,7 +56,10 @@ mod tests {
         let stream = "the quick brown fox";
         for (limit, chunk) in (0..25).flat_map(|limit| (1..25).map(move |chunk| (limit, chunk))) {
             let mut tail = Tail::new(limit);
-            stream.as_bytes().chunks(chunk).for_each(|bytes| tail.push(bytes));
+            stream
+                .as_bytes()
+                .chunks(chunk)
+                .for_each(|bytes| tail.push(bytes));
             assert_eq!(tail.text(), stream[stream.len().saturating_sub(limit)..]);
             assert_eq!(tail.is_truncated(), limit < stream.len());
         }

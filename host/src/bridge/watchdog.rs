@@ -14,12 +14,23 @@ pub struct Watchdog(PipeWriter);
 
 impl Watchdog {
     /// It has a group of its own, so a signal to `scc`'s whole group spares it.
-    #[expect(clippy::disallowed_methods, reason = "the program is named by its absolute path")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the program is named by its absolute path"
+    )]
     pub fn spawn() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SCRIPT]).env_clear().current_dir("/").process_group(0);
-        shell.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        shell
+            .args(["-c", SCRIPT])
+            .env_clear()
+            .current_dir("/")
+            .process_group(0);
+        shell
+            .stdin(reader)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         Ok(Self(writer))
     }
 

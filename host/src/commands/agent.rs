@@ -1,4 +1,5 @@
-//! `scc claude` and `scc codex`: `scc start` for one agent, which takes that agent's own arguments too.
+//! `scc claude` and `scc codex`: `scc start` for one agent, which takes that agent's own arguments
+//! too.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -31,9 +32,16 @@ pub struct CodexArgs {
 }
 
 pub fn run(provider: Provider, mut args: StartArgs, context: &Context) -> Result<Report> {
-    if let Some(other) = args.provider.replace(provider).filter(|named| *named != provider) {
-        return Err(Error::new(Kind::Usage, format!("`scc {provider}` cannot take `--provider {other}`"))
-            .hint(format!("run `scc {other}`")));
+    if let Some(other) = args
+        .provider
+        .replace(provider)
+        .filter(|named| *named != provider)
+    {
+        return Err(Error::new(
+            Kind::Usage,
+            format!("`scc {provider}` cannot take `--provider {other}`"),
+        )
+        .hint(format!("run `scc {other}`")));
     }
     start::run(args, context)
 }
@@ -84,9 +92,16 @@ fn own_option<'a>(syntax: &'a Command, provider: Provider, name: &str) -> Option
         return None;
     }
     syntax.get_arguments().find(|option| {
-        let mut longs = option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default());
-        let mut shorts = option.get_short().into_iter().chain(option.get_all_short_aliases().unwrap_or_default());
-        longs.any(|long| name == format!("--{long}")) || shorts.any(|short| name == format!("-{short}"))
+        let mut longs = option
+            .get_long()
+            .into_iter()
+            .chain(option.get_all_aliases().unwrap_or_default());
+        let mut shorts = option
+            .get_short()
+            .into_iter()
+            .chain(option.get_all_short_aliases().unwrap_or_default());
+        longs.any(|long| name == format!("--{long}"))
+            || shorts.any(|short| name == format!("-{short}"))
     })
 }
 
@@ -95,5 +110,7 @@ fn is_operand(word: &OsStr) -> bool {
 }
 
 fn is_workspace(word: &OsStr) -> bool {
-    is_operand(word) && !AGENT_SUBCOMMANDS.iter().any(|name| word == *name) && Path::new(word).is_dir()
+    is_operand(word)
+        && !AGENT_SUBCOMMANDS.iter().any(|name| word == *name)
+        && Path::new(word).is_dir()
 }

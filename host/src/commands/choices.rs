@@ -20,6 +20,10 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     all: [T; N],
     id: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    let find = move |name: String| all.into_iter().find(|&value| id(value) == name).ok_or("there is no such value");
+    let find = move |name: String| {
+        all.into_iter()
+            .find(|&value| id(value) == name)
+            .ok_or("there is no such value")
+    };
     PossibleValuesParser::new(all.map(id)).try_map(find)
 }

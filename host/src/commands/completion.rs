@@ -16,8 +16,12 @@ pub struct CompletionArgs {
 pub fn run(args: &CompletionArgs) -> Result<Report> {
     // The generator would offer hidden commands too.
     let cli = Cli::command();
-    let visible = cli.get_subcommands().filter(|command| !command.is_hide_set());
-    let mut offered = Command::new("scc").version(env!("CARGO_PKG_VERSION")).disable_version_flag(true);
+    let visible = cli
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set());
+    let mut offered = Command::new("scc")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_version_flag(true);
     offered = offered.args(cli.get_arguments()).subcommands(visible);
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut offered, "scc", &mut script);

@@ -64,13 +64,22 @@ pub fn run(args: &DevArgs, context: &Context) -> Result<Report> {
         DevCommand::Health(args) => (DevActionKind::HealthCheck, args),
         DevCommand::Status(scope) => return scope.bridge(context)?.status(),
     };
-    args.scope.bridge(context)?.run_for_developer(kind, &args.name, args.output_limit_bytes)
+    args.scope
+        .bridge(context)?
+        .run_for_developer(kind, &args.name, args.output_limit_bytes)
 }
 
 impl ScopeArgs {
     fn bridge(&self, context: &Context) -> Result<Bridge> {
         let workspace = Workspace::locate(&context.paths, self.workspace.as_deref())?;
-        let options = LoadOptions { team: self.team.clone(), ..LoadOptions::default() };
-        Ok(Bridge::new(&context.paths, settings::load(&context.paths, workspace.root(), &options)?, self.provider))
+        let options = LoadOptions {
+            team: self.team.clone(),
+            ..LoadOptions::default()
+        };
+        Ok(Bridge::new(
+            &context.paths,
+            settings::load(&context.paths, workspace.root(), &options)?,
+            self.provider,
+        ))
     }
 }

@@ -19,7 +19,9 @@ pub struct DiffArgs {
 
 pub fn run(args: &DiffArgs, context: &Context) -> Result<Report> {
     let timeline = args.place.timeline(context)?;
-    let Some(start) = timeline.session_start(&args.options.paths, remote::differ_only_by_concealment)? else {
+    let Some(start) =
+        timeline.session_start(&args.options.paths, remote::differ_only_by_concealment)?
+    else {
         output::note("no session has changed anything here");
         return Report::new("Diff", json!(Changes::default()), "");
     };

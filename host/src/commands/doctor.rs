@@ -33,6 +33,9 @@ pub fn run(args: &DoctorArgs, context: &Context) -> Result<Report> {
     let report = Report::new("DoctorReport", &diagnosis, diagnosis.text())?;
     Ok(match diagnosis.summary.errors {
         0 => report,
-        errors => report.failed(Error::new(Kind::Config, format!("{} failed", count(errors, "check")))),
+        errors => report.failed(Error::new(
+            Kind::Config,
+            format!("{} failed", count(errors, "check")),
+        )),
     })
 }

@@ -18,6 +18,8 @@ pub struct ExecArgs {
 
 pub fn run(args: ExecArgs, context: &Context) -> Result<Report> {
     let workspace = args.launch.locate_workspace(context)?;
-    let launch = args.launch.prepare(context, workspace, Task::Command(args.command))?;
+    let launch = args
+        .launch
+        .prepare(context, workspace, Task::Command(args.command))?;
     args.launch.run_or_preview(context, launch, false)
 }

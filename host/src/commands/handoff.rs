@@ -53,12 +53,23 @@ fn list(handoffs: &[Handoff]) -> Result<Report> {
             handoff.provider.to_string(),
             format!("{}k/{}k", handoff.tokens / 1000, handoff.window / 1000),
             handoff.branch.clone().unwrap_or_default(),
-            handoff.headline().chars().take(HEADLINE_CHARACTERS).collect(),
+            handoff
+                .headline()
+                .chars()
+                .take(HEADLINE_CHARACTERS)
+                .collect(),
         ]
     };
     let text = match handoffs {
         [] => "This workspace has no hand-offs.".to_owned(),
-        _ => table(["ID", "TIME", "AGENT", "CONTEXT", "BRANCH", "GOAL"], handoffs.iter().map(row)),
+        _ => table(
+            ["ID", "TIME", "AGENT", "CONTEXT", "BRANCH", "GOAL"],
+            handoffs.iter().map(row),
+        ),
     };
-    Report::new("HandoffList", json!({ "count": handoffs.len(), "handoffs": handoffs }), text)
+    Report::new(
+        "HandoffList",
+        json!({ "count": handoffs.len(), "handoffs": handoffs }),
+        text,
+    )
 }

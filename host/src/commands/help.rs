@@ -5,9 +5,18 @@ use std::fmt::Write;
 use clap::Command;
 
 const GROUPS: [(&str, &str); 7] = [
-    ("Get started", "start claude codex init login diff undo doctor"),
-    ("Sandboxes and sessions", "exec shell list stop sessions worktree handoff checkpoint"),
-    ("When something is refused", "network allow-once trust unblock exception audit"),
+    (
+        "Get started",
+        "start claude codex init login diff undo doctor",
+    ),
+    (
+        "Sandboxes and sessions",
+        "exec shell list stop sessions worktree handoff checkpoint",
+    ),
+    (
+        "When something is refused",
+        "network allow-once trust unblock exception audit",
+    ),
     ("Settings", "config provider logout remote dev"),
     ("Organisations and teams", "setup team org"),
     ("With no container", "guard sclaude"),
@@ -20,19 +29,36 @@ const TEMPLATE: &str = "{about}\n\n{usage-heading} {usage}\n\n{before-help}{opti
 pub fn with_groups(cli: Command) -> Command {
     let heading = *cli.get_styles().get_header();
     let literal = *cli.get_styles().get_literal();
-    let width = cli.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
+    let width = cli
+        .get_subcommands()
+        .map(|command| command.get_name().len())
+        .max()
+        .unwrap_or(0);
     let mut listing = String::new();
     for (title, names) in GROUPS {
         let _ = writeln!(listing, "{heading}{title}:{heading:#}");
-        for command in names.split(' ').filter_map(|name| cli.find_subcommand(name)) {
-            let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-            let _ = writeln!(listing, "  {literal}{:width$}{literal:#}  {about}", command.get_name());
+        for command in names
+            .split(' ')
+            .filter_map(|name| cli.find_subcommand(name))
+        {
+            let about = command
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let _ = writeln!(
+                listing,
+                "  {literal}{:width$}{literal:#}  {about}",
+                command.get_name()
+            );
         }
         listing.push('\n');
     }
-    cli.help_template(TEMPLATE.replace("{options}", &format!("{heading}Options:{heading:#}\n{{options}}")))
-        .before_help(listing.trim_end().to_owned())
-        .after_help("In a project, run `scc` to start. `scc COMMAND --help` shows a command's options.")
+    cli.help_template(TEMPLATE.replace(
+        "{options}",
+        &format!("{heading}Options:{heading:#}\n{{options}}"),
+    ))
+    .before_help(listing.trim_end().to_owned())
+    .after_help("In a project, run `scc` to start. `scc COMMAND --help` shows a command's options.")
 }
 
 #[cfg(test)]
@@ -45,8 +71,15 @@ mod tests {
     fn each_command_is_in_exactly_one_group() {
         let mut cli = crate::commands::Cli::command();
         cli.build();
-        let mut visible: Vec<_> = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(Command::get_name).collect();
-        let mut grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.split(' ')).collect();
+        let mut visible: Vec<_> = cli
+            .get_subcommands()
+            .filter(|it| !it.is_hide_set())
+            .map(Command::get_name)
+            .collect();
+        let mut grouped: Vec<_> = GROUPS
+            .iter()
+            .flat_map(|(_, names)| names.split(' '))
+            .collect();
         visible.sort_unstable();
         grouped.sort_unstable();
         assert_eq!(grouped, visible);

@@ -26,7 +26,9 @@ pub struct InitArgs {
 }
 
 pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
-    let Context { paths, prompter, .. } = context;
+    let Context {
+        paths, prompter, ..
+    } = context;
     let workspace = Workspace::locate(paths, args.path.as_deref())?;
     overlooked::require_none(workspace.root(), workspace.entry())?;
     let mut draft = Draft::new(paths, workspace.root())?;
@@ -36,15 +38,24 @@ pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
         prompter.agree(args.yes, &format!("Replace {}?", path.display()))?;
     }
     if overwritten && !args.force {
-        return Err(Error::new(Kind::Validation, format!("`{}` already exists", path.display()))
-            .hint("review and approve it with `scc trust`, or pass `--force` to replace it"));
+        return Err(Error::new(
+            Kind::Validation,
+            format!("`{}` already exists", path.display()),
+        )
+        .hint("review and approve it with `scc trust`, or pass `--force` to replace it"));
     }
     let outcome = if args.yes {
         adopt(&mut draft, paths, workspace.root(), args.force)?;
-        format!("Wrote and approved {}. Commit it to share it.", path.display())
+        format!(
+            "Wrote and approved {}. Commit it to share it.",
+            path.display()
+        )
     } else {
         draft.write(args.force)?;
-        format!("Wrote {}. It applies once you approve it with `scc trust`.", path.display())
+        format!(
+            "Wrote {}. It applies once you approve it with `scc trust`.",
+            path.display()
+        )
     };
     let data = json!({
         "file_path": path,
@@ -55,7 +66,8 @@ pub fn run(args: &InitArgs, context: &Context) -> Result<Report> {
         "proposal": draft.needs,
     });
     let found = Some(draft.summary()).filter(|summary| !summary.is_empty());
-    let found = found.unwrap_or_else(|| "The project's files name no toolchain and no registry.".to_owned());
+    let found = found
+        .unwrap_or_else(|| "The project's files name no toolchain and no registry.".to_owned());
     Report::new("InitResult", data, format!("{found}\n\n{outcome}"))
 }
 
@@ -63,11 +75,17 @@ fn adopt(draft: &mut Draft, paths: &Paths, workspace: &Path, force: bool) -> Res
     let options = LoadOptions::default();
     let proposal = draft.proposal(paths, workspace, &options)?;
     // An agent may have deleted the file that held them.
-    if let Some(lost) = section("these settings of an earlier `.scc.yaml` would no longer hold", &proposal.lost) {
+    if let Some(lost) = section(
+        "these settings of an earlier `.scc.yaml` would no longer hold",
+        &proposal.lost,
+    ) {
         if !force {
-            return Err(Error::new(Kind::Governance, "a new `.scc.yaml` would lift restrictions")
-                .cause(lost)
-                .hint("bring the earlier file back, or pass `--force`"));
+            return Err(Error::new(
+                Kind::Governance,
+                "a new `.scc.yaml` would lift restrictions",
+            )
+            .cause(lost)
+            .hint("bring the earlier file back, or pass `--force`"));
         }
         output::warn(lost);
     }

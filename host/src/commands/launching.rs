@@ -60,7 +60,11 @@ pub struct HandoffArgs {
 
 impl LaunchArgs {
     pub fn without_container(threshold: Option<Threshold>) -> Self {
-        Self { threshold, no_container: true, ..Self::default() }
+        Self {
+            threshold,
+            no_container: true,
+            ..Self::default()
+        }
     }
 
     pub fn locate_workspace(&self, context: &Context) -> Result<Workspace> {
@@ -69,13 +73,18 @@ impl LaunchArgs {
 
     /// The worktree that `-w` names, or else the path that was given.
     pub fn named_directory(&self, context: &Context) -> Result<Option<PathBuf>> {
-        let Some(name) = &self.worktree else { return Ok(self.workspace.clone()) };
+        let Some(name) = &self.worktree else {
+            return Ok(self.workspace.clone());
+        };
         let repository = Repository::locate(&context.paths, self.workspace.as_deref())?;
         let checkout = match repository.existing(name)? {
             Some(checkout) => checkout,
             None if self.dry_run => {
                 let new = NewWorktree::named(&repository, name)?.path;
-                output::warn(format!("a launch would first create `{}`, and start there instead", new.display()));
+                output::warn(format!(
+                    "a launch would first create `{}`, and start there instead",
+                    new.display()
+                ));
                 repository.current
             }
             None => repository.create(&context.paths, name, None)?,
@@ -85,26 +94,51 @@ impl LaunchArgs {
 
     pub fn prepare(&self, context: &Context, workspace: Workspace, task: Task) -> Result<Launch> {
         let config = self.configure(context, &workspace)?;
-        Launch::prepare(&context.paths, Request { workspace, config, task, options: self.options(), mode: self.mode() })
+        Launch::prepare(
+            &context.paths,
+            Request {
+                workspace,
+                config,
+                task,
+                options: self.options(),
+                mode: self.mode(),
+            },
+        )
     }
 
     /// At a project's first launch on a terminal, proposes its environment. Says whether it asked.
     pub fn offer_setup(&self, context: &Context, workspace: &Workspace) -> Result<bool> {
         workspace.require_safe(&context.paths, self.allow_suspicious_workspace)?;
         overlooked::require_none(workspace.root(), workspace.entry())?;
-        init::offer(&context.paths, context.prompter, workspace.root(), &self.options())
+        init::offer(
+            &context.paths,
+            context.prompter,
+            workspace.root(),
+            &self.options(),
+        )
     }
 
     pub fn configure(&self, context: &Context, workspace: &Workspace) -> Result<EffectiveConfig> {
         let mut options = self.options();
         if !self.dry_run && options.team.is_none() && !options.standalone {
-            options.team = settle_differing_teams(&context.paths, workspace.root(), context.prompter)?;
+            options.team =
+                settle_differing_teams(&context.paths, workspace.root(), context.prompter)?;
         }
-        Launch::configure(&context.paths, workspace, &options, self.mode(), self.allow_suspicious_workspace)
+        Launch::configure(
+            &context.paths,
+            workspace,
+            &options,
+            self.mode(),
+            self.allow_suspicious_workspace,
+        )
     }
 
     pub fn mode(&self) -> Mode {
-        if self.dry_run { Mode::DryRun } else { Mode::Run }
+        if self.dry_run {
+            Mode::DryRun
+        } else {
+            Mode::Run
+        }
     }
 
     pub fn options(&self) -> LoadOptions {
@@ -120,7 +154,12 @@ impl LaunchArgs {
     }
 
     /// Runs the launch, or shows it. An `interactive` command wants a terminal above all.
-    pub fn run_or_preview(&self, context: &Context, launch: Launch, interactive: bool) -> Result<Report> {
+    pub fn run_or_preview(
+        &self,
+        context: &Context,
+        launch: Launch,
+        interactive: bool,
+    ) -> Result<Report> {
         if self.dry_run {
             return Report::new("StartDryRun", launch.preview(), describe(&launch));
         }
@@ -138,7 +177,11 @@ impl LaunchArgs {
     ) -> Result<Report> {
         let launch = NoContainerLaunch::prepare(&context.paths, workspace, config, task)?;
         if self.dry_run {
-            return Report::new("StartDryRun", &launch.plan, describe_no_container(&launch.plan));
+            return Report::new(
+                "StartDryRun",
+                &launch.plan,
+                describe_no_container(&launch.plan),
+            );
         }
         let outcome = launch.run(streams(context, true))?;
         Ok(Report::new("Session", &outcome, "")?.with_exit_code(outcome.exit_code))
@@ -146,7 +189,11 @@ impl LaunchArgs {
 }
 
 pub fn streams(context: &Context, interactive: bool) -> Streams {
-    if context.format == Format::Text { Streams::detect(interactive) } else { Streams::PipesToStderr }
+    if context.format == Format::Text {
+        Streams::detect(interactive)
+    } else {
+        Streams::PipesToStderr
+    }
 }
 
 fn describe(launch: &Launch) -> String {
@@ -155,29 +202,75 @@ fn describe(launch: &Launch) -> String {
     let network = &plan.policy.network;
     let mount = |mount: &Mount| match mount {
         Mount::Bind { path, read_only } => {
-            format!("{}{}", plan.mount_source(path).display(), if *read_only { " (read-only)" } else { "" })
+            format!(
+                "{}{}",
+                plan.mount_source(path).display(),
+                if *read_only { " (read-only)" } else { "" }
+            )
         }
         Mount::Volume { name, target } => format!("{} (volume {name})", target.display()),
         Mount::Kept { target } => format!("{} (the sandbox's own, kept)", target.display()),
         Mount::Mask { path, .. } => format!("{} (masked)", path.display()),
     };
-    let enforced = if network.mode == NetworkMode::WebEgressEnforced { &network.allowed_hosts[..] } else { &[] };
+    let enforced = if network.mode == NetworkMode::WebEgressEnforced {
+        &network.allowed_hosts[..]
+    } else {
+        &[]
+    };
     let rows: [(&str, Vec<String>); _] = [
         ("Workspace", vec![plan.workspace_root.display().to_string()]),
-        ("Directory", vec![plan.container_workdir.display().to_string()]),
-        ("Team", launch.config.team_name().map(String::from).into_iter().collect()),
+        (
+            "Directory",
+            vec![plan.container_workdir.display().to_string()],
+        ),
+        (
+            "Team",
+            launch
+                .config
+                .team_name()
+                .map(String::from)
+                .into_iter()
+                .collect(),
+        ),
         ("Command", vec![shell_words::join(&plan.command)]),
         ("Image", vec![preview.image]),
-        ("Tools", plan.tools.iter().map(|tool| tool.title.clone()).collect()),
-        ("Set-up", launch.config.environment.setup.iter().map(ToString::to_string).collect()),
-        ("User", vec![format!("{}:{}, no capabilities", plan.user.uid, plan.user.gid)]),
-        ("Limits", vec![format!("{} MB, {} processes", plan.limits.memory_mb, plan.limits.processes)]),
+        (
+            "Tools",
+            plan.tools.iter().map(|tool| tool.title.clone()).collect(),
+        ),
+        (
+            "Set-up",
+            launch
+                .config
+                .environment
+                .setup
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+        ),
+        (
+            "User",
+            vec![format!(
+                "{}:{}, no capabilities",
+                plan.user.uid, plan.user.gid
+            )],
+        ),
+        (
+            "Limits",
+            vec![format!(
+                "{} MB, {} processes",
+                plan.limits.memory_mb, plan.limits.processes
+            )],
+        ),
         ("Mounts", plan.mounts.iter().map(mount).collect()),
         ("Network", vec![network.mode.to_string()]),
         ("Hosts", enforced.iter().map(ToString::to_string).collect()),
         (
             "Ports",
-            plan.published_ports.iter().map(|port| format!("127.0.0.1:{}:{}", port.host, port.sandbox)).collect(),
+            plan.published_ports
+                .iter()
+                .map(|port| format!("127.0.0.1:{}:{}", port.host, port.sandbox))
+                .collect(),
         ),
         ("Variables", plan.passed_environment().into_keys().collect()),
         ("Plugins", launch.config.plugin_ids()),
@@ -191,8 +284,17 @@ fn describe_no_container(plan: &NoContainerPlan) -> String {
         ("Workspace", vec![plan.workspace_root.display().to_string()]),
         ("Directory", vec![plan.entry_dir.display().to_string()]),
         ("Command", vec![shell_words::join(&plan.command)]),
-        ("Isolation", vec!["none; the hook, the exec gate and checkpoints apply".to_owned()]),
-        ("Read-only", plan.protected.iter().map(|path| path.display().to_string()).collect()),
+        (
+            "Isolation",
+            vec!["none; the hook, the exec gate and checkpoints apply".to_owned()],
+        ),
+        (
+            "Read-only",
+            plan.protected
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
+        ),
     ])
 }
 
@@ -200,7 +302,12 @@ fn labelled<const N: usize>(rows: [(&str, Vec<String>); N]) -> String {
     let mut text = String::new();
     for (label, values) in rows {
         for (index, value) in values.iter().enumerate() {
-            let _ = writeln!(text, "{:11}{}", if index == 0 { label } else { "" }, one_line(value));
+            let _ = writeln!(
+                text,
+                "{:11}{}",
+                if index == 0 { label } else { "" },
+                one_line(value)
+            );
         }
     }
     text

@@ -49,15 +49,31 @@ impl ProviderArg {
 
 pub fn run(args: &LoginArgs, context: &Context) -> Result<Report> {
     let provider = args.provider.resolve(context)?;
-    launch::log_in(&context.paths, &personal_config(context)?, provider, &args.args, streams(context, true))?;
+    launch::log_in(
+        &context.paths,
+        &personal_config(context)?,
+        provider,
+        &args.args,
+        streams(context, true),
+    )?;
     let login = Login::of(&context.paths, provider).state()?;
-    let text = format!("Logged in. {} will use this login in every workspace.", agent::of(provider).profile().title);
-    Report::new("Login", json!({ "provider": provider, "login": login }), text)
+    let text = format!(
+        "Logged in. {} will use this login in every workspace.",
+        agent::of(provider).profile().title
+    );
+    Report::new(
+        "Login",
+        json!({ "provider": provider, "login": login }),
+        text,
+    )
 }
 
 pub fn log_out(args: &LogoutArgs, context: &Context) -> Result<Report> {
     let provider = args.provider.resolve(context)?;
     Login::of(&context.paths, provider).forget()?;
-    let text = format!("scc now holds no login for {}.", agent::of(provider).profile().title);
+    let text = format!(
+        "scc now holds no login for {}.",
+        agent::of(provider).profile().title
+    );
     Report::new("Logout", json!({ "provider": provider }), text)
 }

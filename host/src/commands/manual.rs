@@ -17,5 +17,9 @@ pub struct ManualArgs {
 pub fn run(ManualArgs { directory }: &ManualArgs) -> Result<Report> {
     std::fs::create_dir_all(directory).cannot("create", directory)?;
     clap_mangen::generate_to(Cli::command(), directory).cannot("write man pages to", directory)?;
-    Report::new("Manual", json!({ "directory": directory }), format!("Wrote the man pages to {}.", directory.display()))
+    Report::new(
+        "Manual",
+        json!({ "directory": directory }),
+        format!("Wrote the man pages to {}.", directory.display()),
+    )
 }

@@ -189,10 +189,15 @@ pub struct Context {
 
 /// Runs a command line, and turns its outcome into output and an exit code.
 pub fn main(argv: Vec<OsString>) -> ExitCode {
-    if argv.first().is_some_and(|program| Path::new(program).ends_with(sclaude::PROGRAM)) {
+    if argv
+        .first()
+        .is_some_and(|program| Path::new(program).ends_with(sclaude::PROGRAM))
+    {
         let command = sclaude::Sclaude::read(argv);
         let under_gate = || Err(under_gate::refusal(sclaude::PROGRAM));
-        return conclude(Format::Text, true, under_gate, |context| command.run(context));
+        return conclude(Format::Text, true, under_gate, |context| {
+            command.run(context)
+        });
     }
     let argv = spelling::canonical(argv);
     let parsed = Cli::command().try_get_matches_from(&argv).or_else(|_| {
@@ -201,14 +206,24 @@ pub fn main(argv: Vec<OsString>) -> ExitCode {
         whole.build();
         help::with_groups(whole).try_get_matches_from(&argv)
     });
-    let (cli, matches) = match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
-        Ok(parsed) => parsed,
-        Err(error) => return usage_failure(&error, &argv),
-    };
+    let (cli, matches) =
+        match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
+            Ok(parsed) => parsed,
+            Err(error) => return usage_failure(&error, &argv),
+        };
     let format = format(cli.global.json, cli.global.pretty);
-    output::debug(format_args!("scc {} {}", env!("CARGO_PKG_VERSION"), matches.subcommand_name().unwrap_or("start")));
+    output::debug(format_args!(
+        "scc {} {}",
+        env!("CARGO_PKG_VERSION"),
+        matches.subcommand_name().unwrap_or("start")
+    ));
     let may_prompt = format == Format::Text && !cli.global.non_interactive;
-    conclude(format, may_prompt, || under_gate::require_read_only(&matches), |context| cli.command.run(context))
+    conclude(
+        format,
+        may_prompt,
+        || under_gate::require_read_only(&matches),
+        |context| cli.command.run(context),
+    )
 }
 
 /// `under_gate` says whether the command may run where an agent could have started it.
@@ -225,7 +240,11 @@ fn conclude(
             // Whatever the command, it may be the first since a session crashed.
             Quarantine::new(&paths).recover();
         }
-        run(&Context { paths, prompter: Prompter::new(may_prompt), format })
+        run(&Context {
+            paths,
+            prompter: Prompter::new(may_prompt),
+            format,
+        })
     });
     outcome.unwrap_or_else(Report::from).print(format)
 }
@@ -240,12 +259,21 @@ fn format(json: bool, pretty: bool) -> Format {
 
 /// A command line that does not parse still gets the envelope that it asked for.
 fn usage_failure(error: &clap::Error, argv: &[OsString]) -> ExitCode {
-    let given = |flag: &str| argv.iter().take_while(|arg| *arg != "--").any(|arg| arg == flag);
+    let given = |flag: &str| {
+        argv.iter()
+            .take_while(|arg| *arg != "--")
+            .any(|arg| arg == flag)
+    };
     let format = format(given("--json"), given("--pretty"));
     if format == Format::Text || !error.use_stderr() {
         error.exit();
     }
     let rendered = error.to_string();
-    let message = rendered.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-    Report::from(Error::new(Kind::Usage, message).hint("add `--help` to see the options")).print(format)
+    let message = rendered
+        .trim_start_matches("error: ")
+        .split("\n\n")
+        .next()
+        .unwrap_or_default();
+    Report::from(Error::new(Kind::Usage, message).hint("add `--help` to see the options"))
+        .print(format)
 }

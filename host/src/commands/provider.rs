@@ -78,7 +78,12 @@ pub fn run(args: ProviderArgs, context: &Context) -> Result<Report> {
             )?;
             let config = personal_config(context)?;
             require_own_pin(&config, provider)?;
-            pin(context, &config, provider, &launch::latest_version(&context.paths, &config, provider)?)
+            pin(
+                context,
+                &config,
+                provider,
+                &launch::latest_version(&context.paths, &config, provider)?,
+            )
         }
         ProviderCommand::Pin { provider, version } => {
             let config = personal_config(context)?;
@@ -91,14 +96,21 @@ pub fn run(args: ProviderArgs, context: &Context) -> Result<Report> {
 
 /// The settings that no project has a say in.
 pub fn personal_config(context: &Context) -> Result<EffectiveConfig> {
-    settings::load(&context.paths, &context.paths.config, &LoadOptions::default())
+    settings::load(
+        &context.paths,
+        &context.paths.config,
+        &LoadOptions::default(),
+    )
 }
 
 fn show(context: &Context) -> Result<Report> {
     let config = ScopeArgs::default().load(context)?;
-    let current = session::choose_provider(&context.paths, Prompter::new(false), &config, None).ok();
-    let providers =
-        Provider::ALL.into_iter().map(|provider| status(context, &config, provider)).collect::<Result<Vec<_>>>()?;
+    let current =
+        session::choose_provider(&context.paths, Prompter::new(false), &config, None).ok();
+    let providers = Provider::ALL
+        .into_iter()
+        .map(|provider| status(context, &config, provider))
+        .collect::<Result<Vec<_>>>()?;
 
     let heading = match (config.selected_provider, current) {
         (Some(ProviderChoice::Ask), _) => "ask",
@@ -119,7 +131,10 @@ fn show(context: &Context) -> Result<Report> {
             access.to_owned(),
         ]
     });
-    let text = format!("Provider: {heading}\n\n{}", output::table(["AGENT", "VERSION", "SET BY", "ACCESS"], rows));
+    let text = format!(
+        "Provider: {heading}\n\n{}",
+        output::table(["AGENT", "VERSION", "SET BY", "ACCESS"], rows)
+    );
     Report::new(
         "ProviderShow",
         json!({ "selected": config.selected_provider, "current": current, "providers": providers }),
@@ -134,7 +149,10 @@ fn status(context: &Context, config: &EffectiveConfig, provider: Provider) -> Re
         id: provider,
         allowed: config.require_provider(provider).is_ok(),
         package: package.wheel,
-        version: config.agent_version(provider).unwrap_or(package.tested_version).to_owned(),
+        version: config
+            .agent_version(provider)
+            .unwrap_or(package.tested_version)
+            .to_owned(),
         version_source: version_source(config, provider).to_string(),
         login: Login::of(&context.paths, provider).state()?,
         key_in_environment: agent.has_key(&Variables::of_this_process()),
@@ -142,7 +160,10 @@ fn status(context: &Context, config: &EffectiveConfig, provider: Provider) -> Re
 }
 
 fn version_source(config: &EffectiveConfig, provider: Provider) -> Layer {
-    config.agent_versions.get(&provider).map_or(Layer::BuiltIn, |version| version.source.clone())
+    config
+        .agent_versions
+        .get(&provider)
+        .map_or(Layer::BuiltIn, |version| version.source.clone())
 }
 
 fn set(context: &Context, choice: ProviderChoice) -> Result<Report> {
@@ -163,27 +184,56 @@ fn require_own_pin(config: &EffectiveConfig, provider: Provider) -> Result<()> {
     config.require_provider(provider)?;
     match version_source(config, provider) {
         Layer::BuiltIn | Layer::User => Ok(()),
-        layer => Err(Error::new(Kind::Governance, format!("the version of `{provider}` is pinned by {layer}"))
-            .hint(format!("ask for a change to `agent_versions.{provider}` there"))),
+        layer => Err(Error::new(
+            Kind::Governance,
+            format!("the version of `{provider}` is pinned by {layer}"),
+        )
+        .hint(format!(
+            "ask for a change to `agent_versions.{provider}` there"
+        ))),
     }
 }
 
 /// The pin changes only once the version has been built and has run.
-fn pin(context: &Context, config: &EffectiveConfig, provider: Provider, version: &Version) -> Result<Report> {
+fn pin(
+    context: &Context,
+    config: &EffectiveConfig,
+    provider: Provider,
+    version: &Version,
+) -> Result<Report> {
     let installed = launch::try_version(&context.paths, config, provider, version)?;
-    scc_config::user::set(&context.paths, &format!("defaults.agent_versions.{provider}"), version.as_str().into())?;
+    scc_config::user::set(
+        &context.paths,
+        &format!("defaults.agent_versions.{provider}"),
+        version.as_str().into(),
+    )?;
     let text = format!("Pinned {provider} to {}: {installed}.", version.as_str());
-    Report::new("ProviderVersion", json!({ "provider": provider, "version": version, "installed": installed }), text)
+    Report::new(
+        "ProviderVersion",
+        json!({ "provider": provider, "version": version, "installed": installed }),
+        text,
+    )
 }
 
 fn unpin(context: &Context, provider: Provider) -> Result<Report> {
     scc_config::user::update(&context.paths, |content| {
-        if let Some(pins) = content.pointer_mut("/defaults/agent_versions").and_then(Value::as_object_mut) {
+        if let Some(pins) = content
+            .pointer_mut("/defaults/agent_versions")
+            .and_then(Value::as_object_mut)
+        {
             pins.remove(provider.id());
         }
         Ok(())
     })?;
-    let Status { version, version_source, .. } = status(context, &ScopeArgs::default().load(context)?, provider)?;
+    let Status {
+        version,
+        version_source,
+        ..
+    } = status(context, &ScopeArgs::default().load(context)?, provider)?;
     let text = format!("{provider} is at {version} ({version_source}).");
-    Report::new("ProviderVersion", json!({ "provider": provider, "version": version }), text)
+    Report::new(
+        "ProviderVersion",
+        json!({ "provider": provider, "version": version }),
+        text,
+    )
 }

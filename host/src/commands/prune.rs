@@ -35,7 +35,9 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
     let config = ScopeArgs::default().load(context)?;
     let User { uid, gid } = User::current();
     let agents = Provider::ALL.map(|provider| agent::of(provider).profile().tool(&config));
-    let wanted = environment::toolchains::tools(&config.environment)?.into_iter().chain(agents);
+    let wanted = environment::toolchains::tools(&config.environment)?
+        .into_iter()
+        .chain(agents);
     let wanted: Vec<String> = wanted.map(|tool| tool.volume()).collect();
     let mut sources = environment::image_sources(&config.environment);
 
@@ -48,11 +50,19 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
             Image::proxy_from(&sources),
         ];
         let mut tools = scc_sandbox::stored_tools(&engine).await?;
-        tools.retain(|it| args.tools || (!wanted.contains(&it.volume) && it.is_older_than(args.older_than)));
+        tools.retain(|it| {
+            args.tools || (!wanted.contains(&it.volume) && it.is_older_than(args.older_than))
+        });
         let mut volumes = scc_sandbox::kept_volumes(&engine, &context.paths).await?;
-        volumes.retain(|it| !it.workspace.exists() || (args.caches && it.workspace == config.workspace));
+        volumes.retain(|it| {
+            !it.workspace.exists() || (args.caches && it.workspace == config.workspace)
+        });
         let garbage = Garbage::find(&engine).await;
-        let mut leftovers = [garbage.names(), volumes.iter().map(|it| it.name.clone()).collect()].concat();
+        let mut leftovers = [
+            garbage.names(),
+            volumes.iter().map(|it| it.name.clone()).collect(),
+        ]
+        .concat();
         leftovers.extend(tools.iter().map(|tool| tool.volume.clone()));
         let mut images = scc_sandbox::outdated_images(&engine, &current, args.older_than).await?;
 
@@ -61,7 +71,10 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
         } else if args.dry_run {
             format!("Would remove:{}", list(&leftovers, &images))
         } else {
-            context.prompter.agree(args.yes, &format!("Remove these?{}\n", list(&leftovers, &images)))?;
+            context.prompter.agree(
+                args.yes,
+                &format!("Remove these?{}\n", list(&leftovers, &images)),
+            )?;
             garbage.remove(&engine).await;
             let mut stays = |name: &str| {
                 output::note(format!("`{name}` is in use, and stays"));
@@ -85,10 +98,18 @@ pub fn run(args: &PruneArgs, context: &Context) -> Result<Report> {
             }
             format!("Removed:{}", list(&leftovers, &images))
         };
-        Report::new("Prune", json!({ "dry_run": args.dry_run, "leftovers": leftovers, "images": images }), text)
+        Report::new(
+            "Prune",
+            json!({ "dry_run": args.dry_run, "leftovers": leftovers, "images": images }),
+            text,
+        )
     })
 }
 
 fn list(leftovers: &[String], images: &[String]) -> String {
-    leftovers.iter().chain(images).map(|name| format!("\n  {name}")).collect()
+    leftovers
+        .iter()
+        .chain(images)
+        .map(|name| format!("\n  {name}"))
+        .collect()
 }

@@ -57,15 +57,27 @@ pub fn run(args: &ResetArgs, context: &Context) -> Result<Report> {
         (Target::Logins, args.logins),
         (Target::Containers, args.containers || args.all),
     ];
-    let targets: Vec<Target> = choices.into_iter().filter_map(|(target, chosen)| chosen.then_some(target)).collect();
-    let list: String = targets.iter().map(|target| format!("\n  {}", target.description())).collect();
+    let targets: Vec<Target> = choices
+        .into_iter()
+        .filter_map(|(target, chosen)| chosen.then_some(target))
+        .collect();
+    let list: String = targets
+        .iter()
+        .map(|target| format!("\n  {}", target.description()))
+        .collect();
 
     let text = if args.dry_run {
         format!("Would remove:{list}")
     } else {
-        context.prompter.agree(args.yes, &format!("Remove these?{list}\n"))?;
+        context
+            .prompter
+            .agree(args.yes, &format!("Remove these?{list}\n"))?;
         crate::reset::remove(&context.paths, &targets)?;
         format!("Removed:{list}")
     };
-    Report::new("Reset", json!({ "dry_run": args.dry_run, "targets": targets }), text)
+    Report::new(
+        "Reset",
+        json!({ "dry_run": args.dry_run, "targets": targets }),
+        text,
+    )
 }

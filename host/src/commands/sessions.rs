@@ -85,38 +85,71 @@ fn list(args: &ListArgs, context: &Context) -> Result<Report> {
     let history = History::new(&context.paths);
     let mut sessions = of_team(history.sessions()?, args.team.as_deref());
     sessions.truncate(if args.all { usize::MAX } else { args.limit });
-    let listed: Vec<_> =
-        sessions.iter().map(|session| Listed { session, running: history.is_running(session) }).collect();
+    let listed: Vec<_> = sessions
+        .iter()
+        .map(|session| Listed {
+            session,
+            running: history.is_running(session),
+        })
+        .collect();
     let text = if listed.is_empty() {
         "No sessions yet. Run `scc` in a project to start one.".to_owned()
     } else {
         table(&listed)
     };
-    Report::new("SessionList", json!({ "sessions": listed, "count": listed.len() }), text)
+    Report::new(
+        "SessionList",
+        json!({ "sessions": listed, "count": listed.len() }),
+        text,
+    )
 }
 
 fn prune(args: &PruneArgs, context: &Context) -> Result<Report> {
     let history = History::new(&context.paths);
-    let (age, keep) = if args.all { (SignedDuration::ZERO, 0) } else { (args.older_than, args.keep) };
+    let (age, keep) = if args.all {
+        (SignedDuration::ZERO, 0)
+    } else {
+        (args.older_than, args.keep)
+    };
     let stale = of_team(history.stale(age, keep)?, args.team.as_deref());
     let abandoned = session::abandoned_workspaces(&history, &stale)?;
 
-    let rows: Vec<_> = stale.iter().map(|session| Listed { session, running: false }).collect();
-    let mut details = if rows.is_empty() { String::new() } else { format!("\n{}", table(&rows)) };
-    details
-        .extend(abandoned.iter().map(|path| format!("\nand the transcripts of `{}`, which is gone", path.display())));
+    let rows: Vec<_> = stale
+        .iter()
+        .map(|session| Listed {
+            session,
+            running: false,
+        })
+        .collect();
+    let mut details = if rows.is_empty() {
+        String::new()
+    } else {
+        format!("\n{}", table(&rows))
+    };
+    details.extend(abandoned.iter().map(|path| {
+        format!(
+            "\nand the transcripts of `{}`, which is gone",
+            path.display()
+        )
+    }));
     let count = output::count(stale.len(), "session");
     let text = if details.is_empty() {
         "Nothing to forget.".to_owned()
     } else if args.dry_run {
         format!("Would forget {count}:{details}")
     } else {
-        context.prompter.agree(args.yes, &format!("Forget {count}?{details}\n"))?;
+        context
+            .prompter
+            .agree(args.yes, &format!("Forget {count}?{details}\n"))?;
         session::delete_agent_state(&context.paths, &abandoned)?;
         history.forget(&stale, &abandoned)?;
         format!("Forgot {count}:{details}")
     };
-    Report::new("SessionPrune", json!({ "dry_run": args.dry_run, "sessions": stale, "workspaces": abandoned }), text)
+    Report::new(
+        "SessionPrune",
+        json!({ "dry_run": args.dry_run, "sessions": stale, "workspaces": abandoned }),
+        text,
+    )
 }
 
 fn of_team(mut sessions: Vec<Session>, team: Option<&str>) -> Vec<Session> {
@@ -128,16 +161,25 @@ fn table(sessions: &[Listed]) -> String {
     let rows = sessions.iter().map(|Listed { session, running }| {
         [
             session.short_id().to_owned(),
-            if *running { "running".to_owned() } else { session.age() },
+            if *running {
+                "running".to_owned()
+            } else {
+                session.age()
+            },
             session.launched.provider.to_string(),
             session.launched.workspace.display().to_string(),
             session.launched.branch.clone().unwrap_or_default(),
             session.label().to_owned(),
         ]
     });
-    output::table(["ID", "USED", "AGENT", "WORKSPACE", "BRANCH", "SESSION"], rows)
+    output::table(
+        ["ID", "USED", "AGENT", "WORKSPACE", "BRANCH", "SESSION"],
+        rows,
+    )
 }
 
 pub fn parse_age(text: &str) -> std::result::Result<SignedDuration, &'static str> {
-    expiry::duration(text).filter(|age| !age.is_negative()).ok_or("expected an age such as 30d or 12h")
+    expiry::duration(text)
+        .filter(|age| !age.is_negative())
+        .ok_or("expected an age such as 30d or 12h")
 }

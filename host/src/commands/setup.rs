@@ -44,9 +44,11 @@ pub struct AuthArgs {
 
 impl AuthArgs {
     pub fn origin(&self, context: &Context, address: &str) -> Result<Origin> {
-        // Parsed here because clap would print a value that it refuses, and this one may be a token.
+        // Parsed here because clap would print a value that it refuses, and this one may be a
+        // token.
         let auth = self.auth.clone().map(Auth::try_from).transpose();
-        let auth = auth.map_err(|fix| Error::new(Kind::Usage, "`--auth` is not valid").hint(fix))?;
+        let auth =
+            auth.map_err(|fix| Error::new(Kind::Usage, "`--auth` is not valid").hint(fix))?;
         setup::origin(&context.paths, address, auth, self.auth_header.clone())
     }
 }
@@ -54,9 +56,11 @@ impl AuthArgs {
 pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
     if args.reset {
         let aside = setup::reset(&context.paths, &output::warn)?;
-        let text = aside.as_ref().map_or("There were no settings to reset.".into(), |it| {
-            format!("Your settings are kept as {}.", it.display())
-        });
+        let text = aside
+            .as_ref()
+            .map_or("There were no settings to reset.".into(), |it| {
+                format!("Your settings are kept as {}.", it.display())
+            });
         if args.org.is_none() && !args.standalone {
             return Report::new("Setup", json!({ "reset": true, "backup": aside }), text);
         }
@@ -74,8 +78,17 @@ pub fn run(mut args: SetupArgs, context: &Context) -> Result<Report> {
             "Set up standalone. Run `scc` in a project to start.",
         );
     };
-    let prompter = if args.quick { Prompter::new(false) } else { context.prompter };
-    connect(context, args.auth.origin(context, &address)?, args.team.as_deref(), prompter)
+    let prompter = if args.quick {
+        Prompter::new(false)
+    } else {
+        context.prompter
+    };
+    connect(
+        context,
+        args.auth.origin(context, &address)?,
+        args.team.as_deref(),
+        prompter,
+    )
 }
 
 /// The present organisation where the flags or a pin imply it, and otherwise what the user answers.
@@ -86,7 +99,9 @@ fn address_unless_standalone(context: &Context, args: &mut SetupArgs) -> Result<
         return Ok(Some(origin.source.url));
     }
     let question = "URL of your organisation's config (or `standalone`):";
-    let answer = context.prompter.text(question, "pass `--org SOURCE` or `--standalone`")?;
+    let answer = context
+        .prompter
+        .text(question, "pass `--org SOURCE` or `--standalone`")?;
     match answer.trim() {
         "standalone" => Ok(None),
         "" => Err(Error::cancelled()),
@@ -105,12 +120,20 @@ fn needs_token(context: &Context, address: &str) -> Result<bool> {
     Ok(outcome.is_err_and(|error| may_need_token(&error)))
 }
 
-pub fn connect(context: &Context, origin: Origin, team: Option<&str>, prompter: Prompter) -> Result<Report> {
+pub fn connect(
+    context: &Context,
+    origin: Origin,
+    team: Option<&str>,
+    prompter: Prompter,
+) -> Result<Report> {
     let source = origin.location.to_string();
-    let settle_team = |org: &OrgFile, earlier: Option<&str>| settings::settle_team(org, team, earlier, prompter);
+    let settle_team =
+        |org: &OrgFile, earlier: Option<&str>| settings::settle_team(org, team, earlier, prompter);
     let (org, team) = setup::connect(&context.paths, origin, settle_team, &output::warn)?;
     let team = team.as_deref().or(org.default_profile());
-    team.into_iter().flat_map(|team| Review::of_team(&org, team, None).errors).for_each(output::warn);
+    team.into_iter()
+        .flat_map(|team| Review::of_team(&org, team, None).errors)
+        .for_each(output::warn);
 
     let organization = org.organization().unwrap_or_else(Organization::unnamed);
     let next = match team {

@@ -22,7 +22,13 @@ pub struct StartArgs {
     #[arg(short, long, conflicts_with_all = ["workspace", "worktree"])]
     interactive: bool,
     /// Resume the latest session
-    #[arg(short, long, visible_alias = "continue", visible_short_alias = 'c', group = "conversation")]
+    #[arg(
+        short,
+        long,
+        visible_alias = "continue",
+        visible_short_alias = 'c',
+        group = "conversation"
+    )]
     resume: bool,
     /// Choose a session to resume
     #[arg(short, long, group = "conversation")]
@@ -46,7 +52,10 @@ pub struct StartArgs {
 impl StartArgs {
     /// `scc start --select`
     pub fn selecting() -> Self {
-        Self { select: true, ..Self::default() }
+        Self {
+            select: true,
+            ..Self::default()
+        }
     }
 
     fn start_options(&self) -> StartOptions<'_> {
@@ -54,7 +63,13 @@ impl StartArgs {
             Self { resume: true, .. } => Resume::Latest,
             Self { select: true, .. } => Resume::Select,
             // The agent's own arguments may hold a prompt, or choose a conversation.
-            _ if self.fresh || self.session.is_some() || self.launch.dry_run || !self.args.is_empty() => Resume::Never,
+            _ if self.fresh
+                || self.session.is_some()
+                || self.launch.dry_run
+                || !self.args.is_empty() =>
+            {
+                Resume::Never
+            }
             _ => Resume::Offer,
         };
         StartOptions {
@@ -72,7 +87,9 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     args.launch.workspace = args.launch.named_directory(context)?;
     args.launch.threshold = args.handoff.threshold;
     args.launch.no_container = args.no_container;
-    let Context { paths, prompter, .. } = context;
+    let Context {
+        paths, prompter, ..
+    } = context;
     let has_asked = Cell::new(false);
     let start = session::choose(paths, *prompter, &args.start_options(), |workspace| {
         if !args.launch.dry_run && !args.no_container {
@@ -86,16 +103,33 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
     let mut branch = None;
     if !args.launch.dry_run {
         // A first launch asks one question. The agent is told to leave the default branch anyway.
-        let prompter = if has_asked.get() { Prompter::new(false) } else { *prompter };
+        let prompter = if has_asked.get() {
+            Prompter::new(false)
+        } else {
+            *prompter
+        };
         branch = session::settle_branch(&start, prompter)?;
     }
     if !args.launch.dry_run && !args.no_container {
         output::note(start.context_line(branch.as_deref()));
-        launch::ensure_access(paths, &start.config, start.provider, prompter.is_interactive() && args.args.is_empty())?;
+        launch::ensure_access(
+            paths,
+            &start.config,
+            start.provider,
+            prompter.is_interactive() && args.args.is_empty(),
+        )?;
     }
 
-    let Start { workspace, config, provider, resumed } = start;
-    let mut task = AgentTask { arguments: args.args, ..AgentTask::new(&config, provider) };
+    let Start {
+        workspace,
+        config,
+        provider,
+        resumed,
+    } = start;
+    let mut task = AgentTask {
+        arguments: args.args,
+        ..AgentTask::new(&config, provider)
+    };
     task.banner_only = args.handoff.no_auto_handoff;
     task.launched.branch = branch;
     match resumed {
@@ -103,12 +137,20 @@ pub fn run(mut args: StartArgs, context: &Context) -> Result<Report> {
         None => task.launched.name = args.session,
     }
     if args.no_container {
-        return args.launch.run_or_preview_no_container(context, workspace, config, task);
+        return args
+            .launch
+            .run_or_preview_no_container(context, workspace, config, task);
     }
     let task = Task::Agent(task);
     let launch = Launch::prepare(
         paths,
-        Request { workspace, config, task, options: args.launch.options(), mode: args.launch.mode() },
+        Request {
+            workspace,
+            config,
+            task,
+            options: args.launch.options(),
+            mode: args.launch.mode(),
+        },
     )?;
     args.launch.run_or_preview(context, launch, true)
 }

@@ -30,20 +30,45 @@ pub struct StopArgs {
 pub fn run(args: &StopArgs, context: &Context) -> Result<Report> {
     let stopped = scc_sandbox::block_on(async {
         let engine = Engine::connect().await?;
-        let chosen = choose(scc_sandbox::running(&engine, &context.paths).await?, args, context)?;
-        let containers: Vec<_> = chosen.iter().map(|sandbox| sandbox.container(&engine)).collect();
-        join_all(containers.iter().map(|container| container.stop())).await.into_iter().collect::<Result<()>>()?;
+        let chosen = choose(
+            scc_sandbox::running(&engine, &context.paths).await?,
+            args,
+            context,
+        )?;
+        let containers: Vec<_> = chosen
+            .iter()
+            .map(|sandbox| sandbox.container(&engine))
+            .collect();
+        join_all(containers.iter().map(|container| container.stop()))
+            .await
+            .into_iter()
+            .collect::<Result<()>>()?;
         Ok(chosen)
     })?;
-    let lines: Vec<_> = stopped.iter().map(|sandbox| format!("Stopped {}", label(sandbox))).collect();
-    let text = if lines.is_empty() { "No sandbox is running here.".to_owned() } else { lines.join("\n") };
+    let lines: Vec<_> = stopped
+        .iter()
+        .map(|sandbox| format!("Stopped {}", label(sandbox)))
+        .collect();
+    let text = if lines.is_empty() {
+        "No sandbox is running here.".to_owned()
+    } else {
+        lines.join("\n")
+    };
     Report::new("SandboxStop", json!({ "stopped": stopped }), text)
 }
 
-fn choose(mut running: Vec<RunningSandbox>, args: &StopArgs, context: &Context) -> Result<Vec<RunningSandbox>> {
+fn choose(
+    mut running: Vec<RunningSandbox>,
+    args: &StopArgs,
+    context: &Context,
+) -> Result<Vec<RunningSandbox>> {
     if args.interactive && !running.is_empty() {
         let labels: Vec<_> = running.iter().map(label).collect();
-        let index = context.prompter.select("Stop which sandbox?", &labels, "name the sandbox, or pass `--all`")?;
+        let index = context.prompter.select(
+            "Stop which sandbox?",
+            &labels,
+            "name the sandbox, or pass `--all`",
+        )?;
         return Ok(vec![running.swap_remove(index)]);
     }
     if let Some(target) = &args.target {
@@ -51,8 +76,13 @@ fn choose(mut running: Vec<RunningSandbox>, args: &StopArgs, context: &Context) 
             return Ok(vec![running.swap_remove(index)]);
         }
         if !target.exists() {
-            let message = format!("`{}` is neither a running sandbox nor a directory", target.display());
-            return Err(Error::new(Kind::Validation, message).hint("`scc list` shows the sandboxes"));
+            let message = format!(
+                "`{}` is neither a running sandbox nor a directory",
+                target.display()
+            );
+            return Err(
+                Error::new(Kind::Validation, message).hint("`scc list` shows the sandboxes")
+            );
         }
     }
     if args.all {
@@ -64,11 +94,20 @@ fn choose(mut running: Vec<RunningSandbox>, args: &StopArgs, context: &Context) 
     if workspace.found_by() != FoundBy::CurrentDirectory || running.iter().any(is_here) {
         running.retain(is_here);
     } else if running.len() > 1 {
-        context.prompter.agree(args.yes, &format!("Stop {}?", count(running.len(), "running session")))?;
+        context.prompter.agree(
+            args.yes,
+            &format!("Stop {}?", count(running.len(), "running session")),
+        )?;
     }
     Ok(running)
 }
 
 fn label(sandbox: &RunningSandbox) -> String {
-    one_line(&format!("{} ({} in {})", sandbox.name, sandbox.running, sandbox.workspace.display())).into_owned()
+    one_line(&format!(
+        "{} ({} in {})",
+        sandbox.name,
+        sandbox.running,
+        sandbox.workspace.display()
+    ))
+    .into_owned()
 }

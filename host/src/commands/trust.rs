@@ -35,18 +35,30 @@ pub fn run(args: TrustArgs, context: &Context) -> Result<Report> {
     let root = workspace.root();
     if args.revoke {
         trust::revoke(&context.paths, root)?;
-        return Report::new("Trust", json!({ "workspace": root, "approved": false }), "The approval is withdrawn.");
+        return Report::new(
+            "Trust",
+            json!({ "workspace": root, "approved": false }),
+            "The approval is withdrawn.",
+        );
     }
 
     overlooked::require_none(root, workspace.entry())?;
     let proposal = Proposal::read(
         &context.paths,
         root,
-        &LoadOptions { team: args.team, ..LoadOptions::default() },
+        &LoadOptions {
+            team: args.team,
+            ..LoadOptions::default()
+        },
         &output::warn,
     )?;
-    let report =
-        |approved: bool, text: &str| Report::new("Trust", json!({ "approved": approved, "changes": proposal }), text);
+    let report = |approved: bool, text: &str| {
+        Report::new(
+            "Trust",
+            json!({ "approved": approved, "changes": proposal }),
+            text,
+        )
+    };
     if !proposal.pending {
         return report(true, "There is nothing new to approve.");
     }

@@ -34,16 +34,26 @@ const READ_ONLY: &[&str] = &[
 ];
 
 pub fn require_read_only(matches: &ArgMatches) -> Result<()> {
-    let subcommands = std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand());
+    let subcommands =
+        std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand());
     let path: Vec<&str> = subcommands.map(|(name, _)| name).collect();
-    let is_listed = READ_ONLY.iter().any(|listed| path.starts_with(&listed.split(' ').collect::<Vec<_>>()));
-    if is_listed { Ok(()) } else { Err(refusal(&format!("scc {}", path.join(" ")))) }
+    let is_listed = READ_ONLY
+        .iter()
+        .any(|listed| path.starts_with(&listed.split(' ').collect::<Vec<_>>()));
+    if is_listed {
+        Ok(())
+    } else {
+        Err(refusal(&format!("scc {}", path.join(" "))))
+    }
 }
 
 pub fn refusal(command: &str) -> Error {
-    Error::new(Kind::Governance, format!("`{command}` is refused under the exec gate"))
-        .cause("an agent runs there, and approvals and changes to scc's state are the developer's")
-        .hint("the developer runs it in a terminal of their own")
+    Error::new(
+        Kind::Governance,
+        format!("`{command}` is refused under the exec gate"),
+    )
+    .cause("an agent runs there, and approvals and changes to scc's state are the developer's")
+    .hint("the developer runs it in a terminal of their own")
 }
 
 #[cfg(test)]
@@ -58,7 +68,10 @@ mod tests {
         cli.build();
         for listed in READ_ONLY {
             assert!(
-                listed.split(' ').try_fold(&cli, |parent, name| parent.find_subcommand(name)).is_some(),
+                listed
+                    .split(' ')
+                    .try_fold(&cli, |parent, name| parent.find_subcommand(name))
+                    .is_some(),
                 "{listed}"
             );
         }

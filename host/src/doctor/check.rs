@@ -33,23 +33,49 @@ impl Subject {
     pub fn passes(self, message: impl Into<String>) -> Check {
         let Self(name, category) = self;
         let message = message.into();
-        Check { name, passed: true, message, severity: Severity::Info, category, version: None, fix_hint: None }
+        Check {
+            name,
+            passed: true,
+            message,
+            severity: Severity::Info,
+            category,
+            version: None,
+            fix_hint: None,
+        }
     }
 
     pub fn warns(self, message: impl Into<String>, fix: impl Into<String>) -> Check {
-        Check { passed: false, severity: Severity::Warning, fix_hint: Some(fix.into()), ..self.passes(message) }
+        Check {
+            passed: false,
+            severity: Severity::Warning,
+            fix_hint: Some(fix.into()),
+            ..self.passes(message)
+        }
     }
 
     pub fn fails(self, message: impl Into<String>, fix: impl Into<String>) -> Check {
-        Check { severity: Severity::Error, ..self.warns(message, fix) }
+        Check {
+            severity: Severity::Error,
+            ..self.warns(message, fix)
+        }
     }
 
     /// The error's own hints are the fix, if it has any.
     pub fn fails_with(self, error: &Error, otherwise: &str) -> Check {
-        self.fails(error.to_string(), if error.hints.is_empty() { otherwise.into() } else { error.hints.join("; ") })
+        self.fails(
+            error.to_string(),
+            if error.hints.is_empty() {
+                otherwise.into()
+            } else {
+                error.hints.join("; ")
+            },
+        )
     }
 
     pub fn warns_of(self, error: &Error, otherwise: &str) -> Check {
-        Check { severity: Severity::Warning, ..self.fails_with(error, otherwise) }
+        Check {
+            severity: Severity::Warning,
+            ..self.fails_with(error, otherwise)
+        }
     }
 }

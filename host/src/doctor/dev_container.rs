@@ -22,10 +22,16 @@ const EVIDENCE: [&str; 6] = [
 
 /// `None` for a project that has no `devcontainer.json`. Not to use one is a choice, and no fault.
 pub fn file(config: &EffectiveConfig) -> Option<Check> {
-    let message = match (&config.environment.devcontainer, config.environment.left_out.len()) {
+    let message = match (
+        &config.environment.devcontainer,
+        config.environment.left_out.len(),
+    ) {
         (Some(path), 0) => format!("sandboxes use {path}"),
         (Some(path), left_out) => {
-            format!("sandboxes use {path}, except for {}; see `scc config explain`", count(left_out, "setting"))
+            format!(
+                "sandboxes use {path}, except for {}; see `scc config explain`",
+                count(left_out, "setting")
+            )
         }
         (None, _) => format!(
             "found {}; sandboxes do not use it until `environment.devcontainer` names it and you run `scc trust`",
@@ -41,11 +47,15 @@ pub fn path_map(workspace: &Workspace) -> Check {
     match PathMap::from_environment() {
         Ok(None) => PATH_MAP.passes("not set, so the engine gets the workspace's own path"),
         Ok(Some(map)) => match map.on_host(workspace.root()) {
-            Some(source) => {
-                PATH_MAP.passes(format!("valid, and matches: the engine finds {root} at {}", source.display()))
-            }
+            Some(source) => PATH_MAP.passes(format!(
+                "valid, and matches: the engine finds {root} at {}",
+                source.display()
+            )),
             None => PATH_MAP.warns(
-                format!("valid, but does not match the workspace: {root} is not in {}", map.visible.display()),
+                format!(
+                    "valid, but does not match the workspace: {root} is not in {}",
+                    map.visible.display()
+                ),
                 format!("set `{variable}={root}:PATH_ON_HOST`, or unset it"),
             ),
         },
@@ -55,11 +65,16 @@ pub fn path_map(workspace: &Workspace) -> Check {
 
 /// `None` for a project with no sign of a dev container or of Compose.
 pub fn bridge(workspace: &Workspace, endpoint: Option<&str>) -> Option<Check> {
-    let found: Vec<&str> = EVIDENCE.into_iter().filter(|name| workspace.root().join(name).exists()).collect();
+    let found: Vec<&str> = EVIDENCE
+        .into_iter()
+        .filter(|name| workspace.root().join(name).exists())
+        .collect();
     if found.is_empty() {
         return None;
     }
-    let socket = endpoint.map_or("not visible to scc".to_owned(), |endpoint| format!("visible to scc at {endpoint}"));
+    let socket = endpoint.map_or("not visible to scc".to_owned(), |endpoint| {
+        format!("visible to scc at {endpoint}")
+    });
     let message = format!(
         "found {}; path map: {}; Docker socket: {socket}; unsupported: giving the agent the Docker socket, \
          joining a dev container's or Compose's network, and running the agent in the dev container itself",
@@ -68,6 +83,9 @@ pub fn bridge(workspace: &Workspace, endpoint: Option<&str>) -> Option<Check> {
     );
     Some(match endpoint {
         Some(_) => BRIDGE.passes(message),
-        None => BRIDGE.warns(message, "in a dev container, mount the host's Docker socket or run Docker-in-Docker"),
+        None => BRIDGE.warns(
+            message,
+            "in a dev container, mount the host's Docker socket or run Docker-in-Docker",
+        ),
     })
 }

@@ -24,24 +24,41 @@ pub fn git() -> Check {
         Err(error) => return GIT.fails_with(&error, FIX),
     };
     let version = answer.split(' ').nth(2).unwrap_or_default();
-    let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
+    let numbers: Vec<u32> = version
+        .split('.')
+        .map_while(|number| number.parse().ok())
+        .collect();
     let check = if numbers[..] >= OLDEST_GIT[..] {
         GIT.passes(&answer)
     } else {
         GIT.fails(format!("{answer} is too old"), FIX)
     };
-    Check { version: Some(version.to_owned()), ..check }
+    Check {
+        version: Some(version.to_owned()),
+        ..check
+    }
 }
 
 pub fn directories(paths: &Paths) -> Check {
     const DIRECTORY: Subject = Subject("Config Directory", "config");
-    let writable = paths.own_directories().into_iter().try_for_each(|directory| {
-        store::create_private_dir(directory)?;
-        tempfile::tempfile_in(directory).map(drop).cannot("write in", directory)
-    });
+    let writable = paths
+        .own_directories()
+        .into_iter()
+        .try_for_each(|directory| {
+            store::create_private_dir(directory)?;
+            tempfile::tempfile_in(directory)
+                .map(drop)
+                .cannot("write in", directory)
+        });
     match writable {
-        Ok(()) => DIRECTORY.passes(format!("{} and scc's cache and state are writable", paths.config.display())),
-        Err(error) => DIRECTORY.fails_with(&error, "make it a directory that you own, on a disk with room"),
+        Ok(()) => DIRECTORY.passes(format!(
+            "{} and scc's cache and state are writable",
+            paths.config.display()
+        )),
+        Err(error) => DIRECTORY.fails_with(
+            &error,
+            "make it a directory that you own, on a disk with room",
+        ),
     }
 }
 
@@ -59,23 +76,50 @@ pub fn configuration(config: &Result<EffectiveConfig>) -> Check {
     const CONFIG: Subject = Subject("Effective Config", "config");
     let config = match config {
         Ok(config) => config,
-        Err(error) => return CONFIG.fails_with(error, "correct the file, and check it with `scc config validate`"),
+        Err(error) => {
+            return CONFIG.fails_with(
+                error,
+                "correct the file, and check it with `scc config validate`",
+            );
+        }
     };
     let refusals: Vec<String> = config.findings.refusals().collect();
     let Some(first) = refusals.first() else {
-        let organization = config.organization.as_ref().map_or("no organisation", |it| &it.name);
-        let team = config.team_name().map(|team| format!(", team {team}")).unwrap_or_default();
-        return CONFIG.passes(format!("{organization}{team}, network {}", config.network.value));
+        let organization = config
+            .organization
+            .as_ref()
+            .map_or("no organisation", |it| &it.name);
+        let team = config
+            .team_name()
+            .map(|team| format!(", team {team}"))
+            .unwrap_or_default();
+        return CONFIG.passes(format!(
+            "{organization}{team}, network {}",
+            config.network.value
+        ));
     };
-    let fix = if config.findings.await_approval() { "run `scc trust`" } else { "see `scc config explain`" };
-    CONFIG.warns(format!("{} left out, such as: {first}", count(refusals.len(), "setting")), fix)
+    let fix = if config.findings.await_approval() {
+        "run `scc trust`"
+    } else {
+        "see `scc config explain`"
+    };
+    CONFIG.warns(
+        format!(
+            "{} left out, such as: {first}",
+            count(refusals.len(), "setting")
+        ),
+        fix,
+    )
 }
 
 pub fn safety_policy(config: &EffectiveConfig) -> Check {
     const POLICY: Subject = Subject("Safety Policy", "config");
     match config.guard_policy().action {
         Action::Block => POLICY.passes("destructive commands are refused"),
-        _ => POLICY.warns("destructive commands may run", "set `security.safety_net.action` to `block`"),
+        _ => POLICY.warns(
+            "destructive commands may run",
+            "set `security.safety_net.action` to `block`",
+        ),
     }
 }
 
@@ -89,8 +133,13 @@ pub fn login(paths: &Paths, provider: Provider) -> Check {
         return LOGIN.passes(format!("{title} gets a key from the environment"));
     }
     match Login::of(paths, provider).state() {
-        Ok(LoginState::Account | LoginState::ApiKey) => LOGIN.passes(format!("{title} is logged in")),
-        Ok(LoginState::None) => LOGIN.warns(format!("{title} is not logged in"), format!("{fix}, or set `{key}`")),
+        Ok(LoginState::Account | LoginState::ApiKey) => {
+            LOGIN.passes(format!("{title} is logged in"))
+        }
+        Ok(LoginState::None) => LOGIN.warns(
+            format!("{title} is not logged in"),
+            format!("{fix}, or set `{key}`"),
+        ),
         Ok(LoginState::Ended) => LOGIN.warns(format!("the login of {title} has ended"), fix),
         Err(error) => LOGIN.fails_with(&error, &fix),
     }
@@ -118,8 +167,17 @@ pub fn workspace(workspace: &Workspace, usable: &Result<()>) -> Check {
 pub fn worktrees(workspace: &Workspace) -> Option<Check> {
     const WORKTREES: Subject = Subject("Worktrees", "workspace");
     let all = registrations(&Checkout::at(workspace.root())?.common_dir);
-    Some(match all.iter().filter(|it| !registered_tree(it).is_some_and(|tree| tree.exists())).count() {
-        0 => WORKTREES.passes(count(all.len(), "linked worktree")),
-        stale => WORKTREES.warns(format!("{} cannot be found", count(stale, "worktree")), "run `scc worktree prune`"),
-    })
+    Some(
+        match all
+            .iter()
+            .filter(|it| !registered_tree(it).is_some_and(|tree| tree.exists()))
+            .count()
+        {
+            0 => WORKTREES.passes(count(all.len(), "linked worktree")),
+            stale => WORKTREES.warns(
+                format!("{} cannot be found", count(stale, "worktree")),
+                "run `scc worktree prune`",
+            ),
+        },
+    )
 }

@@ -28,34 +28,82 @@ printf '%s\0' "$("$git" reset --hard 2>&1)" "$(cat file)"
 [ -z "$1" ] || find "$1" -mindepth 1 -maxdepth 1 -printf '%f\0'
 "#;
 
-pub fn run(paths: &Paths, workspace: Option<&Workspace>, config: &EffectiveConfig, probe: Probe) -> Vec<Check> {
+pub fn run(
+    paths: &Paths,
+    workspace: Option<&Workspace>,
+    config: &EffectiveConfig,
+    probe: Probe,
+) -> Vec<Check> {
     let policy = config.guard_policy();
-    let layer = if policy.accept_shims_alone { "shim" } else { "gate" };
-    let root = workspace.map(|workspace| workspace.root().to_string_lossy()).unwrap_or_default();
-    let answer = match probe(paths, workspace, config, &["bash", "-c", SCRIPT, "rehearsal", &root, layer]) {
+    let layer = if policy.accept_shims_alone {
+        "shim"
+    } else {
+        "gate"
+    };
+    let root = workspace
+        .map(|workspace| workspace.root().to_string_lossy())
+        .unwrap_or_default();
+    let answer = match probe(
+        paths,
+        workspace,
+        config,
+        &["bash", "-c", SCRIPT, "rehearsal", &root, layer],
+    ) {
         Ok(answer) => answer,
-        Err(error) => return vec![REFUSAL.fails_with(&error, "run `scc exec -- true`, and see what the engine says")],
+        Err(error) => {
+            return vec![REFUSAL.fails_with(
+                &error,
+                "run `scc exec -- true`, and see what the engine says",
+            )];
+        }
     };
     let mut fields = answer.split(|byte| *byte == 0);
     let said = fields.next().unwrap_or_default();
     let edit = fields.next().unwrap_or_default();
     let refusal = if said.starts_with(b"BLOCKED") && edit == b"edited" {
-        REFUSAL.passes(format!("the {layer} refused `git reset --hard` in a real sandbox, and the edit survived"))
+        REFUSAL.passes(format!(
+            "the {layer} refused `git reset --hard` in a real sandbox, and the edit survived"
+        ))
     } else if policy.action_for(Rule::ResetHard.id()) != Action::Block {
-        REFUSAL.warns("the policy lets `git reset --hard` run", "see `scc config explain --field safety_net`")
+        REFUSAL.warns(
+            "the policy lets `git reset --hard` run",
+            "see `scc config explain --field safety_net`",
+        )
     } else {
-        let message = format!("`git reset --hard` was not refused: {}", String::from_utf8_lossy(said));
-        REFUSAL.fails(message, "do not leave an agent unattended; try without `environment.image`, and report this")
+        let message = format!(
+            "`git reset --hard` was not refused: {}",
+            String::from_utf8_lossy(said)
+        );
+        REFUSAL.fails(
+            message,
+            "do not leave an agent unattended; try without `environment.image`, and report this",
+        )
     };
-    let seen = fields.filter(|name| !name.is_empty()).map(Vec::from).collect();
-    [refusal].into_iter().chain(workspace.map(|workspace| mount(workspace, &seen))).collect()
+    let seen = fields
+        .filter(|name| !name.is_empty())
+        .map(Vec::from)
+        .collect();
+    [refusal]
+        .into_iter()
+        .chain(workspace.map(|workspace| mount(workspace, &seen)))
+        .collect()
 }
 
 fn mount(workspace: &Workspace, seen: &BTreeSet<Vec<u8>>) -> Check {
-    let entries = fs::read_dir(workspace.root()).into_iter().flatten().flatten();
-    if entries.map(|entry| entry.file_name().into_vec()).collect::<BTreeSet<_>>() == *seen {
+    let entries = fs::read_dir(workspace.root())
+        .into_iter()
+        .flatten()
+        .flatten();
+    if entries
+        .map(|entry| entry.file_name().into_vec())
+        .collect::<BTreeSet<_>>()
+        == *seen
+    {
         MOUNT.passes("a sandbox sees the workspace's files")
     } else {
-        MOUNT.fails("the engine mounted another directory than the workspace", PathMap::hint(workspace.root()))
+        MOUNT.fails(
+            "the engine mounted another directory than the workspace",
+            PathMap::hint(workspace.root()),
+        )
     }
 }

@@ -46,7 +46,9 @@ struct Targets(BTreeMap<WorkspacePath, BTreeSet<PathBuf>>);
 
 impl Stored for Targets {
     const VERSION: u32 = 1;
-    const IF_CORRUPT: IfCorrupt = IfCorrupt::Refuse { until: "no agent has changed a link among the masked paths" };
+    const IF_CORRUPT: IfCorrupt = IfCorrupt::Refuse {
+        until: "no agent has changed a link among the masked paths",
+    };
 }
 
 /// Identifies a file. An inode's number can be reused, so its creation time counts too.
@@ -60,10 +62,18 @@ struct Identity {
 type Change = (i64, i64);
 
 impl Masks {
-    pub(super) fn find(paths: &Paths, config: &EffectiveConfig, private: &[PathBuf]) -> Result<Self> {
+    pub(super) fn find(
+        paths: &Paths,
+        config: &EffectiveConfig,
+        private: &[PathBuf],
+    ) -> Result<Self> {
         let workspace = &config.workspace;
         let entries = &config.environment.masked_paths;
-        let mut masks = Self { workspace: workspace.clone(), private: private.to_owned(), ..Self::default() };
+        let mut masks = Self {
+            workspace: workspace.clone(),
+            private: private.to_owned(),
+            ..Self::default()
+        };
         if entries.is_empty() {
             return Ok(masks);
         }
@@ -79,7 +89,10 @@ impl Masks {
         }
         for (path, metadata) in masks.present() {
             if is_in_git(&path, &metadata, INDEX) {
-                output::warn(format!("`{}` is not masked, since git holds the same content", masks.shown(&path)));
+                output::warn(format!(
+                    "`{}` is not masked, since git holds the same content",
+                    masks.shown(&path)
+                ));
                 masks.public.insert(path, change(&metadata));
             } else {
                 masks.require_maskable(&path, &metadata)?;
@@ -104,15 +117,31 @@ impl Masks {
 
     /// The workspace, and the worktrees inside it, which tend to get copies of its masked files.
     pub(super) fn trees(&self) -> Vec<PathBuf> {
-        let linked = self.repository.iter().flat_map(|repository| registrations(repository));
+        let linked = self
+            .repository
+            .iter()
+            .flat_map(|repository| registrations(repository));
         let nested = linked.filter_map(|git_dir| self.resolved(&registered_tree(&git_dir)?));
-        nested.filter(|tree| *tree != self.workspace).chain([self.workspace.clone()]).collect()
+        nested
+            .filter(|tree| *tree != self.workspace)
+            .chain([self.workspace.clone()])
+            .collect()
     }
 
     pub(super) fn mounts(&self) -> Vec<Mount> {
-        let above = self.paths().flat_map(|path| path.ancestors().skip(1).take_while(|it| *it != self.workspace));
-        let pinned = above.collect::<BTreeSet<_>>().into_iter().map(Mount::writable);
-        let masks = self.masked.iter().map(|(path, it)| Mount::Mask { path: path.clone(), directory: it.is_directory });
+        let above = self.paths().flat_map(|path| {
+            path.ancestors()
+                .skip(1)
+                .take_while(|it| *it != self.workspace)
+        });
+        let pinned = above
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(Mount::writable);
+        let masks = self.masked.iter().map(|(path, it)| Mount::Mask {
+            path: path.clone(),
+            directory: it.is_directory,
+        });
         pinned.chain(masks).collect()
     }
 
@@ -129,12 +158,22 @@ impl Masks {
             }
             // Git makes the directory anew in each worktree if it tracks a file there.
             if let Some(Ok(entries)) = metadata.is_dir().then(|| fs::read_dir(&path)) {
-                pending.extend(entries.flatten().filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))));
+                pending.extend(
+                    entries
+                        .flatten()
+                        .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))),
+                );
                 continue;
             }
             // A new worktree has its files before it has an index.
-            if ![INDEX, "HEAD"].iter().any(|revision| is_in_git(&path, &metadata, revision)) {
-                let message = format!("the sandbox was ended, because `{}` has no mask", self.shown(&path));
+            if ![INDEX, "HEAD"]
+                .iter()
+                .any(|revision| is_in_git(&path, &metadata, revision))
+            {
+                let message = format!(
+                    "the sandbox was ended, because `{}` has no mask",
+                    self.shown(&path)
+                );
                 return Err(Error::new(Kind::Governance, message)
                     .cause("it was created or replaced after the launch, and a running sandbox cannot get a new mask")
                     .hint("start again, with `--resume` to continue a conversation"));
@@ -164,10 +203,13 @@ impl Masks {
         });
         let named: BTreeSet<PathBuf> = named.collect();
         let is_hidden = |path: &Path| {
-            self.private.iter().any(|it| path.starts_with(it)) || path.ancestors().skip(1).any(|it| named.contains(it))
+            self.private.iter().any(|it| path.starts_with(it))
+                || path.ancestors().skip(1).any(|it| named.contains(it))
         };
         let exposed = named.iter().filter(|path| !is_hidden(path));
-        exposed.filter_map(|path| Some((path.clone(), path.metadata().ok()?))).collect()
+        exposed
+            .filter_map(|path| Some((path.clone(), path.metadata().ok()?)))
+            .collect()
     }
 
     fn matches(&self, tree: &Path, entry: &WorkspacePath) -> Vec<PathBuf> {
@@ -179,21 +221,29 @@ impl Masks {
         {
             let pattern = Pattern::from(last.to_owned());
             let siblings = fs::read_dir(directory).into_iter().flatten().flatten();
-            let matching =
-                siblings.filter(|it| it.file_name() != ".git" && pattern.matches(&it.file_name().to_string_lossy()));
+            let matching = siblings.filter(|it| {
+                it.file_name() != ".git" && pattern.matches(&it.file_name().to_string_lossy())
+            });
             candidates.extend(matching.map(|it| it.path()));
         }
-        candidates.iter().filter_map(|path| self.resolved(path)).collect()
+        candidates
+            .iter()
+            .filter_map(|path| self.resolved(path))
+            .collect()
     }
 
     /// A link that leaves the workspace leads nowhere in a sandbox.
     fn resolved(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize().ok().filter(|target| target.starts_with(&self.workspace))
+        path.canonicalize()
+            .ok()
+            .filter(|target| target.starts_with(&self.workspace))
     }
 
     fn require_maskable(&self, path: &Path, metadata: &Metadata) -> Result<()> {
         let shown = self.shown(path);
-        let (cause, hint) = if WorkspacePath::try_from(shown.clone()).is_err() || path.to_str().is_none() {
+        let (cause, hint) = if WorkspacePath::try_from(shown.clone()).is_err()
+            || path.to_str().is_none()
+        {
             (
                 "a masked path leads there, and it is the workspace, part of `.git` or not plain text",
                 "remove the link, or rename the file",
@@ -206,11 +256,18 @@ impl Masks {
         } else {
             return Ok(());
         };
-        Err(Error::new(Kind::Validation, format!("cannot mask `./{shown}`")).cause(cause).hint(hint))
+        Err(
+            Error::new(Kind::Validation, format!("cannot mask `./{shown}`"))
+                .cause(cause)
+                .hint(hint),
+        )
     }
 
     fn shown(&self, path: &Path) -> String {
-        path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
+        path.strip_prefix(&self.workspace)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 }
 
@@ -219,8 +276,20 @@ fn is_in_git(path: &Path, metadata: &Metadata, revision: &str) -> bool {
     let compare = || {
         let git = Git::in_workspace(path.parent()?).ok()?;
         let name = path.file_name()?.to_str()?;
-        let tracked = git.ask(&["rev-parse", "--quiet", "--verify", &format!("{revision}:./{name}")]).ok()??;
-        Some(tracked == git.text(&["hash-object", "--no-filters", "--", name]).ok()?)
+        let tracked = git
+            .ask(&[
+                "rev-parse",
+                "--quiet",
+                "--verify",
+                &format!("{revision}:./{name}"),
+            ])
+            .ok()??;
+        Some(
+            tracked
+                == git
+                    .text(&["hash-object", "--no-filters", "--", name])
+                    .ok()?,
+        )
     };
     metadata.is_file() && compare() == Some(true)
 }
@@ -228,7 +297,11 @@ fn is_in_git(path: &Path, metadata: &Metadata, revision: &str) -> bool {
 /// Refuses a wildcard in a directory's name: the entry would match nothing, while the user believes
 /// the path is masked. Brackets are accepted, since real directories have them in their names.
 fn require_plain_directories(entry: &WorkspacePath) -> Result<()> {
-    if entry.plain().rsplit_once('/').is_some_and(|(directories, _)| directories.contains(['*', '?'])) {
+    if entry
+        .plain()
+        .rsplit_once('/')
+        .is_some_and(|(directories, _)| directories.contains(['*', '?']))
+    {
         return Err(Error::new(Kind::Config, format!("cannot mask `{entry}`"))
             .cause("only the last part of a path may be a pattern")
             .hint("list each directory, as in `api/.env*`"));
@@ -237,7 +310,11 @@ fn require_plain_directories(entry: &WorkspacePath) -> Result<()> {
 }
 
 fn identity(metadata: &Metadata) -> Identity {
-    Identity { inode: metadata.ino(), born: metadata.created().ok(), is_directory: metadata.is_dir() }
+    Identity {
+        inode: metadata.ino(),
+        born: metadata.created().ok(),
+        is_directory: metadata.is_dir(),
+    }
 }
 
 fn change(metadata: &Metadata) -> Change {

@@ -16,8 +16,14 @@ const MAX_NAME_BYTES: usize = 40;
 
 /// Has bash report each command that it cannot find.
 pub(super) fn add_to(plan: &mut PlanDraft) {
-    plan.files.push(SandboxFile::new(BASH_FILE, include_str!("../../../images/sandbox/bash-env.sh")));
-    plan.environment.insert("BASH_ENV".to_owned(), format!("{FILES_DIRECTORY}/{BASH_FILE}"));
+    plan.files.push(SandboxFile::new(
+        BASH_FILE,
+        include_str!("../../../images/sandbox/bash-env.sh"),
+    ));
+    plan.environment.insert(
+        "BASH_ENV".to_owned(),
+        format!("{FILES_DIRECTORY}/{BASH_FILE}"),
+    );
 }
 
 #[derive(Clone, Default)]
@@ -29,7 +35,9 @@ impl MissingTools {
         services.add(missing_tool::SERVICE, move |program: String| {
             let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
             // A toolchain's programs are few, and matter more than a flood of typing errors.
-            if KnownTool::providing(&program).is_some() || (is_plain_name(&program) && programs.len() < MAX_LISTED) {
+            if KnownTool::providing(&program).is_some()
+                || (is_plain_name(&program) && programs.len() < MAX_LISTED)
+            {
                 programs.insert(program);
             }
             Ok(())
@@ -43,11 +51,21 @@ impl MissingTools {
             return Vec::new();
         }
         let line = |program: &String| match KnownTool::providing(program) {
-            Some(known) => format!("  {program}  [add `{}` to `environment.toolchains`]", known.name),
-            None => format!("  {program}  [add its package to `environment.toolchains` or `environment.packages`]"),
+            Some(known) => format!(
+                "  {program}  [add `{}` to `environment.toolchains`]",
+                known.name
+            ),
+            None => format!(
+                "  {program}  [add its package to `environment.toolchains` or `environment.packages`]"
+            ),
         };
-        let heading = format!("the sandbox lacks these tools; after a change to `{PROJECT_FILE}`, run `scc trust`:");
-        [heading].into_iter().chain(programs.iter().map(line)).collect()
+        let heading = format!(
+            "the sandbox lacks these tools; after a change to `{PROJECT_FILE}`, run `scc trust`:"
+        );
+        [heading]
+            .into_iter()
+            .chain(programs.iter().map(line))
+            .collect()
     }
 }
 
@@ -55,5 +73,7 @@ impl MissingTools {
 fn is_plain_name(program: &str) -> bool {
     program.len() <= MAX_NAME_BYTES
         && program.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && program.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+        && program
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
 }

@@ -29,7 +29,9 @@ impl Ports {
         for &PublishedPort { host, sandbox } in ports {
             match TcpListener::bind((Ipv4Addr::LOCALHOST, host)).await {
                 Ok(listener) => {
-                    output::note(format!("the sandbox's port {sandbox} is at http://127.0.0.1:{host}"));
+                    output::note(format!(
+                        "the sandbox's port {sandbox} is at http://127.0.0.1:{host}"
+                    ));
                     listeners.spawn(serve(listener, container.clone(), sandbox));
                 }
                 Err(error) => output::warn(format!(
@@ -37,7 +39,9 @@ impl Ports {
                 )),
             }
         }
-        Self { _listeners: listeners }
+        Self {
+            _listeners: listeners,
+        }
     }
 }
 
@@ -56,12 +60,23 @@ async fn serve(listener: TcpListener, container: Container, port: u16) {
 
 /// The client learns of any failure from the closed connection.
 async fn relay(mut client: TcpStream, container: Container, port: u16) {
-    let relay = container.spawn(&[guard_binary::IN_SANDBOX, PORT_SUBCOMMAND, &port.to_string()]).await;
-    let Ok(Process { mut stdin, stdout, .. }) = relay else { return };
+    let relay = container
+        .spawn(&[guard_binary::IN_SANDBOX, PORT_SUBCOMMAND, &port.to_string()])
+        .await;
+    let Ok(Process {
+        mut stdin, stdout, ..
+    }) = relay
+    else {
+        return;
+    };
     let _ = client.set_nodelay(true);
     let (requests, mut answers) = client.split();
     let inward = async {
-        let _ = copy_buf(&mut BufReader::with_capacity(BUFFER_SIZE, requests), &mut stdin).await;
+        let _ = copy_buf(
+            &mut BufReader::with_capacity(BUFFER_SIZE, requests),
+            &mut stdin,
+        )
+        .await;
         let _ = stdin.shutdown().await;
         // A client that has finished sending may still be reading.
         std::future::pending().await

@@ -50,7 +50,9 @@ impl<'a> Setup<'a> {
         let setup = Self {
             environment,
             fitted,
-            record: paths.workspace_state(&fitted.plan().workspace_root).join(RECORD_FILE),
+            record: paths
+                .workspace_state(&fitted.plan().workspace_root)
+                .join(RECORD_FILE),
         };
         if sandbox.has_new_volumes() {
             store::remove_if_present(&setup.record)?;
@@ -61,34 +63,61 @@ impl<'a> Setup<'a> {
         Ok((setup.done()? < environment.setup.len()).then_some(setup))
     }
 
-    /// A command that fails is reported and the session goes on, since the sandbox is where it can be mended.
+    /// A command that fails is reported and the session goes on, since the sandbox is where it can
+    /// be mended.
     pub async fn run(&self, sandbox: &Sandbox) -> Result<()> {
         let _turn = self.wait_for_lock().await?;
         let commands = &self.environment.setup;
         let mut done = self.done()?;
-        // An install that is killed leaves half of its files, whatever the lock files say afterwards.
+        // An install that is killed leaves half of its files, whatever the lock files say
+        // afterwards.
         store::remove_if_present(&self.record)?;
         let mut variables = variables::for_setup(self.fitted.plan(), self.environment);
         // husky would point git at hooks in the workspace, and the quarantine would take that back.
         variables.insert("HUSKY".to_owned(), "0".to_owned());
         // See `images/sandbox/bash-env.sh`.
         variables.insert("SCC_SETUP".to_owned(), "1".to_owned());
-        for (index, command) in commands.iter().map(|command| command.as_str()).enumerate().skip(done) {
+        for (index, command) in commands
+            .iter()
+            .map(|command| command.as_str())
+            .enumerate()
+            .skip(done)
+        {
             output::note(format!("setting up: {}", output::one_line(command)));
-            let execution = shell_command(command, &self.fitted.plan().workspace_root, variables.clone());
-            match sandbox.container().run_with_progress(execution, command).await {
+            let execution = shell_command(
+                command,
+                &self.fitted.plan().workspace_root,
+                variables.clone(),
+            );
+            match sandbox
+                .container()
+                .run_with_progress(execution, command)
+                .await
+            {
                 Ok(()) if index == done => done += 1,
                 Ok(()) => {}
-                Err(error) => {
-                    output::warn(error.within("the set-up failed, and runs again at the next launch").to_string())
-                }
+                Err(error) => output::warn(
+                    error
+                        .within("the set-up failed, and runs again at the next launch")
+                        .to_string(),
+                ),
             }
         }
         let succeeded = commands[..done].iter().map(ToString::to_string).collect();
         // An install may write a lock file, so they are read afterwards.
-        let directories = project::lock_directories(&ProjectTree::read(&self.fitted.plan().workspace_root)?);
-        let lock_files = project::lock_file_digests(&self.fitted.plan().workspace_root, &directories);
-        store::save(&self.record, &Record { sandbox: self.sandbox_digest(), directories, lock_files, succeeded })
+        let directories =
+            project::lock_directories(&ProjectTree::read(&self.fitted.plan().workspace_root)?);
+        let lock_files =
+            project::lock_file_digests(&self.fitted.plan().workspace_root, &directories);
+        store::save(
+            &self.record,
+            &Record {
+                sandbox: self.sandbox_digest(),
+                directories,
+                lock_files,
+                succeeded,
+            },
+        )
     }
 
     /// How many commands need not run again. One that runs may undo the work of all that follow it.
@@ -97,21 +126,43 @@ impl<'a> Setup<'a> {
         // With no cache, what an install put there is gone.
         let is_current = self.environment.package_caches.value
             && record.sandbox == self.sandbox_digest()
-            && record.lock_files == project::lock_file_digests(&self.fitted.plan().workspace_root, &record.directories);
+            && record.lock_files
+                == project::lock_file_digests(
+                    &self.fitted.plan().workspace_root,
+                    &record.directories,
+                );
         let pairs = self.environment.setup.iter().zip(&record.succeeded);
-        output::debug(if is_current { "the last set-up is current" } else { "the last set-up is out of date" });
-        Ok(if is_current { pairs.take_while(|(command, succeeded)| command.as_str() == *succeeded).count() } else { 0 })
+        output::debug(if is_current {
+            "the last set-up is current"
+        } else {
+            "the last set-up is out of date"
+        });
+        Ok(if is_current {
+            pairs
+                .take_while(|(command, succeeded)| command.as_str() == *succeeded)
+                .count()
+        } else {
+            0
+        })
     }
 
     /// Neither the agent nor the guard's version is part of it, since no install depends on them.
     fn sandbox_digest(&self) -> String {
-        let kept: Vec<&Mount> =
-            self.fitted.plan().mounts.iter().filter(|it| matches!(it, Mount::Kept { .. })).collect();
+        let kept: Vec<&Mount> = self
+            .fitted
+            .plan()
+            .mounts
+            .iter()
+            .filter(|it| matches!(it, Mount::Kept { .. }))
+            .collect();
         let image = self.fitted.project_image();
-        store::digest(serde_json::json!([image.tag(), self.environment.toolchains, kept]).to_string())
+        store::digest(
+            serde_json::json!([image.tag(), self.environment.toolchains, kept]).to_string(),
+        )
     }
 
-    /// Sandboxes of one workspace share its volumes. It polls, because a wait in `flock` could not be cancelled.
+    /// Sandboxes of one workspace share its volumes. It polls, because a wait in `flock` could not
+    /// be cancelled.
     async fn wait_for_lock(&self) -> Result<Lock> {
         let mut notice = Some("waiting for another sandbox to finish the set-up");
         loop {
@@ -125,6 +176,14 @@ impl<'a> Setup<'a> {
 }
 
 /// Text for bash, which stops at the first command that fails.
-pub fn shell_command(text: &str, directory: &Path, environment: BTreeMap<String, String>) -> Execution {
-    Execution { directory: Some(directory.display().to_string()), environment, ..Execution::of(&["bash", "-ec", text]) }
+pub fn shell_command(
+    text: &str,
+    directory: &Path,
+    environment: BTreeMap<String, String>,
+) -> Execution {
+    Execution {
+        directory: Some(directory.display().to_string()),
+        environment,
+        ..Execution::of(&["bash", "-ec", text])
+    }
 }

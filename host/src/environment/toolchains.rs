@@ -23,11 +23,22 @@ fn chosen(environment: &Environment) -> Vec<Chosen> {
     // Only Debian's compiler finds the libraries of Debian's packages.
     let is_any_compiler = |it: &Toolchain| it.name() == "c" && it.version().is_none();
     let configured = environment.toolchains.iter();
-    let mut all: Vec<_> =
-        configured.map(|it| Chosen { toolchain: it.clone(), is_fallback: is_any_compiler(it) }).collect();
-    for (name, _) in environment.toolchains.iter().filter_map(|it| KnownTool::of(it).needs) {
+    let mut all: Vec<_> = configured
+        .map(|it| Chosen {
+            toolchain: it.clone(),
+            is_fallback: is_any_compiler(it),
+        })
+        .collect();
+    for (name, _) in environment
+        .toolchains
+        .iter()
+        .filter_map(|it| KnownTool::of(it).needs)
+    {
         if all.iter().all(|it| it.toolchain.name() != name) {
-            all.extend(Toolchain::new(name, "").map(|toolchain| Chosen { toolchain, is_fallback: true }));
+            all.extend(Toolchain::new(name, "").map(|toolchain| Chosen {
+                toolchain,
+                is_fallback: true,
+            }));
         }
     }
     all
@@ -35,7 +46,10 @@ fn chosen(environment: &Environment) -> Vec<Chosen> {
 
 /// Every toolchain that a sandbox gets.
 pub fn in_force(environment: &Environment) -> Vec<Toolchain> {
-    chosen(environment).into_iter().map(|it| it.toolchain).collect()
+    chosen(environment)
+        .into_iter()
+        .map(|it| it.toolchain)
+        .collect()
 }
 
 pub fn tools(environment: &Environment) -> Result<Vec<Tool>> {
@@ -43,9 +57,16 @@ pub fn tools(environment: &Environment) -> Result<Vec<Tool>> {
         let known = KnownTool::of(toolchain);
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
         let packages = CondaPackages {
-            packages: if known.packages.is_empty() { owned(&[toolchain.name()]) } else { owned(known.packages) },
+            packages: if known.packages.is_empty() {
+                owned(&[toolchain.name()])
+            } else {
+                owned(known.packages)
+            },
             version: toolchain.version().map(String::from),
-            left_out: known.needs.map(|(_, replaced)| owned(replaced)).unwrap_or_default(),
+            left_out: known
+                .needs
+                .map(|(_, replaced)| owned(replaced))
+                .unwrap_or_default(),
             links_all_programs: known.name == "c",
         };
         Ok(Tool {
@@ -60,13 +81,19 @@ pub fn tools(environment: &Environment) -> Result<Vec<Tool>> {
 
 pub(super) fn add_to(plan: &mut PlanDraft, environment: &Environment) -> Result<()> {
     plan.tools.extend(tools(environment)?);
-    for Chosen { toolchain, is_fallback } in chosen(environment) {
+    for Chosen {
+        toolchain,
+        is_fallback,
+    } in chosen(environment)
+    {
         let directory = directory(&toolchain);
         if is_fallback && environment.has_own_software() {
             plan.search_path.after.push(format!("{directory}/programs"));
             continue;
         }
-        plan.search_path.before.push(format!("{directory}/programs"));
+        plan.search_path
+            .before
+            .push(format!("{directory}/programs"));
         for (name, value) in KnownTool::of(&toolchain).variables {
             plan.environment
                 .entry((*name).to_owned())
@@ -77,20 +104,29 @@ pub(super) fn add_to(plan: &mut PlanDraft, environment: &Environment) -> Result<
 }
 
 pub(super) fn directory(toolchain: &Toolchain) -> String {
-    format!("{DIRECTORY}/{}-{}", toolchain.name(), toolchain.version().unwrap_or("latest"))
+    format!(
+        "{DIRECTORY}/{}-{}",
+        toolchain.name(),
+        toolchain.version().unwrap_or("latest")
+    )
 }
 
 /// The variable can add a login to the configured mirror, and cannot replace that mirror.
 fn channel(configured: Option<&Mirror>) -> Result<Channel> {
     let parse = |text: &str| {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(Channel::Mirror).ok_or_else(|| {
             Error::new(Kind::Config, format!("`{MIRROR_VARIABLE}` is not a URL"))
                 .hint("write it like `https://mirror.example.com/conda-forge`")
         })
     };
-    let own =
-        std::env::var(MIRROR_VARIABLE).ok().filter(|text| !text.is_empty()).map(|text| parse(&text)).transpose()?;
+    let own = std::env::var(MIRROR_VARIABLE)
+        .ok()
+        .filter(|text| !text.is_empty())
+        .map(|text| parse(&text))
+        .transpose()?;
     match (configured, own) {
         (Some(mirror), Some(own)) if own.without_login() == mirror.as_str() => Ok(own),
         (Some(mirror), _) => parse(mirror.as_str()),

@@ -1,8 +1,8 @@
 //! Makes git in a sandbox run the hooks that it runs on the host, or says why one cannot run.
 //!
-//! A hook in the workspace runs in place. One elsewhere is copied in, read-only, and no directory of
-//! the host is mounted for it. Nothing on the host changes: a setting that only the sandbox has points
-//! git at the copies.
+//! A hook in the workspace runs in place. One elsewhere is copied in, read-only, and no directory
+//! of the host is mounted for it. Nothing on the host changes: a setting that only the sandbox has
+//! points git at the copies.
 
 mod copy;
 mod needs;
@@ -37,34 +37,69 @@ pub fn is_about_hooks(key: &str) -> bool {
     key == PATH_KEY || matches!(git_config::parts(key), ("hook", Some(_), "command"))
 }
 
-/// Call it once the plan has its mounts and git settings. `settings` are the host's, in git's order.
-/// Returns what the hooks need of the sandbox, which can be checked only once that runs.
+/// Call it once the plan has its mounts and git settings. `settings` are the host's, in git's
+/// order. Returns what the hooks need of the sandbox, which can be checked only once that runs.
 pub fn add_to(plan: &mut PlanDraft, paths: &Paths, settings: &[(String, String)]) -> HookNeeds {
-    let Some(checkout) = Checkout::at(&plan.workspace_root) else { return HookNeeds::default() };
-    for (key, _) in settings.iter().filter(|(key, _)| key != PATH_KEY && is_about_hooks(key)) {
-        output::warn(format!("the git hook that `{key}` sets is not carried into the sandbox; install it as a file"));
+    let Some(checkout) = Checkout::at(&plan.workspace_root) else {
+        return HookNeeds::default();
+    };
+    for (key, _) in settings
+        .iter()
+        .filter(|(key, _)| key != PATH_KEY && is_about_hooks(key))
+    {
+        output::warn(format!(
+            "the git hook that `{key}` sets is not carried into the sandbox; install it as a file"
+        ));
     }
-    let configured = settings.iter().rfind(|(key, _)| key == PATH_KEY).map(|(_, value)| value.as_str());
-    let Some(directory) = hooks_directory(paths, &checkout, configured) else { return HookNeeds::default() };
+    let configured = settings
+        .iter()
+        .rfind(|(key, _)| key == PATH_KEY)
+        .map(|(_, value)| value.as_str());
+    let Some(directory) = hooks_directory(paths, &checkout, configured) else {
+        return HookNeeds::default();
+    };
 
     let reach = Reach::new(paths, &checkout, &plan.mounts);
     let mut hooks = Hooks::new(&reach);
-    HOOK_NAMES.split_whitespace().for_each(|name| hooks.add(name, &directory.join(name)));
-    let Hooks { launchers, copies, needs, all_run_in_place, .. } = hooks;
+    HOOK_NAMES
+        .split_whitespace()
+        .for_each(|name| hooks.add(name, &directory.join(name)));
+    let Hooks {
+        launchers,
+        copies,
+        needs,
+        all_run_in_place,
+        ..
+    } = hooks;
 
     if !all_run_in_place {
         plan.files.extend(launchers.into_iter().chain(copies));
-        point_git_at(plan, &checkout, &format!("{FILES_DIRECTORY}/{HOOKS_DIRECTORY}"));
+        point_git_at(
+            plan,
+            &checkout,
+            &format!("{FILES_DIRECTORY}/{HOOKS_DIRECTORY}"),
+        );
     } else if let Some(configured) = configured {
-        // The file that sets it may be one that the sandbox lacks, and `~` means another directory there.
-        let path = if configured.starts_with('~') { directory.to_string_lossy() } else { configured.into() };
+        // The file that sets it may be one that the sandbox lacks, and `~` means another directory
+        // there.
+        let path = if configured.starts_with('~') {
+            directory.to_string_lossy()
+        } else {
+            configured.into()
+        };
         point_git_at(plan, &checkout, &path);
     }
     needs
 }
 
-fn hooks_directory(paths: &Paths, checkout: &Checkout, configured: Option<&str>) -> Option<PathBuf> {
-    let Some(configured) = configured else { return Some(checkout.common_dir.join("hooks")) };
+fn hooks_directory(
+    paths: &Paths,
+    checkout: &Checkout,
+    configured: Option<&str>,
+) -> Option<PathBuf> {
+    let Some(configured) = configured else {
+        return Some(checkout.common_dir.join("hooks"));
+    };
     if let Some(in_home) = configured.strip_prefix("~/") {
         return Some(paths.home.join(in_home));
     }
@@ -75,7 +110,11 @@ fn hooks_directory(paths: &Paths, checkout: &Checkout, configured: Option<&str>)
         return None;
     }
     let directory = checkout.path.join(configured);
-    let main_checkout = if checkout.is_linked() { checkout.common_dir.parent() } else { None };
+    let main_checkout = if checkout.is_linked() {
+        checkout.common_dir.parent()
+    } else {
+        None
+    };
     if !directory.exists() && main_checkout.is_some_and(|main| main.join(configured).is_dir()) {
         output::warn(format!(
             "git hooks will not run in this worktree, which lacks `{configured}`; \
@@ -85,17 +124,40 @@ fn hooks_directory(paths: &Paths, checkout: &Checkout, configured: Option<&str>)
     Some(directory)
 }
 
-/// Sets `core.hooksPath` above the repository's own value, and for no other repository: a test suite
-/// that makes its own must not get the project's hooks.
+/// Sets `core.hooksPath` above the repository's own value, and for no other repository: a test
+/// suite that makes its own must not get the project's hooks.
 fn point_git_at(plan: &mut PlanDraft, checkout: &Checkout, directory: &str) {
-    plan.files.push(SandboxFile::new(SETTINGS_FILE, git_config::render([(PATH_KEY, directory)])));
-    let literal = |c: char| if "\\*?[".contains(c) { format!("\\{c}") } else { c.to_string() };
-    let repository: String = checkout.common_dir.to_string_lossy().chars().map(literal).collect();
-    let include = |below: &str| {
-        (format!("includeIf.gitdir:{repository}{below}.path"), format!("{FILES_DIRECTORY}/{SETTINGS_FILE}"))
+    plan.files.push(SandboxFile::new(
+        SETTINGS_FILE,
+        git_config::render([(PATH_KEY, directory)]),
+    ));
+    let literal = |c: char| {
+        if "\\*?[".contains(c) {
+            format!("\\{c}")
+        } else {
+            c.to_string()
+        }
     };
-    let earlier = plan.environment.get(git_config::COUNT_VARIABLE).and_then(|count| count.parse().ok());
-    plan.environment.extend(git_config::as_variables(&["", "/worktrees/*"].map(include), earlier.unwrap_or(0)));
+    let repository: String = checkout
+        .common_dir
+        .to_string_lossy()
+        .chars()
+        .map(literal)
+        .collect();
+    let include = |below: &str| {
+        (
+            format!("includeIf.gitdir:{repository}{below}.path"),
+            format!("{FILES_DIRECTORY}/{SETTINGS_FILE}"),
+        )
+    };
+    let earlier = plan
+        .environment
+        .get(git_config::COUNT_VARIABLE)
+        .and_then(|count| count.parse().ok());
+    plan.environment.extend(git_config::as_variables(
+        &["", "/worktrees/*"].map(include),
+        earlier.unwrap_or(0),
+    ));
 }
 
 struct Hooks<'a> {
@@ -109,7 +171,13 @@ struct Hooks<'a> {
 
 impl<'a> Hooks<'a> {
     fn new(reach: &'a Reach<'a>) -> Self {
-        Self { reach, launchers: Vec::new(), copies: Vec::new(), needs: HookNeeds::default(), all_run_in_place: true }
+        Self {
+            reach,
+            launchers: Vec::new(),
+            copies: Vec::new(),
+            needs: HookNeeds::default(),
+            all_run_in_place: true,
+        }
     }
 
     fn add(&mut self, name: &'static str, path: &Path) {
@@ -118,7 +186,9 @@ impl<'a> Hooks<'a> {
             return;
         }
         if let Err(reason) = self.try_add(name, path) {
-            output::warn(format!("the git hook `{name}` will not run in the sandbox: {reason}"));
+            output::warn(format!(
+                "the git hook `{name}` will not run in the sandbox: {reason}"
+            ));
         }
     }
 
@@ -131,7 +201,9 @@ impl<'a> Hooks<'a> {
             Location::HostOnly { real } => {
                 let copied = CopiedHook::new(self.reach, name, path, real)?;
                 self.copies.extend(copied.files());
-                copied.scripts().for_each(|script| self.needs.add_script(self.reach, name, script));
+                copied
+                    .scripts()
+                    .for_each(|script| self.needs.add_script(self.reach, name, script));
                 copied.path_in_sandbox()
             }
         };
@@ -150,11 +222,18 @@ impl<'a> Hooks<'a> {
             self.needs.add_script(self.reach, name, &script);
         }
 
-        let adapted = script.and_then(|script| script.adapted_command(&inside, self.reach.workspace()));
+        let adapted =
+            script.and_then(|script| script.adapted_command(&inside, self.reach.workspace()));
         self.all_run_in_place &= adapted.is_none() && inside == path;
         let command = adapted.unwrap_or_else(|| format!("exec {} \"$@\"", script::quoted(&inside)));
-        let launcher = SandboxFile::new(Path::new(HOOKS_DIRECTORY).join(name), format!("#!/bin/sh\n{command}\n"));
-        self.launchers.push(SandboxFile { executable: true, ..launcher });
+        let launcher = SandboxFile::new(
+            Path::new(HOOKS_DIRECTORY).join(name),
+            format!("#!/bin/sh\n{command}\n"),
+        );
+        self.launchers.push(SandboxFile {
+            executable: true,
+            ..launcher
+        });
         Ok(())
     }
 }

@@ -1,4 +1,5 @@
-//! Where a path of the host leads, and whether a sandbox sees that file or may be given a copy of it.
+//! Where a path of the host leads, and whether a sandbox sees that file or may be given a copy of
+//! it.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -26,8 +27,10 @@ pub(super) enum Location {
 
 impl Location {
     pub fn real(&self) -> &Path {
-        let (Self::Shared { real } | Self::SharedElsewhere { real } | Self::Private { real } | Self::HostOnly { real }) =
-            self;
+        let (Self::Shared { real }
+        | Self::SharedElsewhere { real }
+        | Self::Private { real }
+        | Self::HostOnly { real }) = self;
         real
     }
 }
@@ -49,7 +52,11 @@ struct Traversal {
 
 impl<'a> Reach<'a> {
     pub fn new(paths: &'a Paths, checkout: &'a Checkout, mounts: &'a [Mount]) -> Self {
-        Self { paths, checkout, mounts }
+        Self {
+            paths,
+            checkout,
+            mounts,
+        }
     }
 
     pub fn workspace(&self) -> &Path {
@@ -63,17 +70,34 @@ impl<'a> Reach<'a> {
     /// Fails with the reason why the sandbox cannot have the file.
     pub fn locate(&self, path: &Path) -> Result<Location, String> {
         let mut traversal = Traversal::default();
-        let real = self.follow(PathBuf::new(), path, &mut traversal).ok_or("its links do not lead to a file")?;
+        let real = self
+            .follow(PathBuf::new(), path, &mut traversal)
+            .ok_or("its links do not lead to a file")?;
         if self.is_masked(&real) {
-            return Err(format!("`{}` is masked; take it out of `environment.masked_paths`", real.display()));
+            return Err(format!(
+                "`{}` is masked; take it out of `environment.masked_paths`",
+                real.display()
+            ));
         }
-        let is_private = self.mounts.iter().any(|it| matches!(it, Mount::Kept { target } if real.starts_with(target)));
+        let is_private = self
+            .mounts
+            .iter()
+            .any(|it| matches!(it, Mount::Kept { target } if real.starts_with(target)));
         Ok(match traversal {
             _ if is_private => Location::Private { real },
-            Traversal { has_host_only_link: true, .. } if self.is_shared(&real) => Location::SharedElsewhere { real },
+            Traversal {
+                has_host_only_link: true,
+                ..
+            } if self.is_shared(&real) => Location::SharedElsewhere { real },
             _ if self.is_shared(&real) => Location::Shared { real },
-            Traversal { untrusted_link: None, .. } => Location::HostOnly { real },
-            Traversal { untrusted_link: Some(link), .. } => {
+            Traversal {
+                untrusted_link: None,
+                ..
+            } => Location::HostOnly { real },
+            Traversal {
+                untrusted_link: Some(link),
+                ..
+            } => {
                 return Err(format!(
                     "`{}` leads out of the workspace, and an agent can change that link; put the script itself there",
                     link.display()
@@ -87,21 +111,33 @@ impl<'a> Reach<'a> {
         path.starts_with(&self.checkout.path) || path.starts_with(&self.checkout.common_dir)
     }
 
-    /// Whether an agent, in this workspace or another, could have made the entry at this canonical path.
+    /// Whether an agent, in this workspace or another, could have made the entry at this canonical
+    /// path.
     pub fn is_agent_writable(&self, path: &Path) -> bool {
         // It is read-only in a sandbox, and the quarantine takes out any change to it.
         if path.starts_with(self.checkout.common_dir.join("hooks")) {
             return false;
         }
-        self.is_shared(path) || path.parent().is_some_and(|directory| is_within_reach(self.paths, None, directory))
+        self.is_shared(path)
+            || path
+                .parent()
+                .is_some_and(|directory| is_within_reach(self.paths, None, directory))
     }
 
     /// What is masked in this working tree is no less secret in the main one.
     fn is_masked(&self, path: &Path) -> bool {
-        let in_main = self.checkout.common_dir.parent().and_then(|main| path.strip_prefix(main).ok());
+        let in_main = self
+            .checkout
+            .common_dir
+            .parent()
+            .and_then(|main| path.strip_prefix(main).ok());
         let same_here = in_main.map(|relative| self.checkout.path.join(relative));
-        let covers = |mask: &Path| path.starts_with(mask) || same_here.as_ref().is_some_and(|it| it.starts_with(mask));
-        self.mounts.iter().any(|mount| matches!(mount, Mount::Mask { path, .. } if covers(path)))
+        let covers = |mask: &Path| {
+            path.starts_with(mask) || same_here.as_ref().is_some_and(|it| it.starts_with(mask))
+        };
+        self.mounts
+            .iter()
+            .any(|mount| matches!(mount, Mount::Mask { path, .. } if covers(path)))
     }
 
     /// Resolves `path` from the canonical directory `real`, as the kernel does.
@@ -112,13 +148,18 @@ impl<'a> Reach<'a> {
                 Component::ParentDir => _ = real.pop(),
                 _ => real.push(component),
             }
-            let Ok(target) = fs::read_link(&real) else { continue };
+            let Ok(target) = fs::read_link(&real) else {
+                continue;
+            };
             traversal.links += 1;
             if traversal.links > MAX_LINKS {
                 return None;
             }
             traversal.has_host_only_link |= !self.is_shared(&real);
-            let names_sibling = matches!(target.components().collect::<Vec<_>>()[..], [Component::Normal(_)]);
+            let names_sibling = matches!(
+                target.components().collect::<Vec<_>>()[..],
+                [Component::Normal(_)]
+            );
             if !names_sibling && self.is_agent_writable(&real) {
                 traversal.untrusted_link.get_or_insert_with(|| real.clone());
             }

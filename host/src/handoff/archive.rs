@@ -35,9 +35,17 @@ impl Stored for Handoff {
 impl Handoff {
     /// The first line of prose that the model wrote.
     pub fn headline(&self) -> &str {
-        let after_facts = self.document.lines().skip_while(|line| !line.starts_with("## ")).skip(1);
-        let is_fact = |line: &&str| line.is_empty() || line.starts_with("- ") || line.starts_with("    ");
-        after_facts.skip_while(is_fact).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default()
+        let after_facts = self
+            .document
+            .lines()
+            .skip_while(|line| !line.starts_with("## "))
+            .skip(1);
+        let is_fact =
+            |line: &&str| line.is_empty() || line.starts_with("- ") || line.starts_with("    ");
+        after_facts
+            .skip_while(is_fact)
+            .find(|line| !line.is_empty() && !line.starts_with('#'))
+            .unwrap_or_default()
     }
 }
 
@@ -47,7 +55,9 @@ pub struct Archive {
 
 impl Archive {
     pub fn of(paths: &Paths, workspace: &Path) -> Self {
-        Self { directory: paths.workspace_state(workspace).join("handoffs") }
+        Self {
+            directory: paths.workspace_state(workspace).join("handoffs"),
+        }
     }
 
     /// Stores what `make` builds around the next id. It is on the disk when this returns.
@@ -56,21 +66,36 @@ impl Archive {
         let ids = self.ids()?;
         let handoff = make(ids.last().map_or(1, |last| last + 1));
         store::save(&self.file(handoff.id), &handoff)?;
-        ids.iter().rev().skip(MAX_KEPT - 1).try_for_each(|&old| store::remove_if_present(&self.file(old)))?;
+        ids.iter()
+            .rev()
+            .skip(MAX_KEPT - 1)
+            .try_for_each(|&old| store::remove_if_present(&self.file(old)))?;
         Ok(handoff)
     }
 
     /// Newest first.
     pub fn list(&self) -> Result<Vec<Handoff>> {
-        self.ids()?.into_iter().rev().filter_map(|id| store::load(&self.file(id)).transpose()).collect()
+        self.ids()?
+            .into_iter()
+            .rev()
+            .filter_map(|id| store::load(&self.file(id)).transpose())
+            .collect()
     }
 
     /// With no id, the newest.
     pub fn find(&self, id: Option<u64>) -> Result<Handoff> {
-        let found = id.or(self.ids()?.pop()).map(|id| store::load(&self.file(id))).transpose()?.flatten();
+        let found = id
+            .or(self.ids()?.pop())
+            .map(|id| store::load(&self.file(id)))
+            .transpose()?
+            .flatten();
         found.ok_or_else(|| {
             let which = id.map(|id| format!(" {id}")).unwrap_or_default();
-            Error::new(Kind::Usage, format!("this workspace has no hand-off{which}")).hint("see `scc handoff list`")
+            Error::new(
+                Kind::Usage,
+                format!("this workspace has no hand-off{which}"),
+            )
+            .hint("see `scc handoff list`")
         })
     }
 
@@ -79,7 +104,14 @@ impl Archive {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.cannot("list", &self.directory)?,
         };
-        let id_of = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".json")?.parse().ok();
+        let id_of = |entry: fs::DirEntry| {
+            entry
+                .file_name()
+                .to_str()?
+                .strip_suffix(".json")?
+                .parse()
+                .ok()
+        };
         let mut ids: Vec<u64> = entries.flatten().filter_map(id_of).collect();
         ids.sort_unstable();
         Ok(ids)

@@ -45,10 +45,28 @@ impl Author {
     pub fn serve(self, trail: &Trail, services: &mut Services) {
         let trail = trail.clone();
         services.add(SERVICE, move |draft: Draft| {
-            let Handoff { id, conversation, tokens, document, .. } = self.file(draft)?;
-            let event = Event::new("handoff.written", Severity::Info, "a hand-off document was written");
-            trail.record(event.about(conversation).with("handoff", id).with("tokens", tokens));
-            Ok(Filed { id, text: format!("{HOW_TO_CONTINUE}\n{document}") })
+            let Handoff {
+                id,
+                conversation,
+                tokens,
+                document,
+                ..
+            } = self.file(draft)?;
+            let event = Event::new(
+                "handoff.written",
+                Severity::Info,
+                "a hand-off document was written",
+            );
+            trail.record(
+                event
+                    .about(conversation)
+                    .with("handoff", id)
+                    .with("tokens", tokens),
+            );
+            Ok(Filed {
+                id,
+                text: format!("{HOW_TO_CONTINUE}\n{document}"),
+            })
         });
     }
 
@@ -56,26 +74,45 @@ impl Author {
     /// agent could have any repository on the host described to it.
     fn working_directory(&self, claimed: Option<&Path>) -> PathBuf {
         let real = claimed.and_then(|path| path.canonicalize().ok());
-        real.filter(|path| path.starts_with(&self.workspace)).unwrap_or_else(|| self.directory.clone())
+        real.filter(|path| path.starts_with(&self.workspace))
+            .unwrap_or_else(|| self.directory.clone())
     }
 
-    fn file(&self, Draft { conversation, directory, tokens, window, summary }: Draft) -> Result<Handoff> {
+    fn file(
+        &self,
+        Draft {
+            conversation,
+            directory,
+            tokens,
+            window,
+            summary,
+        }: Draft,
+    ) -> Result<Handoff> {
         if summary.len() > MAX_SUMMARY_BYTES || conversation.len() > MAX_ID_LENGTH {
             return Err(Error::new(Kind::Validation, "the hand-off is too long"));
         }
-        let checkpoint = scc_checkpoints::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
+        let checkpoint =
+            scc_checkpoints::create(&self.paths, &self.workspace, self.limits, Some("hand-off"));
         let checkpoint = checkpoint.ok().map(|created| created.id);
         let mut facts = Facts::default();
         let directory = self.working_directory(directory.as_deref());
         facts.lines.push(("cwd", directory.display().to_string()));
-        let checkout = directory.ancestors().take_while(|it| it.starts_with(&self.workspace)).find_map(Checkout::at);
+        let checkout = directory
+            .ancestors()
+            .take_while(|it| it.starts_with(&self.workspace))
+            .find_map(Checkout::at);
         if let Err(error) = checkout.map_or(Ok(()), |checkout| facts.ask(&checkout)) {
             facts.lines.push(("git", error.to_string()));
         }
-        facts.lines.extend(checkpoint.map(|id| ("checkpoint", id.to_string())));
+        facts
+            .lines
+            .extend(checkpoint.map(|id| ("checkpoint", id.to_string())));
 
-        let mut document =
-            format!("# Handoff\n\n## Ground Truth\n\n{}\n{}", facts.text(), printable(&redact(&summary)));
+        let mut document = format!(
+            "# Handoff\n\n## Ground Truth\n\n{}\n{}",
+            facts.text(),
+            printable(&redact(&summary))
+        );
         document.truncate(document.floor_char_boundary(MAX_DOCUMENT_BYTES));
         Archive::of(&self.paths, &self.workspace).add(|id| Handoff {
             id,
@@ -93,25 +130,54 @@ impl Author {
 
 impl Facts {
     fn ask(&mut self, checkout: &Checkout) -> Result<()> {
-        self.lines.push(("worktree", checkout.path.display().to_string()));
+        self.lines
+            .push(("worktree", checkout.path.display().to_string()));
         if checkout.is_linked() {
-            self.lines.push(("linked to", checkout.common_dir.display().to_string()));
+            self.lines
+                .push(("linked to", checkout.common_dir.display().to_string()));
         }
         let git = checkout.git()?;
         self.branch = git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
-        self.lines.push(("branch", self.branch.clone().unwrap_or_else(|| "none (detached)".to_owned())));
+        self.lines.push((
+            "branch",
+            self.branch
+                .clone()
+                .unwrap_or_else(|| "none (detached)".to_owned()),
+        ));
         let head = git.ask(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
-        self.lines.push(("HEAD", head.unwrap_or_else(|| "no commit yet".to_owned())));
+        self.lines
+            .push(("HEAD", head.unwrap_or_else(|| "no commit yet".to_owned())));
 
-        let status = git.text(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"])?;
-        self.changes = status.lines().take(MAX_CHANGES_LISTED).map(String::from).collect();
-        self.lines.push(("uncommitted changes", status.lines().count().to_string()));
+        let status = git.text(&[
+            "status",
+            "--porcelain",
+            "--untracked-files=normal",
+            "--ignore-submodules=dirty",
+        ])?;
+        self.changes = status
+            .lines()
+            .take(MAX_CHANGES_LISTED)
+            .map(String::from)
+            .collect();
+        self.lines
+            .push(("uncommitted changes", status.lines().count().to_string()));
         Ok(())
     }
 
     fn text(&self) -> String {
-        let facts = self.lines.iter().map(|(name, value)| format!("- {name}: {}\n", one_line(value)));
-        let abridged = |change: &str| one_line(&change[..change.floor_char_boundary(MAX_FACT_LENGTH)]).into_owned();
-        facts.chain(self.changes.iter().map(|change| format!("    {}\n", abridged(change)))).collect()
+        let facts = self
+            .lines
+            .iter()
+            .map(|(name, value)| format!("- {name}: {}\n", one_line(value)));
+        let abridged = |change: &str| {
+            one_line(&change[..change.floor_char_boundary(MAX_FACT_LENGTH)]).into_owned()
+        };
+        facts
+            .chain(
+                self.changes
+                    .iter()
+                    .map(|change| format!("    {}\n", abridged(change))),
+            )
+            .collect()
     }
 }

@@ -27,9 +27,15 @@ impl Stored for Declined {
 
 /// Offers to set a project up, or to approve the `.scc.yaml` that came with its clone.
 /// Says whether it asked anything.
-pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<bool> {
+pub fn offer(
+    paths: &Paths,
+    prompter: Prompter,
+    workspace: &Path,
+    options: &LoadOptions,
+) -> Result<bool> {
     let declined = paths.workspace_state(workspace).join("init-declined.json");
-    // After any launch under a `.scc.yaml`, an agent may have changed it. That is for `scc trust` to show.
+    // After any launch under a `.scc.yaml`, an agent may have changed it. That is for `scc trust`
+    // to show.
     let is_known = Record::read(paths, workspace)?.configs().next().is_some();
     if !prompter.is_interactive() || is_known || store::load::<Declined>(&declined)?.is_some() {
         return Ok(false);
@@ -45,12 +51,20 @@ pub fn offer(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Load
 }
 
 /// Returns the developer's answer, if there was anything to ask.
-fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<Option<bool>> {
+fn offer_approval(
+    paths: &Paths,
+    prompter: Prompter,
+    workspace: &Path,
+    options: &LoadOptions,
+) -> Result<Option<bool>> {
     let proposal = Proposal::read(paths, workspace, options, &output::warn)?;
     if proposal.gained.is_empty() {
         return Ok(None);
     }
-    output::note(format!("this project's `{PROJECT_FILE}` needs your approval\n{}", proposal.review()));
+    output::note(format!(
+        "this project's `{PROJECT_FILE}` needs your approval\n{}",
+        proposal.review()
+    ));
     let is_agreed = prompter.confirm("Approve it?", "run `scc trust`")?;
     match is_agreed {
         true => settings::approve(paths, &proposal)?,
@@ -60,7 +74,12 @@ fn offer_approval(paths: &Paths, prompter: Prompter, workspace: &Path, options: 
 }
 
 /// Returns the developer's answer, if there was anything to ask.
-fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &LoadOptions) -> Result<Option<bool>> {
+fn offer_draft(
+    paths: &Paths,
+    prompter: Prompter,
+    workspace: &Path,
+    options: &LoadOptions,
+) -> Result<Option<bool>> {
     let mut draft = Draft::new(paths, workspace)?;
     if draft.is_empty() {
         return Ok(None);
@@ -77,10 +96,19 @@ fn offer_draft(paths: &Paths, prompter: Prompter, workspace: &Path, options: &Lo
 
     let proposed = draft.needs.hosts.clone();
     draft.adopt(paths, proposal, options, &|host| {
-        prompter.confirm(&format!("The install needs {host}, which may be on your own network. Allow it?"), OTHERWISE)
+        prompter.confirm(
+            &format!("The install needs {host}, which may be on your own network. Allow it?"),
+            OTHERWISE,
+        )
     })?;
-    let added = draft.needs.hosts.keys().filter(|host| !proposed.contains_key(host));
-    section("the install needs these hosts too", added).into_iter().for_each(output::note);
+    let added = draft
+        .needs
+        .hosts
+        .keys()
+        .filter(|host| !proposed.contains_key(host));
+    section("the install needs these hosts too", added)
+        .into_iter()
+        .for_each(output::note);
     output::note(format!("wrote `{PROJECT_FILE}`; commit it to share it"));
     Ok(Some(true))
 }
@@ -91,8 +119,14 @@ fn question(draft: &Draft, proposal: &Proposal) -> String {
         true => parts.push(proposal.review()),
         false => parts.extend(section("Refused by policy", &proposal.still_refused)),
     }
-    if !draft.needs.installs.is_empty() || !draft.needs.registry_queries.is_empty() || draft.devcontainer.is_some() {
-        parts.push("A first install, which sees only the manifests, adds the other hosts that it needs.".to_owned());
+    if !draft.needs.installs.is_empty()
+        || !draft.needs.registry_queries.is_empty()
+        || draft.devcontainer.is_some()
+    {
+        parts.push(
+            "A first install, which sees only the manifests, adds the other hosts that it needs."
+                .to_owned(),
+        );
     }
     parts.join("\n")
 }

@@ -40,15 +40,24 @@ pub(super) fn allow_model(
     config: &EffectiveConfig,
     provider: Provider,
 ) -> Result<()> {
-    let uses_account =
-        login_in_use(paths, provider).map(|login| login.state()).transpose()? == Some(LoginState::Account);
+    let uses_account = login_in_use(paths, provider)
+        .map(|login| login.state())
+        .transpose()?
+        == Some(LoginState::Account);
     let variables = Variables::of_this_process();
     let task = AgentTask::new(config, provider);
     let request = task.request(paths, config, &config.workspace, Place::Sandbox, &variables);
-    plan.passed_variables.extend(agent::of(provider).passed_variables(&request));
+    plan.passed_variables
+        .extend(agent::of(provider).passed_variables(&request));
     for host in agent::of(provider).hosts(&variables, uses_account)? {
-        if config.blocked_hosts.iter().any(|blocked| blocked.value.covers(&host)) {
-            output::warn(format!("`{host}` is blocked by policy, so the agent may not reach its model"));
+        if config
+            .blocked_hosts
+            .iter()
+            .any(|blocked| blocked.value.covers(&host))
+        {
+            output::warn(format!(
+                "`{host}` is blocked by policy, so the agent may not reach its model"
+            ));
         }
         plan.allow_host(host);
     }
@@ -67,7 +76,12 @@ impl AgentTask {
             branch: None,
             no_container: false,
         };
-        Self { launched, conversation: None, arguments: Vec::new(), banner_only: false }
+        Self {
+            launched,
+            conversation: None,
+            arguments: Vec::new(),
+            banner_only: false,
+        }
     }
 
     fn agent(&self) -> &'static dyn Agent {
@@ -86,7 +100,16 @@ impl AgentTask {
         let conversation = self.conversation.as_deref();
         let workspace = &*self.launched.workspace;
         let home = &*paths.home;
-        Request { config, workspace, directory, place, home, variables, arguments, conversation }
+        Request {
+            config,
+            workspace,
+            directory,
+            place,
+            home,
+            variables,
+            arguments,
+            conversation,
+        }
     }
 
     pub(super) fn commands(
@@ -96,15 +119,29 @@ impl AgentTask {
         directory: &Path,
         place: Place,
     ) -> Result<Commands> {
-        self.agent().commands(&self.request(paths, config, directory, place, &Variables::of_this_process()))
+        self.agent().commands(&self.request(
+            paths,
+            config,
+            directory,
+            place,
+            &Variables::of_this_process(),
+        ))
     }
 
     /// `None` if hand-off is switched off.
-    pub(super) fn handoff_plan(&self, config: &EffectiveConfig, commands: &Commands) -> Option<handoff::Plan> {
+    pub(super) fn handoff_plan(
+        &self,
+        config: &EffectiveConfig,
+        commands: &Commands,
+    ) -> Option<handoff::Plan> {
         let is_automatic = config.handoff.automatic.value && !self.banner_only;
         config.handoff.enabled.value.then(|| handoff::Plan {
             threshold: config.handoff.threshold.value.into(),
-            successor: if is_automatic { commands.successor.clone() } else { None },
+            successor: if is_automatic {
+                commands.successor.clone()
+            } else {
+                None
+            },
             summariser: commands.summariser.clone(),
             headless: commands.headless,
             first_only: vec![LOGIN_VARIABLE.to_owned()],
@@ -127,7 +164,10 @@ impl AgentTask {
         let variables = Variables::of_this_process();
         let request = self.request(paths, config, &directory, Place::Sandbox, &variables);
         let mut commands = agent.commands(&request)?;
-        for command in [&mut commands.first, &mut commands.summariser].into_iter().chain(&mut commands.successor) {
+        for command in [&mut commands.first, &mut commands.summariser]
+            .into_iter()
+            .chain(&mut commands.successor)
+        {
             *command = profile.in_sandbox(std::mem::take(command));
         }
         let handoff = self.handoff_plan(config, &commands);
@@ -136,32 +176,52 @@ impl AgentTask {
         profile.mount(profile.tool(config), plan);
         plan.command = commands.first;
         plan.files.extend(commands.files);
-        plan.environment.insert(status_line::NETWORK_VARIABLE.to_owned(), config.network.value.to_string());
+        plan.environment.insert(
+            status_line::NETWORK_VARIABLE.to_owned(),
+            config.network.value.to_string(),
+        );
         plan.environment.extend(agent.environment());
-        plan.mounts.push(Mount::Volume { name: profile.state_volume(paths, workspace), target: profile.state_path() });
+        plan.mounts.push(Mount::Volume {
+            name: profile.state_volume(paths, workspace),
+            target: profile.state_path(),
+        });
         // A dry run fetches nothing.
         if mode == Mode::Run {
             let marketplaces = marketplace::prepare(paths, config, options.offline)?;
-            plan.files.extend(agent::files(agent, &request, &marketplaces)?);
+            plan.files
+                .extend(agent::files(agent, &request, &marketplaces)?);
         }
         Ok(handoff)
     }
 
-    /// Records each conversation that gets a prompt, and keeps the current one from being resumed twice.
+    /// Records each conversation that gets a prompt, and keeps the current one from being resumed
+    /// twice.
     pub(super) fn serve(&self, paths: &Paths, services: &mut Services) -> Result<()> {
         let history = History::new(paths);
         let launched = self.launched.clone();
         history.remember_provider(&launched.workspace, launched.provider)?;
-        let in_use = || Error::new(Kind::Usage, "that session is running in another sandbox").hint("see `scc list`");
-        let resumed = self.conversation.as_ref().map(|id| history.claim(&launched, id)?.ok_or_else(in_use));
+        let in_use = || {
+            Error::new(Kind::Usage, "that session is running in another sandbox")
+                .hint("see `scc list`")
+        };
+        let resumed = self
+            .conversation
+            .as_ref()
+            .map(|id| history.claim(&launched, id)?.ok_or_else(in_use));
         let current = Mutex::new(resumed.transpose()?);
-        services.add(conversation::SERVICE, move |Prompted { conversation, prompt }| {
-            history.record(&launched, &conversation, &prompt)?;
-            if let Some(claim) = history.claim(&launched, &conversation)? {
-                *current.lock().unwrap_or_else(PoisonError::into_inner) = Some(claim);
-            }
-            Ok(())
-        });
+        services.add(
+            conversation::SERVICE,
+            move |Prompted {
+                      conversation,
+                      prompt,
+                  }| {
+                history.record(&launched, &conversation, &prompt)?;
+                if let Some(claim) = history.claim(&launched, &conversation)? {
+                    *current.lock().unwrap_or_else(PoisonError::into_inner) = Some(claim);
+                }
+                Ok(())
+            },
+        );
         Ok(())
     }
 
@@ -178,7 +238,14 @@ impl AgentTask {
             let workspace = workspace.root().to_owned();
             let provider = self.launched.provider;
             let limits = settings::checkpoint_limits(config);
-            Author { paths: paths.clone(), workspace, directory, provider, limits }.serve(trail, services);
+            Author {
+                paths: paths.clone(),
+                workspace,
+                directory,
+                provider,
+                limits,
+            }
+            .serve(trail, services);
         }
     }
 }
@@ -190,7 +257,9 @@ pub(super) fn with_handoff_runner(
     command: &[String],
     plan: Option<&handoff::Plan>,
 ) -> Result<(Vec<String>, BTreeMap<String, String>)> {
-    let Some(plan) = plan else { return Ok((command.to_vec(), BTreeMap::new())) };
+    let Some(plan) = plan else {
+        return Ok((command.to_vec(), BTreeMap::new()));
+    };
     let plan = serde_json::to_string(plan).describe("cannot encode the plan for hand-offs")?;
     let argv = [&[guard, handoff::SUBCOMMAND].map(String::from), command].concat();
     Ok((argv, [(handoff::PLAN_VARIABLE.to_owned(), plan)].into()))

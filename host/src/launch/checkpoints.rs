@@ -35,7 +35,9 @@ impl Processes {
             Self::In(container) => container.unpause().await,
             #[cfg(target_os = "linux")]
             Self::Below(supervisor) => {
-                supervisor.get().inspect(|&&id| scc_gate::process_tree::set_frozen_below(id, frozen));
+                supervisor
+                    .get()
+                    .inspect(|&&id| scc_gate::process_tree::set_frozen_below(id, frozen));
                 Ok(())
             }
         }
@@ -50,22 +52,36 @@ pub(super) struct Checkpoints {
 
 impl Checkpoints {
     /// Begins the first checkpoint, which is taken while the container starts.
-    pub fn start(paths: &Paths, config: &EffectiveConfig, processes: Processes, trail: &Trail) -> Result<Self> {
+    pub fn start(
+        paths: &Paths,
+        config: &EffectiveConfig,
+        processes: Processes,
+        trail: &Trail,
+    ) -> Result<Self> {
         let (sender, notices) = unbounded_channel();
         let root = &config.workspace;
         let limits = settings::checkpoint_limits(config);
-        let session =
-            CheckpointSession::start(paths, root, limits, remote::differ_only_by_concealment, move |notice| {
-                drop(sender.send(notice))
-            })?;
+        let session = CheckpointSession::start(
+            paths,
+            root,
+            limits,
+            remote::differ_only_by_concealment,
+            move |notice| drop(sender.send(notice)),
+        )?;
         let mut responder = JoinSet::new();
         responder.spawn(respond(notices, processes.clone(), trail.clone()));
-        Ok(Self { session: Arc::new(session), processes, responder })
+        Ok(Self {
+            session: Arc::new(session),
+            processes,
+            responder,
+        })
     }
 
     pub async fn ready(&self) -> Result<()> {
         let session = Arc::clone(&self.session);
-        spawn_blocking(move || session.wait_until_ready()).await.describe("cannot wait for the first checkpoint")?
+        spawn_blocking(move || session.wait_until_ready())
+            .await
+            .describe("cannot wait for the first checkpoint")?
     }
 
     /// Resumes a paused sandbox, so that it can receive a signal.
@@ -80,28 +96,53 @@ impl Checkpoints {
     /// exit code stands.
     pub async fn finish(mut self) -> Option<Summary> {
         let session = self.session;
-        let finished = spawn_blocking(move || session.finish()).await.describe("cannot take the last checkpoint");
+        let finished = spawn_blocking(move || session.finish())
+            .await
+            .describe("cannot take the last checkpoint");
         self.responder.join_next().await;
-        finished.flatten().inspect_err(|error| output::warn(error.with_hints())).ok()
+        finished
+            .flatten()
+            .inspect_err(|error| output::warn(error.with_hints()))
+            .ok()
     }
 }
 
 async fn respond(mut notices: UnboundedReceiver<Notice>, processes: Processes, trail: Trail) {
     while let Some(notice) = notices.recv().await {
         let (event_type, severity, message) = match notice {
-            Notice::Quarantined(change) => ("checkpoint.quarantined", Severity::Warning, change.to_string()),
-            Notice::Failed(error) => {
-                ("checkpoint.failed", Severity::Error, format!("new work is not protected: {}", error.with_hints()))
-            }
-            Notice::Recovered => ("checkpoint.recovered", Severity::Info, "checkpoints work again".into()),
+            Notice::Quarantined(change) => (
+                "checkpoint.quarantined",
+                Severity::Warning,
+                change.to_string(),
+            ),
+            Notice::Failed(error) => (
+                "checkpoint.failed",
+                Severity::Error,
+                format!("new work is not protected: {}", error.with_hints()),
+            ),
+            Notice::Recovered => (
+                "checkpoint.recovered",
+                Severity::Info,
+                "checkpoints work again".into(),
+            ),
             Notice::Pause(why) => match processes.set_frozen(true).await {
-                Ok(()) => (PAUSED, Severity::Warning, format!("the sandbox is paused: {}", why.with_hints())),
-                Err(error) => ("checkpoint.failed", Severity::Error, format!("{}; {error}", why.with_hints())),
+                Ok(()) => (
+                    PAUSED,
+                    Severity::Warning,
+                    format!("the sandbox is paused: {}", why.with_hints()),
+                ),
+                Err(error) => (
+                    "checkpoint.failed",
+                    Severity::Error,
+                    format!("{}; {error}", why.with_hints()),
+                ),
             },
             Notice::Resume => match processes.set_frozen(false).await {
-                Ok(()) => {
-                    ("launch.resumed", Severity::Info, "there is room for checkpoints, so the sandbox goes on".into())
-                }
+                Ok(()) => (
+                    "launch.resumed",
+                    Severity::Info,
+                    "there is room for checkpoints, so the sandbox goes on".into(),
+                ),
                 Err(error) => ("checkpoint.failed", Severity::Error, error.to_string()),
             },
         };

@@ -1,4 +1,5 @@
-//! Sandboxes that hold a copy of a project's manifests and nothing else of it: no code, no agent and no key.
+//! Sandboxes that hold a copy of a project's manifests and nothing else of it: no code, no agent
+//! and no key.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -31,7 +32,8 @@ pub struct FirstInstall<'a> {
     paths: &'a Paths,
     /// A tar archive.
     manifests: Vec<u8>,
-    /// The mirrors' addresses. The install runs the project's code, so it gets no other variable of the host's.
+    /// The mirrors' addresses. The install runs the project's code, so it gets no other variable of
+    /// the host's.
     mirror_variables: BTreeSet<&'static str>,
 }
 
@@ -43,28 +45,54 @@ pub struct Attempt<T> {
 }
 
 impl<'a> FirstInstall<'a> {
-    pub fn new(paths: &'a Paths, config: &EffectiveConfig, tree: &ProjectTree, needs: &Needs) -> Result<Self> {
-        let manifests = project::copy_of_manifests(tree, &environment::masked_paths(paths, config)?)?;
-        Ok(Self { paths, manifests, mirror_variables: needs.variables.clone() })
+    pub fn new(
+        paths: &'a Paths,
+        config: &EffectiveConfig,
+        tree: &ProjectTree,
+        needs: &Needs,
+    ) -> Result<Self> {
+        let manifests =
+            project::copy_of_manifests(tree, &environment::masked_paths(paths, config)?)?;
+        Ok(Self {
+            paths,
+            manifests,
+            mirror_variables: needs.variables.clone(),
+        })
     }
 
     /// What a shell command prints.
     pub fn ask(&self, config: &EffectiveConfig, query: &str) -> Result<Attempt<Vec<u8>>> {
-        self.attempt(config, &config.environment, query, async |container, execution| {
-            container.output_of(execution, &[]).await
-        })
+        self.attempt(
+            config,
+            &config.environment,
+            query,
+            async |container, execution| container.output_of(execution, &[]).await,
+        )
     }
 
     /// Like [`Self::ask`], with only the programs of the project's image.
     pub fn ask_image(&self, config: &EffectiveConfig, query: &str) -> Result<Attempt<Vec<u8>>> {
-        let software = Environment { toolchains: Vec::new(), ..config.environment.clone() };
-        self.attempt(config, &software, query, async |container, execution| container.output_of(execution, &[]).await)
+        let software = Environment {
+            toolchains: Vec::new(),
+            ..config.environment.clone()
+        };
+        self.attempt(config, &software, query, async |container, execution| {
+            container.output_of(execution, &[]).await
+        })
     }
 
-    pub fn download(&self, config: &EffectiveConfig, command: &str, title: &str) -> Result<Attempt<()>> {
-        self.attempt(config, &config.environment, command, async |container, execution| {
-            container.run_with_progress(execution, title).await
-        })
+    pub fn download(
+        &self,
+        config: &EffectiveConfig,
+        command: &str,
+        title: &str,
+    ) -> Result<Attempt<()>> {
+        self.attempt(
+            config,
+            &config.environment,
+            command,
+            async |container, execution| container.run_with_progress(execution, title).await,
+        )
     }
 
     fn attempt<T>(
@@ -86,10 +114,18 @@ impl<'a> FirstInstall<'a> {
         let started_at = Timestamp::now() - jiff::SignedDuration::from_secs(1);
         let (session, outcome) = run(self.paths, plan, async |container| {
             let unpack = r#"mkdir "$1" && tar --extract --no-same-owner --touch --directory "$1""#;
-            container.output(&["sh", "-c", unpack, "unpack", &directory], &self.manifests).await?;
-            Ok((container.name().to_owned(), work(container, execution).await))
+            container
+                .output(&["sh", "-c", unpack, "unpack", &directory], &self.manifests)
+                .await?;
+            Ok((
+                container.name().to_owned(),
+                work(container, execution).await,
+            ))
         })?;
-        Ok(Attempt { outcome, denied: network::denied_in_session(self.paths, &session, started_at)? })
+        Ok(Attempt {
+            outcome,
+            denied: network::denied_in_session(self.paths, &session, started_at)?,
+        })
     }
 }
 

@@ -19,10 +19,14 @@ use crate::{remote, worktree};
 
 /// Gives git in the sandbox the repository and the settings that it needs.
 pub(super) fn plan_git(plan: &mut PlanDraft) {
-    plan.mounts.extend(worktree::sandbox_mounts(&plan.workspace_root));
+    plan.mounts
+        .extend(worktree::sandbox_mounts(&plan.workspace_root));
     let mut settings = remote::sandbox_git_settings();
-    settings.extend(worktree::SANDBOX_GIT_SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())));
-    plan.environment.extend(git_config::as_variables(&settings, 0));
+    settings.extend(
+        worktree::SANDBOX_GIT_SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())),
+    );
+    plan.environment
+        .extend(git_config::as_variables(&settings, 0));
 }
 
 /// Drop it only once nothing in the sandbox runs any more.
@@ -39,7 +43,11 @@ impl HostSide {
         let bridge = AgentBridge::new(Bridge::new(paths, config.clone(), Some(provider)));
         let mut files = remotes.routing_files();
         files.push(bridge.status_file()?);
-        Ok(Self { remotes, bridge, files })
+        Ok(Self {
+            remotes,
+            bridge,
+            files,
+        })
     }
 
     /// What tells the sandbox of the remotes and the dev actions that it can ask for.
@@ -47,7 +55,13 @@ impl HostSide {
         &self.files
     }
 
-    pub fn serve(&self, config: &EffectiveConfig, container: &Container, trail: &Trail, services: &mut Services) {
+    pub fn serve(
+        &self,
+        config: &EffectiveConfig,
+        container: &Container,
+        trail: &Trail,
+        services: &mut Services,
+    ) {
         self.bridge.serve(container.name(), trail, services);
         let transfers = self.remotes.service(config, container.name(), trail);
         let container = container.clone();
@@ -66,15 +80,31 @@ impl HostSide {
 async fn connect(container: &Container, invitation: &Invitation) -> Result<UnixStream> {
     const FAILURE: &str = "cannot connect to the sandbox";
     let socket = invitation.socket.to_string_lossy();
-    let Process { mut stdin, stdout, .. } =
-        container.spawn(&[guard_binary::IN_SANDBOX, relay::SUBCOMMAND, &socket]).await?;
+    let Process {
+        mut stdin, stdout, ..
+    } = container
+        .spawn(&[guard_binary::IN_SANDBOX, relay::SUBCOMMAND, &socket])
+        .await?;
     let (ours, theirs) = tokio::net::UnixStream::pair().describe(FAILURE)?;
     let (from_host, mut to_host) = ours.into_split();
     // Each direction ends its destination when it ends, for whatever reason.
-    tokio::spawn(async move { copy_buf(&mut BufReader::with_capacity(BUFFER_SIZE, stdout), &mut to_host).await });
     tokio::spawn(async move {
-        let copied = copy_buf(&mut BufReader::with_capacity(BUFFER_SIZE, from_host), &mut stdin).await;
+        copy_buf(
+            &mut BufReader::with_capacity(BUFFER_SIZE, stdout),
+            &mut to_host,
+        )
+        .await
+    });
+    tokio::spawn(async move {
+        let copied = copy_buf(
+            &mut BufReader::with_capacity(BUFFER_SIZE, from_host),
+            &mut stdin,
+        )
+        .await;
         copied.and(stdin.shutdown().await)
     });
-    theirs.into_std().and_then(|stream| stream.set_nonblocking(false).map(|()| stream)).describe(FAILURE)
+    theirs
+        .into_std()
+        .and_then(|stream| stream.set_nonblocking(false).map(|()| stream))
+        .describe(FAILURE)
 }

@@ -22,11 +22,17 @@ impl Interrupts {
     pub fn catch() -> Result<Self> {
         let (sender, receiver) = unbounded_channel();
         let hangup = (!is_under_nohup()).then_some(Signal::SIGHUP);
-        for caught in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM].into_iter().chain(hangup) {
-            let mut arrivals = signal(SignalKind::from_raw(caught as i32)).describe("cannot catch signals")?;
+        for caught in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM]
+            .into_iter()
+            .chain(hangup)
+        {
+            let mut arrivals =
+                signal(SignalKind::from_raw(caught as i32)).describe("cannot catch signals")?;
             let sender = sender.clone();
             tokio::spawn(async move {
-                while arrivals.recv().await.is_some() && sender.send(Interrupt::Signal(caught)).is_ok() {}
+                while arrivals.recv().await.is_some()
+                    && sender.send(Interrupt::Signal(caught)).is_ok()
+                {}
             });
         }
         Ok(Self { sender, receiver })
@@ -34,7 +40,10 @@ impl Interrupts {
 
     pub async fn next(&mut self) -> Interrupt {
         // `self.sender` keeps the channel open.
-        self.receiver.recv().await.unwrap_or(Interrupt::Signal(Signal::SIGTERM))
+        self.receiver
+            .recv()
+            .await
+            .unwrap_or(Interrupt::Signal(Signal::SIGTERM))
     }
 
     /// Abandons `work` at the first interrupt.
@@ -60,6 +69,8 @@ impl Interrupts {
 /// Safe Rust cannot ask for a signal's disposition, but Linux shows it. `SIGHUP` is the lowest bit.
 fn is_under_nohup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     ignored.is_some_and(|mask| mask & 1 != 0)
 }

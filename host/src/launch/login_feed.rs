@@ -20,7 +20,8 @@ const REPLACE_FILE: &str = r#"umask 077 && cat >"$1.new" && mv -f "$1.new" "$1""
 
 /// A key in the environment outranks the login.
 pub(super) fn login_in_use(paths: &Paths, provider: Provider) -> Option<Login> {
-    (!agent::of(provider).has_key(&Variables::of_this_process())).then(|| Login::of(paths, provider))
+    (!agent::of(provider).has_key(&Variables::of_this_process()))
+        .then(|| Login::of(paths, provider))
 }
 
 pub(super) struct LoginFeed {
@@ -33,12 +34,21 @@ pub(super) struct LoginFeed {
 impl LoginFeed {
     /// `None` when the agent has a key, or no login.
     pub fn open(paths: &Paths, provider: Provider) -> Result<Option<Self>> {
-        let Some(login) = login_in_use(paths, provider) else { return Ok(None) };
+        let Some(login) = login_in_use(paths, provider) else {
+            return Ok(None);
+        };
         if let Err(error) = login.renew_if_due() {
             output::warn(error.with_hints());
         }
-        let path = format!("{LOGIN_DIRECTORY}/{}", agent::of(provider).profile().sign_in.file);
-        Ok(login.for_sandbox()?.map(|delivered| Self { login: Arc::new(Mutex::new(Some(login))), path, delivered }))
+        let path = format!(
+            "{LOGIN_DIRECTORY}/{}",
+            agent::of(provider).profile().sign_in.file
+        );
+        Ok(login.for_sandbox()?.map(|delivered| Self {
+            login: Arc::new(Mutex::new(Some(login))),
+            path,
+            delivered,
+        }))
     }
 
     /// The first token goes to the agent's start script.
@@ -47,7 +57,9 @@ impl LoginFeed {
     }
 
     pub async fn run(feed: Option<Self>, container: &Container) -> Infallible {
-        let Some(mut feed) = feed else { return std::future::pending().await };
+        let Some(mut feed) = feed else {
+            return std::future::pending().await;
+        };
         let mut pause = LOGIN_POLL;
         loop {
             tokio::time::sleep(pause).await;
@@ -63,16 +75,22 @@ impl LoginFeed {
 
     async fn deliver(&mut self, container: &Container) -> Result<()> {
         let login = self.login.clone();
-        let current =
-            tokio::task::spawn_blocking(move || match &*login.lock().unwrap_or_else(PoisonError::into_inner) {
+        let current = tokio::task::spawn_blocking(move || {
+            match &*login.lock().unwrap_or_else(PoisonError::into_inner) {
                 Some(login) => login.renew_if_due().and_then(|()| login.for_sandbox()),
                 None => Ok(None),
-            });
+            }
+        });
         let current = current.await.describe("cannot renew the login")??;
         // After `scc logout`, the sandbox loses its token too.
         let current = current.unwrap_or_else(|| "{}".to_owned());
         if current != self.delivered {
-            container.output(&["/bin/sh", "-c", REPLACE_FILE, "sh", &self.path], current.as_bytes()).await?;
+            container
+                .output(
+                    &["/bin/sh", "-c", REPLACE_FILE, "sh", &self.path],
+                    current.as_bytes(),
+                )
+                .await?;
             self.delivered = current;
         }
         Ok(())
@@ -83,6 +101,9 @@ impl LoginFeed {
 /// lose the new one.
 impl Drop for LoginFeed {
     fn drop(&mut self) {
-        self.login.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.login
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
     }
 }

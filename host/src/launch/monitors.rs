@@ -40,10 +40,17 @@ impl Launch {
         }
     }
 
-    /// Checks what the git hooks need while `command` runs, so that the launch does not wait for that.
-    /// Call it after the set-up, which may install those programs.
-    pub(super) async fn check_hooks_beside<T>(&self, sandbox: &Sandbox, command: impl Future<Output = T>) -> T {
-        let mut check = pin!(self.hook_needs.check(sandbox.container(), self.workspace.root()));
+    /// Checks what the git hooks need while `command` runs, so that the launch does not wait for
+    /// that. Call it after the set-up, which may install those programs.
+    pub(super) async fn check_hooks_beside<T>(
+        &self,
+        sandbox: &Sandbox,
+        command: impl Future<Output = T>,
+    ) -> T {
+        let mut check = pin!(
+            self.hook_needs
+                .check(sandbox.container(), self.workspace.root())
+        );
         let mut command = pin!(command);
         let outcome = tokio::select! {
             outcome = &mut command => outcome,
@@ -53,17 +60,36 @@ impl Launch {
         outcome
     }
 
-    async fn follow_hosts(&self, sandbox: &Sandbox, supervisor: &Supervisor) -> std::convert::Infallible {
+    async fn follow_hosts(
+        &self,
+        sandbox: &Sandbox,
+        supervisor: &Supervisor,
+    ) -> std::convert::Infallible {
         let network = &self.plan.policy.network;
         let name = sandbox.container().name();
-        let mut updates = Updates::new(&self.paths, &self.config, &self.options, &network.allowed_hosts, name);
+        let mut updates = Updates::new(
+            &self.paths,
+            &self.config,
+            &self.options,
+            &network.allowed_hosts,
+            name,
+        );
         loop {
             let followed = updates.follow(async |allowed_hosts| {
                 supervisor.allow_hosts(allowed_hosts.clone());
-                sandbox.reconfigure_proxy(&NetworkPolicy { allowed_hosts, ..network.clone() }).await
+                sandbox
+                    .reconfigure_proxy(&NetworkPolicy {
+                        allowed_hosts,
+                        ..network.clone()
+                    })
+                    .await
             });
             if let Err(error) = followed.await {
-                output::warn(error.within("cannot change this sandbox's hosts").to_string());
+                output::warn(
+                    error
+                        .within("cannot change this sandbox's hosts")
+                        .to_string(),
+                );
             }
         }
     }

@@ -21,7 +21,13 @@ use crate::session;
 use crate::settings;
 
 /// The user's git settings that a sandbox gets. None of them can hold a secret or name a program.
-const CARRIED_GIT_SETTINGS: [&str; 5] = ["user.name", "user.email", "init.defaultbranch", "core.autocrlf", "core.eol"];
+const CARRIED_GIT_SETTINGS: [&str; 5] = [
+    "user.name",
+    "user.email",
+    "init.defaultbranch",
+    "core.autocrlf",
+    "core.eol",
+];
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -103,11 +109,22 @@ impl Launch {
     }
 
     pub fn prepare(paths: &Paths, request: Request) -> Result<Self> {
-        let Request { workspace, config, task, options, mode } = request;
+        let Request {
+            workspace,
+            config,
+            task,
+            options,
+            mode,
+        } = request;
         if let Some(agent) = task.agent() {
             config.require_provider(agent.launched.provider)?;
         }
-        let mut draft = PlanDraft::new(paths, &workspace, config.guard_policy(), environment::limits(&config.sandbox))?;
+        let mut draft = PlanDraft::new(
+            paths,
+            &workspace,
+            config.guard_policy(),
+            environment::limits(&config.sandbox),
+        )?;
 
         let (provider, handoff) = match &task {
             Task::Command(argv) => {
@@ -115,7 +132,10 @@ impl Launch {
                 draft.command = argv.clone();
                 (session::usual_provider(paths, &config)?, None)
             }
-            Task::Agent(task) => (task.launched.provider, task.add_to(&mut draft, paths, &config, &options, mode)?),
+            Task::Agent(task) => (
+                task.launched.provider,
+                task.add_to(&mut draft, paths, &config, &options, mode)?,
+            ),
         };
         // A plain command runs even where no provider is allowed, and then reaches no model.
         if config.require_provider(provider).is_ok() {
@@ -125,17 +145,45 @@ impl Launch {
             scc_sandbox::share_host_certificates(&mut draft);
         }
         // A dry run names the files and shows no content, so it need not wait for git.
-        let git_settings = if mode == Mode::Run { git_settings(&workspace)? } else { Vec::new() };
-        let masks = environment::add_to(&mut draft, paths, &config, &global_ignores(paths, &workspace, &git_settings))?;
-        draft.mounts.extend(scc_checkpoints::hooks_directory(workspace.root()).map(scc_sandbox::Mount::read_only));
-        let carried = git_settings.iter().filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str())).cloned();
+        let git_settings = if mode == Mode::Run {
+            git_settings(&workspace)?
+        } else {
+            Vec::new()
+        };
+        let masks = environment::add_to(
+            &mut draft,
+            paths,
+            &config,
+            &global_ignores(paths, &workspace, &git_settings),
+        )?;
+        draft.mounts.extend(
+            scc_checkpoints::hooks_directory(workspace.root()).map(scc_sandbox::Mount::read_only),
+        );
+        let carried = git_settings
+            .iter()
+            .filter(|(key, _)| CARRIED_GIT_SETTINGS.contains(&key.as_str()))
+            .cloned();
         let gitconfig = git_config::render(carried.chain([environment::git_setting()]));
         draft.files.push(SandboxFile::new("gitconfig", gitconfig));
         host_side::plan_git(&mut draft);
-        let hook_needs =
-            if mode == Mode::Run { git_hooks::add_to(&mut draft, paths, &git_settings) } else { Default::default() };
+        let hook_needs = if mode == Mode::Run {
+            git_hooks::add_to(&mut draft, paths, &git_settings)
+        } else {
+            Default::default()
+        };
         let plan = LaunchPlan::new(draft);
-        Ok(Self { paths: paths.clone(), workspace, task, config, provider, plan, handoff, options, masks, hook_needs })
+        Ok(Self {
+            paths: paths.clone(),
+            workspace,
+            task,
+            config,
+            provider,
+            plan,
+            handoff,
+            options,
+            masks,
+            hook_needs,
+        })
     }
 
     pub fn preview(&self) -> Preview<'_> {
@@ -157,20 +205,36 @@ impl Launch {
 /// Asked in the workspace, so that an `includeIf` for it applies.
 fn git_settings(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     // A damaged repository is no reason to refuse the sandbox that could repair it.
-    let in_workspace = git_config::users_own_and(&Git::for_settings(workspace.root()), git_hooks::is_about_hooks);
+    let in_workspace = git_config::users_own_and(
+        &Git::for_settings(workspace.root()),
+        git_hooks::is_about_hooks,
+    );
     git::optional(in_workspace)?.map_or_else(|| git_config::users_own(&Git::private("/")), Ok)
 }
 
 /// Without these, `git add --all` in a sandbox would commit what it leaves alone on the host.
-fn global_ignores(paths: &Paths, workspace: &Workspace, git_settings: &[(String, String)]) -> Vec<u8> {
-    let file = match git_settings.iter().rfind(|(key, _)| key == "core.excludesfile") {
-        Some((_, path)) => path.strip_prefix("~/").map_or_else(|| path.into(), |path| paths.home.join(path)),
-        None => {
-            std::env::var_os("XDG_CONFIG_HOME").map_or(paths.home.join(".config"), PathBuf::from).join("git/ignore")
-        }
+fn global_ignores(
+    paths: &Paths,
+    workspace: &Workspace,
+    git_settings: &[(String, String)],
+) -> Vec<u8> {
+    let file = match git_settings
+        .iter()
+        .rfind(|(key, _)| key == "core.excludesfile")
+    {
+        Some((_, path)) => path
+            .strip_prefix("~/")
+            .map_or_else(|| path.into(), |path| paths.home.join(path)),
+        None => std::env::var_os("XDG_CONFIG_HOME")
+            .map_or(paths.home.join(".config"), PathBuf::from)
+            .join("git/ignore"),
     };
     // In the workspace, an agent could make it a link to any file of the host's.
-    if file.is_relative() || file.ancestors().any(|step| resolved(step).starts_with(workspace.root())) {
+    if file.is_relative()
+        || file
+            .ancestors()
+            .any(|step| resolved(step).starts_with(workspace.root()))
+    {
         return Vec::new();
     }
     // Git, too, takes a file that it cannot read as empty.

@@ -1,4 +1,5 @@
-//! The life of one session, in a sandbox or on the host: audit, checkpoints, time limit and summary.
+//! The life of one session, in a sandbox or on the host: audit, checkpoints, time limit and
+//! summary.
 
 use std::time::Duration;
 
@@ -54,7 +55,12 @@ pub(super) trait Backend {
     async fn start(&mut self, context: StartContext<'_>) -> Result<Supervisor>;
 
     /// Prepares the place for the command, once checkpoints cover what that may change.
-    async fn set_up(&self, _supervisor: &Supervisor, _trail: &Trail, _interrupts: &mut Interrupts) -> Result<()> {
+    async fn set_up(
+        &self,
+        _supervisor: &Supervisor,
+        _trail: &Trail,
+        _interrupts: &mut Interrupts,
+    ) -> Result<()> {
         Ok(())
     }
 
@@ -92,7 +98,11 @@ pub(super) struct Session<'a> {
 
 impl Session<'_> {
     /// Runs the backend's command, and tells the user what happened there.
-    pub async fn run<B: Backend>(&self, mut backend: B, interrupts: &mut Interrupts) -> Result<Outcome> {
+    pub async fn run<B: Backend>(
+        &self,
+        mut backend: B,
+        interrupts: &mut Interrupts,
+    ) -> Result<Outcome> {
         let name = backend.name().to_owned();
         let root = self.workspace.root();
         let trail = Trail::start(AuditLog::new(self.paths), &name, root);
@@ -100,21 +110,37 @@ impl Session<'_> {
         Releases::new(self.paths).serve(root, &mut services);
         if let Some(agent) = self.agent {
             agent.serve(self.paths, &mut services)?;
-            agent.serve_handoffs(self.paths, self.config, self.workspace, &trail, &mut services);
+            agent.serve_handoffs(
+                self.paths,
+                self.config,
+                self.workspace,
+                &trail,
+                &mut services,
+            );
         }
         let hooks = HookWatch::default();
         notices::serve(backend.agent_has_screen(), hooks.clone(), &mut services);
 
         let checkpoints = Checkpoints::start(self.paths, self.config, backend.processes(), &trail)?;
-        let supervisor =
-            backend.start(StartContext { trail: &trail, services, checkpoints: &checkpoints, interrupts }).await?;
+        let supervisor = backend
+            .start(StartContext {
+                trail: &trail,
+                services,
+                checkpoints: &checkpoints,
+                interrupts,
+            })
+            .await?;
         trail.record(self.event("launch.started", format!("the {} started", B::NOUN)));
         let clock = timeout::enforce(self.config, &trail, interrupts.sender.clone());
         let set_up = backend.set_up(&supervisor, &trail, interrupts).await;
-        let held_notices = (set_up.is_ok() && backend.agent_has_screen()).then(Hold::covering_warnings);
+        let held_notices =
+            (set_up.is_ok() && backend.agent_has_screen()).then(Hold::covering_warnings);
         let agent_started = Instant::now();
         let exit_code = match set_up {
-            Ok(()) => run_forwarding_signals(&mut backend, &supervisor, &trail, &checkpoints, interrupts).await,
+            Ok(()) => {
+                run_forwarding_signals(&mut backend, &supervisor, &trail, &checkpoints, interrupts)
+                    .await
+            }
             Err(error) => Err(error),
         };
         drop(clock);
@@ -127,16 +153,31 @@ impl Session<'_> {
         let closed = backend.close(exit_code.as_ref().is_ok_and(|code| is_normal(*code)));
         let ((), checkpoints) = tokio::join!(closed, checkpoints.finish());
         if self.agent.is_some() && exit_code.is_ok() {
-            let changed_workspace = checkpoints.as_ref().is_some_and(|summary| !summary.changes.is_empty());
-            hooks.report(self.provider, agent_started.elapsed(), changed_workspace, &trail);
+            let changed_workspace = checkpoints
+                .as_ref()
+                .is_some_and(|summary| !summary.changes.is_empty());
+            hooks.report(
+                self.provider,
+                agent_started.elapsed(),
+                changed_workspace,
+                &trail,
+            );
         }
         if let Ok(code) = exit_code {
-            trail.record(self.event("launch.ended", format!("the {} ended", B::NOUN)).with("exit_code", code));
+            trail.record(
+                self.event("launch.ended", format!("the {} ended", B::NOUN))
+                    .with("exit_code", code),
+            );
         }
         let audit = trail.finish();
         audit.lines().iter().for_each(output::note);
         checkpoints.iter().for_each(scc_checkpoints::Summary::print);
-        Ok(Outcome { sandbox: name, exit_code: exit_code?, audit, checkpoints })
+        Ok(Outcome {
+            sandbox: name,
+            exit_code: exit_code?,
+            audit,
+            checkpoints,
+        })
     }
 
     fn event(&self, event_type: &str, message: String) -> Event {

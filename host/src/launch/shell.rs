@@ -9,7 +9,8 @@ use super::interrupts::{Interrupt, Interrupts};
 
 /// An engine cannot signal a command that it started, so the command's processes carry a mark.
 const MARK: &str = "SCC_SHELL_ID";
-const SIGNAL_MARKED: &str = r#"grep -lszx -- "$2" /proc/[0-9]*/environ | cut -d/ -f3 | xargs -r kill -s "$1""#;
+const SIGNAL_MARKED: &str =
+    r#"grep -lszx -- "$2" /proc/[0-9]*/environ | cut -d/ -f3 | xargs -r kill -s "$1""#;
 
 /// Returns the command's exit code. It is not given the agent's secrets.
 pub async fn join(
@@ -20,12 +21,22 @@ pub async fn join(
     streams: Streams,
 ) -> Result<u8> {
     let container = sandbox.container(engine);
-    let _restores_terminal = (streams == Streams::Terminal).then(|| Janitor::spawn(engine)).transpose()?;
+    let _restores_terminal = (streams == Streams::Terminal)
+        .then(|| Janitor::spawn(engine))
+        .transpose()?;
     let mut interrupts = Interrupts::catch()?;
-    let id = format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
+    let id = format!(
+        "{}-{}",
+        std::process::id(),
+        jiff::Timestamp::now().as_nanosecond()
+    );
     let mark = format!("{MARK}={id}");
     let directory = Some(directory.display().to_string());
-    let execution = Execution { argv, directory, environment: [(MARK.to_owned(), id)].into() };
+    let execution = Execution {
+        argv,
+        directory,
+        environment: [(MARK.to_owned(), id)].into(),
+    };
     tokio::select! {
         exit_code = container.run(execution, streams) => {
             exit_code?.ok_or_else(|| Error::new(Kind::General, "the sandbox has ended"))

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use scc_base::error::Result;
 use scc_protocol::channel::{MAX_MISSED_PULSES, PULSE};
-use scc_sandbox::{Container, Denial, Engine, FittedPlan, LaunchPlan, Process, Sandbox, SandboxFile};
+use scc_sandbox::{
+    Container, Denial, Engine, FittedPlan, LaunchPlan, Process, Sandbox, SandboxFile,
+};
 
 use super::interrupts::Interrupts;
 use crate::audit::Trail;
@@ -17,7 +19,9 @@ pub(super) async fn ready_engine<'a>(
 ) -> Result<(Engine, FittedPlan<'a>)> {
     let engine = interrupts.or_cancel(Engine::connect()).await?;
     let fitted = interrupts.or_cancel(FittedPlan::new(&engine, plan)).await?;
-    interrupts.or_cancel(Sandbox::build_images(&engine, &fitted)).await?;
+    interrupts
+        .or_cancel(Sandbox::build_images(&engine, &fitted))
+        .await?;
     Ok((engine, fitted))
 }
 
@@ -29,9 +33,22 @@ pub(super) async fn start(
     services: Services,
 ) -> Result<Supervisor> {
     let denials = trail.clone();
-    let on_denial = move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
-    let Process { stdin, stdout, stderr } = sandbox.start(fitted, session_files, on_denial).await?;
-    match Supervisor::connect(stdout, stdin, &fitted.plan().policy, trail.clone(), services).await {
+    let on_denial =
+        move |denial: Denial| denials.host_denied(&denial.host, denial.port, &denial.method);
+    let Process {
+        stdin,
+        stdout,
+        stderr,
+    } = sandbox.start(fitted, session_files, on_denial).await?;
+    match Supervisor::connect(
+        stdout,
+        stdin,
+        &fitted.plan().policy,
+        trail.clone(),
+        services,
+    )
+    .await
+    {
         Ok(supervisor) => Ok(supervisor),
         Err(error) => match tokio::time::timeout(Duration::from_secs(1), stderr).await {
             Ok(Ok(complaint)) if !complaint.is_empty() => Err(error.cause(complaint)),

@@ -52,14 +52,21 @@ pub struct Login {
 
 impl Login {
     pub fn of(paths: &Paths, provider: Provider) -> Self {
-        Self { agent: agent::of(provider), path: paths.state.join("logins").join(format!("{provider}.json")) }
+        Self {
+            agent: agent::of(provider),
+            path: paths.state.join("logins").join(format!("{provider}.json")),
+        }
     }
 
     pub fn state(&self) -> Result<LoginState> {
         Ok(match store::load::<Record>(&self.path)? {
             None => LoginState::None,
             Some(record) if record.ended => LoginState::Ended,
-            Some(record) if self.token(&record, self.agent.profile().sign_in.access_token).is_some() => {
+            Some(record)
+                if self
+                    .token(&record, self.agent.profile().sign_in.access_token)
+                    .is_some() =>
+            {
                 LoginState::Account
             }
             Some(_) => LoginState::ApiKey,
@@ -69,12 +76,28 @@ impl Login {
     /// Keeps the credentials file that the agent wrote when it logged in.
     pub fn save(&self, file: &[u8]) -> Result<()> {
         let profile = self.agent.profile();
-        let credentials = serde_json::from_slice(file).ok().filter(Value::is_object).ok_or_else(|| {
-            Error::new(Kind::General, format!("{} left no login to keep", profile.title))
-                .hint(format!("log in with a subscription, or set `{}` instead", profile.sign_in.key_variable))
-        })?;
+        let credentials = serde_json::from_slice(file)
+            .ok()
+            .filter(Value::is_object)
+            .ok_or_else(|| {
+                Error::new(
+                    Kind::General,
+                    format!("{} left no login to keep", profile.title),
+                )
+                .hint(format!(
+                    "log in with a subscription, or set `{}` instead",
+                    profile.sign_in.key_variable
+                ))
+            })?;
         let _lock = self.lock()?;
-        store::save(&self.path, &Record { credentials, obtained: Timestamp::now(), ended: false })
+        store::save(
+            &self.path,
+            &Record {
+                credentials,
+                obtained: Timestamp::now(),
+                ended: false,
+            },
+        )
     }
 
     pub fn forget(&self) -> Result<()> {
@@ -88,19 +111,37 @@ impl Login {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let Some(mut record) = self.load_if_due()? else { return Ok(()) };
+        let Some(mut record) = self.load_if_due()? else {
+            return Ok(());
+        };
         let profile = self.agent.profile();
-        let Some(refresh_token) = self.token(&record, profile.sign_in.refresh_token) else { return Ok(()) };
-        let cannot_renew = || Error::new(Kind::Prerequisite, format!("cannot renew the login of {}", profile.title));
-        let url = std::env::var(TOKEN_URL_VARIABLE).unwrap_or_else(|_| self.agent.token_url(&record.credentials));
+        let Some(refresh_token) = self.token(&record, profile.sign_in.refresh_token) else {
+            return Ok(());
+        };
+        let cannot_renew = || {
+            Error::new(
+                Kind::Prerequisite,
+                format!("cannot renew the login of {}", profile.title),
+            )
+        };
+        let url = std::env::var(TOKEN_URL_VARIABLE)
+            .unwrap_or_else(|_| self.agent.token_url(&record.credentials));
         match token_endpoint::renew(&url, profile.sign_in.client_id, refresh_token) {
             Ok(answer) => {
                 self.apply(&mut record, &answer);
                 store::save(&self.path, &record)
             }
             Err(Failure::Refused(why)) => {
-                store::save(&self.path, &Record { ended: true, ..record })?;
-                Err(cannot_renew().cause(why).hint(format!("run `scc login {}`", profile.provider)))
+                store::save(
+                    &self.path,
+                    &Record {
+                        ended: true,
+                        ..record
+                    },
+                )?;
+                Err(cannot_renew()
+                    .cause(why)
+                    .hint(format!("run `scc login {}`", profile.provider)))
             }
             Err(Failure::Unavailable(why)) => Err(cannot_renew().cause(why)),
         }
@@ -108,7 +149,12 @@ impl Login {
 
     /// The credentials file for a sandbox: everything but the refresh token.
     pub fn for_sandbox(&self) -> Result<Option<String>> {
-        let Some(Record { mut credentials, .. }) = store::load(&self.path)? else { return Ok(None) };
+        let Some(Record {
+            mut credentials, ..
+        }) = store::load(&self.path)?
+        else {
+            return Ok(None);
+        };
         if let Some(token) = credentials.pointer_mut(self.agent.profile().sign_in.refresh_token) {
             *token = "".into();
         }
@@ -117,27 +163,40 @@ impl Login {
 
     fn load_if_due(&self) -> Result<Option<Record>> {
         let is_due = |record: &Record| {
-            self.agent.expiry(&record.credentials).is_some_and(|expiry| {
-                let margin = RENEWAL_MARGIN.min(expiry.duration_since(record.obtained) / 2);
-                expiry.duration_since(Timestamp::now()) <= margin.max(SignedDuration::ZERO)
-            })
+            self.agent
+                .expiry(&record.credentials)
+                .is_some_and(|expiry| {
+                    let margin = RENEWAL_MARGIN.min(expiry.duration_since(record.obtained) / 2);
+                    expiry.duration_since(Timestamp::now()) <= margin.max(SignedDuration::ZERO)
+                })
         };
         Ok(store::load::<Record>(&self.path)?.filter(|record| !record.ended && is_due(record)))
     }
 
     fn apply(&self, record: &mut Record, answer: &Value) {
         let sign_in = &self.agent.profile().sign_in;
-        for (pointer, field) in [(sign_in.access_token, "access_token"), (sign_in.refresh_token, "refresh_token")] {
-            if let (Some(old), Some(new)) = (record.credentials.pointer_mut(pointer), answer[field].as_str()) {
+        for (pointer, field) in [
+            (sign_in.access_token, "access_token"),
+            (sign_in.refresh_token, "refresh_token"),
+        ] {
+            if let (Some(old), Some(new)) = (
+                record.credentials.pointer_mut(pointer),
+                answer[field].as_str(),
+            ) {
                 *old = new.into();
             }
         }
         record.obtained = Timestamp::now();
-        self.agent.note_renewal(&mut record.credentials, answer, record.obtained);
+        self.agent
+            .note_renewal(&mut record.credentials, answer, record.obtained);
     }
 
     fn token<'a>(&self, record: &'a Record, pointer: &str) -> Option<&'a str> {
-        record.credentials.pointer(pointer)?.as_str().filter(|token| !token.is_empty())
+        record
+            .credentials
+            .pointer(pointer)?
+            .as_str()
+            .filter(|token| !token.is_empty())
     }
 
     fn lock(&self) -> Result<Lock> {

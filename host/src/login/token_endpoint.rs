@@ -19,10 +19,13 @@ pub enum Failure {
 pub fn renew(url: &str, client_id: &str, refresh_token: &str) -> Result<Value, Failure> {
     let body = json!({ "grant_type": "refresh_token", "refresh_token": refresh_token, "client_id": client_id });
     let unavailable = |error: ureq::Error| Failure::Unavailable(format!("`{url}`: {error}"));
-    let request = https_client(TIMEOUT).post(url).header(header::CONTENT_TYPE, "application/json");
+    let request = https_client(TIMEOUT)
+        .post(url)
+        .header(header::CONTENT_TYPE, "application/json");
     let mut response = request.send(body.to_string()).map_err(unavailable)?;
     let answer: Value =
-        serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unavailable)?).unwrap_or_default();
+        serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unavailable)?)
+            .unwrap_or_default();
 
     // The answer is never quoted, since it can hold a token.
     let status = response.status();
@@ -32,6 +35,8 @@ pub fn renew(url: &str, client_id: &str, refresh_token: &str) -> Result<Value, F
         StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED if answer.get("error").is_some() => {
             Err(Failure::Refused("the provider has ended it".to_owned()))
         }
-        _ => Err(Failure::Unavailable(format!("`{url}` answered {status}, with no token"))),
+        _ => Err(Failure::Unavailable(format!(
+            "`{url}` answered {status}, with no token"
+        ))),
     }
 }

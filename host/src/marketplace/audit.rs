@@ -38,29 +38,56 @@ pub enum PluginOrigin {
 
 impl AuditedPlugin {
     fn new(name: String, origin: PluginOrigin) -> Self {
-        Self { name, origin, blocked_by: None, unavailable: None, contents: Contents::default() }
+        Self {
+            name,
+            origin,
+            blocked_by: None,
+            unavailable: None,
+            contents: Contents::default(),
+        }
     }
 
     pub fn hits_a_block(&self) -> bool {
-        self.blocked_by.is_some() || self.contents.mcp_servers.iter().any(|server| server.blocked_by.is_some())
+        self.blocked_by.is_some()
+            || self
+                .contents
+                .mcp_servers
+                .iter()
+                .any(|server| server.blocked_by.is_some())
     }
 }
 
 /// `claude_home` is the directory of the host's own Claude Code.
-pub fn audit(paths: &Paths, config: &EffectiveConfig, offline: bool, claude_home: &Path) -> Result<Vec<AuditedPlugin>> {
+pub fn audit(
+    paths: &Paths,
+    config: &EffectiveConfig,
+    offline: bool,
+    claude_home: &Path,
+) -> Result<Vec<AuditedPlugin>> {
     let gathered = gather(paths, config, Refresh::unless(offline))?;
     let in_sandbox = |name: String| AuditedPlugin::new(name, PluginOrigin::Sandbox);
     let enabled = gathered.plugins.iter().map(|plugin| AuditedPlugin {
         contents: Contents::of(&plugin.tree, &plugin.entry, config),
         ..in_sandbox(plugin.id.to_string())
     });
-    let missing = (gathered.missing.iter())
-        .map(|(name, error)| AuditedPlugin { unavailable: Some(error.to_string()), ..in_sandbox(name.clone()) });
-    let blocked =
-        (config.findings.blocked.iter().filter(|blocked| blocked.target_type == Target::Plugin)).map(|blocked| {
-            AuditedPlugin { blocked_by: Some(blocked.blocked_by.clone()), ..in_sandbox(blocked.item.clone()) }
-        });
-    Ok(enabled.chain(missing).chain(blocked).chain(installed_on_host(claude_home, config)?).collect())
+    let missing = (gathered.missing.iter()).map(|(name, error)| AuditedPlugin {
+        unavailable: Some(error.to_string()),
+        ..in_sandbox(name.clone())
+    });
+    let blocked = (config
+        .findings
+        .blocked
+        .iter()
+        .filter(|blocked| blocked.target_type == Target::Plugin))
+    .map(|blocked| AuditedPlugin {
+        blocked_by: Some(blocked.blocked_by.clone()),
+        ..in_sandbox(blocked.item.clone())
+    });
+    Ok(enabled
+        .chain(missing)
+        .chain(blocked)
+        .chain(installed_on_host(claude_home, config)?)
+        .collect())
 }
 
 #[derive(Deserialize)]
@@ -84,22 +111,31 @@ struct Install {
 
 fn installed_on_host(claude_home: &Path, config: &EffectiveConfig) -> Result<Vec<AuditedPlugin>> {
     let registry = claude_home.join("plugins/installed_plugins.json");
-    let Some(bytes) = store::read_if_present(&registry)? else { return Ok(Vec::new()) };
-    let installed: Installed = Document::decode(&registry.display().to_string(), &bytes, Syntax::Json)?.parse()?;
+    let Some(bytes) = store::read_if_present(&registry)? else {
+        return Ok(Vec::new());
+    };
+    let installed: Installed =
+        Document::decode(&registry.display().to_string(), &bytes, Syntax::Json)?.parse()?;
 
     let audited = installed.plugins.iter().flat_map(|(name, installs)| {
         let installs = match installs {
             Installs::One(install) => std::slice::from_ref(install),
             Installs::Several(installs) => installs,
         };
-        installs.iter().map(|install| audit_installed(name, &install.path, config))
+        installs
+            .iter()
+            .map(|install| audit_installed(name, &install.path, config))
     });
     Ok(audited.collect())
 }
 
 fn audit_installed(name: &str, directory: &Path, config: &EffectiveConfig) -> AuditedPlugin {
-    let id = PluginRef::try_from(name.to_owned()).ok().and_then(|written| written.normalise(std::iter::empty()));
-    let blocked_by = id.and_then(|id| config.blocks.plugin(&id)).map(|block| block.value);
+    let id = PluginRef::try_from(name.to_owned())
+        .ok()
+        .and_then(|written| written.normalise(std::iter::empty()));
+    let blocked_by = id
+        .and_then(|id| config.blocks.plugin(&id))
+        .map(|block| block.value);
     let contents = match Tree::from_directory(directory) {
         Ok(tree) => Contents::of(&tree, &Map::new(), config),
         Err(error) => Contents {
@@ -107,5 +143,9 @@ fn audit_installed(name: &str, directory: &Path, config: &EffectiveConfig) -> Au
             ..Contents::default()
         },
     };
-    AuditedPlugin { blocked_by, contents, ..AuditedPlugin::new(name.into(), PluginOrigin::Host) }
+    AuditedPlugin {
+        blocked_by,
+        contents,
+        ..AuditedPlugin::new(name.into(), PluginOrigin::Host)
+    }
 }

@@ -14,11 +14,19 @@ use super::tree::{MAX_BYTES, Tree};
 pub(super) const CATALOG: &str = ".claude-plugin/marketplace.json";
 
 pub(super) fn marketplace(paths: &Paths, source: &Source, refresh: Refresh) -> Result<Tree> {
-    Files { source, is_marketplace: true }.obtain(paths, refresh)
+    Files {
+        source,
+        is_marketplace: true,
+    }
+    .obtain(paths, refresh)
 }
 
 pub(super) fn plugin(paths: &Paths, source: &Source, refresh: Refresh) -> Result<Tree> {
-    Files { source, is_marketplace: false }.obtain(paths, refresh)
+    Files {
+        source,
+        is_marketplace: false,
+    }
+    .obtain(paths, refresh)
 }
 
 struct Files<'a> {
@@ -32,12 +40,16 @@ impl Files<'_> {
             Source::Directory { path } if path.is_relative() => {
                 Err(self.unusable("a relative path means nothing in a file that was downloaded"))
             }
-            Source::Directory { path } => self.checked(Tree::from_directory(path).cannot("read", path)?),
-            remote => Cache::new(paths, "marketplaces", &remote.identity(), format!("`{}`", remote.shown())).obtain(
-                self,
-                refresh,
-                &output::warn,
-            ),
+            Source::Directory { path } => {
+                self.checked(Tree::from_directory(path).cannot("read", path)?)
+            }
+            remote => Cache::new(
+                paths,
+                "marketplaces",
+                &remote.identity(),
+                format!("`{}`", remote.shown()),
+            )
+            .obtain(self, refresh, &output::warn),
         }
     }
 
@@ -51,7 +63,11 @@ impl Files<'_> {
     }
 
     fn unusable(&self, cause: impl std::fmt::Display) -> Error {
-        Error::new(Kind::Config, format!("cannot use `{}`", self.source.shown())).cause(cause)
+        Error::new(
+            Kind::Config,
+            format!("cannot use `{}`", self.source.shown()),
+        )
+        .cause(cause)
     }
 
     /// An address gives a catalogue alone, or an archive that may be wrapped in one directory.
@@ -65,7 +81,12 @@ impl Files<'_> {
         if let Some(path) = tree.irregular.first() {
             return Err(self.unusable(format!("`{}` in it is a link or a device", path.display())));
         }
-        let wrapper = tree.files.keys().filter_map(|path| path.iter().next()).map(Path::new).next();
+        let wrapper = tree
+            .files
+            .keys()
+            .filter_map(|path| path.iter().next())
+            .map(Path::new)
+            .next();
         Ok(match wrapper {
             Some(wrapper) if tree.get(CATALOG).is_none() => tree.below(wrapper),
             _ => tree,
@@ -77,7 +98,9 @@ impl Fetchable for Files<'_> {
     type Parsed = Tree;
 
     fn download(&self, etag: Option<&str>, long_timeout: bool, _: Warn<'_>) -> Result<Download> {
-        fetch::download(self.source, etag, long_timeout, MAX_BYTES, |snapshot| snapshot.archive())
+        fetch::download(self.source, etag, long_timeout, MAX_BYTES, |snapshot| {
+            snapshot.archive()
+        })
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Tree> {

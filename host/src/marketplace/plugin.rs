@@ -15,8 +15,14 @@ const HOOKS_FILE: &str = "hooks/hooks.json";
 const HOOKS_KEY: &str = "hooks";
 
 const BUILT_IN_FILES: [(&str, &str); 2] = [
-    (MANIFESTS[0], include_str!("../../../hooks/scc-safety-net/.claude-plugin/plugin.json")),
-    (HOOKS_FILE, include_str!("../../../hooks/scc-safety-net/hooks/hooks.json")),
+    (
+        MANIFESTS[0],
+        include_str!("../../../hooks/scc-safety-net/.claude-plugin/plugin.json"),
+    ),
+    (
+        HOOKS_FILE,
+        include_str!("../../../hooks/scc-safety-net/hooks/hooks.json"),
+    ),
 ];
 
 #[derive(Clone, Debug)]
@@ -53,8 +59,14 @@ pub struct BundledServer {
 impl Plugin {
     pub fn built_in() -> Self {
         let mut tree = Tree::default();
-        BUILT_IN_FILES.into_iter().for_each(|(path, content)| tree.put(path, content));
-        Self { id: PluginId::built_in(), entry: Map::new(), tree }
+        BUILT_IN_FILES
+            .into_iter()
+            .for_each(|(path, content)| tree.put(path, content));
+        Self {
+            id: PluginId::built_in(),
+            entry: Map::new(),
+            tree,
+        }
     }
 
     /// Removes the MCP servers. Agents would start them without regard to the block lists.
@@ -77,24 +89,39 @@ impl Plugin {
 impl Contents {
     pub(super) fn of(tree: &Tree, entry: &Map<String, Value>, config: &EffectiveConfig) -> Self {
         let mut contents = Self::default();
-        let manifests: Vec<Value> = MANIFESTS.iter().filter_map(|path| contents.read(tree, path)).collect();
-        let declared = |key| manifests.iter().filter_map(move |manifest| manifest.get(key)).chain(entry.get(key));
+        let manifests: Vec<Value> = MANIFESTS
+            .iter()
+            .filter_map(|path| contents.read(tree, path))
+            .collect();
+        let declared = |key| {
+            manifests
+                .iter()
+                .filter_map(move |manifest| manifest.get(key))
+                .chain(entry.get(key))
+        };
 
-        for (name, definition) in contents.merged(tree, SERVERS_FILE, SERVERS_KEY, declared(SERVERS_KEY)) {
+        for (name, definition) in
+            contents.merged(tree, SERVERS_FILE, SERVERS_KEY, declared(SERVERS_KEY))
+        {
             contents.add_server(name, definition, config);
         }
         for (event, groups) in contents.merged(tree, HOOKS_FILE, HOOKS_KEY, declared(HOOKS_KEY)) {
-            let hooks = items(&groups)
-                .flat_map(|group| group.get(HOOKS_KEY).map_or(vec![group], |hooks| items(hooks).collect()));
+            let hooks = items(&groups).flat_map(|group| {
+                group
+                    .get(HOOKS_KEY)
+                    .map_or(vec![group], |hooks| items(hooks).collect())
+            });
             let runs = hooks.filter_map(|hook| hook.get("command").or(hook.get("type"))?.as_str());
-            contents
-                .hooks
-                .extend(runs.map(|runs| Hook { event: event.clone(), runs: scc_protocol::event::redact(runs) }));
+            contents.hooks.extend(runs.map(|runs| Hook {
+                event: event.clone(),
+                runs: scc_protocol::event::redact(runs),
+            }));
         }
         contents
     }
 
-    /// The entries of the usual file and of each declaration, which is a map, a path or a list of those.
+    /// The entries of the usual file and of each declaration, which is a map, a path or a list of
+    /// those.
     fn merged<'a>(
         &mut self,
         tree: &Tree,
@@ -106,13 +133,20 @@ impl Contents {
         for declaration in declared.flat_map(items) {
             match declaration.as_str() {
                 Some(path) if path.trim_start_matches("./") == usual => {}
-                Some(path) if tree.get(path).is_none() => self.problems.push(format!("`{path}` is named but missing")),
+                Some(path) if tree.get(path).is_none() => {
+                    self.problems.push(format!("`{path}` is named but missing"))
+                }
                 Some(path) => maps.extend(self.read(tree, path)),
                 None => maps.push(declaration.clone()),
             }
         }
-        let entries = maps.iter().filter_map(|map| map.get(key).unwrap_or(map).as_object()).flatten();
-        entries.map(|(name, value)| (name.clone(), value.clone())).collect()
+        let entries = maps
+            .iter()
+            .filter_map(|map| map.get(key).unwrap_or(map).as_object())
+            .flatten();
+        entries
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 
     fn read(&mut self, tree: &Tree, path: &str) -> Option<Value> {
@@ -131,16 +165,23 @@ impl Contents {
         }
         match serde_json::from_value::<McpServer>(definition) {
             Ok(server) => {
-                let blocked_by = config.bundled_server_block(&server).map(|Sourced { value, .. }| value);
+                let blocked_by = config
+                    .bundled_server_block(&server)
+                    .map(|Sourced { value, .. }| value);
                 self.mcp_servers.push(BundledServer { server, blocked_by });
             }
             // The parser's message could quote a header.
-            Err(_) => self.problems.push(format!("the MCP server `{name}` has no valid `url` or `command`")),
+            Err(_) => self.problems.push(format!(
+                "the MCP server `{name}` has no valid `url` or `command`"
+            )),
         }
     }
 }
 
 /// The elements of a list, or else the value itself.
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+        .iter()
 }

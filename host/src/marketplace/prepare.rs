@@ -40,10 +40,16 @@ pub fn prepare(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result
         output::warn(format!("`{name}` is left out: {error}"));
     }
     let prepared = gathered.marketplaces.iter().map(|name| {
-        let mut marketplace = Marketplace { name: unreserved(name.as_str()), ..Marketplace::default() };
-        let own = gathered.plugins.extract_if(.., |plugin| plugin.id.marketplace == *name);
+        let mut marketplace = Marketplace {
+            name: unreserved(name.as_str()),
+            ..Marketplace::default()
+        };
+        let own = gathered
+            .plugins
+            .extract_if(.., |plugin| plugin.id.marketplace == *name);
         let entries: Vec<Value> = own.map(|plugin| marketplace.add(plugin, config)).collect();
-        let catalog = json!({ "name": marketplace.name, "owner": { "name": "scc" }, "plugins": entries });
+        let catalog =
+            json!({ "name": marketplace.name, "owner": { "name": "scc" }, "plugins": entries });
         marketplace.files.push(MarketplaceFile {
             path: CATALOG.into(),
             content: catalog.to_string().into(),
@@ -57,14 +63,31 @@ pub fn prepare(paths: &Paths, config: &EffectiveConfig, offline: bool) -> Result
 /// A name that agents accept. They refuse a local marketplace that has the name of one of their
 /// provider's own.
 fn unreserved(name: &str) -> String {
-    const RESERVED: [&str; 6] = ["anthropic", "claude", "openai", "agent-skills", "knowledge-work", "life-sciences"];
-    let is_reserved = RESERVED.iter().any(|start| name.to_lowercase().starts_with(start));
-    if is_reserved { format!("scc-{name}") } else { name.to_owned() }
+    const RESERVED: [&str; 6] = [
+        "anthropic",
+        "claude",
+        "openai",
+        "agent-skills",
+        "knowledge-work",
+        "life-sciences",
+    ];
+    let is_reserved = RESERVED
+        .iter()
+        .any(|start| name.to_lowercase().starts_with(start));
+    if is_reserved {
+        format!("scc-{name}")
+    } else {
+        name.to_owned()
+    }
 }
 
 /// Fetches again now. Returns each plugin or marketplace that could not be had, and why.
 pub fn refresh(paths: &Paths, config: &EffectiveConfig) -> Result<Vec<String>> {
-    Ok(gather(paths, config, Refresh::Now)?.missing.iter().map(|(name, error)| format!("`{name}`: {error}")).collect())
+    Ok(gather(paths, config, Refresh::Now)?
+        .missing
+        .iter()
+        .map(|(name, error)| format!("`{name}`: {error}"))
+        .collect())
 }
 
 impl Marketplace {
@@ -73,10 +96,19 @@ impl Marketplace {
         let id = plugin.id.to_string();
         let name = plugin.id.name.to_string();
         let directory = Path::new("plugins").join(&name);
-        let Contents { mcp_servers, problems, .. } = Contents::of(&plugin.tree, &plugin.entry, config);
-        problems.iter().for_each(|problem| output::warn(format!("plugin `{id}`: {problem}")));
+        let Contents {
+            mcp_servers,
+            problems,
+            ..
+        } = Contents::of(&plugin.tree, &plugin.entry, config);
+        problems
+            .iter()
+            .for_each(|problem| output::warn(format!("plugin `{id}`: {problem}")));
         for path in &plugin.tree.irregular {
-            output::warn(format!("plugin `{id}`: `{}` is not a regular file, and is left out", path.display()));
+            output::warn(format!(
+                "plugin `{id}`: `{}` is not a regular file, and is left out",
+                path.display()
+            ));
         }
         for bundled in mcp_servers {
             match bundled.blocked_by {
@@ -89,13 +121,21 @@ impl Marketplace {
         }
 
         plugin.strip_servers();
-        self.files.extend(plugin.tree.files.into_iter().map(|(path, file)| MarketplaceFile {
-            path: directory.join(path),
-            content: file.content,
-            executable: file.executable,
-        }));
+        self.files.extend(
+            plugin
+                .tree
+                .files
+                .into_iter()
+                .map(|(path, file)| MarketplaceFile {
+                    path: directory.join(path),
+                    content: file.content,
+                    executable: file.executable,
+                }),
+        );
         plugin.entry.insert("name".into(), json!(name));
-        plugin.entry.insert("source".into(), json!(Path::new(".").join(directory)));
+        plugin
+            .entry
+            .insert("source".into(), json!(Path::new(".").join(directory)));
         self.plugins.push(name);
         plugin.entry.into()
     }

@@ -43,8 +43,8 @@ impl Tree {
         for entry in tar::Archive::new(archive).entries()? {
             let mut entry = entry?;
             let written = entry.path()?;
-            let path =
-                inside(&written).ok_or_else(|| io::Error::other(format!("`{}` leaves it", written.display())))?;
+            let path = inside(&written)
+                .ok_or_else(|| io::Error::other(format!("`{}` leaves it", written.display())))?;
             match entry.header().entry_type() {
                 EntryType::Directory | EntryType::XGlobalHeader => {}
                 EntryType::Regular => {
@@ -53,7 +53,13 @@ impl Tree {
                     if entry.read_to_end(&mut content)? as u64 != entry.size() {
                         return Err(io::ErrorKind::UnexpectedEof.into());
                     }
-                    tree.files.insert(path, File { content, executable });
+                    tree.files.insert(
+                        path,
+                        File {
+                            content,
+                            executable,
+                        },
+                    );
                 }
                 _ => tree.irregular.push(path),
             }
@@ -72,14 +78,23 @@ impl Tree {
                 let metadata = entry.metadata()?;
                 total += metadata.len();
                 if total > MAX_BYTES {
-                    return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+                    return Err(io::Error::other(format!(
+                        "it is larger than {} MiB",
+                        MAX_BYTES >> 20
+                    )));
                 } else if entry.file_name() == ".git" {
                     continue;
                 } else if metadata.is_dir() {
                     pending.push(path);
                 } else if metadata.is_file() {
                     let executable = metadata.permissions().mode() & 0o100 != 0;
-                    tree.files.insert(path, File { content: fs::read(entry.path())?, executable });
+                    tree.files.insert(
+                        path,
+                        File {
+                            content: fs::read(entry.path())?,
+                            executable,
+                        },
+                    );
                 } else {
                     tree.irregular.push(path);
                 }
@@ -90,9 +105,14 @@ impl Tree {
 
     pub fn below(&self, directory: &Path) -> Self {
         let relative = |path: &PathBuf| path.strip_prefix(directory).ok().map(Path::to_owned);
-        let files =
-            self.files.range(directory.to_owned()..).map_while(|(path, file)| Some((relative(path)?, file.clone())));
-        Self { files: files.collect(), irregular: self.irregular.iter().filter_map(relative).collect() }
+        let files = self
+            .files
+            .range(directory.to_owned()..)
+            .map_while(|(path, file)| Some((relative(path)?, file.clone())));
+        Self {
+            files: files.collect(),
+            irregular: self.irregular.iter().filter_map(relative).collect(),
+        }
     }
 
     pub fn get(&self, path: &str) -> Option<&File> {
@@ -101,16 +121,25 @@ impl Tree {
 
     /// `None` if there is no such file.
     pub fn json(&self, path: &str) -> Option<Result<Value>> {
-        self.get(path).map(|file| Document::decode(path, &file.content, Syntax::Json)?.parse())
+        self.get(path)
+            .map(|file| Document::decode(path, &file.content, Syntax::Json)?.parse())
     }
 
     pub fn put(&mut self, path: &str, content: impl Into<Vec<u8>>) {
-        self.files.insert(path.into(), File { content: content.into(), executable: false });
+        self.files.insert(
+            path.into(),
+            File {
+                content: content.into(),
+                executable: false,
+            },
+        );
     }
 }
 
 /// The path without its `.` parts, unless it is absolute or climbs.
 pub(super) fn inside(path: &Path) -> Option<PathBuf> {
     let parts = path.components().filter(|part| *part != Component::CurDir);
-    parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
+    parts
+        .map(|part| matches!(part, Component::Normal(_)).then_some(part))
+        .collect()
 }

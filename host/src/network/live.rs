@@ -25,17 +25,31 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// once each has done so.
 pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<String>> {
     // With no engine, nothing runs.
-    let Ok(engine) = Engine::connect().await else { return Ok(Vec::new()) };
+    let Ok(engine) = Engine::connect().await else {
+        return Ok(Vec::new());
+    };
     let running = async || -> Result<Vec<String>> {
         let all = scc_sandbox::running(&engine, paths).await?.into_iter();
         // A session with no workspace, such as a login, has the sandbox's home in its place.
         let sessions = all.filter(|it| it.workspace != Path::new(scc_sandbox::HOME));
-        Ok(sessions.filter(|it| workspace.is_none_or(|only| it.workspace == only)).map(|it| it.name).collect())
+        Ok(sessions
+            .filter(|it| workspace.is_none_or(|only| it.workspace == only))
+            .map(|it| it.name)
+            .collect())
     };
     let told = running().await?;
-    let request = format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
-    let requests: Vec<(&String, PathBuf)> = told.iter().map(|it| (it, inbox(paths, it).join(&request))).collect();
-    requests.iter().try_for_each(|(_, path)| store::write_atomically(path, b""))?;
+    let request = format!(
+        "{}-{}",
+        std::process::id(),
+        jiff::Timestamp::now().as_nanosecond()
+    );
+    let requests: Vec<(&String, PathBuf)> = told
+        .iter()
+        .map(|it| (it, inbox(paths, it).join(&request)))
+        .collect();
+    requests
+        .iter()
+        .try_for_each(|(_, path)| store::write_atomically(path, b""))?;
 
     let deadline = Instant::now() + TIMEOUT;
     for (sandbox, request) in requests {
@@ -50,9 +64,12 @@ pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<Str
             sleep(POLL).await;
         }
         if let Ok(reason) = std::fs::read_to_string(failure_file(&request)) {
-            return Err(Error::new(Kind::General, format!("the change is saved, but `{sandbox}` cannot follow it"))
-                .cause(reason)
-                .hint("correct that and run the command again, or start the session again"));
+            return Err(Error::new(
+                Kind::General,
+                format!("the change is saved, but `{sandbox}` cannot follow it"),
+            )
+            .cause(reason)
+            .hint("correct that and run the command again, or start the session again"));
         }
     }
     Ok(told)
@@ -60,7 +77,10 @@ pub async fn announce(paths: &Paths, workspace: Option<&Path>) -> Result<Vec<Str
 
 /// Hidden, so that it is not taken for a request.
 fn failure_file(request: &Path) -> PathBuf {
-    request.with_file_name(format!(".{}.failed", request.file_name().unwrap_or_default().display()))
+    request.with_file_name(format!(
+        ".{}.failed",
+        request.file_name().unwrap_or_default().display()
+    ))
 }
 
 fn inbox(paths: &Paths, sandbox: &str) -> PathBuf {
@@ -95,21 +115,40 @@ impl Updates {
         Self {
             paths: paths.clone(),
             workspace: config.workspace.clone(),
-            options: LoadOptions { team, offline, network: None, ..options.clone() },
-            fixed: hosts.iter().filter(|host| !own.contains(host)).cloned().collect(),
+            options: LoadOptions {
+                team,
+                offline,
+                network: None,
+                ..options.clone()
+            },
+            fixed: hosts
+                .iter()
+                .filter(|host| !own.contains(host))
+                .cloned()
+                .collect(),
             inbox: inbox(paths, sandbox),
             tried: BTreeSet::new(),
         }
     }
 
     /// Waits for a change, and has `apply` put the new list of hosts in force.
-    pub async fn follow(&mut self, apply: impl AsyncFnOnce(Vec<HostPattern>) -> Result<()>) -> Result<()> {
+    pub async fn follow(
+        &mut self,
+        apply: impl AsyncFnOnce(Vec<HostPattern>) -> Result<()>,
+    ) -> Result<()> {
         let mut requests = Vec::new();
         while requests.is_empty() {
             sleep(POLL).await;
-            let entries = std::fs::read_dir(&self.inbox).into_iter().flatten().flatten();
+            let entries = std::fs::read_dir(&self.inbox)
+                .into_iter()
+                .flatten()
+                .flatten();
             let visible = entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
-            requests.extend(visible.map(|it| it.path()).filter(|path| self.tried.insert(path.clone())));
+            requests.extend(
+                visible
+                    .map(|it| it.path())
+                    .filter(|path| self.tried.insert(path.clone())),
+            );
         }
         let outcome = async { apply(self.hosts_now()?).await }.await;
         for request in &requests {
@@ -125,8 +164,14 @@ impl Updates {
         // The agent may have changed the project's file, so that is left as it was at the launch.
         let files = ProjectFiles::default();
         let record = Record::default();
-        let config = settings::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
-        Ok(self.fixed.iter().cloned().chain(developers_hosts(&config)).collect())
+        let config =
+            settings::load_with(&self.paths, &self.workspace, &self.options, &files, &record)?;
+        Ok(self
+            .fixed
+            .iter()
+            .cloned()
+            .chain(developers_hosts(&config))
+            .collect())
     }
 }
 
@@ -138,5 +183,9 @@ impl Drop for Updates {
 }
 
 fn developers_hosts(config: &EffectiveConfig) -> impl Iterator<Item = HostPattern> {
-    config.allowed_hosts.iter().filter(|host| host.source == Layer::User).map(|host| host.value.clone())
+    config
+        .allowed_hosts
+        .iter()
+        .filter(|host| host.source == Layer::User)
+        .map(|host| host.value.clone())
 }

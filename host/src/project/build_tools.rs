@@ -10,8 +10,11 @@ use super::tree::{ProjectTree, name_of};
 const COMPILED_ENDINGS: [&str; 5] = [".c", ".cc", ".cpp", ".cxx", ".pyx"];
 const PRE_COMMIT_FILE: &str = ".pre-commit-config.yaml";
 /// Each runner's settings, and the command that installs its hooks. A sandbox cannot write them.
-const HOOK_RUNNERS: [(&str, &str); 3] =
-    [(PRE_COMMIT_FILE, "pre-commit install"), ("lefthook.yml", "lefthook install"), (".husky", "npx husky")];
+const HOOK_RUNNERS: [(&str, &str); 3] = [
+    (PRE_COMMIT_FILE, "pre-commit install"),
+    ("lefthook.yml", "lefthook install"),
+    (".husky", "npx husky"),
+];
 
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     for file in tree.files() {
@@ -27,7 +30,10 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
         tools.iter().for_each(|tool| needs.want(tool, "", file));
     }
     let has_hook = |path: &str| tree.root().join(path).join("pre-commit").exists();
-    for (settings, command) in HOOK_RUNNERS.into_iter().filter(|(settings, _)| tree.root().join(settings).exists()) {
+    for (settings, command) in HOOK_RUNNERS
+        .into_iter()
+        .filter(|(settings, _)| tree.root().join(settings).exists())
+    {
         if !has_hook(".git/hooks") && !has_hook(".husky/_") {
             needs
                 .notes
@@ -38,7 +44,9 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
         needs.want("pre-commit", "", file);
         match serde_saphyr::from_str(&tree.text(file)) {
             Ok(settings) => add_hooks(&settings, needs),
-            Err(_) => needs.notes.push(format!("the hooks of `{file}` are left out, since it cannot be read")),
+            Err(_) => needs.notes.push(format!(
+                "the hooks of `{file}` are left out, since it cannot be read"
+            )),
         }
     }
 }
@@ -71,7 +79,12 @@ struct Hook {
 }
 
 fn add_hooks(settings: &PreCommit, needs: &mut Needs) {
-    let hooks = || settings.repos.iter().flat_map(|repository| &repository.hooks);
+    let hooks = || {
+        settings
+            .repos
+            .iter()
+            .flat_map(|repository| &repository.hooks)
+    };
     for hook in hooks() {
         match hook.language.as_str() {
             "golang" => needs.want("go", "", PRE_COMMIT_FILE),
@@ -81,22 +94,44 @@ fn add_hooks(settings: &PreCommit, needs: &mut Needs) {
         }
     }
     // pre-commit looks for a program of that very name, such as `python3.11`.
-    let interpreters = hooks().map(|hook| &hook.language_version).chain([&settings.default_language_version.python]);
-    for version in
-        interpreters.filter_map(|it| it.strip_prefix("python")).map(leading_version).filter(|it| it.contains('.'))
+    let interpreters = hooks()
+        .map(|hook| &hook.language_version)
+        .chain([&settings.default_language_version.python]);
+    for version in interpreters
+        .filter_map(|it| it.strip_prefix("python"))
+        .map(leading_version)
+        .filter(|it| it.contains('.'))
     {
-        if !needs.version_of("python").is_some_and(|chosen| format!("{chosen}.").starts_with(&format!("{version}."))) {
+        if !needs
+            .version_of("python")
+            .is_some_and(|chosen| format!("{chosen}.").starts_with(&format!("{version}.")))
+        {
             needs.add("python", version, PRE_COMMIT_FILE, false);
         }
     }
 
-    let hosts: Vec<_> = settings.repos.iter().flat_map(|repository| hosts_on_line(&repository.repo)).collect();
-    let has_environments =
-        hooks().any(|hook| matches!(hook.language.as_str(), "python" | "node" | "golang" | "ruby" | "rust"));
+    let hosts: Vec<_> = settings
+        .repos
+        .iter()
+        .flat_map(|repository| hosts_on_line(&repository.repo))
+        .collect();
+    let has_environments = hooks().any(|hook| {
+        matches!(
+            hook.language.as_str(),
+            "python" | "node" | "golang" | "ruby" | "rust"
+        )
+    });
     if has_environments || !hosts.is_empty() {
-        needs.install(PRE_COMMIT_FILE, "pre-commit install-hooks", "git init --quiet && pre-commit install-hooks");
+        needs.install(
+            PRE_COMMIT_FILE,
+            "pre-commit install-hooks",
+            "git init --quiet && pre-commit install-hooks",
+        );
     }
     for host in hosts {
-        needs.hosts.entry(host).or_insert_with(|| PRE_COMMIT_FILE.to_owned());
+        needs
+            .hosts
+            .entry(host)
+            .or_insert_with(|| PRE_COMMIT_FILE.to_owned());
     }
 }

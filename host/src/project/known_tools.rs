@@ -15,14 +15,39 @@ pub struct KnownTool {
     pub variables: &'static [(&'static str, &'static str)],
 }
 
-const PLAIN: KnownTool = KnownTool { name: "", packages: &[], needs: None, programs: &[], variables: &[] };
-const ON_NODE: KnownTool = KnownTool { needs: Some(("node", &["nodejs"])), ..PLAIN };
-const ON_JAVA: KnownTool = KnownTool { needs: Some(("java", &["openjdk"])), ..PLAIN };
+const PLAIN: KnownTool = KnownTool {
+    name: "",
+    packages: &[],
+    needs: None,
+    programs: &[],
+    variables: &[],
+};
+const ON_NODE: KnownTool = KnownTool {
+    needs: Some(("node", &["nodejs"])),
+    ..PLAIN
+};
+const ON_JAVA: KnownTool = KnownTool {
+    needs: Some(("java", &["openjdk"])),
+    ..PLAIN
+};
 
 const KNOWN: &[KnownTool] = &[
-    KnownTool { name: "python", packages: &["python", "pip"], programs: &["python3", "pip", "pip3"], ..PLAIN },
-    KnownTool { name: "uv", programs: &["uvx"], ..PLAIN },
-    KnownTool { name: "poetry", variables: &[("POETRY_VIRTUALENVS_IN_PROJECT", "true")], ..PLAIN },
+    KnownTool {
+        name: "python",
+        packages: &["python", "pip"],
+        programs: &["python3", "pip", "pip3"],
+        ..PLAIN
+    },
+    KnownTool {
+        name: "uv",
+        programs: &["uvx"],
+        ..PLAIN
+    },
+    KnownTool {
+        name: "poetry",
+        variables: &[("POETRY_VIRTUALENVS_IN_PROJECT", "true")],
+        ..PLAIN
+    },
     KnownTool {
         name: "node",
         packages: &["nodejs"],
@@ -34,10 +59,16 @@ const KNOWN: &[KnownTool] = &[
     KnownTool {
         name: "pnpm",
         programs: &["pnpx"],
-        variables: &[("npm_config_store_dir", "~/.cache/pnpm-store"), ("pnpm_config_store_dir", "~/.cache/pnpm-store")],
+        variables: &[
+            ("npm_config_store_dir", "~/.cache/pnpm-store"),
+            ("pnpm_config_store_dir", "~/.cache/pnpm-store"),
+        ],
         ..ON_NODE
     },
-    KnownTool { name: "yarn", ..ON_NODE },
+    KnownTool {
+        name: "yarn",
+        ..ON_NODE
+    },
     KnownTool {
         name: "rust",
         needs: Some(("c", &["gcc_impl_*", "sysroot_*"])),
@@ -59,8 +90,15 @@ const KNOWN: &[KnownTool] = &[
         variables: &[("JAVA_HOME", "{}/lib/jvm")],
         ..PLAIN
     },
-    KnownTool { name: "maven", programs: &["mvn"], ..ON_JAVA },
-    KnownTool { name: "gradle", ..ON_JAVA },
+    KnownTool {
+        name: "maven",
+        programs: &["mvn"],
+        ..ON_JAVA
+    },
+    KnownTool {
+        name: "gradle",
+        ..ON_JAVA
+    },
     KnownTool {
         name: "ruby",
         needs: Some(("c", &[])),
@@ -74,16 +112,47 @@ const KNOWN: &[KnownTool] = &[
         programs: &["cc", "c++", "gcc", "g++", "ld", "ar", "pkg-config"],
         ..PLAIN
     },
-    KnownTool { name: "bun", ..PLAIN },
-    KnownTool { name: "cmake", programs: &["ctest"], ..PLAIN },
-    KnownTool { name: "deno", ..PLAIN },
-    KnownTool { name: "just", ..PLAIN },
-    KnownTool { name: "lefthook", ..PLAIN },
-    KnownTool { name: "meson", ..PLAIN },
-    KnownTool { name: "ninja", ..PLAIN },
-    KnownTool { name: "pipenv", ..PLAIN },
-    KnownTool { name: "pre-commit", ..PLAIN },
-    KnownTool { name: "shellcheck", ..PLAIN },
+    KnownTool {
+        name: "bun",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "cmake",
+        programs: &["ctest"],
+        ..PLAIN
+    },
+    KnownTool {
+        name: "deno",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "just",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "lefthook",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "meson",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "ninja",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "pipenv",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "pre-commit",
+        ..PLAIN
+    },
+    KnownTool {
+        name: "shellcheck",
+        ..PLAIN
+    },
 ];
 
 impl KnownTool {
@@ -92,12 +161,18 @@ impl KnownTool {
     }
 
     pub fn providing(program: &str) -> Option<&'static Self> {
-        KNOWN.iter().find(|known| known.name == program || known.programs.contains(&program))
+        KNOWN
+            .iter()
+            .find(|known| known.name == program || known.programs.contains(&program))
     }
 
     /// A program whose presence shows that a sandbox has such a toolchain.
     pub fn main_program(&self) -> &'static str {
-        if matches!(self.name, "c" | "maven" | "rust") { self.programs[0] } else { self.name }
+        if matches!(self.name, "c" | "maven" | "rust") {
+            self.programs[0]
+        } else {
+            self.name
+        }
     }
 
     pub fn of(toolchain: &Toolchain) -> &'static Self {

@@ -27,7 +27,11 @@ const SETTINGS: [Settings; 6] = [
             "UV_INDEX_URL",
             "UV_EXTRA_INDEX_URL",
         ],
-        files: &[".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"],
+        files: &[
+            ".config/pip/pip.conf",
+            ".pip/pip.conf",
+            ".config/uv/uv.toml",
+        ],
         instead: "set `PIP_INDEX_URL` or `UV_DEFAULT_INDEX` and run `scc init --force`",
     },
     Settings {
@@ -44,7 +48,14 @@ const SETTINGS: [Settings; 6] = [
     },
     Settings {
         toolchain: "go",
-        variables: &["GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "GOINSECURE"],
+        variables: &[
+            "GOPROXY",
+            "GOSUMDB",
+            "GONOSUMDB",
+            "GONOPROXY",
+            "GOPRIVATE",
+            "GOINSECURE",
+        ],
         files: &[".config/go/env"],
         instead: "set `GOPROXY` and run `scc init --force`",
     },
@@ -69,30 +80,47 @@ const SETTINGS: [Settings; 6] = [
 ];
 
 pub(super) fn detect(home: &Path, needs: &mut Needs) {
-    for Settings { toolchain, variables, files, instead } in &SETTINGS {
+    for Settings {
+        toolchain,
+        variables,
+        files,
+        instead,
+    } in &SETTINGS
+    {
         if needs.found(toolchain).is_none() {
             continue;
         }
-        for (name, value) in variables.iter().filter_map(|name| Some((name, std::env::var(name).ok()?))) {
+        for (name, value) in variables
+            .iter()
+            .filter_map(|name| Some((name, std::env::var(name).ok()?)))
+        {
             if value.contains('@') {
                 needs.notes.push(format!("`{name}` is left out, since the agent could read its login; to pass it, add it to `environment.variables`"));
                 continue;
             }
             needs.variables.insert(name);
             for host in hosts_on_line(&value.replace('|', " ")) {
-                needs.hosts.entry(host).or_insert_with(|| format!("${name}"));
+                needs
+                    .hosts
+                    .entry(host)
+                    .or_insert_with(|| format!("${name}"));
             }
         }
         for file in *files {
             let text = std::fs::read_to_string(home.join(file)).unwrap_or_default();
             // XML names its schemas by address too.
             let settings = text.lines().filter(|line| {
-                !line.trim_start().starts_with(['#', ';']) && !line.contains("xsd") && !line.contains("xmlns")
+                !line.trim_start().starts_with(['#', ';'])
+                    && !line.contains("xsd")
+                    && !line.contains("xmlns")
             });
-            if let Some(host) = settings.flat_map(hosts_on_line).find(|host| !needs.hosts.contains_key(host)) {
-                needs
-                    .notes
-                    .push(format!("your `~/{file}` names {host}, and a sandbox does not get that file; {instead}"));
+            if let Some(host) = settings
+                .flat_map(hosts_on_line)
+                .find(|host| !needs.hosts.contains_key(host))
+            {
+                needs.notes.push(format!(
+                    "your `~/{file}` names {host}, and a sandbox does not get that file; {instead}"
+                ));
             }
         }
     }

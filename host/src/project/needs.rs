@@ -50,15 +50,24 @@ pub struct Install {
 impl Found {
     /// A shell command that prints the name of each of these tools that a sandbox has.
     pub fn presence_query(tools: &[Self]) -> String {
-        let known = tools.iter().filter_map(|found| KnownTool::named(found.toolchain.name()));
-        let test =
-            |tool: &KnownTool| format!("! command -v {} >/dev/null || echo {}\n", tool.main_program(), tool.name);
+        let known = tools
+            .iter()
+            .filter_map(|found| KnownTool::named(found.toolchain.name()));
+        let test = |tool: &KnownTool| {
+            format!(
+                "! command -v {} >/dev/null || echo {}\n",
+                tool.main_program(),
+                tool.name
+            )
+        };
         known.map(test).collect()
     }
 
     /// `answer` is what [`Self::presence_query`] printed.
     pub fn is_among(&self, answer: &[u8]) -> bool {
-        String::from_utf8_lossy(answer).lines().any(|name| name == self.toolchain.name())
+        String::from_utf8_lossy(answer)
+            .lines()
+            .any(|name| name == self.toolchain.name())
     }
 }
 
@@ -72,7 +81,9 @@ impl Needs {
     }
 
     pub(super) fn found(&self, name: &str) -> Option<&Found> {
-        self.toolchains.iter().find(|found| found.toolchain.name() == name)
+        self.toolchains
+            .iter()
+            .find(|found| found.toolchain.name() == name)
     }
 
     /// Adds a tool, unless there is one of that name. An empty version means the newest.
@@ -84,15 +95,29 @@ impl Needs {
 
     /// Adds the first of the release lines that is in a manifest's range. A version that a file
     /// further from the root asks for gives way if it is outside that range.
-    pub(super) fn want_in_range(&mut self, name: &str, range: &str, lines: &[&str], manifest: &str) {
+    pub(super) fn want_in_range(
+        &mut self,
+        name: &str,
+        range: &str,
+        lines: &[&str],
+        manifest: &str,
+    ) {
         let depth = |file: &str| file.matches('/').count();
         let gives_way = |found: &mut Found| {
             found.toolchain.name() == name
                 && depth(&found.file) > depth(manifest)
-                && found.toolchain.version().is_some_and(|version| !range::allows(range, version))
+                && found
+                    .toolchain
+                    .version()
+                    .is_some_and(|version| !range::allows(range, version))
         };
-        for Found { toolchain, file, .. } in self.toolchains.extract_if(.., gives_way) {
-            self.notes.push(format!("`{file}` asks for {toolchain}, but `{manifest}` decides"));
+        for Found {
+            toolchain, file, ..
+        } in self.toolchains.extract_if(.., gives_way)
+        {
+            self.notes.push(format!(
+                "`{file}` asks for {toolchain}, but `{manifest}` decides"
+            ));
         }
         self.want(name, &range::choose(range, lines), manifest);
     }
@@ -101,11 +126,18 @@ impl Needs {
     /// since each has a program of its own name.
     pub(super) fn pin(&mut self, name: &str, version: &str, file: &str) {
         match self.found(name) {
-            Some(Found { toolchain, file: first, .. }) if name != "python" => {
+            Some(Found {
+                toolchain,
+                file: first,
+                ..
+            }) if name != "python" => {
                 let is_same = version.is_empty()
-                    || format!("{}.", toolchain.version().unwrap_or_default()).starts_with(&format!("{version}."));
+                    || format!("{}.", toolchain.version().unwrap_or_default())
+                        .starts_with(&format!("{version}."));
                 if !is_same {
-                    self.notes.push(format!("`{file}` asks for {name} {version}, but `{first}` decides: {toolchain}"));
+                    self.notes.push(format!(
+                        "`{file}` asks for {name} {version}, but `{first}` decides: {toolchain}"
+                    ));
                 }
             }
             _ => self.add(name, version, file, true),
@@ -114,8 +146,16 @@ impl Needs {
 
     pub(super) fn add(&mut self, name: &str, version: &str, file: &str, is_pinned: bool) {
         match Toolchain::new(name, version) {
-            Ok(toolchain) if self.toolchains.iter().any(|found| found.toolchain == toolchain) => {}
-            Ok(toolchain) => self.toolchains.push(Found { toolchain, file: file.to_owned(), is_pinned }),
+            Ok(toolchain)
+                if self
+                    .toolchains
+                    .iter()
+                    .any(|found| found.toolchain == toolchain) => {}
+            Ok(toolchain) => self.toolchains.push(Found {
+                toolchain,
+                file: file.to_owned(),
+                is_pinned,
+            }),
             Err(problem) => self.notes.push(format!("`{file}` is left out: {problem}")),
         }
     }
@@ -123,23 +163,34 @@ impl Needs {
     /// Adds Debian's development package for a library, and the only compiler that finds it.
     pub(super) fn library(&mut self, package: &'static str, file: &str) {
         for package in [package, "build-essential", "pkg-config"] {
-            self.packages.entry(package).or_insert_with(|| file.to_owned());
+            self.packages
+                .entry(package)
+                .or_insert_with(|| file.to_owned());
         }
     }
 
     /// Gives the sandbox its own directory `name` beside the manifest.
     pub(super) fn keep_private(&mut self, manifest: &str, name: &str) {
-        self.private_directories.insert(join(directory_of(manifest), name));
+        self.private_directories
+            .insert(join(directory_of(manifest), name));
     }
 
     /// Adds commands that run beside the manifest.
     pub(super) fn install(&mut self, manifest: &str, command: &str, download: &str) {
-        self.installs.push(Install { command: beside(manifest, command), download: beside(manifest, download) });
+        self.installs.push(Install {
+            command: beside(manifest, command),
+            download: beside(manifest, download),
+        });
     }
 
-    /// Has the package manager asked for its registry, unless a file of one of these names has said.
+    /// Has the package manager asked for its registry, unless a file of one of these names has
+    /// said.
     pub(super) fn ask_for_registry(&mut self, manifest: &str, query: &str, unless_in: &[&str]) {
-        if !self.hosts.values().any(|file| unless_in.contains(&name_of(file))) {
+        if !self
+            .hosts
+            .values()
+            .any(|file| unless_in.contains(&name_of(file)))
+        {
             self.registry_queries.insert(beside(manifest, query));
         }
     }
@@ -149,7 +200,9 @@ fn beside(manifest: &str, command: &str) -> String {
     match directory_of(manifest) {
         "" => command.to_owned(),
         // `cd` would take such a name for an option.
-        directory if directory.starts_with('-') => format!("cd ./{} && {command}", shell_words::quote(directory)),
+        directory if directory.starts_with('-') => {
+            format!("cd ./{} && {command}", shell_words::quote(directory))
+        }
         directory => format!("cd {} && {command}", shell_words::quote(directory)),
     }
 }

@@ -5,13 +5,21 @@ use std::cmp::Ordering;
 /// The first of the release lines, such as `3.12` or `22`, whose newest release is in the range.
 /// Failing that, it is the first version that the range names.
 pub(super) fn choose(range: &str, lines: &[&str]) -> String {
-    let allowed = lines.iter().find(|line| allows(range, line)).map(|&line| line.to_owned());
-    allowed.unwrap_or_else(|| leading_version(range.trim_start_matches(|c: char| !c.is_ascii_digit())).to_owned())
+    let allowed = lines
+        .iter()
+        .find(|line| allows(range, line))
+        .map(|&line| line.to_owned());
+    allowed.unwrap_or_else(|| {
+        leading_version(range.trim_start_matches(|c: char| !c.is_ascii_digit())).to_owned()
+    })
 }
 
 /// The digits and dots that the text starts with.
 pub(super) fn leading_version(text: &str) -> &str {
-    text.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default().trim_end_matches('.')
+    text.split(|c: char| !c.is_ascii_digit() && c != '.')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('.')
 }
 
 pub(super) fn allows(range: &str, line: &str) -> bool {
@@ -27,7 +35,8 @@ pub(super) fn allows(range: &str, line: &str) -> bool {
             // A space may stand between an operator and its version.
             let version = word.trim_start_matches(['<', '>', '=', '!', '~', '^', 'v']);
             operator += word[..word.len() - version.len()].trim_end_matches('v');
-            version.is_empty() || satisfies(&newest, &std::mem::take(&mut operator), &numbers(version))
+            version.is_empty()
+                || satisfies(&newest, &std::mem::take(&mut operator), &numbers(version))
         })
     })
 }
@@ -50,7 +59,10 @@ fn satisfies(version: &[u32], operator: &str, bound: &[u32]) -> bool {
 
 /// A wildcard ends them.
 pub(super) fn numbers(version: &str) -> Vec<u32> {
-    leading_version(version).split('.').map_while(|number| number.parse().ok()).collect()
+    leading_version(version)
+        .split('.')
+        .map_while(|number| number.parse().ok())
+        .collect()
 }
 
 #[cfg(test)]

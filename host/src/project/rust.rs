@@ -4,8 +4,10 @@ use super::needs::Needs;
 use super::tree::{ProjectTree, directory_of, join, name_of};
 
 /// A crate that links a system library, the crate that builds it in instead, and Debian's package.
-const LIBRARIES: [(&str, &str, &str); 2] =
-    [("openssl-sys", "openssl-src", "libssl-dev"), ("pq-sys", "pq-src", "libpq-dev")];
+const LIBRARIES: [(&str, &str, &str); 2] = [
+    ("openssl-sys", "openssl-src", "libssl-dev"),
+    ("pq-sys", "pq-src", "libpq-dev"),
+];
 
 pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
     for manifest in tree.named(&["Cargo.toml"]) {
@@ -20,7 +22,10 @@ pub(super) fn detect(tree: &ProjectTree, needs: &mut Needs) {
         let Some(lock) = lock else { continue };
         let text = tree.text(lock);
         let has = |name: &str| text.contains(&format!("name = \"{name}\""));
-        for (_, _, package) in LIBRARIES.iter().filter(|(linking, bundling, _)| has(linking) && !has(bundling)) {
+        for (_, _, package) in LIBRARIES
+            .iter()
+            .filter(|(linking, bundling, _)| has(linking) && !has(bundling))
+        {
             needs.library(package, lock);
         }
     }
@@ -33,9 +38,25 @@ pub(super) fn sources_that_must_exist(tree: &ProjectTree, manifest: &str) -> Vec
     }
     let settings = tree.toml(manifest);
     let mut sources = vec!["src/lib.rs".to_owned()];
-    for (kind, directory) in [("bin", "src/bin"), ("test", "tests"), ("bench", "benches"), ("example", "examples")] {
-        let names = settings[kind].as_array().into_iter().flatten().filter_map(|target| target["name"].as_str());
-        sources.extend(names.filter(|name| !name.contains('/')).map(|name| format!("{directory}/{name}.rs")));
+    for (kind, directory) in [
+        ("bin", "src/bin"),
+        ("test", "tests"),
+        ("bench", "benches"),
+        ("example", "examples"),
+    ] {
+        let names = settings[kind]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|target| target["name"].as_str());
+        sources.extend(
+            names
+                .filter(|name| !name.contains('/'))
+                .map(|name| format!("{directory}/{name}.rs")),
+        );
     }
-    sources.iter().map(|source| join(directory_of(manifest), source)).collect()
+    sources
+        .iter()
+        .map(|source| join(directory_of(manifest), source))
+        .collect()
 }

@@ -29,7 +29,14 @@ const FOREIGN_DIRECTORIES: [&str; 9] = [
 /// A directory with one of these is another repository, a virtual environment or a cache.
 const FOREIGN_MARKS: [&str; 3] = [".git", "pyvenv.cfg", "CACHEDIR.TAG"];
 /// The hidden directories that hold settings of package managers.
-const SETTINGS_DIRECTORIES: [&str; 6] = [".cargo", ".config", ".devcontainer", ".mise", ".mvn", ".yarn"];
+const SETTINGS_DIRECTORIES: [&str; 6] = [
+    ".cargo",
+    ".config",
+    ".devcontainer",
+    ".mise",
+    ".mvn",
+    ".yarn",
+];
 /// Manifests below these belong to samples and side jobs, which a day's work does not install.
 const SAMPLE_DIRECTORIES: &str = ".devcontainer __fixtures__ __tests__ bench benches benchmark benchmarks demo demos doc docs example \
     examples fixture fixtures fuzz sample samples spec template templates test test-data test_data testdata tests";
@@ -55,7 +62,11 @@ impl ProjectTree {
                 break;
             }
             let entries = list(&folder, &directory);
-            if depth > 1 && entries.iter().any(|(name, _)| FOREIGN_MARKS.contains(&name.as_str())) {
+            if depth > 1
+                && entries
+                    .iter()
+                    .any(|(name, _)| FOREIGN_MARKS.contains(&name.as_str()))
+            {
                 continue;
             }
             for (name, is_directory) in entries {
@@ -67,7 +78,13 @@ impl ProjectTree {
             }
         }
         let lookup = files.iter().cloned().collect();
-        Ok(Self { root: root.to_owned(), folder, files, lookup, problems: problems.into() })
+        Ok(Self {
+            root: root.to_owned(),
+            folder,
+            files,
+            lookup,
+            problems: problems.into(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -84,17 +101,24 @@ impl ProjectTree {
     }
 
     pub(super) fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
-        self.all_files().filter(|file| names.contains(&name_of(file)) && !is_sample(file))
+        self.all_files()
+            .filter(|file| names.contains(&name_of(file)) && !is_sample(file))
     }
 
     /// The path of the file `name` in the directory of `file`, if there is one.
     pub(super) fn beside(&self, file: &str, name: &str) -> Option<&str> {
-        self.lookup.get(&join(directory_of(file), name)).map(String::as_str)
+        self.lookup
+            .get(&join(directory_of(file), name))
+            .map(String::as_str)
     }
 
     /// Whether a directory above that of `file` has a file of one of these names.
     pub(super) fn is_below(&self, file: &str, names: &[&str]) -> bool {
-        directories_above(file).skip(1).any(|above| names.iter().any(|name| self.lookup.contains(&join(above, name))))
+        directories_above(file).skip(1).any(|above| {
+            names
+                .iter()
+                .any(|name| self.lookup.contains(&join(above, name)))
+        })
     }
 
     /// Fails for a link.
@@ -107,7 +131,9 @@ impl ProjectTree {
         let target = self.root.join(file).canonicalize().unwrap_or_default();
         let bytes = match target.strip_prefix(&self.root) {
             Ok(inside) if target.is_file() => self.folder.read(inside, MAX_FILE_BYTES),
-            _ => Err(io::Error::other("it is not a regular file in the workspace")),
+            _ => Err(io::Error::other(
+                "it is not a regular file in the workspace",
+            )),
         };
         let bytes = self.or_default(file, bytes);
         self.or_default(file, decode(file, &bytes))
@@ -118,16 +144,25 @@ impl ProjectTree {
     }
 
     pub(super) fn toml(&self, file: &str) -> serde_json::Value {
-        self.or_default(file, toml::from_str(&self.text(file)).map_err(|error| error.message().to_owned()))
+        self.or_default(
+            file,
+            toml::from_str(&self.text(file)).map_err(|error| error.message().to_owned()),
+        )
     }
 
     pub(super) fn problems(&self) -> Vec<String> {
         self.problems.borrow().iter().cloned().collect()
     }
 
-    fn or_default<T: Default>(&self, file: &str, outcome: std::result::Result<T, impl Display>) -> T {
+    fn or_default<T: Default>(
+        &self,
+        file: &str,
+        outcome: std::result::Result<T, impl Display>,
+    ) -> T {
         outcome.unwrap_or_else(|error| {
-            self.problems.borrow_mut().insert(format!("`{file}` is left out, since it cannot be read: {error}"));
+            self.problems.borrow_mut().insert(format!(
+                "`{file}` is left out, since it cannot be read: {error}"
+            ));
             T::default()
         })
     }
@@ -135,9 +170,14 @@ impl ProjectTree {
 
 /// Each name in order, and whether it is a directory. Names that are not text are left out.
 pub(super) fn list(root: &Folder, directory: &str) -> Vec<(String, bool)> {
-    let entries = root.descend(Path::new(directory)).and_then(|folder| folder.list()).unwrap_or_default();
-    let mut entries: Vec<_> =
-        entries.into_iter().filter_map(|(name, is_directory)| Some((name.into_string().ok()?, is_directory))).collect();
+    let entries = root
+        .descend(Path::new(directory))
+        .and_then(|folder| folder.list())
+        .unwrap_or_default();
+    let mut entries: Vec<_> = entries
+        .into_iter()
+        .filter_map(|(name, is_directory)| Some((name.into_string().ok()?, is_directory)))
+        .collect();
     entries.sort();
     entries
 }
@@ -150,7 +190,11 @@ fn is_the_projects_own(directory: &str) -> bool {
 }
 
 pub(super) fn is_sample(file: &str) -> bool {
-    directory_of(file).split('/').any(|part| SAMPLE_DIRECTORIES.split_whitespace().any(|sample| sample == part))
+    directory_of(file).split('/').any(|part| {
+        SAMPLE_DIRECTORIES
+            .split_whitespace()
+            .any(|sample| sample == part)
+    })
 }
 
 pub(super) fn name_of(file: &str) -> &str {
@@ -170,5 +214,9 @@ pub(super) fn directories_above(file: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn join(directory: &str, name: &str) -> String {
-    if directory.is_empty() { name.to_owned() } else { format!("{directory}/{name}") }
+    if directory.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{directory}/{name}")
+    }
 }

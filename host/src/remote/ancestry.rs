@@ -29,10 +29,15 @@ impl Ancestry {
         let mut parents = Vec::new();
         let mut names = String::new();
         let mut bytes = 0;
-        while wire::receive_frame(&mut sandbox, &mut commit).describe("cannot read the pushed commits")? {
+        while wire::receive_frame(&mut sandbox, &mut commit)
+            .describe("cannot read the pushed commits")?
+        {
             bytes += commit.len();
             if parents.len() == MAX_COMMITS || bytes > MAX_BYTES {
-                let limit = format!("a push can add {MAX_COMMITS} commits or {} MiB of them", MAX_BYTES >> 20);
+                let limit = format!(
+                    "a push can add {MAX_COMMITS} commits or {} MiB of them",
+                    MAX_BYTES >> 20
+                );
                 return Err(Error::new(Kind::Validation, limit).hint("push an older commit first"));
             }
             let file = directory.join(parents.len().to_string());
@@ -41,9 +46,22 @@ impl Ancestry {
             parents.push(parents_of(&commit));
         }
         // Git's SHA-1 detects the known collision attacks.
-        let hash = ["hash-object", "-t", "commit", "--literally", "--no-filters", "--stdin-paths"];
+        let hash = [
+            "hash-object",
+            "-t",
+            "commit",
+            "--literally",
+            "--no-filters",
+            "--stdin-paths",
+        ];
         let ids = bare(connection.directory()).feed(&hash, names.as_bytes())?;
-        Ok(Self(String::from_utf8_lossy(&ids).lines().map(str::to_owned).zip(parents).collect()))
+        Ok(Self(
+            String::from_utf8_lossy(&ids)
+                .lines()
+                .map(str::to_owned)
+                .zip(parents)
+                .collect(),
+        ))
     }
 
     pub fn descends_from(&self, commit: &str, ancestor: &str) -> bool {
@@ -64,7 +82,10 @@ impl Ancestry {
 /// As for git, only the `parent` lines that directly follow `tree` are parents.
 fn parents_of(commit: &[u8]) -> Vec<String> {
     let after_tree = commit.split(|&byte| byte == b'\n').skip(1);
-    after_tree.map_while(|line| line.strip_prefix(b"parent ")).map(|id| String::from_utf8_lossy(id).into()).collect()
+    after_tree
+        .map_while(|line| line.strip_prefix(b"parent "))
+        .map(|id| String::from_utf8_lossy(id).into())
+        .collect()
 }
 
 #[cfg(test)]

@@ -25,7 +25,10 @@ impl RepositoryConfig {
     pub fn of(git_dir: &Path) -> Result<Self> {
         let path = git_dir.join("config");
         if !path.is_file() || path.canonicalize().ok().as_ref() != Some(&path) {
-            return Err(Error::new(Kind::Validation, format!("`{}` is not a plain file", path.display())));
+            return Err(Error::new(
+                Kind::Validation,
+                format!("`{}` is not a plain file", path.display()),
+            ));
         }
         Ok(Self(path))
     }
@@ -46,7 +49,11 @@ impl RepositoryConfig {
 
     pub fn replace(&self, key: &str, old: &str, new: &str) -> Result<()> {
         let needs_quotes = new.contains(|c: char| c.is_whitespace() || "\"#;\\".contains(c));
-        let value = if needs_quotes { quoted(new.as_bytes()) } else { new.as_bytes().to_vec() };
+        let value = if needs_quotes {
+            quoted(new.as_bytes())
+        } else {
+            new.as_bytes().to_vec()
+        };
         let line = [format!("{} = ", parts(key).2).into_bytes(), value].concat();
         self.edit(|text, entries| {
             for (place, entry) in places(text).into_iter().zip(entries).rev() {
@@ -61,12 +68,22 @@ impl RepositoryConfig {
     /// A section's header goes with its last entry, since a URL in it can hold the token.
     pub fn remove(&self, key: &str, value: &str) -> Result<()> {
         self.edit(|text, entries| {
-            while let Some(index) = entries.iter().position(|entry| entry.0 == key && entry.1 == value) {
+            while let Some(index) = entries
+                .iter()
+                .position(|entry| entry.0 == key && entry.1 == value)
+            {
                 entries.remove(index);
                 let places = places(text);
-                let Some(Place { header, entry }) = places.get(index) else { return };
+                let Some(Place { header, entry }) = places.get(index) else {
+                    return;
+                };
                 cut(text, entry);
-                if places.iter().filter(|place| place.header == *header).count() == 1 {
+                if places
+                    .iter()
+                    .filter(|place| place.header == *header)
+                    .count()
+                    == 1
+                {
                     cut(text, header);
                 }
             }
@@ -80,21 +97,36 @@ impl RepositoryConfig {
         let mut expected = entries(&text)?;
         change(&mut text, &mut expected);
         if entries(&text).ok() != Some(expected) {
-            return Err(Error::new(Kind::Validation, format!("cannot edit `{}` safely", self.0.display()))
-                .hint("put each of its settings on a line of its own"));
+            return Err(Error::new(
+                Kind::Validation,
+                format!("cannot edit `{}` safely", self.0.display()),
+            )
+            .hint("put each of its settings on a line of its own"));
         }
         let permissions = fs::metadata(&self.0).cannot("read", &self.0)?.permissions();
         let file = lock.as_file_mut();
-        let written = file.write_all(&text).and_then(|()| file.set_permissions(permissions));
-        written.and_then(|()| file.sync_all()).cannot("write", &self.0)?;
+        let written = file
+            .write_all(&text)
+            .and_then(|()| file.set_permissions(permissions));
+        written
+            .and_then(|()| file.sync_all())
+            .cannot("write", &self.0)?;
         lock.persist(&self.0).map(drop).cannot("replace", &self.0)
     }
 
     /// Git's own lock, which becomes the new file.
     fn lock(&self) -> Result<NamedTempFile> {
         let path = self.0.with_added_extension("lock");
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&path).cannot("create", &path)?;
-        Ok(NamedTempFile::from_parts(file, TempPath::try_from_path(&path).cannot("create", &path)?))
+        let file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&path)
+            .cannot("create", &path)?;
+        Ok(NamedTempFile::from_parts(
+            file,
+            TempPath::try_from_path(&path).cannot("create", &path)?,
+        ))
     }
 
     /// An agent may have put a link, a pipe or a huge file in its place by now.
@@ -114,9 +146,17 @@ pub fn parse(text: &[u8]) -> Result<Settings> {
 /// A key with no value is true.
 fn entries(text: &[u8]) -> Result<Vec<Entry>> {
     let lossy = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let entry =
-        |Setting { key, value }: Setting| (lossy(&key), value.map_or_else(|| "true".to_owned(), |it| lossy(&it)));
-    Ok(ConfigFile::parse(text.to_vec())?.settings.into_iter().map(entry).collect())
+    let entry = |Setting { key, value }: Setting| {
+        (
+            lossy(&key),
+            value.map_or_else(|| "true".to_owned(), |it| lossy(&it)),
+        )
+    };
+    Ok(ConfigFile::parse(text.to_vec())?
+        .settings
+        .into_iter()
+        .map(entry)
+        .collect())
 }
 
 /// Where an entry is written, and the header of its section.
@@ -139,7 +179,10 @@ fn places(text: &[u8]) -> Vec<Place> {
             }
             _ if byte.is_ascii_alphabetic() => {
                 let end = first_unquoted(text, at, b"\n#;");
-                places.push(Place { header: header.clone(), entry: at..at + text[at..end].trim_ascii_end().len() });
+                places.push(Place {
+                    header: header.clone(),
+                    entry: at..at + text[at..end].trim_ascii_end().len(),
+                });
                 end
             }
             _ => at + 1,
@@ -166,10 +209,23 @@ fn first_unquoted(text: &[u8], mut at: usize, stops: &[u8]) -> usize {
 
 /// Removes the span, and its line if nothing else is on it.
 fn cut(text: &mut Vec<u8>, span: &Range<usize>) {
-    let line_start = text[..span.start].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-    let line_end = text[span.end..].iter().position(|byte| *byte == b'\n').map_or(text.len(), |at| span.end + at + 1);
-    let is_alone = text[line_start..span.start].iter().chain(&text[span.end..line_end]).all(u8::is_ascii_whitespace);
-    text.drain(if is_alone { line_start..line_end } else { span.clone() });
+    let line_start = text[..span.start]
+        .iter()
+        .rposition(|byte| *byte == b'\n')
+        .map_or(0, |at| at + 1);
+    let line_end = text[span.end..]
+        .iter()
+        .position(|byte| *byte == b'\n')
+        .map_or(text.len(), |at| span.end + at + 1);
+    let is_alone = text[line_start..span.start]
+        .iter()
+        .chain(&text[span.end..line_end])
+        .all(u8::is_ascii_whitespace);
+    text.drain(if is_alone {
+        line_start..line_end
+    } else {
+        span.clone()
+    });
 }
 
 #[cfg(test)]
@@ -190,17 +246,24 @@ mod tests {
         let others = "# k = old\n[a \"x]\\\"\"] on = 1 ; [b]\r\n\tlong = \"one;\" \\\n k = two\n";
         let before = format!("{others}[b]\n\tk = o\"l\"d # why\n\tk = other\n");
         let replaced = edited(&before, |file| file.replace("b.k", "old", "new;"));
-        assert_eq!(replaced, format!("{others}[b]\n\tk = \"new;\" # why\n\tk = other\n"));
+        assert_eq!(
+            replaced,
+            format!("{others}[b]\n\tk = \"new;\" # why\n\tk = other\n")
+        );
         let removed = edited(&before, |file| file.remove("b.k", "other"));
         assert_eq!(removed, format!("{others}[b]\n\tk = o\"l\"d # why\n"));
-        assert_eq!(edited("[a]\nb", |file| file.add("c.d", "e")), "[a]\nb\n[c]\n\td = \"e\"\n");
+        assert_eq!(
+            edited("[a]\nb", |file| file.add("c.d", "e")),
+            "[a]\nb\n[c]\n\td = \"e\"\n"
+        );
     }
 
     #[test]
     fn a_header_that_holds_a_token_goes_even_if_a_comment_stays() {
         let before = "[url \"https://me:hunter2@x.test/\"]\n\t# for CI\n\tinsteadOf = x:\n";
         assert_eq!(
-            edited(before, |file| file.remove("url.https://me:hunter2@x.test/.insteadof", "x:")),
+            edited(before, |file| file
+                .remove("url.https://me:hunter2@x.test/.insteadof", "x:")),
             "\t# for CI\n"
         );
     }

@@ -40,7 +40,11 @@ impl Exposures {
 
     pub fn history(&self, directory: &Path) -> Result<History> {
         let mut history = History::default();
-        for (lock, ended) in directory.ancestors().map(|root| self.files(root)).filter(|(lock, _)| lock.exists()) {
+        for (lock, ended) in directory
+            .ancestors()
+            .map(|root| self.files(root))
+            .filter(|(lock, _)| lock.exists())
+        {
             if let Some(Ended(time)) = store::load(&ended)? {
                 history.ends.push(time);
             } else if Lock::try_exclusive(&lock)?.is_some() {
@@ -55,7 +59,9 @@ impl Exposures {
     }
 
     fn files(&self, directory: &Path) -> (PathBuf, PathBuf) {
-        let stem = self.0.join(store::short_digest(directory.as_os_str().as_bytes()));
+        let stem = self
+            .0
+            .join(store::short_digest(directory.as_os_str().as_bytes()));
         (stem.with_extension("lock"), stem.with_extension("json"))
     }
 }

@@ -37,7 +37,8 @@ pub struct OwnSetup {
     /// What is set for this repository alone, which outranks that.
     pub here: Vec<Entry>,
     pub withheld_variables: Vec<&'static str>,
-    /// The settings about connecting that were left out, without their subsections, which can hold a token.
+    /// The settings about connecting that were left out, without their subsections, which can hold
+    /// a token.
     pub withheld_settings: Vec<String>,
 }
 
@@ -46,26 +47,43 @@ impl OwnSetup {
     pub fn read(paths: &Paths, endpoint: Endpoint<'_>, outside: &Git) -> Result<Self> {
         let everywhere = git_config::in_scopes(outside, &["system", "global", "command"])?;
         // With `includeIf`, the developer's files can set more for the workspace: often a work key.
-        let mut here = git_config::in_scopes(&Git::in_workspace(&endpoint.remote.workspace)?, &["system", "global"])?;
+        let mut here = git_config::in_scopes(
+            &Git::in_workspace(&endpoint.remote.workspace)?,
+            &["system", "global"],
+        )?;
         here.retain(|setting| {
-            is_about_connecting(&setting.entry.0) && !everywhere.iter().any(|it| it.entry == setting.entry)
+            is_about_connecting(&setting.entry.0)
+                && !everywhere.iter().any(|it| it.entry == setting.entry)
         });
-        here.extend(endpoint.remote.connection.iter().map(|entry| Sourced { file: None, entry: entry.clone() }));
+        here.extend(endpoint.remote.connection.iter().map(|entry| Sourced {
+            file: None,
+            entry: entry.clone(),
+        }));
 
-        let path_check =
-            PathCheck { tracker: RemoteTracker::open(paths)?, home: &paths.home, programs: program::search_path() };
+        let path_check = PathCheck {
+            tracker: RemoteTracker::open(paths)?,
+            home: &paths.home,
+            programs: program::search_path(),
+        };
         let mut withheld_settings = Vec::new();
         let mut withheld_variables = Vec::new();
         let mut sift = |settings: Vec<Sourced>| -> Result<Vec<Entry>> {
             let mut kept = Vec::new();
-            for Sourced { file, entry: (key, value) } in settings {
+            for Sourced {
+                file,
+                entry: (key, value),
+            } in settings
+            {
                 let (section, _, name) = parts(&key);
                 if matches!(section, "include" | "includeif") {
                     continue;
                 }
-                let is_being_written =
-                    file.map_or(Ok(false), |file| path_check.tracker.is_agent_writable_now(&file))?;
-                if !is_being_written && !path_check.names_an_agents_file(&value, is_program(&key))? {
+                let is_being_written = file.map_or(Ok(false), |file| {
+                    path_check.tracker.is_agent_writable_now(&file)
+                })?;
+                if !is_being_written
+                    && !path_check.names_an_agents_file(&value, is_program(&key))?
+                {
                     kept.push((key, value));
                 } else if is_about_connecting(&key) || is_program(&key) {
                     withheld_settings.push(format!("{section}.{name}"));
@@ -73,7 +91,9 @@ impl OwnSetup {
             }
             Ok(kept)
         };
-        let (everywhere, inherited) = everywhere.into_iter().partition(|setting| setting.file.is_some());
+        let (everywhere, inherited) = everywhere
+            .into_iter()
+            .partition(|setting| setting.file.is_some());
         let everywhere = sift(everywhere)?;
         let inherited = sift(inherited)?;
         let here = sift(here)?;
@@ -84,12 +104,21 @@ impl OwnSetup {
                 withheld_variables.push(name);
             }
         }
-        Ok(Self { everywhere, inherited, here, withheld_variables, withheld_settings })
+        Ok(Self {
+            everywhere,
+            inherited,
+            here,
+            withheld_variables,
+            withheld_settings,
+        })
     }
 }
 
 fn is_program(key: &str) -> bool {
-    matches!(parts(key), ("credential", _, "helper") | ("core", None, "sshcommand" | "askpass" | "gitproxy"))
+    matches!(
+        parts(key),
+        ("credential", _, "helper") | ("core", None, "sshcommand" | "askpass" | "gitproxy")
+    )
 }
 
 struct PathCheck<'a> {
@@ -105,9 +134,16 @@ impl PathCheck<'_> {
         let mut paths = self.paths_in(&value);
         if is_command {
             // `npm link` and its like put a link to a project's script on `PATH`.
-            let word = value.trim_start_matches('!').split_whitespace().next().unwrap_or_default();
+            let word = value
+                .trim_start_matches('!')
+                .split_whitespace()
+                .next()
+                .unwrap_or_default();
             let names = [word.to_owned(), format!("git-credential-{word}")];
-            let found = self.programs.iter().flat_map(|directory| names.iter().map(|name| directory.join(name)));
+            let found = self
+                .programs
+                .iter()
+                .flat_map(|directory| names.iter().map(|name| directory.join(name)));
             paths.extend(found.filter(|path| path.is_symlink()));
         }
         for path in paths {
@@ -118,8 +154,8 @@ impl PathCheck<'_> {
         Ok(false)
     }
 
-    /// Every path that a value may name, which can be a command line. It is not parsed: the first `/` of
-    /// each word starts one, which ends with the word or with the value.
+    /// Every path that a value may name, which can be a command line. It is not parsed: the first
+    /// `/` of each word starts one, which ends with the word or with the value.
     fn paths_in(&self, value: &str) -> Vec<PathBuf> {
         let mut paths = Vec::new();
         for (before, rest) in value.match_indices('/').map(|(at, _)| value.split_at(at)) {
@@ -130,8 +166,14 @@ impl PathCheck<'_> {
             {
                 continue;
             }
-            let variable = before.rsplit_once('$').and_then(|(_, name)| env::var_os(name.trim_matches(['{', '}'])));
-            let base = if before.ends_with('~') { self.home.into() } else { variable.unwrap_or_else(|| "/".into()) };
+            let variable = before
+                .rsplit_once('$')
+                .and_then(|(_, name)| env::var_os(name.trim_matches(['{', '}'])));
+            let base = if before.ends_with('~') {
+                self.home.into()
+            } else {
+                variable.unwrap_or_else(|| "/".into())
+            };
             let tails = [rest, rest.split([' ', ';']).next().unwrap_or(rest)];
             paths.extend(tails.map(|tail| Path::new(&base).join(tail.trim_start_matches('/'))));
         }

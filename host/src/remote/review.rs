@@ -48,7 +48,12 @@ impl Review {
         for (git_dir, record) in &self.0 {
             entries.extend(configured(record).into_iter().map(|(key, values)| {
                 let trusted = record.approved.get(&key).cloned().unwrap_or_default();
-                let shown = |values: &[String]| values.iter().map(|value| shown(&key, value, &trusted)).collect();
+                let shown = |values: &[String]| {
+                    values
+                        .iter()
+                        .map(|value| shown(&key, value, &trusted))
+                        .collect()
+                };
                 Entry {
                     repository: git_dir.display().to_string(),
                     key: shown_key(&key),
@@ -63,13 +68,20 @@ impl Review {
 
     pub fn approve(&self, paths: &Paths) -> Result<()> {
         let tracker = RemoteTracker::open(paths)?;
-        self.0.iter().try_for_each(|(git_dir, record)| tracker.approve(git_dir, &configured(record)))
+        self.0
+            .iter()
+            .try_for_each(|(git_dir, record)| tracker.approve(git_dir, &configured(record)))
     }
 }
 
 /// What `config` says of every key in the record. A key that it has lost has no values.
 fn configured(record: &Record) -> Settings {
-    record.approved.keys().map(|key| (key.clone(), Vec::new())).chain(record.seen.clone()).collect()
+    record
+        .approved
+        .keys()
+        .map(|key| (key.clone(), Vec::new()))
+        .chain(record.seen.clone())
+        .collect()
 }
 
 fn shown_key(key: &str) -> String {
@@ -81,7 +93,8 @@ fn shown_key(key: &str) -> String {
 
 /// A helper that awaits approval is shown whole: looking like a secret must not hide its code.
 fn shown(key: &str, value: &str, trusted: &[String]) -> String {
-    let is_new_code = matches!(parts(key).2, "helper" | "sshcommand") && !trusted.iter().any(|it| it == value);
+    let is_new_code =
+        matches!(parts(key).2, "helper" | "sshcommand") && !trusted.iter().any(|it| it == value);
     match public(value) {
         _ if is_new_code || !settings::holds_secret(key, value) => value.to_owned(),
         url if url != value => format!("{url} (with a login)"),

@@ -58,10 +58,16 @@ impl Rules {
     ) -> Option<&'static str> {
         let branch = name.strip_prefix("refs/heads/");
         let is_tag = name.starts_with("refs/tags/");
-        let rewrites = remote.ids.get(name).zip(new).is_some_and(|(old, new)| match branch {
-            Some(branch) => !ancestry.descends_from(new, old) && !matches_any(&self.lease_branches, branch),
-            None => old != new,
-        });
+        let rewrites = remote
+            .ids
+            .get(name)
+            .zip(new)
+            .is_some_and(|(old, new)| match branch {
+                Some(branch) => {
+                    !ancestry.descends_from(new, old) && !matches_any(&self.lease_branches, branch)
+                }
+                None => old != new,
+            });
         if !is_plain_name(name) || !(is_tag || branch.is_some_and(|branch| branch != "HEAD")) {
             Some("only branches can be pushed from a sandbox")
         } else if is_tag && !self.allow_tags {
@@ -80,12 +86,17 @@ impl Rules {
     fn protects(&self, remote: &Listing, name: &str) -> bool {
         let target = remote.targets.get(name).map_or(name, String::as_str);
         [name, target].into_iter().any(|name| {
-            let Some(branch) = name.strip_prefix("refs/heads/") else { return false };
+            let Some(branch) = name.strip_prefix("refs/heads/") else {
+                return false;
+            };
             let is_default = match remote.targets.get("HEAD") {
                 Some(default) => default.eq_ignore_ascii_case(name),
                 None => {
                     USUAL_DEFAULTS.contains(&branch)
-                        || remote.ids.get("HEAD").is_some_and(|head| remote.ids.get(name) == Some(head))
+                        || remote
+                            .ids
+                            .get("HEAD")
+                            .is_some_and(|head| remote.ids.get(name) == Some(head))
                 }
             };
             is_default || matches_any(&self.protected_branches, branch)
@@ -120,12 +131,26 @@ mod tests {
     }
 
     fn allows(rules: &Rules, name: &str, new: Option<&str>) -> bool {
-        let refs = |pairs: &[(&str, &str)]| pairs.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect();
-        let remote = Listing {
-            ids: refs(&[("refs/heads/topic", "1"), ("refs/heads/scratch", "1"), ("refs/tags/v1", "1")]),
-            targets: refs(&[("HEAD", "refs/heads/trunk"), ("refs/heads/alias", "refs/heads/trunk")]),
+        let refs = |pairs: &[(&str, &str)]| {
+            pairs
+                .iter()
+                .map(|(k, v)| (k.to_string(), v.to_string()))
+                .collect()
         };
-        rules.refusal(&remote, &Ancestry::default(), name, new).is_none()
+        let remote = Listing {
+            ids: refs(&[
+                ("refs/heads/topic", "1"),
+                ("refs/heads/scratch", "1"),
+                ("refs/tags/v1", "1"),
+            ]),
+            targets: refs(&[
+                ("HEAD", "refs/heads/trunk"),
+                ("refs/heads/alias", "refs/heads/trunk"),
+            ]),
+        };
+        rules
+            .refusal(&remote, &Ancestry::default(), name, new)
+            .is_none()
     }
 
     #[test]
@@ -137,14 +162,30 @@ mod tests {
             ("refs/heads/trunk", Some("2")),
         ];
         let opened = [
-            Rules { allow_force: true, ..rules() },
-            Rules { allow_delete: true, ..rules() },
-            Rules { allow_tags: true, ..rules() },
-            Rules { allow_protected: true, ..rules() },
+            Rules {
+                allow_force: true,
+                ..rules()
+            },
+            Rules {
+                allow_delete: true,
+                ..rules()
+            },
+            Rules {
+                allow_tags: true,
+                ..rules()
+            },
+            Rules {
+                allow_protected: true,
+                ..rules()
+            },
         ];
         for (switch, rules) in opened.iter().enumerate() {
             for (index, (name, new)) in updates.into_iter().enumerate() {
-                assert_eq!(allows(rules, name, new), index == switch, "switch {switch}, {name}");
+                assert_eq!(
+                    allows(rules, name, new),
+                    index == switch,
+                    "switch {switch}, {name}"
+                );
             }
             assert!(!allows(rules, "refs/tags/v1", Some("2")));
         }
@@ -152,12 +193,27 @@ mod tests {
 
     #[test]
     fn other_names_for_a_protected_branch_are_refused() {
-        for name in ["refs/heads/release/1", "refs/heads/alias", "refs/heads/Trunk", "refs/heads/*", "refs/for/trunk"] {
+        for name in [
+            "refs/heads/release/1",
+            "refs/heads/alias",
+            "refs/heads/Trunk",
+            "refs/heads/*",
+            "refs/for/trunk",
+        ] {
             assert!(!allows(&rules(), name, Some("2")), "{name}");
         }
-        for name in ["trunk", "HEAD", "refs/heads/HEAD", "refs/heads/a:refs/heads/trunk", "refs/replace/1"] {
+        for name in [
+            "trunk",
+            "HEAD",
+            "refs/heads/HEAD",
+            "refs/heads/a:refs/heads/trunk",
+            "refs/replace/1",
+        ] {
             assert!(!allows(&rules(), name, Some("2")), "{name}");
         }
-        assert!(allows(&rules(), "refs/heads/new", Some("2")) && allows(&rules(), "refs/heads/scratch", Some("2")));
+        assert!(
+            allows(&rules(), "refs/heads/new", Some("2"))
+                && allows(&rules(), "refs/heads/scratch", Some("2"))
+        );
     }
 }

@@ -27,7 +27,10 @@ pub struct Secret {
 impl Secret {
     /// What stays in `config`: a URL without its login. Any other entry goes whole.
     pub fn stand_in(&self) -> Option<String> {
-        let is_address = matches!(parts(&self.key), ("remote" | "submodule", Some(_), "url" | "pushurl"));
+        let is_address = matches!(
+            parts(&self.key),
+            ("remote" | "submodule", Some(_), "url" | "pushurl")
+        );
         if !is_address {
             return None;
         }
@@ -56,7 +59,10 @@ impl SecretsFile {
         if !self.is_included_in(&current) {
             config.add(INCLUDE, &self.0.to_string_lossy())?;
         }
-        for secret in secrets.iter().filter(|secret| contains(&current, &secret.key, &secret.value)) {
+        for secret in secrets
+            .iter()
+            .filter(|secret| contains(&current, &secret.key, &secret.value))
+        {
             match secret.stand_in() {
                 Some(stand_in) => config.replace(&secret.key, &secret.value, &stand_in)?,
                 None => config.remove(&secret.key, &secret.value)?,
@@ -68,7 +74,10 @@ impl SecretsFile {
     /// The file stays, for a checkpoint may bring back a `config` that includes it.
     pub fn restore(&self, config: &RepositoryConfig, secrets: &[Secret]) -> Result<()> {
         let current = config.read()?;
-        for secret in secrets.iter().filter(|secret| !contains(&current, &secret.key, &secret.value)) {
+        for secret in secrets
+            .iter()
+            .filter(|secret| !contains(&current, &secret.key, &secret.value))
+        {
             match secret.stand_in() {
                 Some(stand_in) if contains(&current, &secret.key, &stand_in) => {
                     config.replace(&secret.key, &stand_in, &secret.value)?;
@@ -92,9 +101,12 @@ pub fn reveal(settings: &mut Settings, secrets: &[Secret]) {
         }
         let values = settings.entry(secret.key.clone()).or_default();
         match secret.stand_in() {
-            Some(stand_in) => values.iter_mut().filter(|value| **value == stand_in).for_each(|value| {
-                value.clone_from(&secret.value);
-            }),
+            Some(stand_in) => values
+                .iter_mut()
+                .filter(|value| **value == stand_in)
+                .for_each(|value| {
+                    value.clone_from(&secret.value);
+                }),
             None => values.push(secret.value.clone()),
         }
     }

@@ -22,12 +22,24 @@ const ROUTES: &str = "remotes.gitconfig";
 
 /// Settings that switch signing off. The sandbox has no key, so every commit would fail in a
 /// repository that asks for signatures.
-const NO_SIGNING: [&str; 4] = ["commit.gpgSign", "tag.gpgSign", "tag.forceSignAnnotated", "push.gpgSign"];
+const NO_SIGNING: [&str; 4] = [
+    "commit.gpgSign",
+    "tag.gpgSign",
+    "tag.forceSignAnnotated",
+    "push.gpgSign",
+];
 
 /// Settings for git in a sandbox, which must outrank the repository's.
 pub fn sandbox_git_settings() -> Vec<(String, String)> {
-    let no_signing = NO_SIGNING.iter().map(|key| (key.to_string(), "false".to_owned()));
-    no_signing.chain([("include.path".to_owned(), format!("{FILES_DIRECTORY}/{ROUTES}"))]).collect()
+    let no_signing = NO_SIGNING
+        .iter()
+        .map(|key| (key.to_string(), "false".to_owned()));
+    no_signing
+        .chain([(
+            "include.path".to_owned(),
+            format!("{FILES_DIRECTORY}/{ROUTES}"),
+        )])
+        .collect()
 }
 
 #[derive(Debug)]
@@ -53,22 +65,39 @@ impl Session {
 
     fn open(paths: &Paths, workspace: &Path, conceal_secrets: bool) -> Result<Self> {
         let checkout = Checkout::at(workspace);
-        let outside = checkout.as_ref().and_then(Checkout::outside_repository).map(Path::to_owned);
-        let common_dir = checkout.map_or_else(|| workspace.join(".git"), |checkout| checkout.common_dir);
+        let outside = checkout
+            .as_ref()
+            .and_then(Checkout::outside_repository)
+            .map(Path::to_owned);
+        let common_dir =
+            checkout.map_or_else(|| workspace.join(".git"), |checkout| checkout.common_dir);
         let tracker = RemoteTracker::open(paths)?;
         let mut remotes = Vec::new();
         for (git_dir, mut record) in reconcile_all(&tracker, &common_dir) {
             if conceal_secrets {
                 tracker
                     .conceal_secrets(&git_dir, &mut record)
-                    .map_err(|error| error.within("cannot keep the repository's credentials out of the sandbox"))?;
+                    .map_err(|error| {
+                        error.within("cannot keep the repository's credentials out of the sandbox")
+                    })?;
             }
-            let on_network = Remote::all_in(&record.approved, workspace).into_iter().filter(Remote::is_on_network);
+            let on_network = Remote::all_in(&record.approved, workspace)
+                .into_iter()
+                .filter(Remote::is_on_network);
             remotes.push((git_dir, on_network.collect()));
         }
         let expose = |directory: PathBuf| tracker.expose(&directory).map(|lock| (directory, lock));
-        let exposed = outside.into_iter().chain([workspace.to_owned()]).map(expose).collect::<Result<_>>()?;
-        Ok(Self { paths: paths.clone(), exposed, common_dir, remotes })
+        let exposed = outside
+            .into_iter()
+            .chain([workspace.to_owned()])
+            .map(expose)
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            paths: paths.clone(),
+            exposed,
+            common_dir,
+            remotes,
+        })
     }
 
     /// `remote.<name>.vcs` sends a remote's transfers to our helper and leaves its URL as it is.
@@ -76,12 +105,20 @@ impl Session {
     pub fn routing_files(&self) -> Vec<SandboxFile> {
         let mut files = Vec::new();
         let mut includes = Vec::new();
-        for (git_dir, remotes) in self.remotes.iter().filter(|(_, remotes)| !remotes.is_empty()) {
+        for (git_dir, remotes) in self
+            .remotes
+            .iter()
+            .filter(|(_, remotes)| !remotes.is_empty())
+        {
             let name = format!("remotes-{}.gitconfig", files.len());
             let pattern = literal_pattern(git_dir);
             let patterns = [format!("{pattern}/worktrees/*"), pattern];
-            includes.extend(patterns.map(|pattern| (format!("includeIf.gitdir:{pattern}.path"), name.clone())));
-            let routes = remotes.iter().map(|remote| (format!("remote.{}.vcs", remote.name), VCS));
+            includes.extend(
+                patterns.map(|pattern| (format!("includeIf.gitdir:{pattern}.path"), name.clone())),
+            );
+            let routes = remotes
+                .iter()
+                .map(|remote| (format!("remote.{}.vcs", remote.name), VCS));
             files.push(SandboxFile::new(name, git_config::render(routes)));
         }
         files.push(SandboxFile::new(ROUTES, git_config::render(includes)));
@@ -91,10 +128,17 @@ impl Session {
     pub fn service(&self, config: &EffectiveConfig, session_id: &str, trail: &Trail) -> Service {
         Service {
             paths: self.paths.clone(),
-            remotes: self.remotes.iter().flat_map(|(_, remotes)| remotes.clone()).collect(),
+            remotes: self
+                .remotes
+                .iter()
+                .flat_map(|(_, remotes)| remotes.clone())
+                .collect(),
             rules: Rules::of(config),
             trail: trail.clone(),
-            labels: vec![("session_id", session_id.into()), ("workspace_path", config.workspace.display().to_string())],
+            labels: vec![
+                ("session_id", session_id.into()),
+                ("workspace_path", config.workspace.display().to_string()),
+            ],
         }
     }
 
@@ -115,7 +159,11 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         if let Err(error) = self.end() {
-            output::warn(error.within("cannot close the record of remotes").to_string());
+            output::warn(
+                error
+                    .within("cannot close the record of remotes")
+                    .to_string(),
+            );
         }
     }
 }
@@ -123,10 +171,17 @@ impl Drop for Session {
 /// A repository whose `config` cannot be read has no remotes, and does not hold up the others.
 fn reconcile_all(tracker: &RemoteTracker, common_dir: &Path) -> Vec<(PathBuf, Record)> {
     let reconcile = |git_dir: PathBuf| {
-        let unusable = |error| output::warn(format!("the remotes of `{}` are off: {error}", git_dir.display()));
+        let unusable = |error| {
+            output::warn(format!(
+                "the remotes of `{}` are off: {error}",
+                git_dir.display()
+            ))
+        };
         let (record, disowned) = tracker.reconcile(&git_dir).map_err(unusable).ok()?;
         for name in disowned.iter().filter_map(|key| settings::remote_of(key)) {
-            if Remote::all_in(&record.seen, &git_dir).iter().any(|remote| remote.name == name && remote.is_on_network())
+            if Remote::all_in(&record.seen, &git_dir)
+                .iter()
+                .any(|remote| remote.name == name && remote.is_on_network())
             {
                 output::warn(format!(
                     "an agent may have set the URL of the remote `{name}`, so the host will not use it; \
@@ -146,5 +201,9 @@ fn reconcile_all(tracker: &RemoteTracker, common_dir: &Path) -> Vec<(PathBuf, Re
 /// A `gitdir:` pattern that matches only this path.
 fn literal_pattern(path: &Path) -> String {
     let escape = |c: char| "*?[\\".contains(c).then_some('\\').into_iter().chain([c]);
-    path.to_string_lossy().chars().flat_map(escape).map(|c| if c == '\n' { '?' } else { c }).collect()
+    path.to_string_lossy()
+        .chars()
+        .flat_map(escape)
+        .map(|c| if c == '\n' { '?' } else { c })
+        .collect()
 }

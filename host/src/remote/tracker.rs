@@ -41,7 +41,9 @@ impl Stored for Record {
 impl Record {
     /// The keys that `config` sets to something else than the developer did.
     pub fn unapproved(&self) -> impl Iterator<Item = (&String, &Vec<String>)> {
-        self.seen.iter().filter(|(key, values)| self.approved.get(*key) != Some(values))
+        self.seen
+            .iter()
+            .filter(|(key, values)| self.approved.get(*key) != Some(values))
     }
 }
 
@@ -70,7 +72,11 @@ impl RemoteTracker {
     pub fn open(paths: &Paths) -> Result<Self> {
         let directory = paths.state.join(DIRECTORY);
         let lock = Lock::exclusive(&directory.join("lock"))?;
-        Ok(Self { exposures: Exposures(directory.join("exposures")), directory, _lock: lock })
+        Ok(Self {
+            exposures: Exposures(directory.join("exposures")),
+            directory,
+            _lock: lock,
+        })
     }
 
     /// From now until the lock is released, no change under `directory` counts.
@@ -89,8 +95,14 @@ impl RemoteTracker {
     }
 
     fn is_exposed(&self, path: &Path, counts: impl Fn(&History) -> bool) -> Result<bool> {
-        let holders = path.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
-        for real in holders.chain([path]).filter_map(|step| step.canonicalize().ok()) {
+        let holders = path
+            .ancestors()
+            .filter(|step| step.file_name().is_some())
+            .filter_map(Path::parent);
+        for real in holders
+            .chain([path])
+            .filter_map(|step| step.canonicalize().ok())
+        {
             if counts(&self.exposures.history(&real)?) {
                 return Ok(true);
             }
@@ -114,15 +126,23 @@ impl RemoteTracker {
         let mut record = stored.clone().unwrap_or_default();
         let current = self.read(git_dir, &mut record)?;
 
-        let keys: indexmap::IndexSet<_> = current.keys().chain(record.seen.keys()).cloned().collect();
-        let changed: Vec<_> = keys.into_iter().filter(|key| current.get(key) != record.seen.get(key)).collect();
+        let keys: indexmap::IndexSet<_> =
+            current.keys().chain(record.seen.keys()).cloned().collect();
+        let changed: Vec<_> = keys
+            .into_iter()
+            .filter(|key| current.get(key) != record.seen.get(key))
+            .collect();
         self.with_disowned(|disowned| {
             for key in &changed {
                 let values = current.get(key).into_iter().flatten();
                 let is_new = |value: &&String| !contains(&record.approved, key, value);
-                let is_disowned = |value: &&String| is_new(value) && disowned.contains(&fingerprint(key, value));
+                let is_disowned =
+                    |value: &&String| is_new(value) && disowned.contains(&fingerprint(key, value));
                 if by_developer {
-                    let approved = values.filter(|value| !is_disowned(value)).cloned().collect();
+                    let approved = values
+                        .filter(|value| !is_disowned(value))
+                        .cloned()
+                        .collect();
                     record.approved.insert(key.clone(), approved);
                 } else if stored.is_some() {
                     disowned.extend(values.filter(is_new).map(|value| fingerprint(key, value)));
@@ -135,7 +155,11 @@ impl RemoteTracker {
         if stored.as_ref() != Some(&record) {
             self.save(git_dir, &record)?;
         }
-        let disowned = record.unapproved().map(|(key, _)| key.clone()).filter(|key| changed.contains(key)).collect();
+        let disowned = record
+            .unapproved()
+            .map(|(key, _)| key.clone())
+            .filter(|key| changed.contains(key))
+            .collect();
         Ok((record, disowned))
     }
 
@@ -154,18 +178,26 @@ impl RemoteTracker {
 
     /// Takes the secrets out of `config`. `record` has just been reconciled.
     pub fn conceal_secrets(&self, git_dir: &Path, record: &mut Record) -> Result<()> {
-        // The secrets file is configuration for the host, so a whole entry of an agent's never goes there.
+        // The secrets file is configuration for the host, so a whole entry of an agent's never goes
+        // there.
         let secrets: Vec<_> = entries(&record.seen)
             .filter(|(key, value)| settings::holds_secret(key, value))
-            .map(|(key, value)| Secret { key: key.to_owned(), value: value.to_owned() })
-            .filter(|secret| secret.stand_in().is_some() || contains(&record.approved, &secret.key, &secret.value))
+            .map(|(key, value)| Secret {
+                key: key.to_owned(),
+                value: value.to_owned(),
+            })
+            .filter(|secret| {
+                secret.stand_in().is_some()
+                    || contains(&record.approved, &secret.key, &secret.value)
+            })
             .collect();
         if secrets.is_empty() {
             return Ok(());
         }
         (record.secrets, record.secrets_are_out) = (secrets, true);
         self.save(git_dir, record)?;
-        self.secrets_file(git_dir).conceal(&RepositoryConfig::of(git_dir)?, &record.secrets)
+        self.secrets_file(git_dir)
+            .conceal(&RepositoryConfig::of(git_dir)?, &record.secrets)
     }
 
     /// Puts the secrets back, unless a sandbox can still read `config`.
@@ -173,7 +205,8 @@ impl RemoteTracker {
         if !record.secrets_are_out || self.exposures.history(git_dir)?.is_live {
             return Ok(());
         }
-        self.secrets_file(git_dir).restore(&RepositoryConfig::of(git_dir)?, &record.secrets)?;
+        self.secrets_file(git_dir)
+            .restore(&RepositoryConfig::of(git_dir)?, &record.secrets)?;
         record.secrets_are_out = false;
         self.save(git_dir, record)
     }
@@ -187,7 +220,9 @@ impl RemoteTracker {
         }
         current.retain(|key, values| {
             let matters = settings::remote_of(key).is_some() || settings::is_about_connecting(key);
-            values.iter().any(|value| matters || settings::holds_secret(key, value))
+            values
+                .iter()
+                .any(|value| matters || settings::holds_secret(key, value))
         });
         Ok(current)
     }
@@ -197,7 +232,11 @@ impl RemoteTracker {
         let before: Disowned = store::load(&path)?.unwrap_or_default();
         let mut after = before.clone();
         change(&mut after.0);
-        if after == before { Ok(()) } else { store::save(&path, &after) }
+        if after == before {
+            Ok(())
+        } else {
+            store::save(&path, &after)
+        }
     }
 
     fn save(&self, git_dir: &Path, record: &Record) -> Result<()> {
@@ -210,17 +249,26 @@ impl RemoteTracker {
 
     fn file(&self, git_dir: &Path, extension: &str) -> PathBuf {
         let name = store::short_digest(git_dir.as_os_str().as_bytes());
-        self.directory.join(REPOSITORIES).join(name).with_extension(extension)
+        self.directory
+            .join(REPOSITORIES)
+            .join(name)
+            .with_extension(extension)
     }
 }
 
 /// Whether one text of a `config` is the other with its secrets taken out.
 pub fn differ_only_by_concealment(paths: &Paths, texts: [&[u8]; 2]) -> Result<bool> {
-    let [Ok(first), Ok(second)] = texts.map(config_file::parse) else { return Ok(false) };
+    let [Ok(first), Ok(second)] = texts.map(config_file::parse) else {
+        return Ok(false);
+    };
     let vaults = paths.state.join(DIRECTORY).join(REPOSITORIES);
     let revealed = |mut settings: Settings| -> Result<Settings> {
         let is_vault = |path: &mut String| Path::new(path).parent() == Some(&vaults);
-        let included: Vec<_> = settings.entry(INCLUDE.into()).or_default().extract_if(.., is_vault).collect();
+        let included: Vec<_> = settings
+            .entry(INCLUDE.into())
+            .or_default()
+            .extract_if(.., is_vault)
+            .collect();
         for secrets_file in included {
             let record = store::load::<Record>(&Path::new(&secrets_file).with_extension("json"))?;
             secrets::reveal(&mut settings, &record.unwrap_or_default().secrets);
@@ -232,7 +280,14 @@ pub fn differ_only_by_concealment(paths: &Paths, texts: [&[u8]; 2]) -> Result<bo
 
 /// Whether a repository that the tracker has never seen is younger than every session around it.
 fn made_after(git_dir: &Path, history: &History) -> bool {
-    let born = git_dir.metadata().and_then(|metadata| metadata.created()).ok();
+    let born = git_dir
+        .metadata()
+        .and_then(|metadata| metadata.created())
+        .ok();
     let born = born.and_then(|time| Timestamp::try_from(time).ok());
-    !history.is_live && history.ends.iter().all(|end| born.is_some_and(|born| born > *end))
+    !history.is_live
+        && history
+            .ends
+            .iter()
+            .all(|end| born.is_some_and(|born| born > *end))
 }

@@ -15,7 +15,11 @@ use crate::agent;
 pub fn abandoned_workspaces(history: &History, forgotten: &[Session]) -> Result<BTreeSet<PathBuf>> {
     let mut workspaces: BTreeSet<PathBuf> = history.workspaces()?.into_iter().collect();
     workspaces.retain(|workspace| workspace.try_exists().is_ok_and(|exists| !exists));
-    for kept in history.sessions()?.iter().filter(|session| !forgotten.contains(session)) {
+    for kept in history
+        .sessions()?
+        .iter()
+        .filter(|session| !forgotten.contains(session))
+    {
         workspaces.remove(&kept.launched.workspace);
     }
     Ok(workspaces)
@@ -31,7 +35,8 @@ pub fn delete_agent_state(paths: &Paths, workspaces: &BTreeSet<PathBuf>) -> Resu
             for provider in Provider::ALL {
                 let volume = agent::of(provider).profile().state_volume(paths, workspace);
                 if !scc_sandbox::remove_volume(&engine, &volume).await? {
-                    let message = format!("a sandbox of `{}` is still running", workspace.display());
+                    let message =
+                        format!("a sandbox of `{}` is still running", workspace.display());
                     return Err(Error::new(Kind::General, message).hint("stop it with `scc stop`"));
                 }
             }

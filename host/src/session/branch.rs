@@ -13,14 +13,23 @@ use super::smart_start::Start;
 const SHARED_BRANCHES: [&str; 5] = ["main", "master", "develop", "production", "staging"];
 
 fn is_protected(branch: &str, policy: &Policy) -> bool {
-    SHARED_BRANCHES.contains(&branch) || policy.protected_branches.iter().any(|pattern| pattern.matches(branch))
+    SHARED_BRANCHES.contains(&branch)
+        || policy
+            .protected_branches
+            .iter()
+            .any(|pattern| pattern.matches(branch))
 }
 
 /// The branch that the agent will work on. A resumed session has had its offer already.
 pub fn settle_branch(start: &Start, prompter: Prompter) -> Result<Option<String>> {
-    let Some(branch) = current_branch(start.workspace.root())? else { return Ok(None) };
+    let Some(branch) = current_branch(start.workspace.root())? else {
+        return Ok(None);
+    };
     let policy = start.config.guard_policy();
-    let had_offer = start.resumed.as_ref().is_some_and(|session| session.launched.branch.as_ref() == Some(&branch));
+    let had_offer = start
+        .resumed
+        .as_ref()
+        .is_some_and(|session| session.launched.branch.as_ref() == Some(&branch));
     if had_offer || !prompter.is_interactive() || !is_protected(&branch, &policy) {
         return Ok(Some(branch));
     }
@@ -32,22 +41,39 @@ fn current_branch(workspace: &Path) -> Result<Option<String>> {
     if workspace.join(".git").symlink_metadata().is_err() {
         return Ok(None);
     }
-    let answer = Git::in_workspace(workspace).and_then(|git| git.ask(&["symbolic-ref", "--quiet", "HEAD"]));
+    let answer =
+        Git::in_workspace(workspace).and_then(|git| git.ask(&["symbolic-ref", "--quiet", "HEAD"]));
     let head = git::optional(answer)?.flatten();
     Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(String::from)))
 }
 
-fn offer_to_leave(workspace: &Path, branch: String, policy: &Policy, prompter: Prompter) -> Result<String> {
+fn offer_to_leave(
+    workspace: &Path,
+    branch: String,
+    policy: &Policy,
+    prompter: Prompter,
+) -> Result<String> {
     let otherwise = "switch to another branch first";
-    let options = ["Create a new branch".to_owned(), format!("Continue on {branch}"), "Cancel".to_owned()];
-    match prompter.select(&format!("`{branch}` is a protected branch"), &options, otherwise)? {
+    let options = [
+        "Create a new branch".to_owned(),
+        format!("Continue on {branch}"),
+        "Cancel".to_owned(),
+    ];
+    match prompter.select(
+        &format!("`{branch}` is a protected branch"),
+        &options,
+        otherwise,
+    )? {
         0 => {}
         1 => return Ok(branch),
         _ => return Err(Error::cancelled()),
     }
     let git = Git::in_workspace(workspace)?;
     loop {
-        let name = prompter.text("Name of the new branch:", otherwise)?.trim().to_owned();
+        let name = prompter
+            .text("Name of the new branch:", otherwise)?
+            .trim()
+            .to_owned();
         if is_protected(&name, policy) {
             output::note(format!("`{name}` is protected too"));
             continue;

@@ -46,11 +46,18 @@ impl Session {
 
     /// The end of the id, since Codex's ids start with the time.
     pub fn short_id(&self) -> &str {
-        self.id.get(self.id.len().saturating_sub(8)..).unwrap_or(&self.id)
+        self.id
+            .get(self.id.len().saturating_sub(8)..)
+            .unwrap_or(&self.id)
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
-        [self.launched.name.as_deref(), Some(self.short_id()), Some(&self.id)].contains(&Some(name))
+        [
+            self.launched.name.as_deref(),
+            Some(self.short_id()),
+            Some(&self.id),
+        ]
+        .contains(&Some(name))
     }
 
     /// Such as `5m ago`.
@@ -64,7 +71,9 @@ impl Session {
     }
 
     fn is(&self, id: &str, launched: &Launched) -> bool {
-        self.id == id && self.launched.workspace == launched.workspace && self.launched.provider == launched.provider
+        self.id == id
+            && self.launched.workspace == launched.workspace
+            && self.launched.provider == launched.provider
     }
 }
 
@@ -87,7 +96,9 @@ pub struct History {
 
 impl History {
     pub fn new(paths: &Paths) -> Self {
-        Self { paths: paths.clone() }
+        Self {
+            paths: paths.clone(),
+        }
     }
 
     /// The most recently used comes first.
@@ -101,7 +112,10 @@ impl History {
         let now = Timestamp::now();
         let dropped = store::update(&self.file(), |records: &mut Records| {
             let sessions = &mut records.sessions;
-            let earlier = sessions.iter().position(|session| session.is(id, launched)).map(|at| sessions.remove(at));
+            let earlier = sessions
+                .iter()
+                .position(|session| session.is(id, launched))
+                .map(|at| sessions.remove(at));
             let mut launched = launched.clone();
             let (title, started) = match earlier {
                 Some(earlier) => {
@@ -114,7 +128,16 @@ impl History {
                 .filter(|&at| sessions[at].launched.workspace == launched.workspace)
                 .nth(SESSIONS_PER_WORKSPACE - 1);
             let dropped = oldest.map(|at| sessions.remove(at));
-            sessions.insert(0, Session { id: id.to_owned(), title, started, last_used: now, launched });
+            sessions.insert(
+                0,
+                Session {
+                    id: id.to_owned(),
+                    title,
+                    started,
+                    last_used: now,
+                    launched,
+                },
+            );
             Ok(dropped)
         })?;
         self.remove_lock_files(dropped.as_slice())
@@ -128,15 +151,21 @@ impl History {
             let newer = seen.entry(session.launched.workspace.clone()).or_default();
             *newer += 1;
             let is_spared = *newer <= keep && session.launched.workspace.exists();
-            !is_spared && Timestamp::now().duration_since(session.last_used) >= age && !self.is_running(session)
+            !is_spared
+                && Timestamp::now().duration_since(session.last_used) >= age
+                && !self.is_running(session)
         });
         Ok(sessions)
     }
 
     pub fn forget(&self, sessions: &[Session], workspaces: &BTreeSet<PathBuf>) -> Result<()> {
         store::update(&self.file(), |records: &mut Records| {
-            records.sessions.retain(|session| !sessions.contains(session));
-            records.last_provider.retain(|workspace, _| !workspaces.contains(workspace));
+            records
+                .sessions
+                .retain(|session| !sessions.contains(session));
+            records
+                .last_provider
+                .retain(|workspace, _| !workspaces.contains(workspace));
             Ok(())
         })?;
         self.remove_lock_files(sessions)
@@ -161,7 +190,9 @@ impl History {
             return Ok(());
         }
         store::update(&self.file(), |records: &mut Records| {
-            records.last_provider.insert(workspace.to_owned(), Some(provider));
+            records
+                .last_provider
+                .insert(workspace.to_owned(), Some(provider));
             Ok(())
         })
     }
@@ -169,15 +200,25 @@ impl History {
     /// Lets a new preference apply in every workspace.
     pub fn forget_providers(&self) -> Result<()> {
         store::update(&self.file(), |records: &mut Records| {
-            records.last_provider.values_mut().for_each(|provider| *provider = None);
+            records
+                .last_provider
+                .values_mut()
+                .for_each(|provider| *provider = None);
             Ok(())
         })
     }
 
     /// The workspaces that have had an agent, with the most recently used first.
     pub fn workspaces(&self) -> Result<Vec<PathBuf>> {
-        let Records { sessions, last_provider } = self.read()?;
-        Ok(sessions.into_iter().map(|session| session.launched.workspace).chain(last_provider.into_keys()).collect())
+        let Records {
+            sessions,
+            last_provider,
+        } = self.read()?;
+        Ok(sessions
+            .into_iter()
+            .map(|session| session.launched.workspace)
+            .chain(last_provider.into_keys())
+            .collect())
     }
 
     fn read(&self) -> Result<Records> {
@@ -189,24 +230,40 @@ impl History {
     }
 
     fn remove_lock_files(&self, sessions: &[Session]) -> Result<()> {
-        sessions
-            .iter()
-            .try_for_each(|session| store::remove_if_present(&self.lock_file(&session.launched, &session.id)))
+        sessions.iter().try_for_each(|session| {
+            store::remove_if_present(&self.lock_file(&session.launched, &session.id))
+        })
     }
 
     fn lock_file(&self, launched: &Launched, id: &str) -> PathBuf {
-        self.paths.workspace_state(&launched.workspace).join("conversations").join(format!("{id}.lock"))
+        self.paths
+            .workspace_state(&launched.workspace)
+            .join("conversations")
+            .join(format!("{id}.lock"))
     }
 }
 
 /// An id becomes a file name and an argument, so it must be a UUID, as both agents' are.
 fn require_id(id: &str) -> Result<()> {
-    let is_uuid =
-        id.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
-    if is_uuid { Ok(()) } else { Err(Error::new(Kind::Validation, "a conversation's id must be a UUID")) }
+    let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
+    if is_uuid {
+        Ok(())
+    } else {
+        Err(Error::new(
+            Kind::Validation,
+            "a conversation's id must be a UUID",
+        ))
+    }
 }
 
 fn title_of(prompt: &str) -> String {
     let redacted = scc_protocol::event::redact(prompt);
-    redacted.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(TITLE_CHARACTERS).collect()
+    redacted
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .chars()
+        .take(TITLE_CHARACTERS)
+        .collect()
 }

@@ -1,6 +1,9 @@
 //! The Quick Resume list: Enter resumes, `n` starts afresh, Esc goes back and `q` quits.
 
-#![expect(clippy::disallowed_methods, reason = "it draws a picker on the terminal")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "it draws a picker on the terminal"
+)]
 
 use std::io::{self, Write};
 
@@ -46,16 +49,28 @@ impl Screen {
         let mut selected = 0;
         loop {
             self.draw(heading, rows, selected)?;
-            let Event::Key(KeyEvent { code, modifiers, kind: KeyEventKind::Press, .. }) = event::read()? else {
+            let Event::Key(KeyEvent {
+                code,
+                modifiers,
+                kind: KeyEventKind::Press,
+                ..
+            }) = event::read()?
+            else {
                 continue;
             };
             match (code, modifiers.contains(KeyModifiers::CONTROL)) {
-                (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Ok(Some(Answer::Resume(selected))),
+                (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => {
+                    return Ok(Some(Answer::Resume(selected)));
+                }
                 (KeyCode::Char('n'), false) => return Ok(Some(Answer::New)),
                 (KeyCode::Esc, _) => return Ok(Some(Answer::Back)),
                 (KeyCode::Char('q'), false) | (KeyCode::Char('c' | 'd'), true) => return Ok(None),
-                (KeyCode::Down | KeyCode::Char('j'), false) => selected = (selected + 1) % rows.len(),
-                (KeyCode::Up | KeyCode::Char('k'), false) => selected = (selected + rows.len() - 1) % rows.len(),
+                (KeyCode::Down | KeyCode::Char('j'), false) => {
+                    selected = (selected + 1) % rows.len()
+                }
+                (KeyCode::Up | KeyCode::Char('k'), false) => {
+                    selected = (selected + rows.len() - 1) % rows.len()
+                }
                 _ => {}
             }
         }
@@ -65,13 +80,27 @@ impl Screen {
     fn draw(&self, heading: &str, rows: &[String], selected: usize) -> io::Result<()> {
         let first = (selected + 1).saturating_sub(ROWS_SHOWN);
         let mut frame = Vec::new();
-        queue!(frame, Clear(ClearType::FromCursorDown), Print(one_line(heading)), Print("\r\n"))?;
+        queue!(
+            frame,
+            Clear(ClearType::FromCursorDown),
+            Print(one_line(heading)),
+            Print("\r\n")
+        )?;
         let mut lines = 1;
         for (index, row) in rows.iter().enumerate().skip(first).take(ROWS_SHOWN) {
-            write!(frame, "{} {}\r\n", if index == selected { '>' } else { ' ' }, one_line(row))?;
+            write!(
+                frame,
+                "{} {}\r\n",
+                if index == selected { '>' } else { ' ' },
+                one_line(row)
+            )?;
             lines += 1;
         }
-        queue!(frame, Print(format!("{}/{} · {KEYS}", selected + 1, rows.len())), cursor::MoveToPreviousLine(lines))?;
+        queue!(
+            frame,
+            Print(format!("{}/{} · {KEYS}", selected + 1, rows.len())),
+            cursor::MoveToPreviousLine(lines)
+        )?;
         io::stderr().write_all(&frame)
     }
 }
@@ -79,7 +108,12 @@ impl Screen {
 impl Drop for Screen {
     fn drop(&mut self) {
         // A terminal that has gone needs no restoring.
-        let _ = execute!(io::stderr(), Clear(ClearType::FromCursorDown), EnableLineWrap, cursor::Show);
+        let _ = execute!(
+            io::stderr(),
+            Clear(ClearType::FromCursorDown),
+            EnableLineWrap,
+            cursor::Show
+        );
         let _ = terminal::disable_raw_mode();
     }
 }

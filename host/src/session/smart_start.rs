@@ -49,7 +49,9 @@ impl Start {
             self.config.team_name().map(|team| format!("team {team}")),
             Some(agent::of(self.provider).profile().title.to_owned()),
             Some(self.config.network.value.to_string()),
-            self.resumed.as_ref().map(|session| format!("resuming \"{}\"", session.label())),
+            self.resumed
+                .as_ref()
+                .map(|session| format!("resuming \"{}\"", session.label())),
         ];
         one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")).into_owned()
     }
@@ -62,7 +64,12 @@ pub fn choose(
     options: &StartOptions,
     configure: impl Fn(&Workspace) -> Result<EffectiveConfig>,
 ) -> Result<Start> {
-    let chooser = Chooser { paths, prompter, options, history: History::new(paths) };
+    let chooser = Chooser {
+        paths,
+        prompter,
+        options,
+        history: History::new(paths),
+    };
     let (workspace, config, resumed) = match options.resume {
         Resume::Offer | Resume::Never => chooser.offer(configure)?,
         Resume::Latest | Resume::Select => {
@@ -71,9 +78,16 @@ pub fn choose(
             (workspace, config, resumed)
         }
     };
-    let named = options.provider.or(resumed.as_ref().map(|session| session.launched.provider));
+    let named = options
+        .provider
+        .or(resumed.as_ref().map(|session| session.launched.provider));
     let provider = choose_provider(paths, prompter, &config, named)?;
-    Ok(Start { workspace, config, provider, resumed })
+    Ok(Start {
+        workspace,
+        config,
+        provider,
+        resumed,
+    })
 }
 
 /// The one named; else the user's answer under `ask`; else the usual one.
@@ -90,7 +104,10 @@ pub fn choose_provider(
             && prompter.is_interactive()
             && allowed.len() > 1 =>
         {
-            let titles: Vec<String> = allowed.iter().map(|&each| agent::of(each).profile().title.to_owned()).collect();
+            let titles: Vec<String> = allowed
+                .iter()
+                .map(|&each| agent::of(each).profile().title.to_owned())
+                .collect();
             allowed[prompter.select("Which agent?", &titles, "pass `--provider`")?]
         }
         None => usual_provider(paths, config)?,
@@ -103,9 +120,13 @@ pub fn choose_provider(
 pub fn usual_provider(paths: &Paths, config: &EffectiveConfig) -> Result<Provider> {
     let allowed = &config.allowed_providers.value;
     let last = History::new(paths).last_provider(&config.workspace)?;
-    let mut candidates =
-        last.into_iter().chain(config.selected_provider.and_then(ProviderChoice::provider)).chain(Provider::ALL);
-    Ok(candidates.find(|provider| allowed.contains(provider)).unwrap_or(Provider::Claude))
+    let mut candidates = last
+        .into_iter()
+        .chain(config.selected_provider.and_then(ProviderChoice::provider))
+        .chain(Provider::ALL);
+    Ok(candidates
+        .find(|provider| allowed.contains(provider))
+        .unwrap_or(Provider::Claude))
 }
 
 struct Chooser<'a> {
@@ -123,18 +144,29 @@ impl Chooser<'_> {
     ) -> Result<(Workspace, EffectiveConfig, Option<Session>)> {
         let evident = self.evident_workspace()?;
         loop {
-            let workspace = evident.clone().map_or_else(|| workspace_picker::pick(self.paths, self.prompter), Ok)?;
+            let workspace = evident
+                .clone()
+                .map_or_else(|| workspace_picker::pick(self.paths, self.prompter), Ok)?;
             let config = configure(&workspace)?;
             let may_offer = self.options.resume == Resume::Offer && self.prompter.is_interactive();
-            let mut sessions = if may_offer { self.resumable(Some(workspace.root()))? } else { Vec::new() };
+            let mut sessions = if may_offer {
+                self.resumable(Some(workspace.root()))?
+            } else {
+                Vec::new()
+            };
             sessions.retain(|session| config.require_provider(session.launched.provider).is_ok());
             let answer = match sessions.len() {
                 0 => Answer::New,
                 _ if config.session.auto_resume.value == Some(true) => Answer::Resume(0),
-                _ => quick_resume::ask(&format!("Quick Resume: {}", workspace.name()), &rows(&sessions, false))?,
+                _ => quick_resume::ask(
+                    &format!("Quick Resume: {}", workspace.name()),
+                    &rows(&sessions, false),
+                )?,
             };
             match answer {
-                Answer::Resume(index) => return Ok((workspace, config, Some(sessions.swap_remove(index)))),
+                Answer::Resume(index) => {
+                    return Ok((workspace, config, Some(sessions.swap_remove(index))));
+                }
                 Answer::New => return Ok((workspace, config, None)),
                 Answer::Back if evident.is_some() => return Err(Error::cancelled()),
                 Answer::Back => {}
@@ -145,8 +177,9 @@ impl Chooser<'_> {
     /// Session first. It is looked for in every workspace, unless one is evident.
     fn find(&self) -> Result<(Workspace, Option<Session>)> {
         if self.options.resume == Resume::Select && !self.prompter.is_interactive() {
-            return Err(Error::new(Kind::Usage, "`--select` needs a terminal")
-                .hint("pass `--resume`, with `--session NAME` for a session other than the latest"));
+            return Err(Error::new(Kind::Usage, "`--select` needs a terminal").hint(
+                "pass `--resume`, with `--session NAME` for a session other than the latest",
+            ));
         }
         let evident = match self.options.pick_workspace {
             true => Some(workspace_picker::pick(self.paths, self.prompter)?),
@@ -154,16 +187,25 @@ impl Chooser<'_> {
         };
         let mut sessions = self.resumable(evident.as_ref().map(Workspace::root))?;
         if sessions.is_empty() {
-            let place =
-                evident.as_ref().map(|workspace| format!(" in `{}`", workspace.root().display())).unwrap_or_default();
-            let error = Error::new(Kind::General, format!("there is no session to resume{place}"))
-                .hint("`scc sessions` lists them, and `scc start` starts a new one");
+            let place = evident
+                .as_ref()
+                .map(|workspace| format!(" in `{}`", workspace.root().display()))
+                .unwrap_or_default();
+            let error = Error::new(
+                Kind::General,
+                format!("there is no session to resume{place}"),
+            )
+            .hint("`scc sessions` lists them, and `scc start` starts a new one");
             let had_no_container = |session: &Session| {
                 let launched = &session.launched;
-                launched.no_container && evident.as_ref().is_none_or(|it| it.root() == launched.workspace)
+                launched.no_container
+                    && evident
+                        .as_ref()
+                        .is_none_or(|it| it.root() == launched.workspace)
             };
             if !self.options.no_container && self.history.sessions()?.iter().any(had_no_container) {
-                return Err(error.hint("a session that had no container resumes only with `--no-container`"));
+                return Err(error
+                    .hint("a session that had no container resumes only with `--no-container`"));
             }
             return Err(error);
         }
@@ -174,11 +216,18 @@ impl Chooser<'_> {
         let session = match answer {
             Answer::Resume(index) => sessions.swap_remove(index),
             Answer::New => {
-                return Ok((evident.map_or_else(|| workspace_picker::pick(self.paths, self.prompter), Ok)?, None));
+                return Ok((
+                    evident
+                        .map_or_else(|| workspace_picker::pick(self.paths, self.prompter), Ok)?,
+                    None,
+                ));
             }
             Answer::Back => return Err(Error::cancelled()),
         };
-        let workspace = evident.map_or_else(|| Workspace::locate(self.paths, Some(&session.launched.workspace)), Ok)?;
+        let workspace = evident.map_or_else(
+            || Workspace::locate(self.paths, Some(&session.launched.workspace)),
+            Ok,
+        )?;
         Ok((workspace, Some(session)))
     }
 
@@ -195,9 +244,17 @@ impl Chooser<'_> {
         let mut sessions = self.history.sessions()?;
         sessions.retain(|session| {
             let launched = &session.launched;
-            workspace.map_or_else(|| launched.workspace.is_dir(), |root| root == launched.workspace)
-                && self.options.provider.is_none_or(|provider| provider == launched.provider)
-                && self.options.session.is_none_or(|name| session.answers_to(name))
+            workspace.map_or_else(
+                || launched.workspace.is_dir(),
+                |root| root == launched.workspace,
+            ) && self
+                .options
+                .provider
+                .is_none_or(|provider| provider == launched.provider)
+                && self
+                    .options
+                    .session
+                    .is_none_or(|name| session.answers_to(name))
                 && self.options.no_container == launched.no_container
                 && !self.history.is_running(session)
         });
@@ -208,10 +265,26 @@ impl Chooser<'_> {
 fn rows(sessions: &[Session], with_workspace: bool) -> Vec<String> {
     let row = |session: &Session| {
         let launched = &session.launched;
-        let workspace =
-            if with_workspace { launched.workspace.file_name().map(|name| name.to_string_lossy()) } else { None };
-        let place: Vec<&str> = workspace.as_deref().into_iter().chain(launched.branch.as_deref()).collect();
-        format!("{:<8}  {:<6}  {}  {}", session.age(), launched.provider.id(), place.join(" "), session.label())
+        let workspace = if with_workspace {
+            launched
+                .workspace
+                .file_name()
+                .map(|name| name.to_string_lossy())
+        } else {
+            None
+        };
+        let place: Vec<&str> = workspace
+            .as_deref()
+            .into_iter()
+            .chain(launched.branch.as_deref())
+            .collect();
+        format!(
+            "{:<8}  {:<6}  {}  {}",
+            session.age(),
+            launched.provider.id(),
+            place.join(" "),
+            session.label()
+        )
     };
     sessions.iter().map(row).collect()
 }

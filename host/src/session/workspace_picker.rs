@@ -16,8 +16,14 @@ const OTHERWISE: &str = "run scc in a git repository, or name the workspace: `sc
 
 pub fn pick(paths: &Paths, prompter: Prompter) -> Result<Workspace> {
     let candidates = candidates(paths)?;
-    let shown = |path: &PathBuf| path.strip_prefix(&paths.home).map_or(path.clone(), |rest| Path::new("~").join(rest));
-    let mut labels: Vec<String> = candidates.iter().map(|path| shown(path).display().to_string()).collect();
+    let shown = |path: &PathBuf| {
+        path.strip_prefix(&paths.home)
+            .map_or(path.clone(), |rest| Path::new("~").join(rest))
+    };
+    let mut labels: Vec<String> = candidates
+        .iter()
+        .map(|path| shown(path).display().to_string())
+        .collect();
     labels.push("Another directory…".to_owned());
     loop {
         let path = match candidates.get_index(prompter.select(QUESTION, &labels, OTHERWISE)?) {
@@ -32,20 +38,32 @@ pub fn pick(paths: &Paths, prompter: Prompter) -> Result<Workspace> {
 }
 
 fn candidates(paths: &Paths) -> Result<IndexSet<PathBuf>> {
-    let base = scc_config::user::read(paths, &output::warn)?.overrides.workspace_base;
+    let base = scc_config::user::read(paths, &output::warn)?
+        .overrides
+        .workspace_base;
     let base = in_home(paths, base.as_deref().unwrap_or(Path::new("~/projects")));
-    let mut projects: Vec<PathBuf> =
-        fs::read_dir(base).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut projects: Vec<PathBuf> = fs::read_dir(base)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     projects.retain(|project| project.join(".git").exists());
     projects.sort();
 
-    let here = Workspace::locate(paths, None).ok().filter(|here| here.require_safe(paths, false).is_ok());
-    let all =
-        History::new(paths).workspaces()?.into_iter().chain(here.map(|here| here.root().to_owned())).chain(projects);
+    let here = Workspace::locate(paths, None)
+        .ok()
+        .filter(|here| here.require_safe(paths, false).is_ok());
+    let all = History::new(paths)
+        .workspaces()?
+        .into_iter()
+        .chain(here.map(|here| here.root().to_owned()))
+        .chain(projects);
     Ok(all.filter_map(|path| path.canonicalize().ok()).collect())
 }
 
 /// Fills in a leading `~`.
 fn in_home(paths: &Paths, path: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or_else(|_| path.into(), |rest| paths.home.join(rest))
+    path.strip_prefix("~")
+        .map_or_else(|_| path.into(), |rest| paths.home.join(rest))
 }

@@ -14,12 +14,22 @@ use crate::audit::{AuditLog, Event, Severity};
 pub fn approve(paths: &Paths, proposal: &Proposal<'_>) -> Result<()> {
     let files = proposal.files();
     let fingerprint = |text: &Option<String>| text.as_ref().map_or("absent".into(), store::digest);
-    let event = Event::new("trust.approved", Severity::Info, "approved the project's files")
-        .about(proposal.workspace().display().to_string())
-        .with("config_sha256", fingerprint(&files.config))
-        .with("build_sha256", store::digest(serde_json::json!(files.build).to_string()))
-        .with("devcontainer_sha256", store::digest(serde_json::json!(files.devcontainer).to_string()))
-        .with("exceptions_sha256", fingerprint(&files.exceptions));
+    let event = Event::new(
+        "trust.approved",
+        Severity::Info,
+        "approved the project's files",
+    )
+    .about(proposal.workspace().display().to_string())
+    .with("config_sha256", fingerprint(&files.config))
+    .with(
+        "build_sha256",
+        store::digest(serde_json::json!(files.build).to_string()),
+    )
+    .with(
+        "devcontainer_sha256",
+        store::digest(serde_json::json!(files.devcontainer).to_string()),
+    )
+    .with("exceptions_sha256", fingerprint(&files.exceptions));
     AuditLog::new(paths).append(event)?;
     proposal.save(paths)
 }
@@ -41,14 +51,16 @@ pub fn remove_exceptions(
     if !store.list(paths, &output::warn)?.iter().any(&unwanted) {
         return Ok(Vec::new());
     }
-    let removed: Vec<Exception> =
-        store.update(paths, &output::warn, |all| Ok(all.extract_if(.., |it| unwanted(it)).collect()))?;
+    let removed: Vec<Exception> = store.update(paths, &output::warn, |all| {
+        Ok(all.extract_if(.., |it| unwanted(it)).collect())
+    })?;
     AuditLog::new(paths).append_all(removed.iter().map(|exception| event("deleted", exception)))?;
     Ok(removed)
 }
 
 pub(super) fn record_applied(paths: &Paths, workspace: &Path, exception: &Exception) -> Result<()> {
-    AuditLog::new(paths).append(event("applied", exception).with("workspace_path", workspace.display()))
+    AuditLog::new(paths)
+        .append(event("applied", exception).with("workspace_path", workspace.display()))
 }
 
 /// The audit event for something that happened to an exception.

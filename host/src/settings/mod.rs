@@ -1,4 +1,5 @@
-//! The configuration as commands use it: with its warnings shown, its questions asked and its changes audited.
+//! The configuration as commands use it: with its warnings shown, its questions asked and its
+//! changes audited.
 
 mod audited;
 mod team;
@@ -18,11 +19,16 @@ use scc_config::format::PROJECT_FILE;
 use scc_config::trust::{ProjectFiles, Record};
 use scc_config::{EffectiveConfig, LoadOptions};
 
-/// The settings in force in a workspace, given its canonical root, for a command that starts nothing.
+/// The settings in force in a workspace, given its canonical root, for a command that starts
+/// nothing.
 pub fn load(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<EffectiveConfig> {
-    let config = scc_config::load(paths, workspace, options).report(&output::warn)?.config;
+    let config = scc_config::load(paths, workspace, options)
+        .report(&output::warn)?
+        .config;
     if config.findings.await_approval() {
-        output::warn(format!("`{PROJECT_FILE}` widens access, which needs your approval; review it with `scc trust`"));
+        output::warn(format!(
+            "`{PROJECT_FILE}` widens access, which needs your approval; review it with `scc trust`"
+        ));
     }
     Ok(config)
 }
@@ -35,17 +41,28 @@ pub fn load_with(
     files: &ProjectFiles,
     record: &Record,
 ) -> Result<EffectiveConfig> {
-    Ok(scc_config::load_with(paths, workspace, options, files, record).report(&output::warn)?.config)
+    Ok(
+        scc_config::load_with(paths, workspace, options, files, record)
+            .report(&output::warn)?
+            .config,
+    )
 }
 
 /// Like [`load`], but says what is left out, and records what the session starts under.
-pub fn load_for_launch(paths: &Paths, workspace: &Path, options: &LoadOptions) -> Result<EffectiveConfig> {
+pub fn load_for_launch(
+    paths: &Paths,
+    workspace: &Path,
+    options: &LoadOptions,
+) -> Result<EffectiveConfig> {
     let loaded = scc_config::load(paths, workspace, options).report(&output::warn)?;
     let config = &loaded.config;
     if let Some(path) = &config.environment.devcontainer
         && let Some(names) = &loaded.left_out_briefly
     {
-        output::note(format!("left out of `{path}`: {}; `scc config explain` says why", output::one_line(names)));
+        output::note(format!(
+            "left out of `{path}`: {}; `scc config explain` says why",
+            output::one_line(names)
+        ));
     }
     config.findings.refusals().for_each(output::warn);
     for exception in &config.findings.applied_exceptions {
@@ -70,11 +87,20 @@ pub fn checkpoint_limits(config: &EffectiveConfig) -> Limits {
 pub fn load_checkpoint_limits(paths: &Paths, workspace: &Path) -> Result<Limits> {
     let record = Record::read(paths, workspace)?;
     let load = |files: &ProjectFiles| {
-        let options = |offline| LoadOptions { offline, grants_nothing: true, ..LoadOptions::default() };
+        let options = |offline| LoadOptions {
+            offline,
+            grants_nothing: true,
+            ..LoadOptions::default()
+        };
         let load = |offline| load_with(paths, workspace, &options(offline), files, &record);
-        load(true).or_else(|_| load(false)).map(|config| checkpoint_limits(&config))
+        load(true)
+            .or_else(|_| load(false))
+            .map(|config| checkpoint_limits(&config))
     };
-    ProjectFiles::read(workspace).and_then(|files| load(&files)).or_else(|broken| {
-        load(&record.approved).inspect(|_| output::warn(format!("going on without a project file: {broken}")))
-    })
+    ProjectFiles::read(workspace)
+        .and_then(|files| load(&files))
+        .or_else(|broken| {
+            load(&record.approved)
+                .inspect(|_| output::warn(format!("going on without a project file: {broken}")))
+        })
 }

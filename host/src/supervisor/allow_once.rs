@@ -37,7 +37,9 @@ pub struct Releases {
 
 impl Releases {
     pub fn new(paths: &Paths) -> Self {
-        Self { directory: paths.state.join("allow-once") }
+        Self {
+            directory: paths.state.join("allow-once"),
+        }
     }
 
     /// Answers the supervisor of a session in `workspace`. It asks only if its policy allows.
@@ -46,17 +48,36 @@ impl Releases {
         services.add(ALLOW_ONCE, move |refusal: Refusal| {
             let fingerprint = store::digest(serde_json::json!([workspace, refusal]).to_string());
             let granted = self.take(&fingerprint)?;
-            Ok(Release { id: fingerprint[..ID_LENGTH].to_owned(), fingerprint, granted })
+            Ok(Release {
+                id: fingerprint[..ID_LENGTH].to_owned(),
+                fingerprint,
+                granted,
+            })
         });
     }
 
     /// Audits the release of a refusal, then makes it. Returns when it lapses.
     pub fn grant(&self, refusal: &Event, log: &AuditLog) -> Result<Timestamp> {
         let expires_at = Timestamp::now() + VALID_FOR;
-        let event = Event::new("safety.allow_once", Severity::Warning, "the developer released a refused command");
-        let event = Event { subject: refusal.subject.clone(), metadata: refusal.metadata.clone(), ..event };
-        log.append(event.with("verdict", "granted").with("expires_at", expires_at))?;
-        store::save(&self.path(refusal.get("fingerprint").unwrap_or_default()), &Grant { expires_at })?;
+        let event = Event::new(
+            "safety.allow_once",
+            Severity::Warning,
+            "the developer released a refused command",
+        );
+        let event = Event {
+            subject: refusal.subject.clone(),
+            metadata: refusal.metadata.clone(),
+            ..event
+        };
+        log.append(
+            event
+                .with("verdict", "granted")
+                .with("expires_at", expires_at),
+        )?;
+        store::save(
+            &self.path(refusal.get("fingerprint").unwrap_or_default()),
+            &Grant { expires_at },
+        )?;
         Ok(expires_at)
     }
 
@@ -67,32 +88,53 @@ impl Releases {
 
     fn take(&self, fingerprint: &str) -> Result<bool> {
         let path = self.path(fingerprint);
-        let Some(grant) = store::load::<Grant>(&path)? else { return Ok(false) };
+        let Some(grant) = store::load::<Grant>(&path)? else {
+            return Ok(false);
+        };
         match fs::remove_file(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            removed => removed.map(|()| Timestamp::now() < grant.expires_at).cannot("remove", &path),
+            removed => removed
+                .map(|()| Timestamp::now() < grant.expires_at)
+                .cannot("remove", &path),
         }
     }
 
     /// The fingerprint may come from a log line, so it is not used as a file name as it stands.
     fn path(&self, fingerprint: &str) -> PathBuf {
-        self.directory.join(store::digest(fingerprint)).with_extension("json")
+        self.directory
+            .join(store::digest(fingerprint))
+            .with_extension("json")
     }
 }
 
 /// The latest refusal with this id.
 pub fn find_refusal(log: AuditLog, id: &str) -> Result<Event> {
     let metadata = vec![("id", id.to_owned()), ("verdict", "block".to_owned())];
-    let (mut refusals, _) = Reader::open(log, Filter { metadata, ..Filter::default() }, usize::MAX)?;
+    let (mut refusals, _) = Reader::open(
+        log,
+        Filter {
+            metadata,
+            ..Filter::default()
+        },
+        usize::MAX,
+    )?;
     let Some(Entry { event: latest, .. }) = refusals.pop() else {
         return Err(Error::new(Kind::Usage, format!("no refused command has the id `{id}`")).hint(
             "`scc audit log --verdict block` lists the refusals; they have no id where policy forbids releases",
         ));
     };
     // An id is short enough for an agent to find two commands that share one.
-    if refusals.iter().any(|other| other.event.get("fingerprint") != latest.get("fingerprint")) {
-        return Err(Error::new(Kind::Governance, format!("different commands were refused with the id `{id}`"))
-            .hint("see them with `scc audit log --verdict block`, and run the one that you want yourself"));
+    if refusals
+        .iter()
+        .any(|other| other.event.get("fingerprint") != latest.get("fingerprint"))
+    {
+        return Err(Error::new(
+            Kind::Governance,
+            format!("different commands were refused with the id `{id}`"),
+        )
+        .hint(
+            "see them with `scc audit log --verdict block`, and run the one that you want yourself",
+        ));
     }
     Ok(latest)
 }

@@ -42,11 +42,18 @@ impl Services {
         handler: impl Fn(Request) -> Result<Reply> + Send + Sync + 'static,
     ) {
         let handler = Arc::new(move |body| {
-            let request = serde_json::from_value(body).map_err(|error| format!("malformed request: {error}"))?;
+            let request = serde_json::from_value(body)
+                .map_err(|error| format!("malformed request: {error}"))?;
             let reply = handler(request).map_err(|error| error.to_string())?;
             serde_json::to_value(reply).map_err(|error| error.to_string())
         });
-        self.0.insert(name, Service { handler, permits: Arc::new(Semaphore::new(MAX_CALLS_AT_ONCE)) });
+        self.0.insert(
+            name,
+            Service {
+                handler,
+                permits: Arc::new(Semaphore::new(MAX_CALLS_AT_ONCE)),
+            },
+        );
     }
 
     fn call(&self, name: &str, body: Value, reply: impl FnOnce(Answer) + Send + 'static) {
@@ -54,7 +61,9 @@ impl Services {
             return reply(Err(format!("this session has no `{name}` service")));
         };
         let Ok(permit) = service.permits.clone().try_acquire_owned() else {
-            return reply(Err(format!("too many `{name}` requests are running; try again later")));
+            return reply(Err(format!(
+                "too many `{name}` requests are running; try again later"
+            )));
         };
         let handler = service.handler.clone();
         // Not the runtime's blocking pool, whose shutdown would wait for a long handler.
@@ -76,8 +85,8 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Waits for the supervisor's first message, then serves it in the background. `input` is what
-    /// it writes. Fails if it enforces another policy than `resolved`, or if there is no exec gate and
-    /// the policy does not accept shims alone.
+    /// it writes. Fails if it enforces another policy than `resolved`, or if there is no exec gate
+    /// and the policy does not accept shims alone.
     pub async fn connect(
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
@@ -87,22 +96,47 @@ impl Supervisor {
     ) -> Result<Self> {
         const FAILURE: &str = "the guard's supervisor did not start";
         let mut input = BufReader::new(input);
-        let first = timeout(START_TIMEOUT, receive(&mut input)).await.describe(FAILURE)?.describe(FAILURE)?;
+        let first = timeout(START_TIMEOUT, receive(&mut input))
+            .await
+            .describe(FAILURE)?
+            .describe(FAILURE)?;
         match first {
-            Some(ToHost::Ready { version: channel::VERSION, policy, .. }) if policy != resolved.fingerprint() => {
-                return Err(Error::new(Kind::General, "the guard did not load the policy that scc resolved")
-                    .hint("start again; if that fails too, report it with `scc support bundle`"));
+            Some(ToHost::Ready {
+                version: channel::VERSION,
+                policy,
+                ..
+            }) if policy != resolved.fingerprint() => {
+                return Err(Error::new(
+                    Kind::General,
+                    "the guard did not load the policy that scc resolved",
+                )
+                .hint("start again; if that fails too, report it with `scc support bundle`"));
             }
-            Some(ToHost::Ready { version: channel::VERSION, gate, .. }) => require(gate, &trail)?,
-            Some(_) => return Err(Error::new(Kind::Prerequisite, FAILURE).cause("it is from another version of scc")),
-            None => return Err(Error::new(Kind::Prerequisite, FAILURE).cause("it exited without a word")),
+            Some(ToHost::Ready {
+                version: channel::VERSION,
+                gate,
+                ..
+            }) => require(gate, &trail)?,
+            Some(_) => {
+                return Err(Error::new(Kind::Prerequisite, FAILURE)
+                    .cause("it is from another version of scc"));
+            }
+            None => {
+                return Err(
+                    Error::new(Kind::Prerequisite, FAILURE).cause("it exited without a word")
+                );
+            }
         }
 
         let (outbox, outgoing) = mpsc::unbounded_channel();
         tokio::spawn(deliver(outgoing, output));
         let (latest_kills, memory_kills) = watch::channel(None);
         let listening = tokio::spawn(listen(input, outbox.clone(), trail, services, latest_kills));
-        Ok(Self { outbox, listening, memory_kills })
+        Ok(Self {
+            outbox,
+            listening,
+            memory_kills,
+        })
     }
 
     /// Follows the supervisor's count, which is final once it has stopped.
@@ -113,7 +147,9 @@ impl Supervisor {
     /// Signals the first command that joined. `name` is such as `SIGTERM`.
     pub fn signal(&self, name: &str) {
         // A supervisor that is gone has no command left to signal.
-        let _ = self.outbox.send(ToSupervisor::Signal { name: name.to_owned() });
+        let _ = self.outbox.send(ToSupervisor::Signal {
+            name: name.to_owned(),
+        });
     }
 
     /// Replaces the hosts that the guard's network rules accept.
@@ -125,7 +161,10 @@ impl Supervisor {
     /// confirmed, in time, that nothing runs any more.
     pub async fn stop(mut self) -> bool {
         let _ = self.outbox.send(ToSupervisor::Stop);
-        let ended = matches!(timeout(STOP_TIMEOUT, &mut self.listening).await, Ok(Ok(true)));
+        let ended = matches!(
+            timeout(STOP_TIMEOUT, &mut self.listening).await,
+            Ok(Ok(true))
+        );
         self.listening.abort();
         ended
     }
@@ -150,7 +189,10 @@ fn require(gate: GateState, trail: &Trail) -> Result<()> {
 
 async fn receive(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<ToHost>> {
     let mut line = Vec::new();
-    input.take(channel::MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).await?;
+    input
+        .take(channel::MAX_LINE_BYTES as u64)
+        .read_until(b'\n', &mut line)
+        .await?;
     channel::decode(&line)
 }
 
@@ -166,7 +208,9 @@ async fn listen(
             Ok(Some(ToHost::Event(event))) => trail.record(event),
             Ok(Some(ToHost::Request { id, service, body })) => {
                 let outbox = outbox.clone();
-                services.call(&service, body, move |answer| drop(outbox.send(ToSupervisor::Reply { id, answer })));
+                services.call(&service, body, move |answer| {
+                    drop(outbox.send(ToSupervisor::Reply { id, answer }))
+                });
             }
             Ok(Some(ToHost::MemoryKills(kills))) => {
                 trail.record(memory_kills::event(kills));
@@ -176,7 +220,9 @@ async fn listen(
             Ok(Some(ToHost::Stopped)) => return true,
             Ok(None) => return false,
             Err(error) => {
-                output::warn(format!("stopping the session, since its audit trail is broken: {error}"));
+                output::warn(format!(
+                    "stopping the session, since its audit trail is broken: {error}"
+                ));
                 let _ = outbox.send(ToSupervisor::Stop);
                 return false;
             }
@@ -188,11 +234,15 @@ async fn deliver(
     mut outgoing: mpsc::UnboundedReceiver<ToSupervisor>,
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    while let Some(message) = timeout(channel::PULSE, outgoing.recv()).await.unwrap_or(Some(ToSupervisor::Pulse)) {
+    while let Some(message) = timeout(channel::PULSE, outgoing.recv())
+        .await
+        .unwrap_or(Some(ToSupervisor::Pulse))
+    {
         let line = channel::encode(&message).or_else(|error| match message {
-            ToSupervisor::Reply { id, .. } => {
-                channel::encode(&ToSupervisor::Reply { id, answer: Err(error.to_string()) })
-            }
+            ToSupervisor::Reply { id, .. } => channel::encode(&ToSupervisor::Reply {
+                id,
+                answer: Err(error.to_string()),
+            }),
             _ => Err(error),
         })?;
         output.write_all(&line).await?;

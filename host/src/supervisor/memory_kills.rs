@@ -7,15 +7,27 @@ use scc_protocol::event::{Event, Severity};
 const NOTABLE_SHARED_MB: u64 = 16;
 
 pub(super) fn event(kills: MemoryKills) -> Event {
-    Event::new("launch.out_of_memory", Severity::Warning, "the kernel killed a process for lack of memory")
-        .with("killed", kills.count)
-        .with("at_limit", kills.at_limit)
+    Event::new(
+        "launch.out_of_memory",
+        Severity::Warning,
+        "the kernel killed a process for lack of memory",
+    )
+    .with("killed", kills.count)
+    .with("at_limit", kills.at_limit)
 }
 
 /// The cause and the fix, for a sandbox with this limit.
 pub fn describe_memory_kills(kills: MemoryKills, limit_mb: u32) -> String {
-    let MemoryKills { count, at_limit, shared_memory_mb } = kills;
-    let killed = if count == 1 { "1 process was killed".to_owned() } else { format!("{count} processes were killed") };
+    let MemoryKills {
+        count,
+        at_limit,
+        shared_memory_mb,
+    } = kills;
+    let killed = if count == 1 {
+        "1 process was killed".to_owned()
+    } else {
+        format!("{count} processes were killed")
+    };
     let shared = if shared_memory_mb >= NOTABLE_SHARED_MB {
         format!(" (files in `/dev/shm` took {shared_memory_mb} MB)")
     } else {

@@ -1,4 +1,5 @@
-//! The host's dealings with the guard's supervisor: the channel, the services that it calls, and what it reports.
+//! The host's dealings with the guard's supervisor: the channel, the services that it calls, and
+//! what it reports.
 
 mod allow_once;
 mod channel;

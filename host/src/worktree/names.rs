@@ -7,8 +7,13 @@ pub const BRANCH_PREFIX: &str = "scc/";
 /// `Feat/Auth_x` becomes `feat-authx`.
 pub fn clean(name: &str) -> String {
     let lower = name.to_lowercase();
-    let words = lower.split(['/', '\\', ' ', '-']).map(|word| word.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+    let words = lower
+        .split(['/', '\\', ' ', '-'])
+        .map(|word| word.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +25,19 @@ pub enum Exactness {
 
 /// The worktrees that match best: whole names before prefixes, and prefixes before substrings.
 pub fn find<'a>(worktrees: &'a [Worktree], query: &str, exactness: Exactness) -> Vec<&'a Worktree> {
-    let rank = |worktree: &Worktree| rank(worktree.branch.as_deref(), &worktree.name(), query, exactness);
+    let rank = |worktree: &Worktree| {
+        rank(
+            worktree.branch.as_deref(),
+            &worktree.name(),
+            query,
+            exactness,
+        )
+    };
     let best = worktrees.iter().filter_map(rank).min();
-    worktrees.iter().filter(|worktree| best.is_some() && rank(worktree) == best).collect()
+    worktrees
+        .iter()
+        .filter(|worktree| best.is_some() && rank(worktree) == best)
+        .collect()
 }
 
 fn rank(branch: Option<&str>, directory: &str, query: &str, exactness: Exactness) -> Option<usize> {
@@ -52,8 +67,12 @@ mod tests {
 
     #[test]
     fn names_are_cleaned() {
-        for (name, cleaned) in [("Feat/Auth_x", "feat-authx"), (" a -_- b\\", "a-b"), ("../..", ""), ("AE-12", "ae-12")]
-        {
+        for (name, cleaned) in [
+            ("Feat/Auth_x", "feat-authx"),
+            (" a -_- b\\", "a-b"),
+            ("../..", ""),
+            ("AE-12", "ae-12"),
+        ] {
             assert_eq!(clean(name), cleaned);
         }
     }
@@ -70,13 +89,20 @@ mod tests {
             rank("fix/oauth", "x"),
             rank("x", "oauth"),
         ];
-        assert!(ranks[0].is_some() && ranks.is_sorted_by(|a, b| a < b), "{ranks:?}");
+        assert!(
+            ranks[0].is_some() && ranks.is_sorted_by(|a, b| a < b),
+            "{ranks:?}"
+        );
     }
 
     #[test]
     fn the_branch_prefix_and_punctuation_match_nothing() {
         for query in ["scc", "scc/", "???"] {
-            assert_eq!(rank(Some("scc/auth"), "auth", query, Exactness::Fuzzy), None, "{query}");
+            assert_eq!(
+                rank(Some("scc/auth"), "auth", query, Exactness::Fuzzy),
+                None,
+                "{query}"
+            );
         }
     }
 }

@@ -24,7 +24,11 @@ pub struct Worktree {
 
 impl Worktree {
     pub fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub fn is_locked(&self) -> bool {
@@ -33,7 +37,11 @@ impl Worktree {
 
     /// For pickers and lists of candidates.
     pub fn label(&self) -> String {
-        format!("{}  {}", self.branch.as_deref().unwrap_or("(detached)"), self.path.display())
+        format!(
+            "{}  {}",
+            self.branch.as_deref().unwrap_or("(detached)"),
+            self.path.display()
+        )
     }
 }
 
@@ -59,7 +67,10 @@ impl Repository {
                 error.hint("run this inside a repository, or name one")
             }
         })?;
-        Ok(Self { git: current.git_with_developers_filters()?, current })
+        Ok(Self {
+            git: current.git_with_developers_filters()?,
+            current,
+        })
     }
 
     /// `None` for a bare repository.
@@ -73,28 +84,54 @@ impl Repository {
 
     /// The directory that stands for the whole repository.
     pub fn root(&self) -> PathBuf {
-        self.main_checkout().map_or_else(|| self.current.common_dir.with_extension(""), |main| main.path)
+        self.main_checkout().map_or_else(
+            || self.current.common_dir.with_extension(""),
+            |main| main.path,
+        )
     }
 
     /// The main checkout first. This starts no process, so that `switch` is instant.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let main = self.main_checkout().map(|main| self.worktree(main.git_dir.clone(), main.path.clone(), Some(main)));
-        let linked = registrations(&self.current.common_dir).into_iter().map(|git_dir| {
-            let path = registered_tree(&git_dir).unwrap_or_else(|| git_dir.clone());
-            let checkout = Checkout::at(&path).filter(|checkout| checkout.git_dir == git_dir);
-            self.worktree(git_dir, checkout.as_ref().map_or(path, |checkout| checkout.path.clone()), checkout)
-        });
+        let main = self
+            .main_checkout()
+            .map(|main| self.worktree(main.git_dir.clone(), main.path.clone(), Some(main)));
+        let linked = registrations(&self.current.common_dir)
+            .into_iter()
+            .map(|git_dir| {
+                let path = registered_tree(&git_dir).unwrap_or_else(|| git_dir.clone());
+                let checkout = Checkout::at(&path).filter(|checkout| checkout.git_dir == git_dir);
+                self.worktree(
+                    git_dir,
+                    checkout
+                        .as_ref()
+                        .map_or(path, |checkout| checkout.path.clone()),
+                    checkout,
+                )
+            });
         main.into_iter().chain(linked).collect()
     }
 
-    fn worktree(&self, git_dir: PathBuf, path: PathBuf, checkout: Option<Checkout>) -> Result<Worktree> {
-        Ok(Worktree { branch: self.branch_in(&git_dir)?, path, git_dir, checkout })
+    fn worktree(
+        &self,
+        git_dir: PathBuf,
+        path: PathBuf,
+        checkout: Option<Checkout>,
+    ) -> Result<Worktree> {
+        Ok(Worktree {
+            branch: self.branch_in(&git_dir)?,
+            path,
+            git_dir,
+            checkout,
+        })
     }
 
     pub(super) fn branch_in(&self, git_dir: &Path) -> Result<Option<String>> {
         let head = read_line_file(&git_dir.join("HEAD")).unwrap_or_default();
         match String::from_utf8_lossy(&head).strip_prefix("ref: refs/heads/") {
-            Some(REFTABLE_HEAD) => self.git_in(git_dir).ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]),
+            Some(REFTABLE_HEAD) => {
+                self.git_in(git_dir)
+                    .ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+            }
             branch => Ok(branch.map(str::to_owned)),
         }
     }
@@ -107,13 +144,21 @@ impl Repository {
     /// Forced twice, so that git minds no lock and runs no status of its own in submodules.
     pub(super) fn unregister(&self, path: &Path) -> Result<()> {
         let args = ["worktree", "remove", "--force", "--force", "--"].map(OsStr::new);
-        self.git.for_checkout().run(&[&args[..], &[path.as_os_str()]].concat()).map(drop)
+        self.git
+            .for_checkout()
+            .run(&[&args[..], &[path.as_os_str()]].concat())
+            .map(drop)
     }
 
     /// The branch that `origin` calls its default, else `main` or `master`.
     pub fn default_branch(&self) -> Result<Option<String>> {
-        let origin_head = self.git.ask(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])?;
-        if let Some(branch) = origin_head.as_deref().and_then(|head| head.strip_prefix("refs/remotes/origin/")) {
+        let origin_head = self
+            .git
+            .ask(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])?;
+        if let Some(branch) = origin_head
+            .as_deref()
+            .and_then(|head| head.strip_prefix("refs/remotes/origin/"))
+        {
             return Ok(Some(branch.to_owned()));
         }
         for branch in ["main", "master"] {
@@ -129,15 +174,33 @@ impl Repository {
     }
 
     pub(super) fn commit(&self, revision: &str) -> Result<Option<String>> {
-        self.git.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+        self.git.ask(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
     }
 
     /// The local branches and `origin`'s that no worktree has checked out, by their local names.
     pub fn branches_without_worktree(&self) -> Result<Vec<String>> {
-        let taken: Vec<_> = self.worktrees()?.into_iter().filter_map(|worktree| worktree.branch).collect();
-        let refs = self.git.text(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin"])?;
+        let taken: Vec<_> = self
+            .worktrees()?
+            .into_iter()
+            .filter_map(|worktree| worktree.branch)
+            .collect();
+        let refs = self.git.text(&[
+            "for-each-ref",
+            "--format=%(refname)",
+            "refs/heads",
+            "refs/remotes/origin",
+        ])?;
         let mut branches: Vec<_> = (refs.lines())
-            .filter_map(|name| name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/remotes/origin/")))
+            .filter_map(|name| {
+                name.strip_prefix("refs/heads/")
+                    .or(name.strip_prefix("refs/remotes/origin/"))
+            })
             .filter(|branch| *branch != "HEAD" && !taken.iter().any(|taken| taken == branch))
             .map(str::to_owned)
             .collect();

@@ -28,7 +28,11 @@ const OWN_SETTINGS: &str = r#"{
 
 fn run_installed_hook(world: &World, settings: &str, command: &str) -> Outcome {
     let settings: Value = serde_json::from_str(&world.read(world.home.join(settings))).unwrap();
-    let hook = &settings["hooks"]["PreToolUse"].as_array().unwrap().last().unwrap()["hooks"][0];
+    let hook = &settings["hooks"]["PreToolUse"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()["hooks"][0];
     assert_eq!(hook["onFailure"], "block");
     let event = json!({"tool_name": "Bash", "tool_input": {"command": command}}).to_string();
     let script = format!("printf %s \"$0\" | {}", hook["command"].as_str().unwrap());
@@ -42,17 +46,30 @@ fn the_hook_comes_and_goes_and_the_users_settings_stay() {
     let settings = world.home.join(".claude/settings.json");
     world.write(&dotfile, OWN_SETTINGS);
     fs::set_permissions(&dotfile, fs::Permissions::from_mode(0o640)).unwrap();
-    fs::create_dir(world.home.join(".claude")).and_then(|()| symlink(&dotfile, &settings)).unwrap();
+    fs::create_dir(world.home.join(".claude"))
+        .and_then(|()| symlink(&dotfile, &settings))
+        .unwrap();
 
-    world.scc(&["guard", "install"]).exits(0).says("claude: added");
+    world
+        .scc(&["guard", "install"])
+        .exits(0)
+        .says("claude: added");
     world.scc(&["guard", "install"]).exits(0).says("already");
     run_installed_hook(&world, ".claude/settings.json", "git status").exits(0);
-    run_installed_hook(&world, ".claude/settings.json", "git reset --hard").exits(2).says("BLOCKED");
+    run_installed_hook(&world, ".claude/settings.json", "git reset --hard")
+        .exits(2)
+        .says("BLOCKED");
     assert!(world.read(&dotfile).contains("my-linter") && !world.home.join(".codex").exists());
 
-    world.scc(&["guard", "uninstall"]).exits(0).says("claude: removed");
+    world
+        .scc(&["guard", "uninstall"])
+        .exits(0)
+        .says("claude: removed");
     assert_eq!(world.read(&dotfile), OWN_SETTINGS);
-    assert!(settings.is_symlink() && fs::metadata(&dotfile).unwrap().permissions().mode() & 0o777 == 0o640);
+    assert!(
+        settings.is_symlink()
+            && fs::metadata(&dotfile).unwrap().permissions().mode() & 0o777 == 0o640
+    );
 }
 
 #[test]
@@ -62,8 +79,13 @@ fn the_hook_follows_the_users_policy() {
         world.home.join(".config/scc/config.json"),
         json!({"security": {"safety_net": {"action": "warn"}}}).to_string(),
     );
-    world.scc(&["guard", "install", "--provider=codex"]).exits(0).says("until you trust it");
-    run_installed_hook(&world, ".codex/hooks.json", "git reset --hard").exits(0).says("WARNING");
+    world
+        .scc(&["guard", "install", "--provider=codex"])
+        .exits(0)
+        .says("until you trust it");
+    run_installed_hook(&world, ".codex/hooks.json", "git reset --hard")
+        .exits(0)
+        .says("WARNING");
 }
 
 #[test]
@@ -72,8 +94,14 @@ fn one_malformed_file_leaves_all_untouched() {
     world.write(world.home.join(".claude/settings.json"), OWN_SETTINGS);
     for malformed in ["{", "[]", r#"{"hooks": {"PreToolUse": "x"}}"#] {
         world.write(world.home.join(".codex/hooks.json"), malformed);
-        world.scc(&["guard", "install"]).exits(3).says("nothing was changed");
+        world
+            .scc(&["guard", "install"])
+            .exits(3)
+            .says("nothing was changed");
         assert_eq!(world.read(world.home.join(".codex/hooks.json")), malformed);
     }
-    assert_eq!(world.read(world.home.join(".claude/settings.json")), OWN_SETTINGS);
+    assert_eq!(
+        world.read(world.home.join(".claude/settings.json")),
+        OWN_SETTINGS
+    );
 }

@@ -1,6 +1,10 @@
 //! Tests that drive the real `scc` binary. One test program keeps linking short.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_macros, reason = "the gateways are for the product")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_macros,
+    reason = "the gateways are for the product"
+)]
 
 mod agents;
 mod audit;

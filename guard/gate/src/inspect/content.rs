@@ -26,7 +26,10 @@ const HEAD: u64 = 256;
 /// program that embeds this one carries it too.
 const GIT_MARKS: [([&str; 2], Kind); 2] = [
     (["expansion of alias", "'%s' failed"], Kind::Git),
-    (["remote-curl: error reading", "command stream from git"], Kind::GitTransport),
+    (
+        ["remote-curl: error reading", "command stream from git"],
+        Kind::GitTransport,
+    ),
 ];
 /// No git is smaller than the first size, and each has its messages within the second.
 const GIT_SIZES: std::ops::Range<u64> = 1 << 20..8 << 20;
@@ -72,7 +75,11 @@ pub struct Contents {
 impl Contents {
     pub fn new(is_watched: impl Fn(&str) -> bool) -> io::Result<Self> {
         let tools = find_tools(is_watched).into_iter().map(Arc::new).collect();
-        Ok(Self { guard: Original::open(Path::new("/proc/self/exe"))?, tools, known: RwLock::default() })
+        Ok(Self {
+            guard: Original::open(Path::new("/proc/self/exe"))?,
+            tools,
+            known: RwLock::default(),
+        })
     }
 
     /// `None` for what the kernel would not run either: a directory, a device, a file that may be
@@ -81,8 +88,18 @@ impl Contents {
         let handle = File::from(handle);
         let metadata = handle.metadata()?;
         let changed_at = changed_at(&metadata);
-        let revision = Revision { device: metadata.dev(), inode: metadata.ino(), size: metadata.len(), changed_at };
-        if let Some(content) = self.known.read().unwrap_or_else(PoisonError::into_inner).get(&revision) {
+        let revision = Revision {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            size: metadata.len(),
+            changed_at,
+        };
+        if let Some(content) = self
+            .known
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&revision)
+        {
             return Ok(Some(content.clone()));
         }
         if !metadata.is_file() {
@@ -125,7 +142,12 @@ impl Contents {
         } else {
             Kind::Other
         };
-        let tools = self.tools.iter().filter(|tool| tool.original.matches(file, metadata)).cloned().collect();
+        let tools = self
+            .tools
+            .iter()
+            .filter(|tool| tool.original.matches(file, metadata))
+            .cloned()
+            .collect();
         Ok(Content { kind, tools })
     }
 }
@@ -134,14 +156,27 @@ impl Contents {
 fn script(head: &[u8]) -> Kind {
     let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
     let trim = |text: &'_ [u8]| {
-        let start = text.iter().position(|byte| !is_blank(byte)).unwrap_or(text.len());
-        let end = text.iter().rposition(|byte| !is_blank(byte)).map_or(start, |last| last + 1);
+        let start = text
+            .iter()
+            .position(|byte| !is_blank(byte))
+            .unwrap_or(text.len());
+        let end = text
+            .iter()
+            .rposition(|byte| !is_blank(byte))
+            .map_or(start, |last| last + 1);
         OsStr::from_bytes(&text[start..end]).to_owned()
     };
-    let line = trim(head.split(|byte| matches!(byte, b'\n' | 0)).next().unwrap_or_default());
+    let line = trim(
+        head.split(|byte| matches!(byte, b'\n' | 0))
+            .next()
+            .unwrap_or_default(),
+    );
     let mut parts = line.as_bytes().splitn(2, is_blank).map(trim);
     match parts.next().filter(|interpreter| !interpreter.is_empty()) {
-        Some(interpreter) => Kind::Script { interpreter, argument: parts.next() },
+        Some(interpreter) => Kind::Script {
+            interpreter,
+            argument: parts.next(),
+        },
         None => Kind::Other,
     }
 }
@@ -154,7 +189,10 @@ fn search_for_git(file: &File, length: u64) -> io::Result<Kind> {
     for offset in (0..length).step_by(STRIDE) {
         let window = &mut window[..(length - offset).min((STRIDE + OVERLAP) as u64) as usize];
         file.read_exact_at(window, offset)?;
-        if let Some((_, kind)) = marks.iter().find(|(mark, _)| memmem::find(window, mark.as_bytes()).is_some()) {
+        if let Some((_, kind)) = marks
+            .iter()
+            .find(|(mark, _)| memmem::find(window, mark.as_bytes()).is_some())
+        {
             return Ok(kind.clone());
         }
     }
@@ -167,8 +205,10 @@ mod tests {
 
     #[test]
     fn a_script_line_has_at_most_one_argument() {
-        let expected =
-            |argument: Option<&str>| Kind::Script { interpreter: "/bin/x".into(), argument: argument.map(Into::into) };
+        let expected = |argument: Option<&str>| Kind::Script {
+            interpreter: "/bin/x".into(),
+            argument: argument.map(Into::into),
+        };
         assert_eq!(script(b"/bin/x\necho"), expected(None));
         assert_eq!(script(b" \t/bin/x \t-a  b \n"), expected(Some("-a  b")));
         assert_eq!(script(b"  \n/bin/x"), Kind::Other);

@@ -21,8 +21,14 @@ use crate::sys::ExecCall;
 const MAX_LAYERS: usize = 8;
 /// Programs that take the name of the tool to be as their first argument.
 const TOOLBOXES: &[&str] = &["busybox", "toybox"];
-const LOADER_OPTIONS_WITH_VALUE: &[&str] =
-    &["--audit", "--glibc-hwcaps-mask", "--glibc-hwcaps-prepend", "--inhibit-rpath", "--library-path", "--preload"];
+const LOADER_OPTIONS_WITH_VALUE: &[&str] = &[
+    "--audit",
+    "--glibc-hwcaps-mask",
+    "--glibc-hwcaps-prepend",
+    "--inhibit-rpath",
+    "--library-path",
+    "--preload",
+];
 
 pub type Argv = Vec<OsString>;
 
@@ -63,7 +69,12 @@ impl<'a> Exec<'a> {
         is_guarded(policy, name) || is_loader(name)
     }
 
-    pub fn open(caller: Caller, call: ExecCall, contents: &'a Contents, policy: &'a Policy) -> Result<Self, Obstacle> {
+    pub fn open(
+        caller: Caller,
+        call: ExecCall,
+        contents: &'a Contents,
+        policy: &'a Policy,
+    ) -> Result<Self, Obstacle> {
         let file = File::open(caller.entry("mem")).map_err(|error| match error.kind() {
             ErrorKind::PermissionDenied => Obstacle::HiddenCaller,
             _ => Obstacle::Invalid(Errno::EAGAIN),
@@ -74,7 +85,15 @@ impl<'a> Exec<'a> {
             return Err(Errno::ENAMETOOLONG.into());
         }
         let program = Program::identify(lookup(caller, call.start, &path)?, &path, contents)?;
-        Ok(Self { caller, call, memory, contents, policy, path, program })
+        Ok(Self {
+            caller,
+            call,
+            memory,
+            contents,
+            policy,
+            path,
+            program,
+        })
     }
 
     pub fn kind(&self) -> &Kind {
@@ -87,16 +106,28 @@ impl<'a> Exec<'a> {
 
     pub fn environment(&mut self) -> Result<Vec<(OsString, OsString)>, Obstacle> {
         let split = |variable: OsString| {
-            let mut parts = variable.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+            let mut parts = variable
+                .as_bytes()
+                .splitn(2, |&byte| byte == b'=')
+                .map(OsStr::from_bytes);
             Some((parts.next()?.to_owned(), parts.next()?.to_owned()))
         };
-        Ok(self.memory.strings(self.call.environment, usize::MAX)?.into_iter().filter_map(split).collect())
+        Ok(self
+            .memory
+            .strings(self.call.environment, usize::MAX)?
+            .into_iter()
+            .filter_map(split)
+            .collect())
     }
 
     /// Each guarded tool that the exec starts, as an argv whose first word names the tool. A
     /// script counts under its own name and as its interpreter. Most execs give none.
     pub fn guarded_commands(&mut self) -> Result<Vec<Argv>, Obstacle> {
-        let called_as = self.memory.strings(self.call.argv, 1)?.pop().unwrap_or_default();
+        let called_as = self
+            .memory
+            .strings(self.call.argv, 1)?
+            .pop()
+            .unwrap_or_default();
         let is_script = matches!(self.kind(), Kind::Script { .. });
         if !is_script && self.program.tool_names(&called_as, self.policy).is_empty() {
             return Ok(Vec::new());
@@ -116,11 +147,14 @@ impl<'a> Exec<'a> {
         commands: &mut Vec<Argv>,
     ) -> Result<(), Obstacle> {
         let layers_left = layers_left.checked_sub(1).ok_or(Errno::ELOOP)?;
-        let (called_as, args) = argv.split_first().map_or_else(Default::default, |(first, rest)| (&**first, rest));
+        let (called_as, args) = argv
+            .split_first()
+            .map_or_else(Default::default, |(first, rest)| (&**first, rest));
 
         for name in program.tool_names(called_as, self.policy) {
             if is_loader(&name) {
-                // A name with no slash is looked for among the libraries, where no tool is installed.
+                // A name with no slash is looked for among the libraries, where no tool is
+                // installed.
                 if let Some((path, argv)) = loaded_program(args)
                     && let Ok(found) = lookup(self.caller, None, path)
                 {
@@ -128,17 +162,29 @@ impl<'a> Exec<'a> {
                     self.collect(&loaded, path, &argv, layers_left, commands)?;
                 }
             } else if is_toolbox(&name) {
-                let names_a_tool = args.first().is_some_and(|tool| is_guarded(self.policy, &file_name(tool)));
+                let names_a_tool = args
+                    .first()
+                    .is_some_and(|tool| is_guarded(self.policy, &file_name(tool)));
                 commands.extend(names_a_tool.then(|| args.to_vec()));
             } else {
                 commands.push(once(name.into()).chain(args.iter().cloned()).collect());
             }
         }
 
-        if let Kind::Script { interpreter, argument } = &program.content.kind {
-            let leading = once(interpreter.clone()).chain(argument.clone()).chain(once(path.to_owned()));
+        if let Kind::Script {
+            interpreter,
+            argument,
+        } = &program.content.kind
+        {
+            let leading = once(interpreter.clone())
+                .chain(argument.clone())
+                .chain(once(path.to_owned()));
             let argv: Argv = leading.chain(args.iter().cloned()).collect();
-            let program = Program::identify(lookup(self.caller, None, interpreter)?, interpreter, self.contents)?;
+            let program = Program::identify(
+                lookup(self.caller, None, interpreter)?,
+                interpreter,
+                self.contents,
+            )?;
             self.collect(&program, interpreter, &argv, layers_left, commands)?;
         }
         Ok(())
@@ -146,9 +192,18 @@ impl<'a> Exec<'a> {
 }
 
 impl Program {
-    fn identify(Found { file, names }: Found, path: &OsStr, contents: &Contents) -> Result<Self, Obstacle> {
-        let content = contents.of(file).map_err(|_| Obstacle::UnreadableProgram(path.to_owned()))?;
-        Ok(Self { names, content: content.ok_or(Errno::EACCES)? })
+    fn identify(
+        Found { file, names }: Found,
+        path: &OsStr,
+        contents: &Contents,
+    ) -> Result<Self, Obstacle> {
+        let content = contents
+            .of(file)
+            .map_err(|_| Obstacle::UnreadableProgram(path.to_owned()))?;
+        Ok(Self {
+            names,
+            content: content.ok_or(Errno::EACCES)?,
+        })
     }
 
     /// The watched tools that this program is, or may be, when its `argv[0]` is `called_as`.
@@ -162,12 +217,19 @@ impl Program {
             _ => {}
         }
 
-        let mut names: Vec<String> = once(called_as).chain(self.names.iter().map(|name| file_name(name))).collect();
+        let mut names: Vec<String> = once(called_as)
+            .chain(self.names.iter().map(|name| file_name(name)))
+            .collect();
         let tools = &self.content.tools;
-        if let Some(name) = names.iter().find(|name| tools.iter().any(|tool| tool.name == **name)) {
+        if let Some(name) = names
+            .iter()
+            .find(|name| tools.iter().any(|tool| tool.name == **name))
+        {
             return vec![name.clone()];
         }
-        let disguised = tools.iter().filter(|tool| !tool.is_also_installed_as(&names[0]));
+        let disguised = tools
+            .iter()
+            .filter(|tool| !tool.is_also_installed_as(&names[0]));
         let disguised: Vec<String> = disguised.map(|tool| tool.name.clone()).collect();
         let toolbox = Some(names[0].clone()).filter(|name| is_toolbox(name));
         names.retain(|name| Exec::watches(policy, name));
@@ -179,7 +241,13 @@ impl Program {
 }
 
 fn file_name(path: &OsStr) -> String {
-    String::from_utf8_lossy(path.as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(
+        path.as_bytes()
+            .rsplit(|&byte| byte == b'/')
+            .next()
+            .unwrap_or_default(),
+    )
+    .into_owned()
 }
 
 fn is_loader(name: &str) -> bool {
@@ -200,7 +268,15 @@ fn loaded_program(args: &[OsString]) -> Option<(&OsStr, Argv)> {
             Some("--argv0") => called_as = args.next(),
             Some(option) if LOADER_OPTIONS_WITH_VALUE.contains(&option) => drop(args.next()),
             Some(option) if option.starts_with("--") => {}
-            _ => return Some((arg, once(called_as.unwrap_or(arg)).chain(args).cloned().collect())),
+            _ => {
+                return Some((
+                    arg,
+                    once(called_as.unwrap_or(arg))
+                        .chain(args)
+                        .cloned()
+                        .collect(),
+                ));
+            }
         }
     }
     None

@@ -23,13 +23,20 @@ pub struct Original {
 
 impl Original {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-        Ok(Self { metadata: file.metadata()?, file })
+        let file = File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path)?;
+        Ok(Self {
+            metadata: file.metadata()?,
+            file,
+        })
     }
 
     /// Whether `file` is this one or has the same content.
     pub fn matches(&self, file: &File, metadata: &Metadata) -> bool {
-        same_file(&self.metadata, metadata) || (self.metadata.len() == metadata.len() && self.same_bytes(file))
+        same_file(&self.metadata, metadata)
+            || (self.metadata.len() == metadata.len() && self.same_bytes(file))
     }
 
     fn same_bytes(&self, other: &File) -> bool {
@@ -39,7 +46,11 @@ impl Original {
             let length = (self.metadata.len() - offset).min(CHUNK as u64) as usize;
             let ours = &mut ours[..length];
             let theirs = &mut theirs[..length];
-            self.file.read_exact_at(ours, offset).and(other.read_exact_at(theirs, offset)).is_ok() && ours == theirs
+            self.file
+                .read_exact_at(ours, offset)
+                .and(other.read_exact_at(theirs, offset))
+                .is_ok()
+                && ours == theirs
         })
     }
 }
@@ -73,12 +84,20 @@ pub fn find_tools(is_watched: impl Fn(&str) -> bool) -> Vec<Tool> {
     let mut searched = HashSet::new();
     for directory in directories.filter(|directory| searched.insert(directory.clone())) {
         let entries = fs::read_dir(&directory).into_iter().flatten().flatten();
-        for name in entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_watched(name)) {
+        for name in entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| is_watched(name))
+        {
             if let Ok(original) = Original::open(&directory.join(&name))
                 && original.metadata.is_file()
                 && original.metadata.len() > 0
             {
-                tools.push(Tool { name, original, directory: directory.clone(), listed_at });
+                tools.push(Tool {
+                    name,
+                    original,
+                    directory: directory.clone(),
+                    listed_at,
+                });
             }
         }
     }
@@ -87,7 +106,11 @@ pub fn find_tools(is_watched: impl Fn(&str) -> bool) -> Vec<Tool> {
 
 /// The `ctime`, which a program cannot set.
 pub fn changed_at(file: &Metadata) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec() as u32)
+    SystemTime::UNIX_EPOCH
+        + Duration::new(
+            file.ctime().try_into().unwrap_or(0),
+            file.ctime_nsec() as u32,
+        )
 }
 
 fn same_file(one: &Metadata, other: &Metadata) -> bool {

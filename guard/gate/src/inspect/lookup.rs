@@ -25,9 +25,15 @@ pub struct Found {
     pub names: Vec<OsString>,
 }
 
-/// `start` is the caller's descriptor for a relative path, or for the file itself if `path` is empty.
+/// `start` is the caller's descriptor for a relative path, or for the file itself if `path` is
+/// empty.
 pub fn lookup(caller: Caller, start: Option<RawFd>, path: &OsStr) -> nix::Result<Found> {
-    let mut walk = Walk { caller, pending: Vec::new(), names: Vec::new(), links: 0 };
+    let mut walk = Walk {
+        caller,
+        pending: Vec::new(),
+        names: Vec::new(),
+        links: 0,
+    };
     let mut here = match start {
         _ if Path::new(path).is_absolute() => caller.follow("root")?,
         Some(descriptor) if path.is_empty() => {
@@ -42,7 +48,10 @@ pub fn lookup(caller: Caller, start: Option<RawFd>, path: &OsStr) -> nix::Result
     while let Some(name) = walk.pending.pop() {
         here = walk.step(here, name)?;
     }
-    Ok(Found { file: here, names: walk.names })
+    Ok(Found {
+        file: here,
+        names: walk.names,
+    })
 }
 
 struct Walk {
@@ -55,13 +64,25 @@ struct Walk {
 
 impl Walk {
     fn prepend(&mut self, path: &OsStr) {
-        let components = path.as_bytes().rsplit(|&byte| byte == b'/').filter(|name| !matches!(*name, b"" | b"."));
-        self.pending.extend(components.map(|name| OsStr::from_bytes(name).to_owned()));
+        let components = path
+            .as_bytes()
+            .rsplit(|&byte| byte == b'/')
+            .filter(|name| !matches!(*name, b"" | b"."));
+        self.pending
+            .extend(components.map(|name| OsStr::from_bytes(name).to_owned()));
     }
 
     fn step(&mut self, here: OwnedFd, name: OsString) -> nix::Result<OwnedFd> {
-        let open = |flags| openat(&here, &*name, flags | OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty());
-        let on_procfs = || fstatfs(&here).map(|filesystem| filesystem.filesystem_type() == PROC_SUPER_MAGIC);
+        let open = |flags| {
+            openat(
+                &here,
+                &*name,
+                flags | OFlag::O_PATH | OFlag::O_CLOEXEC,
+                Mode::empty(),
+            )
+        };
+        let on_procfs =
+            || fstatfs(&here).map(|filesystem| filesystem.filesystem_type() == PROC_SUPER_MAGIC);
         let is_last = self.pending.is_empty();
         if is_last {
             self.names.push(name.clone());
@@ -69,8 +90,12 @@ impl Walk {
 
         match name.as_bytes() {
             b".." if self.is_root(&here)? => return Ok(here),
-            b"self" if on_procfs()? => return self.caller.leader().ok_or(Errno::ESRCH)?.follow("."),
-            b"thread-self" if on_procfs()? => return self.caller.follow(&format!("task/{}", self.caller.thread)),
+            b"self" if on_procfs()? => {
+                return self.caller.leader().ok_or(Errno::ESRCH)?.follow(".");
+            }
+            b"thread-self" if on_procfs()? => {
+                return self.caller.follow(&format!("task/{}", self.caller.thread));
+            }
             _ => {}
         }
         // Most components are plain directories, which take one call.
@@ -93,12 +118,17 @@ impl Walk {
         // Links such as `exe` and `fd/3` lead to a file that may have no path.
         if on_procfs()? {
             if is_last {
-                self.names.extend(Path::new(&target).file_name().map(OsStr::to_owned));
+                self.names
+                    .extend(Path::new(&target).file_name().map(OsStr::to_owned));
             }
             return open(OFlag::empty());
         }
         self.prepend(&target);
-        if Path::new(&target).is_absolute() { self.caller.follow("root") } else { Ok(here) }
+        if Path::new(&target).is_absolute() {
+            self.caller.follow("root")
+        } else {
+            Ok(here)
+        }
     }
 
     fn is_root(&self, directory: &OwnedFd) -> nix::Result<bool> {

@@ -23,7 +23,13 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(file: File, pointer_size: usize) -> Self {
-        Self { file, pointer_size, block: [0; BLOCK], block_address: None, budget: MAX_BYTES }
+        Self {
+            file,
+            pointer_size,
+            block: [0; BLOCK],
+            block_address: None,
+            budget: MAX_BYTES,
+        }
     }
 
     pub fn string(&mut self, mut address: u64) -> nix::Result<OsString> {
@@ -50,7 +56,10 @@ impl Memory {
                 pointer => pointers.push(pointer),
             }
         }
-        pointers.into_iter().map(|pointer| self.string(pointer)).collect()
+        pointers
+            .into_iter()
+            .map(|pointer| self.string(pointer))
+            .collect()
     }
 
     fn pointer(&mut self, address: u64) -> nix::Result<u64> {
@@ -67,7 +76,9 @@ impl Memory {
         let offset = address % BLOCK as u64;
         if self.block_address != Some(address - offset) {
             self.block_address = None;
-            self.file.read_exact_at(&mut self.block, address - offset).map_err(|_| Errno::EFAULT)?;
+            self.file
+                .read_exact_at(&mut self.block, address - offset)
+                .map_err(|_| Errno::EFAULT)?;
             self.block_address = Some(address - offset);
         }
         Ok(&self.block[offset as usize..])

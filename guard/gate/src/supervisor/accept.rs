@@ -21,15 +21,28 @@ pub struct AcceptedCommand {
 
 impl AcceptedCommand {
     /// The other side of `join::enter`.
-    pub fn accept(socket: &UnixStream, supervisor: &Arc<Supervisor>, gated: bool) -> io::Result<Self> {
+    pub fn accept(
+        socket: &UnixStream,
+        supervisor: &Arc<Supervisor>,
+        gated: bool,
+    ) -> io::Result<Self> {
         let mut id = [0; size_of::<i32>()];
         let mut descriptors = sys::receive_with_descriptors(socket, &mut id)?.into_iter();
         let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
         let stderr = Arc::new(File::from(next()?));
         let starter = next()?;
         if gated {
-            supervisor.watch(Listener::new(next()?)?, Watched::Command { stderr: Arc::downgrade(&stderr) })?;
+            supervisor.watch(
+                Listener::new(next()?)?,
+                Watched::Command {
+                    stderr: Arc::downgrade(&stderr),
+                },
+            )?;
         }
-        Ok(Self { id: Pid::from_raw(i32::from_ne_bytes(id)), stderr, starter })
+        Ok(Self {
+            id: Pid::from_raw(i32::from_ne_bytes(id)),
+            stderr,
+            starter,
+        })
     }
 }

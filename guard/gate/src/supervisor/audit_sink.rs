@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use scc_protocol::channel::{ALLOW_ONCE, Refusal, Release, ToHost};
 use scc_protocol::event::{
-    COMMAND, Event, HOOKS_SKIPPED, Judged, NETWORK_TOOL, SAFETY_CHECK, Severity, is_secret_name, redact_values,
+    COMMAND, Event, HOOKS_SKIPPED, Judged, NETWORK_TOOL, SAFETY_CHECK, Severity, is_secret_name,
+    redact_values,
 };
 use scc_protocol::tools::SHIMMED_TOOLS;
 use scc_protocol::verdict::{Finding, Verdict};
@@ -38,59 +39,101 @@ impl AuditSink {
             true => (NETWORK_TOOL, "a network tool ran"),
             false => (COMMAND, "a command ran"),
         };
-        self.record(Event::new(event_type, Severity::Info, message).with("verdict", "allow"), judged, environment);
+        self.record(
+            Event::new(event_type, Severity::Info, message).with("verdict", "allow"),
+            judged,
+            environment,
+        );
     }
 
     /// Records a warning or a refusal, which the developer may have released.
     pub fn settle(&self, judged: &Judged, finding: &Finding, environment: &Environment) -> Receipt {
         let is_refusal = matches!(judged.verdict, Verdict::Block(_));
-        let release = if is_refusal && self.allow_once { self.ask_for_release(judged, finding) } else { None };
+        let release = if is_refusal && self.allow_once {
+            self.ask_for_release(judged, finding)
+        } else {
+            None
+        };
         let released = release.as_ref().is_some_and(|release| release.granted);
-        self.refusals.fetch_add(usize::from(is_refusal && !released), Ordering::Relaxed);
+        self.refusals
+            .fetch_add(usize::from(is_refusal && !released), Ordering::Relaxed);
         let (verdict, severity) = match (is_refusal, released) {
             (true, false) => ("block", Severity::Error),
             (true, true) => ("released", Severity::Warning),
             (false, _) => ("warn", Severity::Warning),
         };
 
-        let mut event =
-            Event::new(SAFETY_CHECK, severity, &finding.reason).with("verdict", verdict).with("rule", &finding.rule);
+        let mut event = Event::new(SAFETY_CHECK, severity, &finding.reason)
+            .with("verdict", verdict)
+            .with("rule", &finding.rule);
         if let Some(host) = finding.host_to_allow() {
             event = event.with("host", host);
         }
         let mut postscript = String::new();
-        if let Some(Release { id, fingerprint, .. }) = release {
-            postscript = format!("If it has to run, ask the developer to run this on the host: scc allow-once {id}\n");
+        if let Some(Release {
+            id, fingerprint, ..
+        }) = release
+        {
+            postscript = format!(
+                "If it has to run, ask the developer to run this on the host: scc allow-once {id}\n"
+            );
             event = event.with("id", id).with("fingerprint", fingerprint);
         }
         self.record(event, judged, environment);
         if released || !is_refusal {
             self.record_skipped_hooks(judged, environment);
         }
-        Receipt { released, postscript }
+        Receipt {
+            released,
+            postscript,
+        }
     }
 
     fn record_skipped_hooks(&self, judged: &Judged, environment: &Environment) {
         if let Some(means) = &judged.skipped_hooks {
-            let event = Event::new(HOOKS_SKIPPED, Severity::Warning, "a git command skipped the project's hooks");
+            let event = Event::new(
+                HOOKS_SKIPPED,
+                Severity::Warning,
+                "a git command skipped the project's hooks",
+            );
             self.record(event.with("by", means), judged, environment);
         }
     }
 
     fn ask_for_release(&self, judged: &Judged, finding: &Finding) -> Option<Release> {
-        let refusal =
-            Refusal { rule: finding.rule.clone(), command: judged.command.clone(), directory: directory(judged) };
-        let answer = self.host.as_ref()?.call(ALLOW_ONCE, serde_json::to_value(refusal).ok()?, RELEASE_TIMEOUT);
+        let refusal = Refusal {
+            rule: finding.rule.clone(),
+            command: judged.command.clone(),
+            directory: directory(judged),
+        };
+        let answer = self.host.as_ref()?.call(
+            ALLOW_ONCE,
+            serde_json::to_value(refusal).ok()?,
+            RELEASE_TIMEOUT,
+        );
         serde_json::from_value(answer.ok()?).ok()
     }
 
     fn record(&self, event: Event, judged: &Judged, environment: &Environment) {
         let Some(host) = &self.host else { return };
         // By the time of an exec, `$TOKEN` has become a word like any other.
-        let secrets = environment.iter().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
-        let hide = |text: &str| redact_values(text, secrets.clone().map(|(_, value)| value.to_string_lossy()));
-        let event = Event { message: hide(&event.message), ..event }.about(hide(&judged.command));
-        let event = event.with("layer", judged.layer.name()).with("cwd", directory(judged));
+        let secrets = environment
+            .iter()
+            .filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
+        let hide = |text: &str| {
+            redact_values(
+                text,
+                secrets.clone().map(|(_, value)| value.to_string_lossy()),
+            )
+        };
+        let event = Event {
+            message: hide(&event.message),
+            ..event
+        }
+        .about(hide(&judged.command));
+        let event = event
+            .with("layer", judged.layer.name())
+            .with("cwd", directory(judged));
         // A host that is gone ends the supervisor by itself.
         let _ = host.send(&ToHost::Event(event.scrubbed()));
     }
@@ -101,5 +144,9 @@ pub fn is_network_tool(program: &str) -> bool {
 }
 
 fn directory(judged: &Judged) -> String {
-    judged.directory.as_ref().map(|directory| directory.display().to_string()).unwrap_or_default()
+    judged
+        .directory
+        .as_ref()
+        .map(|directory| directory.display().to_string())
+        .unwrap_or_default()
 }

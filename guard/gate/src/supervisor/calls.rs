@@ -52,7 +52,11 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new(loaded: Loaded, host: Option<Arc<Host>>) -> io::Result<Arc<Self>> {
-        let audit_sink = AuditSink { host, allow_once: loaded.policy.allow_once, refusals: AtomicUsize::new(0) };
+        let audit_sink = AuditSink {
+            host,
+            allow_once: loaded.policy.allow_once,
+            refusals: AtomicUsize::new(0),
+        };
         let exec_judge = ExecJudge::new(loaded)?;
         Ok(Arc::new(Self {
             exec_judge,
@@ -65,7 +69,9 @@ impl Supervisor {
 
     pub fn watch(self: &Arc<Self>, listener: Listener, watched: Watched) -> io::Result<()> {
         let supervisor = self.clone();
-        pool::serve(listener, move |notification| supervisor.handle(notification, &watched))
+        pool::serve(listener, move |notification| {
+            supervisor.handle(notification, &watched)
+        })
     }
 
     pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
@@ -78,17 +84,23 @@ impl Supervisor {
     }
 
     fn handle(&self, notification: Notification, watched: &Watched) {
-        let caller = Caller { thread: notification.thread };
+        let caller = Caller {
+            thread: notification.thread,
+        };
         match notification.call {
             Call::Probe => notification.acknowledge(),
             Call::Connect => {
-                let Ok((ours, theirs)) = UnixStream::pair() else { return notification.fail(Errno::EAGAIN) };
+                let Ok((ours, theirs)) = UnixStream::pair() else {
+                    return notification.fail(Errno::EAGAIN);
+                };
                 notification.hand_over(theirs.into());
                 if let Some(question) = read_question(&ours) {
                     self.reply(&ours, question, caller);
                 }
             }
-            Call::Exec(call) => match catch_unwind(AssertUnwindSafe(|| self.decide(&notification, call, watched))) {
+            Call::Exec(call) => match catch_unwind(AssertUnwindSafe(|| {
+                self.decide(&notification, call, watched)
+            })) {
                 Ok(Ok(())) => notification.proceed(),
                 Ok(Err(errno)) => notification.fail(errno),
                 Err(_panic) => notification.fail(Errno::EACCES),
@@ -96,8 +108,15 @@ impl Supervisor {
         }
     }
 
-    fn decide(&self, notification: &Notification, call: ExecCall, watched: &Watched) -> Result<(), Errno> {
-        let caller = Caller { thread: notification.thread };
+    fn decide(
+        &self,
+        notification: &Notification,
+        call: ExecCall,
+        watched: &Watched,
+    ) -> Result<(), Errno> {
+        let caller = Caller {
+            thread: notification.thread,
+        };
         if let (Some(order), Watched::Command { .. }) = (self.kill_order.get(), watched) {
             order.place(caller, &self.exec_judge.contents);
         }
@@ -120,10 +139,15 @@ impl Supervisor {
         };
 
         let Watched::Command { stderr } = watched else {
-            return if matches!(judged_exec.judged.verdict, Verdict::Block(_)) { Err(Errno::EACCES) } else { Ok(()) };
+            return if matches!(judged_exec.judged.verdict, Verdict::Block(_)) {
+                Err(Errno::EACCES)
+            } else {
+                Ok(())
+            };
         };
         let Some(finding) = judged_exec.judged.verdict.finding() else {
-            self.audit_sink.record_allowed(&judged_exec.judged, &judged_exec.environment);
+            self.audit_sink
+                .record_allowed(&judged_exec.judged, &judged_exec.environment);
             return Ok(());
         };
         // An interrupted caller will ask again, and a dead one's number may be another's by now.
@@ -131,7 +155,8 @@ impl Supervisor {
         if !notification.is_waiting() {
             return Err(Errno::EACCES);
         }
-        let repeated = locked(&self.decision_cache).repeated(process, &finding.rule, &judged_exec.argv);
+        let repeated =
+            locked(&self.decision_cache).repeated(process, &finding.rule, &judged_exec.argv);
         match repeated.unwrap_or_else(|| self.conclude(&judged_exec, finding, process, stderr)) {
             Outcome::Passed => Ok(()),
             Outcome::Refused(_) => Err(Errno::EACCES),
@@ -139,21 +164,32 @@ impl Supervisor {
     }
 
     /// Audits a finding, prints the warning or the refusal, and remembers the outcome.
-    fn conclude(&self, judged_exec: &JudgedExec, finding: &Finding, process: Process, session: &Weak<File>) -> Outcome {
+    fn conclude(
+        &self,
+        judged_exec: &JudgedExec,
+        finding: &Finding,
+        process: Process,
+        session: &Weak<File>,
+    ) -> Outcome {
         let caller = Caller { thread: process.id };
         let verdict = &judged_exec.judged.verdict;
         let caller_kind = self.exec_judge.contents.kind_of_caller(caller);
         let is_refusal = matches!(verdict, Verdict::Block(_));
-        let alias = if caller_kind == Some(Kind::Git) { caller.parent().and_then(Caller::process) } else { None };
+        let alias = if caller_kind == Some(Kind::Git) {
+            caller.parent().and_then(Caller::process)
+        } else {
+            None
+        };
         let already_passed = {
             let mut decision_cache = locked(&self.decision_cache);
             alias.is_some_and(|alias| decision_cache.has_passed(alias, &finding.rule))
                 || decision_cache.take_announcement(&finding.rule, &judged_exec.argv, is_refusal)
         };
 
-        let outcome = match (!already_passed)
-            .then(|| self.audit_sink.settle(&judged_exec.judged, finding, &judged_exec.environment))
-        {
+        let outcome = match (!already_passed).then(|| {
+            self.audit_sink
+                .settle(&judged_exec.judged, finding, &judged_exec.environment)
+        }) {
             None | Some(Receipt { released: true, .. }) => Outcome::Passed,
             Some(Receipt { postscript, .. }) if is_refusal => {
                 let text = format!("{verdict}{postscript}");
@@ -168,14 +204,22 @@ impl Supervisor {
                 Outcome::Passed
             }
         };
-        locked(&self.decision_cache).decide(process, &finding.rule, &judged_exec.argv, outcome.clone());
+        locked(&self.decision_cache).decide(
+            process,
+            &finding.rule,
+            &judged_exec.argv,
+            outcome.clone(),
+        );
         outcome
     }
 
     pub fn reply(&self, socket: &UnixStream, question: Question, caller: Caller) {
         let answer = catch_unwind(AssertUnwindSafe(|| self.answer(question, caller)));
         // A client that has left wants no answer.
-        let _ = channel::send(socket, &answer.unwrap_or_else(|_panic| Err("the supervisor failed".to_owned())));
+        let _ = channel::send(
+            socket,
+            &answer.unwrap_or_else(|_panic| Err("the supervisor failed".to_owned())),
+        );
     }
 
     fn answer(&self, question: Question, caller: Caller) -> Answer {
@@ -184,18 +228,25 @@ impl Supervisor {
             Question::Policy => Ok(json!([policy, path])),
             Question::Report(judged) => Ok(json!(self.take_report(&judged))),
             Question::LastRefusal => {
-                Ok(json!(caller.process().and_then(|it| locked(&self.decision_cache).last_refusal(it))))
+                Ok(json!(caller.process().and_then(|it| {
+                    locked(&self.decision_cache).last_refusal(it)
+                })))
             }
             Question::RefusalCount => Ok(json!(self.audit_sink.refusals.load(Ordering::Relaxed))),
             Question::Service { name, body } if name != ALLOW_ONCE => match &self.audit_sink.host {
                 Some(host) => host.call(&name, body, Duration::MAX),
-                None => Err("this gate was started without scc, so there is no host to ask".to_owned()),
+                None => {
+                    Err("this gate was started without scc, so there is no host to ask".to_owned())
+                }
             },
-            Question::Service { .. } | Question::Join(_) => Err("that is not for a process under the gate".to_owned()),
+            Question::Service { .. } | Question::Join(_) => {
+                Err("that is not for a process under the gate".to_owned())
+            }
         }
     }
 
-    /// Anything under the gate can send a report, so a report may add to the log but never counts as the gate's own.
+    /// Anything under the gate can send a report, so a report may add to the log but never counts
+    /// as the gate's own.
     fn take_report(&self, judged: &Judged) -> Receipt {
         if judged.layer == Layer::Gate {
             return Receipt::default();
@@ -211,7 +262,9 @@ impl Supervisor {
             return receipt;
         }
         let receipt = self.audit_sink.settle(judged, finding, &[]);
-        if judged.layer == Layer::Hook && (receipt.released || matches!(judged.verdict, Verdict::Warn(_))) {
+        if judged.layer == Layer::Hook
+            && (receipt.released || matches!(judged.verdict, Verdict::Warn(_)))
+        {
             let commands = plain_commands(judged);
             locked(&self.decision_cache).announce(&finding.rule, &commands, receipt.released);
         }
@@ -221,7 +274,10 @@ impl Supervisor {
 }
 
 pub fn read_question(socket: &UnixStream) -> Option<Question> {
-    socket.set_read_timeout(Some(CLIENT_TIMEOUT)).and(socket.set_write_timeout(Some(CLIENT_TIMEOUT))).ok()?;
+    socket
+        .set_read_timeout(Some(CLIENT_TIMEOUT))
+        .and(socket.set_write_timeout(Some(CLIENT_TIMEOUT)))
+        .ok()?;
     channel::receive(BufReader::new(socket)).ok()?
 }
 
@@ -230,10 +286,14 @@ fn write_to(caller: Caller, text: &str) -> io::Result<()> {
 }
 
 /// Writes to the stderr that the whole command was given, so that a warning changes no output that
-/// a script captures. A terminal that the caller is not using may be an agent's screen, and is spared.
+/// a script captures. A terminal that the caller is not using may be an agent's screen, and is
+/// spared.
 fn tell_session(session: &Weak<File>, caller: Caller, text: &str) {
     let on_terminal = || caller.stderr().is_ok_and(|stderr| stderr.is_terminal());
-    if let Some(stderr) = session.upgrade().filter(|stderr| !stderr.is_terminal() || on_terminal()) {
+    if let Some(stderr) = session
+        .upgrade()
+        .filter(|stderr| !stderr.is_terminal() || on_terminal())
+    {
         let _ = (&*stderr).write_all(text.as_bytes());
     }
 }

@@ -52,19 +52,27 @@ pub struct DecisionCache {
 
 impl DecisionCache {
     pub fn decide(&mut self, process: Process, rule: &str, argv: &[OsString], outcome: Outcome) {
-        let decision = Decision { process, rule: rule.to_owned(), arguments: self.arguments(argv), outcome };
+        let decision = Decision {
+            process,
+            rule: rule.to_owned(),
+            arguments: self.arguments(argv),
+            outcome,
+        };
         push(&mut self.decisions, decision);
     }
 
     /// The outcome of this process's earlier try at the same command.
     pub fn repeated(&self, process: Process, rule: &str, argv: &[OsString]) -> Option<Outcome> {
         let arguments = self.arguments(argv);
-        let decision = self.latest(process).filter(|last| last.rule == rule && last.arguments == arguments);
+        let decision = self
+            .latest(process)
+            .filter(|last| last.rule == rule && last.arguments == arguments);
         decision.map(|decision| decision.outcome.clone())
     }
 
     pub fn has_passed(&self, process: Process, rule: &str) -> bool {
-        self.latest(process).is_some_and(|last| last.rule == rule && last.outcome == Outcome::Passed)
+        self.latest(process)
+            .is_some_and(|last| last.rule == rule && last.outcome == Outcome::Passed)
     }
 
     pub fn last_refusal(&self, process: Process) -> Option<String> {
@@ -75,33 +83,46 @@ impl DecisionCache {
     }
 
     fn latest(&self, process: Process) -> Option<&Decision> {
-        self.decisions.iter().rfind(|decision| decision.process == process)
+        self.decisions
+            .iter()
+            .rfind(|decision| decision.process == process)
     }
 
     pub fn announce(&mut self, rule: &str, commands: &[Vec<OsString>], released: bool) {
         let candidates = commands.iter().map(|argv| self.arguments(argv)).collect();
         push(
             &mut self.announcements,
-            Announcement { rule: rule.to_owned(), candidates, released, made_at: Instant::now() },
+            Announcement {
+                rule: rule.to_owned(),
+                candidates,
+                released,
+                made_at: Instant::now(),
+            },
         );
     }
 
     /// Whether the hook announced this command. To pass a refusal, it must have been `released`.
     pub fn take_announcement(&mut self, rule: &str, argv: &[OsString], released: bool) -> bool {
         let arguments = self.arguments(argv);
-        self.announcements.retain(|announcement| announcement.made_at.elapsed() < ANNOUNCEMENT_LASTS);
+        self.announcements
+            .retain(|announcement| announcement.made_at.elapsed() < ANNOUNCEMENT_LASTS);
         let index = self.announcements.iter().position(|announcement| {
             announcement.rule == rule
                 && announcement.released == released
                 && announcement.candidates.contains(&arguments)
         });
-        index.and_then(|index| self.announcements.remove(index)).is_some()
+        index
+            .and_then(|index| self.announcements.remove(index))
+            .is_some()
     }
 
     /// What the first hook on the same tool call was told.
     pub fn receipt_for(&self, judged: &Judged) -> Option<Receipt> {
         let call = self.call(judged)?;
-        self.receipts.iter().find(|(known, _)| *known == call).map(|(_, receipt)| receipt.clone())
+        self.receipts
+            .iter()
+            .find(|(known, _)| *known == call)
+            .map(|(_, receipt)| receipt.clone())
     }
 
     pub fn keep_receipt(&mut self, judged: &Judged, receipt: &Receipt) {
@@ -111,7 +132,10 @@ impl DecisionCache {
     }
 
     fn call(&self, judged: &Judged) -> Option<u64> {
-        judged.call.as_ref().map(|id| self.hasher.hash_one((id, &judged.command)))
+        judged
+            .call
+            .as_ref()
+            .map(|id| self.hasher.hash_one((id, &judged.command)))
     }
 
     /// Leaves out the program, which goes by several names. The rule stands for it.
@@ -129,11 +153,19 @@ fn push<T>(kept: &mut VecDeque<T>, item: T) {
 
 /// The commands of a hook's text whose every word the text shows.
 pub fn plain_commands(judged: &Judged) -> Vec<Vec<OsString>> {
-    let start = Start { directory: judged.directory.as_deref(), variable: &|_| None };
+    let start = Start {
+        directory: judged.directory.as_deref(),
+        variable: &|_| None,
+    };
     let known = |word: &Word| word.known().map(OsString::from);
     let plain = |step: &Step| match step {
         Step::Run(invocation) => invocation.argv.iter().map(known).collect(),
         _ => None,
     };
-    scc_shell::read(&judged.command, start).unwrap_or_default().iter().filter_map(plain).take(MAX_KEPT).collect()
+    scc_shell::read(&judged.command, start)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(plain)
+        .take(MAX_KEPT)
+        .collect()
 }

@@ -36,12 +36,22 @@ impl JudgedExec {
         directory: Option<PathBuf>,
         judgement: Judgement,
     ) -> Self {
-        let Judgement { verdict, skipped_hooks } = judgement;
+        let Judgement {
+            verdict,
+            skipped_hooks,
+        } = judgement;
         let command = shell_words::join(argv.iter().map(|word| word.to_string_lossy()));
         Self {
             argv,
             environment,
-            judged: Judged { layer: Layer::Gate, command, directory, verdict, skipped_hooks, call: None },
+            judged: Judged {
+                layer: Layer::Gate,
+                command,
+                directory,
+                verdict,
+                skipped_hooks,
+                call: None,
+            },
         }
     }
 }
@@ -73,7 +83,10 @@ impl ExecJudge {
     }
 
     pub fn allow_hosts(&self, hosts: Vec<HostPattern>) {
-        Arc::make_mut(&mut locked(&self.loaded)).policy.network_mut().allowed_hosts = hosts;
+        Arc::make_mut(&mut locked(&self.loaded))
+            .policy
+            .network_mut()
+            .allowed_hosts = hosts;
     }
 
     /// `None` for an exec that may proceed without a word.
@@ -99,7 +112,9 @@ impl ExecJudge {
         let directory = caller.directory();
         let git_command = commands.iter().find(|command| starts_git(command));
         let context = Context {
-            issuer: git_command.map_or(Issuer::Direct, |argv| self.issuers.identify(caller, argv, &self.contents)),
+            issuer: git_command.map_or(Issuer::Direct, |argv| {
+                self.issuers.identify(caller, argv, &self.contents)
+            }),
             process: Some(caller.thread),
             gate_in_force: true,
             gate_started: Some(self.started),
@@ -109,19 +124,29 @@ impl ExecJudge {
             ..Context::new(&directory, &environment)
         };
         let judgements = with_rights_of(caller, || {
-            commands.iter().map(|command| scc_rules::judge_exec(policy, command, &context)).collect::<Vec<_>>()
+            commands
+                .iter()
+                .map(|command| scc_rules::judge_exec(policy, command, &context))
+                .collect::<Vec<_>>()
         })?;
 
         let is_network = |argv: &Argv| is_network_tool(&argv[0].to_string_lossy());
-        let is_notable =
-            |(argv, judgement): &(Argv, Judgement)| *judgement != Verdict::Allow.into() || is_network(argv);
-        let notable = commands.into_iter().zip(judgements).filter(is_notable);
-        let (argv, judgement) = match notable.max_by_key(|(argv, it)| (it.verdict.action(), is_network(argv))) {
-            Some(gravest) => gravest,
-            None if is_logged => (exec.argv()?, Verdict::Allow.into()),
-            None => return Ok(None),
+        let is_notable = |(argv, judgement): &(Argv, Judgement)| {
+            *judgement != Verdict::Allow.into() || is_network(argv)
         };
-        Ok(Some(JudgedExec::new(argv, environment, Some(directory), judgement)))
+        let notable = commands.into_iter().zip(judgements).filter(is_notable);
+        let (argv, judgement) =
+            match notable.max_by_key(|(argv, it)| (it.verdict.action(), is_network(argv))) {
+                Some(gravest) => gravest,
+                None if is_logged => (exec.argv()?, Verdict::Allow.into()),
+                None => return Ok(None),
+            };
+        Ok(Some(JudgedExec::new(
+            argv,
+            environment,
+            Some(directory),
+            judgement,
+        )))
     }
 
     /// The case against an exec that the gate cannot see into.
@@ -137,7 +162,9 @@ impl ExecJudge {
 }
 
 fn starts_git(argv: &[OsString]) -> bool {
-    argv.first().and_then(|program| Path::new(program).file_name()?.to_str()).is_some_and(scc_rules::is_git)
+    argv.first()
+        .and_then(|program| Path::new(program).file_name()?.to_str())
+        .is_some_and(scc_rules::is_git)
 }
 
 /// Root's supervisor asks a repository as the user whose command it is.
@@ -151,7 +178,9 @@ fn with_rights_of<T: Send>(caller: Caller, work: impl FnOnce() -> T + Send) -> R
     }
     std::thread::scope(|scope| {
         let as_caller = || sys::assume_on_this_thread(&credentials).map(|()| work());
-        let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, as_caller);
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_SIZE)
+            .spawn_scoped(scope, as_caller);
         thread.ok()?.join().ok()?.ok()
     })
     .ok_or(Errno::EACCES)

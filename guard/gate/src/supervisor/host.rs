@@ -35,15 +35,24 @@ impl Host {
 
     /// Waits while the host is behind, so that no command runs ahead of its event.
     pub fn send(&self, message: &ToHost) -> Result<(), String> {
-        channel::send(&*locked(&self.output), message).map_err(|error| format!("cannot reach the host: {error}"))
+        channel::send(&*locked(&self.output), message)
+            .map_err(|error| format!("cannot reach the host: {error}"))
     }
 
     pub fn call(&self, service: &str, body: Value, patience: Duration) -> Answer {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = mpsc::channel();
         locked(&self.waiting).insert(id, sender);
-        let sent = self.send(&ToHost::Request { id, service: service.to_owned(), body });
-        let answer = sent.and_then(|()| reply.recv_timeout(patience).map_err(|_| "the host did not answer")?);
+        let sent = self.send(&ToHost::Request {
+            id,
+            service: service.to_owned(),
+            body,
+        });
+        let answer = sent.and_then(|()| {
+            reply
+                .recv_timeout(patience)
+                .map_err(|_| "the host did not answer")?
+        });
         locked(&self.waiting).remove(&id);
         answer
     }

@@ -46,9 +46,12 @@ pub fn is_internal_git_step(command: &[OsString], caller: Caller, contents: &Con
     if let Some(helper) = step.as_deref().filter(|step| step.starts_with("remote-")) {
         // `git fetch` runs `git remote-https`, which runs `git-remote-https`.
         // That is a link to `git-remote-http`, so the exec is judged under both names.
-        let is_itself = |own: &str| own == helper || (own, helper) == ("remote-https", "remote-http");
-        let starts_it = |own: String| is_itself(&own) || is_called_git && TRANSFERRING.contains(&own.as_str());
-        return contents.kind_of_caller(caller) == Some(Kind::Git) && subcommand(&caller.argv()).is_some_and(starts_it);
+        let is_itself =
+            |own: &str| own == helper || (own, helper) == ("remote-https", "remote-http");
+        let starts_it =
+            |own: String| is_itself(&own) || is_called_git && TRANSFERRING.contains(&own.as_str());
+        return contents.kind_of_caller(caller) == Some(Kind::Git)
+            && subcommand(&caller.argv()).is_some_and(starts_it);
     }
     if !is_called_git {
         return false;

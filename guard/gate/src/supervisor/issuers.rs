@@ -1,7 +1,8 @@
 //! Tells a git command that someone gave from one that a program runs as a step of its own work.
 //!
-//! The caller of an exec still runs the program that decided on it. If that is a shell, or a program
-//! that only passes a command on, the command was given directly. So it is in every case of doubt.
+//! The caller of an exec still runs the program that decided on it. If that is a shell, or a
+//! program that only passes a command on, the command was given directly. So it is in every case of
+//! doubt.
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
@@ -20,7 +21,8 @@ const MAX_REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub struct Issuers {
-    /// Each shim that a program has started, with that program. The shim's own exec no longer shows it.
+    /// Each shim that a program has started, with that program. The shim's own exec no longer shows
+    /// it.
     shims: Mutex<VecDeque<(Process, Process)>>,
     /// When each program first ran a command that makes a backup.
     backups: Mutex<VecDeque<(Process, SystemTime)>>,
@@ -33,12 +35,16 @@ impl Issuers {
         let program = self.program_behind(caller, argv, contents);
         let mut shims = locked(&self.shims);
         shims.retain(|(known, _)| *known != shim);
-        program.into_iter().for_each(|program| remember(&mut shims, shim, program));
+        program
+            .into_iter()
+            .for_each(|program| remember(&mut shims, shim, program));
     }
 
     /// Who gives this git command.
     pub fn identify(&self, caller: Caller, argv: &[OsString], contents: &Contents) -> Issuer {
-        let Some(program) = self.program_behind(caller, argv, contents) else { return Issuer::Direct };
+        let Some(program) = self.program_behind(caller, argv, contents) else {
+            return Issuer::Direct;
+        };
         let mut backups = locked(&self.backups);
         let backup_started = recall(&backups, program);
         if backup_started.is_none() && git_makes_backup(&Invocation::from_argv(argv, None)) {
@@ -48,20 +54,32 @@ impl Issuers {
     }
 
     /// The process whose own decision the command is, if any.
-    fn program_behind(&self, caller: Caller, argv: &[OsString], contents: &Contents) -> Option<Process> {
+    fn program_behind(
+        &self,
+        caller: Caller,
+        argv: &[OsString],
+        contents: &Contents,
+    ) -> Option<Process> {
         let content = contents.of_caller(caller)?;
         match content.kind {
             Kind::Other => {}
             Kind::Guard => return recall(&locked(&self.shims), caller.process()?),
             _ => return None,
         }
-        if content.tools.iter().any(|tool| runs_given_commands(&tool.name)) {
+        if content
+            .tools
+            .iter()
+            .any(|tool| runs_given_commands(&tool.name))
+        {
             return None;
         }
         let file = fs::read_link(caller.entry("exe")).ok()?;
         let own_argv = caller.argv();
         let is_runner = |path: &OsStr| {
-            let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
+            let name = Path::new(path)
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy();
             // A login shell's name starts with a dash.
             runs_given_commands(name.trim_start_matches('-'))
         };
@@ -81,5 +99,8 @@ fn remember<T>(known: &mut VecDeque<(Process, T)>, process: Process, value: T) {
 }
 
 fn recall<T: Copy>(known: &VecDeque<(Process, T)>, process: Process) -> Option<T> {
-    known.iter().find(|(candidate, _)| *candidate == process).map(|&(_, value)| value)
+    known
+        .iter()
+        .find(|(candidate, _)| *candidate == process)
+        .map(|&(_, value)| value)
 }

@@ -14,7 +14,10 @@ const V1_EVENTS: &str = "/sys/fs/cgroup/memory/memory.oom_control";
 /// The most that was in use, and its limit. Swap is included only where the kernel accounts for it.
 const V1_PEAKS: [[&str; 2]; 2] = [
     ["memory.max_usage_in_bytes", "memory.limit_in_bytes"],
-    ["memory.memsw.max_usage_in_bytes", "memory.memsw.limit_in_bytes"],
+    [
+        "memory.memsw.max_usage_in_bytes",
+        "memory.memsw.limit_in_bytes",
+    ],
 ];
 
 #[derive(Default)]
@@ -42,22 +45,37 @@ impl MemoryWatch {
 }
 
 fn read_kills() -> Option<MemoryKills> {
-    let events = fs::read_to_string(V2_EVENTS).or_else(|_| fs::read_to_string(V1_EVENTS)).ok()?;
+    let events = fs::read_to_string(V2_EVENTS)
+        .or_else(|_| fs::read_to_string(V1_EVENTS))
+        .ok()?;
     let count = counter(&events, "oom_kill").filter(|count| *count > 0)?;
     let at_limit = counter(&events, "oom").map_or_else(has_reached_v1_limit, |times| times > 0);
-    Some(MemoryKills { count, at_limit, shared_memory_mb: shared_memory_mb().unwrap_or(0) })
+    Some(MemoryKills {
+        count,
+        at_limit,
+        shared_memory_mb: shared_memory_mb().unwrap_or(0),
+    })
 }
 
 fn counter(events: &str, name: &str) -> Option<u64> {
-    events.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
+    events
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
 }
 
 fn has_reached_v1_limit() -> bool {
-    let bytes =
-        |name: &str| fs::read_to_string(format!("/sys/fs/cgroup/memory/{name}")).ok()?.trim().parse::<u64>().ok();
+    let bytes = |name: &str| {
+        fs::read_to_string(format!("/sys/fs/cgroup/memory/{name}"))
+            .ok()?
+            .trim()
+            .parse::<u64>()
+            .ok()
+    };
     // The charge that fails can be a huge page, so the peak may stay a little below the limit.
     let is_reached = |(peak, limit): (u64, u64)| peak >= limit - limit / 20;
-    V1_PEAKS.iter().any(|[peak, limit]| bytes(peak).zip(bytes(limit)).is_some_and(is_reached))
+    V1_PEAKS
+        .iter()
+        .any(|[peak, limit]| bytes(peak).zip(bytes(limit)).is_some_and(is_reached))
 }
 
 fn shared_memory_mb() -> Option<u64> {
@@ -72,8 +90,14 @@ mod tests {
     #[test]
     fn a_counter_is_not_mistaken_for_one_with_a_longer_name() {
         let v1 = "oom_kill_disable 0\nunder_oom 0\noom_kill 3\n";
-        assert_eq!([counter(v1, "oom_kill"), counter(v1, "oom")], [Some(3), None]);
+        assert_eq!(
+            [counter(v1, "oom_kill"), counter(v1, "oom")],
+            [Some(3), None]
+        );
         let v2 = "low 0\nhigh 0\nmax 71\noom 2\noom_kill 1\noom_group_kill 0\n";
-        assert_eq!([counter(v2, "oom_kill"), counter(v2, "oom")], [Some(1), Some(2)]);
+        assert_eq!(
+            [counter(v2, "oom_kill"), counter(v2, "oom")],
+            [Some(1), Some(2)]
+        );
     }
 }

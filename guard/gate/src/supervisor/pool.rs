@@ -24,16 +24,29 @@ struct Pool<Handler> {
 }
 
 /// Answers in the background, until no process is left under the listener's filter.
-pub fn serve(listener: Listener, handler: impl Fn(Notification) + Send + Sync + 'static) -> io::Result<()> {
-    Arc::new(Pool { listener, handler, turn: Mutex::new(()), idle: AtomicUsize::new(0) }).add_thread()
+pub fn serve(
+    listener: Listener,
+    handler: impl Fn(Notification) + Send + Sync + 'static,
+) -> io::Result<()> {
+    Arc::new(Pool {
+        listener,
+        handler,
+        turn: Mutex::new(()),
+        idle: AtomicUsize::new(0),
+    })
+    .add_thread()
 }
 
 impl<Handler: Fn(Notification) + Send + Sync + 'static> Pool<Handler> {
     fn add_thread(self: &Arc<Self>) -> io::Result<()> {
         let pool = self.clone();
         self.idle.fetch_add(1, SeqCst);
-        let spawned = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || pool.work());
-        spawned.map(drop).inspect_err(|_| _ = self.idle.fetch_sub(1, SeqCst))
+        let spawned = std::thread::Builder::new()
+            .stack_size(STACK_SIZE)
+            .spawn(move || pool.work());
+        spawned
+            .map(drop)
+            .inspect_err(|_| _ = self.idle.fetch_sub(1, SeqCst))
     }
 
     fn work(self: Arc<Self>) {
@@ -44,7 +57,11 @@ impl<Handler: Fn(Notification) + Send + Sync + 'static> Pool<Handler> {
                 let _ = self.add_thread();
             }
             (self.handler)(notification);
-            if self.idle.fetch_update(SeqCst, SeqCst, |idle| (idle < MAX_IDLE).then_some(idle + 1)).is_err() {
+            if self
+                .idle
+                .fetch_update(SeqCst, SeqCst, |idle| (idle < MAX_IDLE).then_some(idle + 1))
+                .is_err()
+            {
                 return;
             }
         }

@@ -63,7 +63,8 @@ struct Joined {
 pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
     if getpid() != INIT {
         return Err(Failure(
-            "`serve` must be a container's PID 1; use `scc-guard run -- COMMAND` elsewhere".to_owned(),
+            "`serve` must be a container's PID 1; use `scc-guard run -- COMMAND` elsewhere"
+                .to_owned(),
         ));
     }
     let host = Arc::new(take_standard_streams().cannot("take the channel")?);
@@ -76,7 +77,11 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         Err(reason) if loaded.policy.accept_shims_alone => GateState::ShimsAlone { reason },
         Err(reason) => GateState::Unavailable { reason },
     };
-    let ready = ToHost::Ready { version: channel::VERSION, gate: gate.clone(), policy: loaded.policy.fingerprint() };
+    let ready = ToHost::Ready {
+        version: channel::VERSION,
+        gate: gate.clone(),
+        policy: loaded.policy.fingerprint(),
+    };
     if let GateState::Unavailable { reason } = gate {
         host.send(&ready).cannot("report to the host")?;
         return Err(Failure(reason));
@@ -84,9 +89,13 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
 
     let supervisor = Supervisor::new(loaded, Some(host.clone())).cannot("start the supervisor")?;
     if let Ok(queries) = queries {
-        supervisor.watch(queries, Watched::Queries).cannot("start the supervisor")?;
+        supervisor
+            .watch(queries, Watched::Queries)
+            .cannot("start the supervisor")?;
     }
-    let listener = connect::init_address().and_then(|address| UnixListener::bind_addr(&address)).cannot("listen")?;
+    let listener = connect::init_address()
+        .and_then(|address| UnixListener::bind_addr(&address))
+        .cannot("listen")?;
     host.send(&ready).cannot("report to the host")?;
 
     let sandbox = Arc::new(Sandbox {
@@ -101,7 +110,10 @@ pub fn serve(loaded: Loaded) -> Result<u8, Failure> {
         scope.spawn(|| freeze_while_silent(&host));
         scope.spawn(|| memory.keep_reporting(&host));
         scope.spawn(|| {
-            host.listen(|signal| sandbox.signal_first(signal), |hosts| sandbox.supervisor.allow_hosts(hosts));
+            host.listen(
+                |signal| sandbox.signal_first(signal),
+                |hosts| sandbox.supervisor.allow_hosts(hosts),
+            );
             shut_down(&host)
         });
         sandbox.supervise(&reaper, || memory.report(&host));
@@ -115,7 +127,14 @@ fn freeze_while_silent(host: &Host) -> ! {
     loop {
         let is_silent = host.is_silent_after_pulse();
         if is_silent || is_frozen {
-            let _ = kill(EVERY_PROCESS, if is_silent { Signal::SIGSTOP } else { Signal::SIGCONT });
+            let _ = kill(
+                EVERY_PROCESS,
+                if is_silent {
+                    Signal::SIGSTOP
+                } else {
+                    Signal::SIGCONT
+                },
+            );
         }
         is_frozen = is_silent;
     }
@@ -155,7 +174,10 @@ impl Sandbox {
                         let _ = joined.waiter.write_all(&[exit_code(status)]);
                     }
                 }
-                ChildEvent::Signalled { signal, sender: Some(OUTSIDE_NAMESPACE) } => {
+                ChildEvent::Signalled {
+                    signal,
+                    sender: Some(OUTSIDE_NAMESPACE),
+                } => {
                     let _ = kill(EVERY_PROCESS, signal);
                     stopping |= matches!(signal, Signal::SIGTERM | Signal::SIGINT);
                 }
@@ -181,7 +203,9 @@ impl Sandbox {
         for socket in listener.incoming().flatten() {
             let sandbox = self.clone();
             // A client that gets no thread, or breaks the protocol, sees its socket close.
-            let _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || sandbox.handle(socket));
+            let _ = std::thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn(move || sandbox.handle(socket));
         }
     }
 
@@ -194,7 +218,9 @@ impl Sandbox {
         }
         match question {
             Some(Question::Join(role)) => self.accept(socket, role)?,
-            Some(question) => self.supervisor.reply(&socket, question, Caller { thread: peer }),
+            Some(question) => self
+                .supervisor
+                .reply(&socket, question, Caller { thread: peer }),
             None => {}
         }
         Ok(())
@@ -202,9 +228,18 @@ impl Sandbox {
 
     fn accept(&self, socket: UnixStream, role: Role) -> io::Result<()> {
         channel::send(&socket, &self.gate)?;
-        let AcceptedCommand { id, stderr, starter } =
-            AcceptedCommand::accept(&socket, &self.supervisor, self.gate == GateState::InForce)?;
-        locked(&self.running).insert(id, Joined { waiter: socket, _stderr: stderr });
+        let AcceptedCommand {
+            id,
+            stderr,
+            starter,
+        } = AcceptedCommand::accept(&socket, &self.supervisor, self.gate == GateState::InForce)?;
+        locked(&self.running).insert(
+            id,
+            Joined {
+                waiter: socket,
+                _stderr: stderr,
+            },
+        );
         let mut first = locked(&self.first);
         if let (First::Awaited(pending), Role::Command) = (&*first, role) {
             pending.iter().try_for_each(|signal| kill(id, signal))?;

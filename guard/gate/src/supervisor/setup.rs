@@ -30,7 +30,9 @@ pub fn probe() -> Result<(), Failure> {
     let memory = File::open(Caller { thread: child }.entry("mem"));
     drop(tell_done);
     waitpid(child, None).cannot("wait for a process")?;
-    memory.map(drop).cannot("read a child's memory, which needs kernel.yama.ptrace_scope to be 0 or 1")
+    memory
+        .map(drop)
+        .cannot("read a child's memory, which needs kernel.yama.ptrace_scope to be 0 or 1")
 }
 
 /// Puts the supervisor's memory and descriptors out of its commands' reach.
@@ -40,5 +42,7 @@ pub fn hide() -> Result<(), Failure> {
 
 /// Gates all that the supervisor itself starts from now on.
 pub fn gate_own_queries() -> Result<Listener, Failure> {
-    sys::install_filter().and_then(Listener::new).cannot("install the exec gate's seccomp filter")
+    sys::install_filter()
+        .and_then(Listener::new)
+        .cannot("install the exec gate's seccomp filter")
 }

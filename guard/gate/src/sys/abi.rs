@@ -16,8 +16,22 @@ pub(super) const ABIS: &[Abi] = {
     const I386: u32 = 0x4000_0003;
     const X32: u32 = 0x4000_0000;
     &[
-        Abi { arch: X86_64, pointer_size: 8, execve: 59, execveat: 322, prctl: 157, seccomp: 317 },
-        Abi { arch: I386, pointer_size: 4, execve: 11, execveat: 358, prctl: 172, seccomp: 354 },
+        Abi {
+            arch: X86_64,
+            pointer_size: 8,
+            execve: 59,
+            execveat: 322,
+            prctl: 157,
+            seccomp: 317,
+        },
+        Abi {
+            arch: I386,
+            pointer_size: 4,
+            execve: 11,
+            execveat: 358,
+            prctl: 172,
+            seccomp: 354,
+        },
         Abi {
             arch: X86_64,
             pointer_size: 4,
@@ -34,8 +48,22 @@ pub(super) const ABIS: &[Abi] = {
     const AARCH64: u32 = 0xc000_00b7;
     const ARM: u32 = 0x4000_0028;
     &[
-        Abi { arch: AARCH64, pointer_size: 8, execve: 221, execveat: 281, prctl: 167, seccomp: 277 },
-        Abi { arch: ARM, pointer_size: 4, execve: 11, execveat: 387, prctl: 172, seccomp: 383 },
+        Abi {
+            arch: AARCH64,
+            pointer_size: 8,
+            execve: 221,
+            execveat: 281,
+            prctl: 167,
+            seccomp: 277,
+        },
+        Abi {
+            arch: ARM,
+            pointer_size: 4,
+            execve: 11,
+            execveat: 387,
+            prctl: 172,
+            seccomp: 383,
+        },
     ]
 };
 

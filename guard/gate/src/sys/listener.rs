@@ -50,10 +50,18 @@ impl Listener {
     pub fn new(descriptor: OwnedFd) -> io::Result<Self> {
         let listener = Self(descriptor);
         if listener.add_descriptor(0, listener.0.as_fd()) != Err(Errno::ENOENT) {
-            return Err(io::Error::other("seccomp cannot pass descriptors before Linux 5.9"));
+            return Err(io::Error::other(
+                "seccomp cannot pass descriptors before Linux 5.9",
+            ));
         }
         // SAFETY: this request takes its argument by value. Before Linux 6.6 it fails, which costs only time.
-        unsafe { libc::ioctl(listener.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+        unsafe {
+            libc::ioctl(
+                listener.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+                SYNC_WAKE_UP,
+            )
+        };
         Ok(listener)
     }
 
@@ -62,7 +70,9 @@ impl Listener {
     pub fn next(&self) -> Option<Notification<'_>> {
         loop {
             let mut waited = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
-            let events = poll(&mut waited, PollTimeout::NONE).ok().and(waited[0].revents());
+            let events = poll(&mut waited, PollTimeout::NONE)
+                .ok()
+                .and(waited[0].revents());
             match events {
                 Some(events) if events.contains(PollFlags::POLLHUP) => return None,
                 Some(events) if events.contains(PollFlags::POLLIN) => {}
@@ -75,15 +85,25 @@ impl Listener {
                 && let Some(call) = decode(&received.data)
             {
                 let thread = Pid::from_raw(received.pid as i32);
-                return Some(Notification { listener: self, id: received.id, thread, call });
+                return Some(Notification {
+                    listener: self,
+                    id: received.id,
+                    thread,
+                    call,
+                });
             }
         }
     }
 
     fn add_descriptor(&self, id: u64, descriptor: BorrowedFd) -> nix::Result<RawFd> {
         let srcfd = descriptor.as_raw_fd() as u32;
-        let mut addition =
-            libc::seccomp_notif_addfd { id, flags: 0, srcfd, newfd: 0, newfd_flags: libc::O_CLOEXEC as u32 };
+        let mut addition = libc::seccomp_notif_addfd {
+            id,
+            flags: 0,
+            srcfd,
+            newfd: 0,
+            newfd_flags: libc::O_CLOEXEC as u32,
+        };
         // SAFETY: the request takes this structure.
         unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition) }
     }
@@ -93,7 +113,9 @@ impl Listener {
     unsafe fn request<T>(&self, request: libc::Ioctl, argument: &mut T) -> nix::Result<i32> {
         loop {
             // SAFETY: the caller vouches for the type, and the reference outlives the call.
-            match Errno::result(unsafe { libc::ioctl(self.0.as_raw_fd(), request, std::ptr::from_mut(argument)) }) {
+            match Errno::result(unsafe {
+                libc::ioctl(self.0.as_raw_fd(), request, std::ptr::from_mut(argument))
+            }) {
                 Err(Errno::EINTR) => {}
                 result => return result,
             }
@@ -106,7 +128,11 @@ impl Notification<'_> {
     pub fn is_waiting(&self) -> bool {
         let mut id = self.id;
         // SAFETY: the request takes a `u64`.
-        unsafe { self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut id) }.is_ok()
+        unsafe {
+            self.listener
+                .request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut id)
+        }
+        .is_ok()
     }
 
     /// Lets the kernel carry out the call.
@@ -132,18 +158,30 @@ impl Notification<'_> {
     }
 
     fn respond(self, val: i64, error: i32, flags: u32) {
-        let mut response = libc::seccomp_notif_resp { id: self.id, val, error, flags };
+        let mut response = libc::seccomp_notif_resp {
+            id: self.id,
+            val,
+            error,
+            flags,
+        };
         // SAFETY: the request takes this structure. It fails only if the caller no longer waits.
-        let _ = unsafe { self.listener.request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+        let _ = unsafe {
+            self.listener
+                .request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response)
+        };
     }
 }
 
 /// `None` for a call that our filter does not send.
 fn decode(data: &libc::seccomp_data) -> Option<Call> {
     let number = data.nr as u32;
-    let abi = ABIS.iter().find(|abi| abi.arch == data.arch && [abi.execve, abi.execveat].contains(&number))?;
+    let abi = ABIS
+        .iter()
+        .find(|abi| abi.arch == data.arch && [abi.execve, abi.execveat].contains(&number))?;
     // The kernel ignores the high half of a 32-bit caller's registers.
-    let [first, second, third, fourth, ..] = data.args.map(|value| value & (u64::MAX >> (64 - 8 * abi.pointer_size)));
+    let [first, second, third, fourth, ..] = data
+        .args
+        .map(|value| value & (u64::MAX >> (64 - 8 * abi.pointer_size)));
     let (start, path, argv, environment) = match first as RawFd {
         _ if number == abi.execve => (None, first, second, third),
         PROBE if second == 0 => return Some(Call::Probe),
@@ -151,5 +189,11 @@ fn decode(data: &libc::seccomp_data) -> Option<Call> {
         libc::AT_FDCWD => (None, second, third, fourth),
         descriptor => (Some(descriptor), second, third, fourth),
     };
-    Some(Call::Exec(ExecCall { start, path, argv, environment, pointer_size: abi.pointer_size }))
+    Some(Call::Exec(ExecCall {
+        start,
+        path,
+        argv,
+        environment,
+        pointer_size: abi.pointer_size,
+    }))
 }

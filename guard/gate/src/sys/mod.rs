@@ -16,14 +16,17 @@ mod process;
 mod reserved;
 
 #[cfg(target_os = "linux")]
-pub use descriptors::{adopt_inherited, borrow_from_process, receive_with_descriptors, terminal_columns};
+pub use descriptors::{
+    adopt_inherited, borrow_from_process, receive_with_descriptors, terminal_columns,
+};
 #[cfg(target_os = "linux")]
 pub use filter::install_filter;
 #[cfg(target_os = "linux")]
 pub use listener::{Call, ExecCall, Listener, Notification};
 #[cfg(target_os = "linux")]
 pub use process::{
-    ChildSession, Credentials, assume_on_this_thread, forgo_tracing, fork, reap, reset_signal, start_as_dependant,
+    ChildSession, Credentials, assume_on_this_thread, forgo_tracing, fork, reap, reset_signal,
+    start_as_dependant,
 };
 #[cfg(target_os = "linux")]
 pub use reserved::{ask_for_socket, probe};

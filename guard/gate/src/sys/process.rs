@@ -50,7 +50,13 @@ pub fn start_as_dependant(command: &mut Command, session: ChildSession) -> io::R
 pub fn reap() -> Option<(Pid, ExitStatus)> {
     let mut status = 0;
     // SAFETY: `status` outlives the call. nix's wrapper would lose a child that a real-time signal ended.
-    let child = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL | libc::__WNOTHREAD) };
+    let child = unsafe {
+        libc::waitpid(
+            -1,
+            &mut status,
+            libc::WNOHANG | libc::__WALL | libc::__WNOTHREAD,
+        )
+    };
     (child > 0).then(|| (Pid::from_raw(child), ExitStatus::from_raw(status)))
 }
 
@@ -60,7 +66,8 @@ pub fn reset_signal(which: Signal) {
     let _ = unsafe { signal(which, SigHandler::SigDfl) };
 }
 
-/// Keeps the programs that root starts from tracing the supervisor. Others have no such right to lose.
+/// Keeps the programs that root starts from tracing the supervisor. Others have no such right to
+/// lose.
 pub fn forgo_tracing() {
     // SAFETY: the call takes only integers.
     unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_PTRACE, 0, 0, 0) };
@@ -75,10 +82,18 @@ pub struct Credentials {
 
 /// Changes user for good. libc's wrappers would change every thread of the process.
 pub fn assume_on_this_thread(credentials: &Credentials) -> io::Result<()> {
-    let Credentials { user, group, ref groups } = *credentials;
+    let Credentials {
+        user,
+        group,
+        ref groups,
+    } = *credentials;
     // SAFETY: the list holds as many groups as is said, and the other arguments are integers.
     unsafe {
-        Errno::result(libc::syscall(libc::SYS_setgroups, groups.len(), groups.as_ptr()))?;
+        Errno::result(libc::syscall(
+            libc::SYS_setgroups,
+            groups.len(),
+            groups.as_ptr(),
+        ))?;
         Errno::result(libc::syscall(libc::SYS_setresgid, group, group, group))?;
         Errno::result(libc::syscall(libc::SYS_setresuid, user, user, user))?;
     }

@@ -31,7 +31,9 @@ fn call(which: c_int) -> nix::Result<i64> {
     let nothing = null::<c_char>();
     loop {
         // SAFETY: with no gate, the kernel rejects the null path and changes nothing.
-        match Errno::result(unsafe { libc::syscall(libc::SYS_execveat, which, nothing, nothing, nothing, 0) }) {
+        match Errno::result(unsafe {
+            libc::syscall(libc::SYS_execveat, which, nothing, nothing, nothing, 0)
+        }) {
             Err(Errno::EINTR) => {}
             result => return result,
         }

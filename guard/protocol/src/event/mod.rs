@@ -43,16 +43,29 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(event_type: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {
+    pub fn new(
+        event_type: impl Into<String>,
+        severity: Severity,
+        message: impl Into<String>,
+    ) -> Self {
         let event_type = event_type.into();
         let message = message.into();
-        Self { event_type, message, severity, subject: None, metadata: BTreeMap::new() }
+        Self {
+            event_type,
+            message,
+            severity,
+            subject: None,
+            metadata: BTreeMap::new(),
+        }
     }
 
     /// Names what the event is about: a command, a host, a remote.
     #[must_use]
     pub fn about(self, subject: impl Into<String>) -> Self {
-        Self { subject: Some(subject.into()), ..self }
+        Self {
+            subject: Some(subject.into()),
+            ..self
+        }
     }
 
     #[must_use]
@@ -75,7 +88,9 @@ impl Event {
             message: scrub(self.message),
             severity: self.severity,
             subject: self.subject.map(scrub),
-            metadata: metadata.map(|(key, value)| (shorten(key), scrub(value))).collect(),
+            metadata: metadata
+                .map(|(key, value)| (shorten(key), scrub(value)))
+                .collect(),
         }
     }
 }
@@ -128,8 +143,14 @@ mod tests {
 
     #[test]
     fn a_secret_that_straddles_the_cut_is_still_redacted() {
-        let command = format!("{} https://dev:{}@example.com", "å".repeat(1000), "hunter2".repeat(20));
-        let event = Event::new(COMMAND, Severity::Info, "x".repeat(10_000)).about(command).scrubbed();
+        let command = format!(
+            "{} https://dev:{}@example.com",
+            "å".repeat(1000),
+            "hunter2".repeat(20)
+        );
+        let event = Event::new(COMMAND, Severity::Info, "x".repeat(10_000))
+            .about(command)
+            .scrubbed();
         assert!(!event.subject.unwrap().contains("hunter2"));
         assert_eq!(event.message.len(), MAX_FIELD_BYTES);
     }

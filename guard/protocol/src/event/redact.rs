@@ -69,13 +69,21 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Replaces each of the given secrets, wherever it stands.
 pub fn redact_values<'a>(text: &str, secrets: impl IntoIterator<Item = Cow<'a, str>>) -> String {
-    let secrets = secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_KNOWN_VALUE);
-    secrets.fold(text.to_owned(), |text, secret| text.replace(&*secret, REDACTED))
+    let secrets = secrets
+        .into_iter()
+        .filter(|secret| secret.len() >= SHORTEST_KNOWN_VALUE);
+    secrets.fold(text.to_owned(), |text, secret| {
+        text.replace(&*secret, REDACTED)
+    })
 }
 
 /// Replaces whatever the text itself shows to be a secret, in one pass.
 pub fn redact(text: &str) -> String {
-    let mut scanner = Scanner { rest: text, kept: String::with_capacity(text.len()), secret_options: Vec::new() };
+    let mut scanner = Scanner {
+        rest: text,
+        kept: String::with_capacity(text.len()),
+        secret_options: Vec::new(),
+    };
     while let Some(start) = scanner.rest.find(is_word_character) {
         scanner.keep(start);
         scanner.word();
@@ -117,21 +125,32 @@ impl Scanner<'_> {
 
     /// Deals with the word at the front, and with the value that it introduces.
     fn word(&mut self) {
-        let (word, after) = self.rest.split_at(self.length_until(|character| !is_word_character(character)));
-        for (_, option) in SECRET_SHORT_OPTIONS.iter().filter(|(program, _)| *program == word) {
+        let (word, after) = self
+            .rest
+            .split_at(self.length_until(|character| !is_word_character(character)));
+        for (_, option) in SECRET_SHORT_OPTIONS
+            .iter()
+            .filter(|(program, _)| *program == word)
+        {
             if !self.secret_options.contains(option) {
                 self.secret_options.push(option);
             }
         }
 
-        if word.len() >= SHORTEST_TOKEN && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+        if word.len() >= SHORTEST_TOKEN
+            && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        {
             self.hide(word.len());
         } else if word == "-----BEGIN" {
             self.hide(self.rest.find("-----END").unwrap_or(self.rest.len()));
         } else if after.starts_with("://") {
             self.keep(word.len() + "://".len());
             self.url_login(word);
-        } else if let Some(option) = self.secret_options.iter().find(|option| word.starts_with(**option)) {
+        } else if let Some(option) = self
+            .secret_options
+            .iter()
+            .find(|option| word.starts_with(**option))
+        {
             self.keep(option.len());
             self.keep(self.length_until(|character| character != ' '));
             self.value(None);
@@ -139,7 +158,11 @@ impl Scanner<'_> {
             self.keep(length);
             self.login();
         } else {
-            let opening_quote = self.kept.chars().next_back().filter(|&character| is_quote(character));
+            let opening_quote = self
+                .kept
+                .chars()
+                .next_back()
+                .filter(|&character| is_quote(character));
             self.keep(word.len());
             if is_secret_name(word) {
                 self.named_value(word, opening_quote);
@@ -163,7 +186,9 @@ impl Scanner<'_> {
         }
         match (separator, self.rest.starts_with(['\\', '"', '\''])) {
             // A header's value holds spaces, as in `Bearer x`.
-            (':', false) => self.hide(self.length_until(|character| is_quote(character) || character == '\n')),
+            (':', false) => {
+                self.hide(self.length_until(|character| is_quote(character) || character == '\n'))
+            }
             _ => self.value(if name_is_quoted { None } else { opening_quote }),
         }
     }
@@ -171,7 +196,11 @@ impl Scanner<'_> {
     /// Hides one shell word, or the rest of the quoted string that is already open.
     fn value(&mut self, open_quote: Option<char>) {
         self.keep(self.length_until(|character| character != '\\'));
-        let own_quote = self.rest.chars().next().filter(|&character| is_quote(character));
+        let own_quote = self
+            .rest
+            .chars()
+            .next()
+            .filter(|&character| is_quote(character));
         self.keep(own_quote.map_or(0, char::len_utf8));
         self.hide(match own_quote.or(open_quote) {
             Some(quote) => self.length_until(|character| character == quote),
@@ -184,7 +213,11 @@ impl Scanner<'_> {
     /// Hides the password of `user:password`.
     fn login(&mut self) {
         self.keep(self.length_until(|character| !matches!(character, ' ' | '=')));
-        let quote = self.rest.chars().next().filter(|&character| is_quote(character));
+        let quote = self
+            .rest
+            .chars()
+            .next()
+            .filter(|&character| is_quote(character));
         let user = self.length_until(|character| character == ':' || character.is_whitespace());
         if self.rest[user..].starts_with(':') && !self.rest[user..].starts_with("://") {
             self.keep(user + 1);
@@ -195,7 +228,9 @@ impl Scanner<'_> {
     /// Hides all before the `@`, since a token often stands where the user's name would.
     fn url_login(&mut self, scheme: &str) {
         let end = self.length_until(|character| character.is_whitespace() || character == '/');
-        let login = self.rest[..end].rsplit_once('@').map_or("", |(login, _)| login);
+        let login = self.rest[..end]
+            .rsplit_once('@')
+            .map_or("", |(login, _)| login);
         if !scheme.ends_with("ssh") || login.contains(':') {
             self.hide(login.len());
         }
@@ -219,23 +254,51 @@ mod tests {
     #[test]
     fn secrets_go_and_the_rest_stays() {
         for (text, expected) in [
-            ("git push https://dev:hunter2@host/x.git", "git push https://[redacted]@host/x.git"),
-            ("curl -H 'Authorization: Bearer hunter2' x", "curl -H 'Authorization: [redacted]' x"),
-            ("curl -H \"X-Api-Key: hunter2\" x", "curl -H \"X-Api-Key: [redacted]\" x"),
+            (
+                "git push https://dev:hunter2@host/x.git",
+                "git push https://[redacted]@host/x.git",
+            ),
+            (
+                "curl -H 'Authorization: Bearer hunter2' x",
+                "curl -H 'Authorization: [redacted]' x",
+            ),
+            (
+                "curl -H \"X-Api-Key: hunter2\" x",
+                "curl -H \"X-Api-Key: [redacted]\" x",
+            ),
             ("curl -su dev:hunter2 x", "curl -su dev:[redacted] x"),
             ("curl -udev:hunter2 x", "curl -udev:[redacted] x"),
-            ("curl --user 'dev:hunter 2' x", "curl --user 'dev:[redacted]' x"),
-            ("curl http://h/?access_token=hunter2&page=2", "curl http://h/?access_token=[redacted]&page=2"),
-            (r#"curl -d '{"password": "hunter 2", "a": 1}'"#, r#"curl -d '{"password": "[redacted]", "a": 1}'"#),
+            (
+                "curl --user 'dev:hunter 2' x",
+                "curl --user 'dev:[redacted]' x",
+            ),
+            (
+                "curl http://h/?access_token=hunter2&page=2",
+                "curl http://h/?access_token=[redacted]&page=2",
+            ),
+            (
+                r#"curl -d '{"password": "hunter 2", "a": 1}'"#,
+                r#"curl -d '{"password": "[redacted]", "a": 1}'"#,
+            ),
             ("wget --password hunter2 x", "wget --password [redacted] x"),
-            ("wget '--password=hunter 2' x", "wget '--password=[redacted]' x"),
+            (
+                "wget '--password=hunter 2' x",
+                "wget '--password=[redacted]' x",
+            ),
             ("API_KEY='hunter 2' make", "API_KEY='[redacted]' make"),
             ("mysql -uroot -phunter2 db", "mysql -uroot -p[redacted] db"),
             ("echo ghp_0123456789abcdefghij", "echo [redacted]"),
-            ("echo -----BEGIN KEY-----\nhunter2\n-----END KEY", "echo [redacted]-----END KEY"),
+            (
+                "echo -----BEGIN KEY-----\nhunter2\n-----END KEY",
+                "echo [redacted]-----END KEY",
+            ),
         ] {
             assert_eq!(redact(text), expected);
-            assert_eq!(redact(expected), expected, "redacting twice changes nothing");
+            assert_eq!(
+                redact(expected),
+                expected,
+                "redacting twice changes nothing"
+            );
         }
     }
 

@@ -33,7 +33,10 @@ impl fmt::Display for Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(untagged, expecting = r#"a rule takes true, false, "block", "warn" or "allow""#)]
+#[serde(
+    untagged,
+    expecting = r#"a rule takes true, false, "block", "warn" or "allow""#
+)]
 pub enum RuleSetting {
     /// `true` follows the policy's `action`, and `false` allows.
     Switch(bool),
@@ -52,8 +55,18 @@ impl RuleSetting {
 
 /// The `block_*` switches. Those that cover several rules come first, so that narrower ones win.
 const SWITCHES: &[(&str, &[Rule])] = &[
-    ("block_stash_destructive", &[Rule::StashDrop, Rule::StashClear]),
-    ("block_checkout_restore", &[Rule::CheckoutPath, Rule::RestoreWorktree, Rule::CheckoutForce]),
+    (
+        "block_stash_destructive",
+        &[Rule::StashDrop, Rule::StashClear],
+    ),
+    (
+        "block_checkout_restore",
+        &[
+            Rule::CheckoutPath,
+            Rule::RestoreWorktree,
+            Rule::CheckoutForce,
+        ],
+    ),
     ("block_clean", &[Rule::CleanForce]),
     ("block_force_push", &[Rule::ForcePush]),
     ("block_push_mirror", &[Rule::PushMirror]),
@@ -110,11 +123,16 @@ impl From<BTreeMap<String, RuleSetting>> for RuleActions {
 
 impl FromIterator<(String, Action)> for RuleActions {
     fn from_iter<I: IntoIterator<Item = (String, Action)>>(actions: I) -> Self {
-        let settings = actions.into_iter().map(|(key, action)| (key, RuleSetting::Action(action)));
+        let settings = actions
+            .into_iter()
+            .map(|(key, action)| (key, RuleSetting::Action(action)));
         settings.collect::<BTreeMap<_, _>>().into()
     }
 }
 
 pub(super) fn key_selects(key: &str, id: &str) -> bool {
-    key == id || key.strip_suffix(".*").is_some_and(|family| id.split('.').next() == Some(family))
+    key == id
+        || key
+            .strip_suffix(".*")
+            .is_some_and(|family| id.split('.').next() == Some(family))
 }

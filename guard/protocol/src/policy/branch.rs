@@ -10,7 +10,11 @@ use super::glob::{Glob, class_matches};
 /// A branch's name, with or without `refs/heads/`. `*` is any text, slashes included, `?` is one character,
 /// `[0-9]` and `[!a]` are classes, and `{a,b}` is either.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String"))]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(with = "String")
+)]
 #[serde(try_from = "String", into = "String")]
 pub struct BranchPattern(String);
 
@@ -21,7 +25,10 @@ impl BranchPattern {
     }
 
     fn name(&self) -> &str {
-        self.0.strip_prefix("refs/heads/").or(self.0.strip_prefix("heads/")).unwrap_or(&self.0)
+        self.0
+            .strip_prefix("refs/heads/")
+            .or(self.0.strip_prefix("heads/"))
+            .unwrap_or(&self.0)
     }
 
     /// Why git would accept no name that matches, if so.
@@ -35,7 +42,9 @@ impl BranchPattern {
             Some("its `[` is not closed")
         } else if name.contains(|c: char| c.is_control() || " ~^:".contains(c)) {
             Some("a branch's name holds no space, `~`, `^` or `:`")
-        } else if name.split('/').any(|part| part.is_empty() || part.starts_with('.') || part.ends_with(".lock"))
+        } else if name
+            .split('/')
+            .any(|part| part.is_empty() || part.starts_with('.') || part.ends_with(".lock"))
             || name.contains("..")
             || name.ends_with('.')
         {
@@ -71,7 +80,9 @@ impl TryFrom<String> for BranchPattern {
     fn try_from(written: String) -> Result<Self, String> {
         let pattern = Self(written);
         if Glob::is_too_complex(&pattern.0) {
-            return Err(format!("`{pattern}` has too many alternatives; split it into several"));
+            return Err(format!(
+                "`{pattern}` has too many alternatives; split it into several"
+            ));
         }
         match pattern.flaw() {
             Some(flaw) => Err(format!("`{pattern}` can match no branch: {flaw}")),
@@ -115,14 +126,27 @@ mod tests {
             ("{main,v[12].?}", "v2.0", "v3.0"),
         ] {
             let pattern: BranchPattern = pattern.parse().unwrap();
-            assert!(pattern.matches(matching) && !pattern.matches(other), "{pattern}");
+            assert!(
+                pattern.matches(matching) && !pattern.matches(other),
+                "{pattern}"
+            );
         }
     }
 
     #[test]
     fn what_can_match_no_branch_is_an_error() {
-        for pattern in ["", "refs/heads/", "refs/tags/*", "release/", "/main", "^main$", "a, b", "v[0-9", "a..b", ".*"]
-        {
+        for pattern in [
+            "",
+            "refs/heads/",
+            "refs/tags/*",
+            "release/",
+            "/main",
+            "^main$",
+            "a, b",
+            "v[0-9",
+            "a..b",
+            ".*",
+        ] {
             assert!(pattern.parse::<BranchPattern>().is_err(), "{pattern}");
         }
     }

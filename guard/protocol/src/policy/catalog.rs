@@ -88,19 +88,31 @@ struct RuleSet {
 
 impl RuleSet {
     const fn new(json: &'static str, programs: &'static str) -> Self {
-        Self { programs, json, parsed: OnceLock::new() }
+        Self {
+            programs,
+            json,
+            parsed: OnceLock::new(),
+        }
     }
 
     fn rules(&self) -> &[CustomRule] {
-        self.parsed.get_or_init(|| serde_json::from_str(self.json).expect("a test parses every shipped rule set"))
+        self.parsed.get_or_init(|| {
+            serde_json::from_str(self.json).expect("a test parses every shipped rule set")
+        })
     }
 }
 
 static SETS: [RuleSet; 8] = [
     RuleSet::new(include_str!("sets/gh.json"), "gh"),
-    RuleSet::new(include_str!("sets/terraform.json"), "terraform tofu terragrunt pulumi cdk cdktf"),
+    RuleSet::new(
+        include_str!("sets/terraform.json"),
+        "terraform tofu terragrunt pulumi cdk cdktf",
+    ),
     RuleSet::new(include_str!("sets/kubectl.json"), "kubectl oc helm"),
-    RuleSet::new(include_str!("sets/docker.json"), "docker podman nerdctl docker-compose podman-compose kubectl oc"),
+    RuleSet::new(
+        include_str!("sets/docker.json"),
+        "docker podman nerdctl docker-compose podman-compose kubectl oc",
+    ),
     RuleSet::new(
         include_str!("sets/cloud.json"),
         "aws gcloud az gsutil bq heroku fly flyctl vercel netlify doctl wrangler firebase",
@@ -115,7 +127,10 @@ static SETS: [RuleSet; 8] = [
         "prisma drizzle-kit rails rake alembic liquibase sequelize sequelize-cli typeorm diesel sqlx dbmate \
          supabase mix dotnet django-admin manage.py artisan flyway",
     ),
-    RuleSet::new(include_str!("sets/scripts.json"), "python python3 php pnpm yarn bun"),
+    RuleSet::new(
+        include_str!("sets/scripts.json"),
+        "python python3 php pnpm yarn bun",
+    ),
 ];
 
 pub fn shipped_rules() -> impl Iterator<Item = &'static CustomRule> {
@@ -124,7 +139,9 @@ pub fn shipped_rules() -> impl Iterator<Item = &'static CustomRule> {
 
 /// The shipped rules of the sets that know this program.
 pub fn shipped_rules_for(program: &str) -> impl Iterator<Item = &'static CustomRule> {
-    SETS.iter().filter(move |set| set.programs.split(' ').any(|name| name == program)).flat_map(RuleSet::rules)
+    SETS.iter()
+        .filter(move |set| set.programs.split(' ').any(|name| name == program))
+        .flat_map(RuleSet::rules)
 }
 
 #[cfg(test)]
@@ -136,13 +153,18 @@ mod tests {
     #[test]
     fn each_set_is_valid_and_lists_the_programs_of_its_rules() {
         for set in &SETS {
-            let named: BTreeSet<&str> =
-                set.rules().iter().flat_map(|rule| rule.program.names()).map(String::as_str).collect();
+            let named: BTreeSet<&str> = set
+                .rules()
+                .iter()
+                .flat_map(|rule| rule.program.names())
+                .map(String::as_str)
+                .collect();
             assert_eq!(named, set.programs.split(' ').collect());
             for rule in set.rules() {
                 rule.validate().unwrap();
                 assert!(
-                    !rule.examples.must_match.is_empty() && !rule.examples.must_not_match.is_empty(),
+                    !rule.examples.must_match.is_empty()
+                        && !rule.examples.must_not_match.is_empty(),
                     "{}",
                     rule.id
                 );

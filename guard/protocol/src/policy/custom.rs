@@ -77,22 +77,51 @@ impl CustomRule {
     pub(super) fn validate(&self) -> Result<(), String> {
         let id = &self.id;
         let is_name = |name: &str| {
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+            !name.is_empty()
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         };
         if !id.split('.').all(is_name) {
-            return Err(format!("rule id `{id}` must be names joined by dots, such as `acme.deploy`"));
+            return Err(format!(
+                "rule id `{id}` must be names joined by dots, such as `acme.deploy`"
+            ));
         }
         if Rule::ALL.iter().any(|rule| rule.id() == id) {
-            return Err(format!("rule id `{id}` belongs to a built-in rule; choose another"));
+            return Err(format!(
+                "rule id `{id}` belongs to a built-in rule; choose another"
+            ));
         }
         let programs = self.program.names();
-        if programs.is_empty() || programs.iter().any(|name| name.is_empty() || name.contains(['/', ' ', '*'])) {
-            return Err(format!("`program` of rule `{id}` must be a file name, with no directory, arguments or glob"));
+        if programs.is_empty()
+            || programs
+                .iter()
+                .any(|name| name.is_empty() || name.contains(['/', ' ', '*']))
+        {
+            return Err(format!(
+                "`program` of rule `{id}` must be a file name, with no directory, arguments or glob"
+            ));
         }
-        let globs = [&self.args, &self.unless, &self.statements, &self.unless_statements].into_iter().flatten();
-        let words = self.subcommands.iter().flat_map(|subcommand| subcommand.split_whitespace());
-        if let Some(glob) = globs.map(Glob::as_str).chain(words).find(|glob| Glob::is_too_complex(glob)) {
-            return Err(format!("`{glob}` in rule `{id}` has too many alternatives; split it into several"));
+        let globs = [
+            &self.args,
+            &self.unless,
+            &self.statements,
+            &self.unless_statements,
+        ]
+        .into_iter()
+        .flatten();
+        let words = self
+            .subcommands
+            .iter()
+            .flat_map(|subcommand| subcommand.split_whitespace());
+        if let Some(glob) = globs
+            .map(Glob::as_str)
+            .chain(words)
+            .find(|glob| Glob::is_too_complex(glob))
+        {
+            return Err(format!(
+                "`{glob}` in rule `{id}` has too many alternatives; split it into several"
+            ));
         }
         if self.reason.trim().is_empty() || self.alternative.trim().is_empty() {
             return Err(format!("rule `{id}` needs a `reason` and an `alternative`"));

@@ -1,4 +1,5 @@
-//! The one syntax of every pattern that a user writes. It needs no compiling, since the guard starts once for every command.
+//! The one syntax of every pattern that a user writes. It needs no compiling, since the guard
+//! starts once for every command.
 
 use std::fmt;
 
@@ -28,7 +29,9 @@ impl Glob {
     }
 
     pub fn pattern_matches(pattern: &str, text: &str) -> bool {
-        expands_to_match(pattern, text, wildcards_and_classes_match, &mut { MAX_EXPANSIONS })
+        expands_to_match(pattern, text, wildcards_and_classes_match, &mut {
+            MAX_EXPANSIONS
+        })
     }
 
     /// For patterns in a judged command, such as a refspec, where `[` may be an ordinary character.
@@ -39,7 +42,11 @@ impl Glob {
     /// Whether the pattern has so many alternatives that matching would give up on it.
     pub fn is_too_complex(pattern: &str) -> bool {
         let choices = |group: &str| group.matches(',').count() + 1;
-        let combinations = pattern.split('{').skip(1).map(choices).fold(1, usize::saturating_mul);
+        let combinations = pattern
+            .split('{')
+            .skip(1)
+            .map(choices)
+            .fold(1, usize::saturating_mul);
         combinations.saturating_mul(pattern.matches('{').count()) >= MAX_EXPANSIONS
     }
 }
@@ -51,14 +58,25 @@ impl fmt::Display for Glob {
 }
 
 /// Tries each alternative of the first pair of braces, if the text before them can match at all.
-fn expands_to_match(pattern: &str, text: &str, matches: fn(&str, &str) -> bool, expansions_left: &mut usize) -> bool {
+fn expands_to_match(
+    pattern: &str,
+    text: &str,
+    matches: fn(&str, &str) -> bool,
+    expansions_left: &mut usize,
+) -> bool {
     let Some((before, alternatives, after)) = split_alternatives(pattern) else {
         return matches(pattern, text);
     };
     matches(&[before, "*"].concat(), text)
         && alternatives.into_iter().any(|choice| {
             *expansions_left = expansions_left.saturating_sub(1);
-            *expansions_left > 0 && expands_to_match(&[before, choice, after].concat(), text, matches, expansions_left)
+            *expansions_left > 0
+                && expands_to_match(
+                    &[before, choice, after].concat(),
+                    text,
+                    matches,
+                    expansions_left,
+                )
         })
 }
 
@@ -92,9 +110,14 @@ fn wildcards_match(pattern: &str, text: &str) -> bool {
 }
 
 fn wildcards_and_classes_match(pattern: &str, text: &str) -> bool {
-    stars_match(pattern, text, |pattern, next| match pattern.strip_prefix('[').and_then(|it| class_matches(it, next)) {
-        Some((accepted, rest)) => accepted.then_some(rest),
-        None => consume(pattern, next),
+    stars_match(pattern, text, |pattern, next| {
+        match pattern
+            .strip_prefix('[')
+            .and_then(|it| class_matches(it, next))
+        {
+            Some((accepted, rest)) => accepted.then_some(rest),
+            None => consume(pattern, next),
+        }
     })
 }
 
@@ -108,7 +131,9 @@ fn consume(pattern: &str, next: char) -> Option<&str> {
 /// Takes what follows a `[`. Says whether the class accepts the character, and gives the rest of the pattern.
 /// `None` if the class never closes, which makes its bracket an ordinary character.
 pub(super) fn class_matches(body: &str, wanted: char) -> Option<(bool, &str)> {
-    let (negated, body) = body.strip_prefix(['!', '^']).map_or((false, body), |body| (true, body));
+    let (negated, body) = body
+        .strip_prefix(['!', '^'])
+        .map_or((false, body), |body| (true, body));
     let (end, _) = body.char_indices().skip(1).find(|(_, c)| *c == ']')?;
     let mut members = body[..end].chars();
     let mut found = false;
@@ -124,7 +149,11 @@ pub(super) fn class_matches(body: &str, wanted: char) -> Option<(bool, &str)> {
 /// `consume`, which drops a pattern's first element if that accepts the character.
 ///
 /// Only the latest `*` is ever retried, which bounds the work by the product of the lengths.
-fn stars_match(mut pattern: &str, mut text: &str, consume: impl Fn(&str, char) -> Option<&str>) -> bool {
+fn stars_match(
+    mut pattern: &str,
+    mut text: &str,
+    consume: impl Fn(&str, char) -> Option<&str>,
+) -> bool {
     let mut retry = None;
     loop {
         if let Some(rest) = pattern.strip_prefix('*') {
@@ -135,12 +164,16 @@ fn stars_match(mut pattern: &str, mut text: &str, consume: impl Fn(&str, char) -
             retry = Some((pattern, text));
             continue;
         }
-        let Some(next) = text.chars().next() else { return pattern.is_empty() };
+        let Some(next) = text.chars().next() else {
+            return pattern.is_empty();
+        };
         if let Some(rest) = consume(pattern, next) {
             (pattern, text) = (rest, &text[next.len_utf8()..]);
             continue;
         }
-        let Some((after_star, skipped)) = retry else { return false };
+        let Some((after_star, skipped)) = retry else {
+            return false;
+        };
         (pattern, text) = (after_star, &skipped[skipped.ceil_char_boundary(1)..]);
         retry = Some((pattern, text));
     }
@@ -168,7 +201,11 @@ mod tests {
             (r"a\", r"a\", true),
             ("", "", true),
         ] {
-            assert_eq!(Glob::new(pattern).matches(text), expected, "{pattern} on {text}");
+            assert_eq!(
+                Glob::new(pattern).matches(text),
+                expected,
+                "{pattern} on {text}"
+            );
         }
     }
 }

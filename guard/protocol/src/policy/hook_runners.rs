@@ -35,15 +35,22 @@ impl TryFrom<String> for PatchLocation {
 
     fn try_from(text: String) -> Result<Self, String> {
         let parts = text.strip_prefix('$').and_then(|rest| rest.split_once('/'));
-        let (variable, path) = parts.ok_or_else(|| format!("`{text}` does not start with `$VARIABLE/`"))?;
+        let (variable, path) =
+            parts.ok_or_else(|| format!("`{text}` does not start with `$VARIABLE/`"))?;
         let (directory, name) = path.rsplit_once('/').unwrap_or(("", path));
-        Ok(Self { variable: variable.to_owned(), directory: directory.to_owned(), name: Glob::new(name) })
+        Ok(Self {
+            variable: variable.to_owned(),
+            directory: directory.to_owned(),
+            name: Glob::new(name),
+        })
     }
 }
 
 pub fn hook_runners() -> &'static [HookRunner] {
     static RUNNERS: OnceLock<Vec<HookRunner>> = OnceLock::new();
-    RUNNERS.get_or_init(|| serde_json::from_str(include_str!("hook_runners.json")).expect("a test parses the runners"))
+    RUNNERS.get_or_init(|| {
+        serde_json::from_str(include_str!("hook_runners.json")).expect("a test parses the runners")
+    })
 }
 
 #[cfg(test)]
@@ -53,7 +60,9 @@ mod tests {
     #[test]
     fn every_runner_says_something_about_itself() {
         for runner in hook_runners() {
-            let is_empty = runner.patches.is_empty() && runner.stash.is_none() && runner.off_switches.is_empty();
+            let is_empty = runner.patches.is_empty()
+                && runner.stash.is_none()
+                && runner.off_switches.is_empty();
             assert!(!is_empty, "{}", runner.name);
         }
     }

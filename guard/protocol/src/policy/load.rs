@@ -31,20 +31,35 @@ pub fn in_sandbox() -> bool {
 /// In a sandbox only the mounted policy counts. Elsewhere `flag` comes first, then the variable.
 pub fn load(flag: Option<&Path>) -> Loaded {
     let in_sandbox = in_sandbox();
-    let from_variable = || std::env::var_os(PATH_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let path = if in_sandbox { Some(SANDBOX_POLICY.into()) } else { flag.map(Path::to_owned).or_else(from_variable) };
+    let from_variable = || {
+        std::env::var_os(PATH_VARIABLE)
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from)
+    };
+    let path = if in_sandbox {
+        Some(SANDBOX_POLICY.into())
+    } else {
+        flag.map(Path::to_owned).or_else(from_variable)
+    };
     let (policy, problem) = match path.as_deref().map(read) {
         Some(Ok(policy)) => (policy, None),
         Some(Err(problem)) => (Policy::default(), Some(problem)),
         None => (Policy::default(), None),
     };
-    Loaded { policy, path, problem, in_sandbox }
+    Loaded {
+        policy,
+        path,
+        problem,
+        in_sandbox,
+    }
 }
 
 pub fn read(path: &Path) -> Result<Policy, String> {
     let content = || -> io::Result<Vec<u8>> {
         let mut content = Vec::with_capacity(4096);
-        File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut content)?;
+        File::open(path)?
+            .take(SIZE_LIMIT + 1)
+            .read_to_end(&mut content)?;
         Ok(content)
     };
     let json = content().map_err(|error| error.to_string());
@@ -53,5 +68,9 @@ pub fn read(path: &Path) -> Result<Policy, String> {
 }
 
 pub(super) fn require_size(json: &[u8]) -> Result<(), String> {
-    if json.len() as u64 > SIZE_LIMIT { Err(format!("it is larger than {} MiB", SIZE_LIMIT >> 20)) } else { Ok(()) }
+    if json.len() as u64 > SIZE_LIMIT {
+        Err(format!("it is larger than {} MiB", SIZE_LIMIT >> 20))
+    } else {
+        Ok(())
+    }
 }

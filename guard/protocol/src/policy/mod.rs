@@ -128,9 +128,14 @@ impl Policy {
     pub fn from_json(json: &[u8]) -> Result<Self, String> {
         type Object = serde_json::Map<String, serde_json::Value>;
         let fields: Object = serde_json::from_slice(json).map_err(|error| error.to_string())?;
-        let (switches, mut fields): (Object, Object) =
-            fields.into_iter().partition(|(key, _)| key.starts_with("block_"));
-        if let Some(rules) = fields.entry("rules").or_insert_with(|| Object::new().into()).as_object_mut() {
+        let (switches, mut fields): (Object, Object) = fields
+            .into_iter()
+            .partition(|(key, _)| key.starts_with("block_"));
+        if let Some(rules) = fields
+            .entry("rules")
+            .or_insert_with(|| Object::new().into())
+            .as_object_mut()
+        {
             for (key, value) in switches {
                 rules.entry(key).or_insert(value);
             }
@@ -153,7 +158,12 @@ impl Policy {
         const PRIME: u128 = 0x0100_0000_0000_0000_0000_013b;
         // Only a workspace whose path is not UTF-8 fails, and no file can have named that one.
         let json = serde_json::to_vec(self).unwrap_or_default();
-        format!("{:032x}", json.iter().fold(OFFSET, |hash, byte| (hash ^ u128::from(*byte)).wrapping_mul(PRIME)))
+        format!(
+            "{:032x}",
+            json.iter()
+                .fold(OFFSET, |hash, byte| (hash ^ u128::from(*byte))
+                    .wrapping_mul(PRIME))
+        )
     }
 
     /// Any network policy is valid, because each of its patterns was checked when it was parsed.
@@ -187,50 +197,103 @@ impl PolicySettings {
                 self.version
             ));
         }
-        if self.workspace.as_ref().is_some_and(|workspace| workspace.is_relative()) {
+        if self
+            .workspace
+            .as_ref()
+            .is_some_and(|workspace| workspace.is_relative())
+        {
             return Err("`workspace` must be an absolute path".to_owned());
         }
-        self.custom_rules.iter().try_for_each(CustomRule::validate)?;
-        match self.rules.keys().find(|key| !self.rule_ids().any(|id| actions::key_selects(key, id))) {
-            Some(key) => Err(format!("`{key}` names no rule; `scc-guard rules` lists them")),
+        self.custom_rules
+            .iter()
+            .try_for_each(CustomRule::validate)?;
+        match self
+            .rules
+            .keys()
+            .find(|key| !self.rule_ids().any(|id| actions::key_selects(key, id)))
+        {
+            Some(key) => Err(format!(
+                "`{key}` names no rule; `scc-guard rules` lists them"
+            )),
             None => Ok(()),
         }
     }
 
     /// The ids of all rules. The shipped sets come last, so that a search seldom has to parse them.
     pub fn rule_ids(&self) -> impl Iterator<Item = &str> {
-        let data_rules = self.custom_rules.iter().chain(shipped_rules().map(|rule| -> &CustomRule { rule }));
-        Rule::ALL.iter().map(|rule| rule.id()).chain(data_rules.map(|rule| rule.id.as_str()))
+        let data_rules = self
+            .custom_rules
+            .iter()
+            .chain(shipped_rules().map(|rule| -> &CustomRule { rule }));
+        Rule::ALL
+            .iter()
+            .map(|rule| rule.id())
+            .chain(data_rules.map(|rule| rule.id.as_str()))
     }
 
     /// The policy's own rules, then the shipped sets that know this program.
-    pub fn custom_rules_for<'a>(&'a self, program: &'a str) -> impl Iterator<Item = &'a CustomRule> {
-        self.custom_rules.iter().chain(shipped_rules_for(program).map(|rule| -> &CustomRule { rule }))
+    pub fn custom_rules_for<'a>(
+        &'a self,
+        program: &'a str,
+    ) -> impl Iterator<Item = &'a CustomRule> {
+        self.custom_rules
+            .iter()
+            .chain(shipped_rules_for(program).map(|rule| -> &CustomRule { rule }))
     }
 
     /// What happens when the rule with this id fires.
     pub fn action_for(&self, id: &str) -> Action {
-        let own_action = || self.custom_rules.iter().filter(|rule| rule.id == id).filter_map(|rule| rule.action).max();
+        let own_action = || {
+            self.custom_rules
+                .iter()
+                .filter(|rule| rule.id == id)
+                .filter_map(|rule| rule.action)
+                .max()
+        };
         match self.rules.get(id) {
             Some(setting) => setting.action(self.action),
             None => own_action()
-                .or_else(|| self.rules.for_family_of(id).map(|setting| setting.action(self.action)))
+                .or_else(|| {
+                    self.rules
+                        .for_family_of(id)
+                        .map(|setting| setting.action(self.action))
+                })
                 .unwrap_or(self.action),
         }
     }
 
     /// Takes the stricter of each setting, so that the result allows nothing that either refuses.
     pub fn tighten(&mut self, other: &Self) {
-        let custom_ids = self.custom_rules.iter().chain(&other.custom_rules).map(|rule| rule.id.as_str());
-        let keys = self.rules.keys().chain(other.rules.keys()).chain(custom_ids);
-        self.rules = keys.map(|key| (key.to_owned(), self.action_for(key).max(other.action_for(key)))).collect();
+        let custom_ids = self
+            .custom_rules
+            .iter()
+            .chain(&other.custom_rules)
+            .map(|rule| rule.id.as_str());
+        let keys = self
+            .rules
+            .keys()
+            .chain(other.rules.keys())
+            .chain(custom_ids);
+        self.rules = keys
+            .map(|key| {
+                (
+                    key.to_owned(),
+                    self.action_for(key).max(other.action_for(key)),
+                )
+            })
+            .collect();
         self.action = self.action.max(other.action);
         add_missing(&mut self.custom_rules, &other.custom_rules);
         add_missing(&mut self.protected_branches, &other.protected_branches);
-        self.lease_branches.retain(|branch| other.lease_branches.contains(branch));
+        self.lease_branches
+            .retain(|branch| other.lease_branches.contains(branch));
         self.network.tighten(&other.network);
         self.refuse_network_tools |= other.refuse_network_tools;
-        self.largest_kept_file = self.largest_kept_file.into_iter().chain(other.largest_kept_file).min();
+        self.largest_kept_file = self
+            .largest_kept_file
+            .into_iter()
+            .chain(other.largest_kept_file)
+            .min();
         self.accept_shims_alone &= other.accept_shims_alone;
         self.log_every_command |= other.log_every_command;
         self.allow_once &= other.allow_once;
@@ -262,7 +325,11 @@ mod tests {
         ] {
             let policy = policy(json);
             assert_eq!(policy.action_for("git.stash_drop"), Action::Allow, "{json}");
-            assert_eq!(policy.action_for("git.stash_clear"), Action::Allow, "{json}");
+            assert_eq!(
+                policy.action_for("git.stash_clear"),
+                Action::Allow,
+                "{json}"
+            );
             assert_eq!(policy.action_for("git.reset_hard"), Action::Block, "{json}");
         }
     }
@@ -282,7 +349,13 @@ mod tests {
 
     #[test]
     fn what_would_have_no_effect_is_an_error() {
-        for json in [r#"{"acton": "warn"}"#, r#"{"rules": {"git.typo": false}}"#, r#"{"version": 2}"#, "[]", ""] {
+        for json in [
+            r#"{"acton": "warn"}"#,
+            r#"{"rules": {"git.typo": false}}"#,
+            r#"{"version": 2}"#,
+            "[]",
+            "",
+        ] {
             assert!(Policy::from_json(json.as_bytes()).is_err(), "{json}");
         }
     }
@@ -290,8 +363,17 @@ mod tests {
     #[test]
     fn no_route_leads_to_an_invalid_policy() {
         assert!(Policy::new(PolicySettings::default()).is_ok());
-        assert!(Policy::new(PolicySettings { version: 2, ..PolicySettings::default() }).is_err());
-        for json in [r#"{"rules": {"git.typo": false}}"#, r#"{"workspace": "here"}"#] {
+        assert!(
+            Policy::new(PolicySettings {
+                version: 2,
+                ..PolicySettings::default()
+            })
+            .is_err()
+        );
+        for json in [
+            r#"{"rules": {"git.typo": false}}"#,
+            r#"{"workspace": "here"}"#,
+        ] {
             assert!(serde_json::from_str::<Policy>(json).is_err(), "{json}");
         }
         let mut policy = Policy::default();
@@ -301,7 +383,12 @@ mod tests {
 
     #[test]
     fn a_policy_survives_a_round_trip() {
-        let original = policy(r#"{"block_clean": false, "network": {"allowed_hosts": ["*.Example.com:8443"]}}"#);
-        assert_eq!(Policy::from_json(&serde_json::to_vec(&original).unwrap()).unwrap(), original);
+        let original = policy(
+            r#"{"block_clean": false, "network": {"allowed_hosts": ["*.Example.com:8443"]}}"#,
+        );
+        assert_eq!(
+            Policy::from_json(&serde_json::to_vec(&original).unwrap()).unwrap(),
+            original
+        );
     }
 }

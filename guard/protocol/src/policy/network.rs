@@ -45,9 +45,15 @@ impl FromStr for NetworkMode {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|mode| mode.name() == name).ok_or_else(|| {
-            format!("`{name}` is not a network policy; use one of: {}", Self::ALL.map(Self::name).join(", "))
-        })
+        Self::ALL
+            .into_iter()
+            .find(|mode| mode.name() == name)
+            .ok_or_else(|| {
+                format!(
+                    "`{name}` is not a network policy; use one of: {}",
+                    Self::ALL.map(Self::name).join(", ")
+                )
+            })
     }
 }
 
@@ -63,28 +69,37 @@ pub struct NetworkPolicy {
 
 impl NetworkPolicy {
     pub fn blocks(&self, host: &str, port: u16) -> bool {
-        self.blocked_hosts.iter().any(|pattern| pattern.matches(host, port))
+        self.blocked_hosts
+            .iter()
+            .any(|pattern| pattern.matches(host, port))
     }
 
     /// Whether the host is allowed by name, as opposed to merely reachable under `open`.
     pub fn allows(&self, host: &str, port: u16) -> bool {
         self.mode != NetworkMode::LockedDownWeb
             && !self.blocks(host, port)
-            && self.allowed_hosts.iter().any(|pattern| pattern.matches(host, port))
+            && self
+                .allowed_hosts
+                .iter()
+                .any(|pattern| pattern.matches(host, port))
     }
 
     pub(super) fn tighten(&mut self, other: &Self) {
-        let covered_by = |list: &[HostPattern], pattern: &HostPattern| list.iter().any(|wider| wider.covers(pattern));
+        let covered_by = |list: &[HostPattern], pattern: &HostPattern| {
+            list.iter().any(|wider| wider.covers(pattern))
+        };
         let mut allowed = Vec::new();
         for pattern in self.allowed_hosts.iter().chain(&other.allowed_hosts) {
-            let in_both = covered_by(&self.allowed_hosts, pattern) && covered_by(&other.allowed_hosts, pattern);
+            let in_both = covered_by(&self.allowed_hosts, pattern)
+                && covered_by(&other.allowed_hosts, pattern);
             if in_both && !allowed.contains(pattern) {
                 allowed.push(pattern.clone());
             }
         }
         self.allowed_hosts = allowed;
         self.mode = self.mode.max(other.mode);
-        self.blocked_hosts.extend(other.blocked_hosts.iter().cloned());
+        self.blocked_hosts
+            .extend(other.blocked_hosts.iter().cloned());
         self.blocked_hosts.sort();
         self.blocked_hosts.dedup();
     }
@@ -93,7 +108,11 @@ impl NetworkPolicy {
 /// `host`, or `*.domain` for every name below a domain, with an optional `:port`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String"))]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(with = "String")
+)]
 pub struct HostPattern {
     host: String,
     wildcard: bool,
@@ -127,22 +146,32 @@ impl HostPattern {
 
     pub fn matches_host(&self, host: &str) -> bool {
         let host = normalise(host);
-        if self.wildcard { self.is_above(&host) } else { host == self.host }
+        if self.wildcard {
+            self.is_above(&host)
+        } else {
+            host == self.host
+        }
     }
 
     /// Whether this matches everything that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         let same = self.wildcard == other.wildcard && self.host == other.host;
-        (same || self.wildcard && self.is_above(&other.host)) && (self.port.is_none() || self.port == other.port)
+        (same || self.wildcard && self.is_above(&other.host))
+            && (self.port.is_none() || self.port == other.port)
     }
 
     fn is_above(&self, host: &str) -> bool {
-        host.strip_suffix(&self.host).is_some_and(|labels| labels.ends_with('.'))
+        host.strip_suffix(&self.host)
+            .is_some_and(|labels| labels.ends_with('.'))
     }
 }
 
 fn normalise(host: &str) -> String {
-    match host.trim_start_matches('[').trim_end_matches(']').parse::<Ipv6Addr>() {
+    match host
+        .trim_start_matches('[')
+        .trim_end_matches(']')
+        .parse::<Ipv6Addr>()
+    {
         Ok(address) => address.to_string(),
         Err(_) => host.strip_suffix('.').unwrap_or(host).to_ascii_lowercase(),
     }
@@ -152,26 +181,48 @@ impl FromStr for HostPattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || format!("{text:?} is not a host; write `example.com`, `*.example.com` or `example.com:8443`");
+        let invalid = || {
+            format!(
+                "{text:?} is not a host; write `example.com`, `*.example.com` or `example.com:8443`"
+            )
+        };
         let (name, port) = match text.rsplit_once(':') {
-            Some((name, port)) if !name.contains(':') || name.ends_with(']') => {
-                (name, Some(port.parse().ok().filter(|&port| port != 0).ok_or_else(invalid)?))
-            }
+            Some((name, port)) if !name.contains(':') || name.ends_with(']') => (
+                name,
+                Some(
+                    port.parse()
+                        .ok()
+                        .filter(|&port| port != 0)
+                        .ok_or_else(invalid)?,
+                ),
+            ),
             _ => (text, None),
         };
-        let (name, wildcard) = name.strip_prefix("*.").map_or((name, false), |domain| (domain, true));
+        let (name, wildcard) = name
+            .strip_prefix("*.")
+            .map_or((name, false), |domain| (domain, true));
         let host = normalise(name);
 
         let is_label = |label: &str| {
             (1..=63).contains(&label.len())
                 && !label.starts_with('-')
-                && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+                && label
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
         let valid = match host.parse::<IpAddr>() {
             Ok(_) => !wildcard,
             Err(_) => host.len() <= 253 && host.split('.').all(is_label),
         };
-        if valid { Ok(Self { host, wildcard, port }) } else { Err(invalid()) }
+        if valid {
+            Ok(Self {
+                host,
+                wildcard,
+                port,
+            })
+        } else {
+            Err(invalid())
+        }
     }
 }
 
@@ -182,7 +233,8 @@ impl fmt::Display for HostPattern {
             host if host.contains(':') => write!(formatter, "[{host}]")?,
             host => write!(formatter, "{host}")?,
         }
-        self.port.map_or(Ok(()), |port| write!(formatter, ":{port}"))
+        self.port
+            .map_or(Ok(()), |port| write!(formatter, ":{port}"))
     }
 }
 
@@ -210,10 +262,26 @@ mod tests {
 
     #[test]
     fn patterns_are_normalised() {
-        assert_eq!(pattern("API.Example.com.:8443").to_string(), "api.example.com:8443");
+        assert_eq!(
+            pattern("API.Example.com.:8443").to_string(),
+            "api.example.com:8443"
+        );
         assert_eq!(pattern("[0:0::1]:80").to_string(), "[::1]:80");
-        for text in ["", "*", "*.", "a b", "a\nb", "a/b", "https://a", "a:0", "a:x", "a..b", "a.*.b", "-a", "*.1.2.3.4"]
-        {
+        for text in [
+            "",
+            "*",
+            "*.",
+            "a b",
+            "a\nb",
+            "a/b",
+            "https://a",
+            "a:0",
+            "a:x",
+            "a..b",
+            "a.*.b",
+            "-a",
+            "*.1.2.3.4",
+        ] {
             assert!(text.parse::<HostPattern>().is_err(), "{text}");
         }
     }

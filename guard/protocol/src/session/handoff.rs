@@ -23,7 +23,8 @@ pub const MAX_SUMMARY_BYTES: usize = 64 << 10;
 pub struct Plan {
     /// The fraction of the window at which to hand off.
     pub threshold: f64,
-    /// Starts a fresh conversation, given its prompt as one more argument. `None` asks for a banner instead.
+    /// Starts a fresh conversation, given its prompt as one more argument. `None` asks for a banner
+    /// instead.
     pub successor: Option<Vec<String>>,
     /// Answers the prompt on its stdin.
     pub summariser: Vec<String>,

@@ -6,5 +6,7 @@ pub const VARIABLE: &str = "SCC_TERMINFO";
 /// Whether a terminal's name is safe as a file's name.
 pub fn is_plain_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte))
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte))
 }

@@ -27,15 +27,24 @@ struct Selection {
 pub fn check(case: &mut Case, invocation: &Invocation, selecting: Selecting, recursive: bool) {
     let find = Find::parse(invocation.args(), selecting);
     let current = [&Word::from(".")];
-    for start in if find.starts.is_empty() { &current[..] } else { &find.starts } {
-        let directory = invocation.directory.as_deref().or(start.prefix().starts_with('/').then_some(Path::new("/")));
+    for start in if find.starts.is_empty() {
+        &current[..]
+    } else {
+        &find.starts
+    } {
+        let directory = invocation
+            .directory
+            .as_deref()
+            .or(start.prefix().starts_with('/').then_some(Path::new("/")));
         match start.known().zip(directory) {
             Some((start, directory)) => {
                 let roots = deletion::entries(case, directory, start, true);
                 let mut moved_in = deletion::moved_to(case, &roots);
-                // What is moved within a start is walked anyway, and what comes from outside is no work.
+                // What is moved within a start is walked anyway, and what comes from outside is no
+                // work.
                 moved_in.retain(|origin| {
-                    case.places().in_workspace(origin).is_some() && !roots.iter().any(|root| origin.starts_with(root))
+                    case.places().in_workspace(origin).is_some()
+                        && !roots.iter().any(|root| origin.starts_with(root))
                 });
                 for root in [roots, moved_in].concat() {
                     check_start(case, &find, start, &root, recursive);
@@ -51,16 +60,31 @@ pub fn check(case: &mut Case, invocation: &Invocation, selecting: Selecting, rec
 
 fn check_start(case: &mut Case, find: &Find, start: &str, root: &Path, recursive: bool) {
     // Whatever find selects lies at or below its start.
-    deletion::check_outside(case, &if root.is_dir() { root.join("*") } else { root.to_owned() });
+    deletion::check_outside(
+        case,
+        &if root.is_dir() {
+            root.join("*")
+        } else {
+            root.to_owned()
+        },
+    );
     if case.is_settled() {
         return;
     }
     let selection = select(case, find, start, root);
     let places = case.places();
-    if let Some(workspace) = places.workspace.as_ref().filter(|workspace| workspace.starts_with(root)) {
-        let is_work = |file: &&PathBuf| places.in_workspace(file).is_some() && !places.is_generated(file);
+    if let Some(workspace) = places
+        .workspace
+        .as_ref()
+        .filter(|workspace| workspace.starts_with(root))
+    {
+        let is_work =
+            |file: &&PathBuf| places.in_workspace(file).is_some() && !places.is_generated(file);
         let has_history = places.git_directory.is_some();
-        if has_history && !selection.spares_work && selection.files.iter().filter(is_work).count() > 1 {
+        if has_history
+            && !selection.spares_work
+            && selection.files.iter().filter(is_work).count() > 1
+        {
             deletion::report_everything_deleted(case, workspace);
         }
     }
@@ -70,10 +94,22 @@ fn check_start(case: &mut Case, find: &Find, start: &str, root: &Path, recursive
     }
     if recursive {
         deletion::check_trees(case, &selection.directories);
-    } else if selection.directories.iter().any(|directory| directory == root) && !selection.spares_work {
+    } else if selection
+        .directories
+        .iter()
+        .any(|directory| directory == root)
+        && !selection.spares_work
+    {
         deletion::check_root(case, root);
     }
-    deletion::check_edits(case, &selection.files.iter().map(PathBuf::as_path).collect::<Vec<_>>());
+    deletion::check_edits(
+        case,
+        &selection
+            .files
+            .iter()
+            .map(PathBuf::as_path)
+            .collect::<Vec<_>>(),
+    );
 }
 
 fn select(case: &Case, find: &Find, start: &str, root: &Path) -> Selection {
@@ -86,28 +122,54 @@ fn select(case: &Case, find: &Find, start: &str, root: &Path) -> Selection {
         if depth == 0 {
             shown.push_str(start);
         } else {
-            shown.extend([start.trim_end_matches('/'), "/", &below(path, root).unwrap_or(path).to_string_lossy()]);
+            shown.extend([
+                start.trim_end_matches('/'),
+                "/",
+                &below(path, root).unwrap_or(path).to_string_lossy(),
+            ]);
         }
-        let outcome = find.evaluate(&Candidate { path, shown: &shown, kind: *kind, depth });
+        let outcome = find.evaluate(&Candidate {
+            path,
+            shown: &shown,
+            kind: *kind,
+            depth,
+        });
 
-        let relative = places.in_workspace(path).map(|relative| relative.as_os_str().as_encoded_bytes());
+        let relative = places
+            .in_workspace(path)
+            .map(|relative| relative.as_os_str().as_encoded_bytes());
         let is_hidden = relative.is_some_and(|relative| relative.starts_with(b"."));
-        let is_generated = kind.is_dir() && relative.is_some() && path.file_name().is_some_and(is_generated_directory);
+        let is_generated = kind.is_dir()
+            && relative.is_some()
+            && path.file_name().is_some_and(is_generated_directory);
         if outcome.selected {
-            if kind.is_dir() { &mut selection.directories } else { &mut selection.files }.push(path.clone());
+            if kind.is_dir() {
+                &mut selection.directories
+            } else {
+                &mut selection.files
+            }
+            .push(path.clone());
         } else {
-            selection.spares_work |= !(is_hidden || is_generated || kind.is_dir() && outcome.descends);
+            selection.spares_work |=
+                !(is_hidden || is_generated || kind.is_dir() && outcome.descends);
         }
         if !kind.is_dir() || is_generated || !outcome.descends {
             return false;
         }
         match relative {
-            Some(relative) if relative.strip_prefix(b".git/objects/").is_some_and(|name| name.len() == 2) => {
+            Some(relative)
+                if relative
+                    .strip_prefix(b".git/objects/")
+                    .is_some_and(|name| name.len() == 2) =>
+            {
                 object_directories += 1;
                 object_directories <= OBJECT_DIRECTORIES_VISITED
             }
             Some(_) => true,
-            None => places.workspace.as_ref().is_some_and(|workspace| below(workspace, path).is_some()),
+            None => places
+                .workspace
+                .as_ref()
+                .is_some_and(|workspace| below(workspace, path).is_some()),
         }
     });
     selection

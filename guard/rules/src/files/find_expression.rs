@@ -100,23 +100,44 @@ impl<'a> Find<'a> {
                 _ => break,
             }
         }
-        let starts_expression = |word: &Word| word.prefix().starts_with('-') || matches!(word.known(), Some("(" | "!"));
-        let (starts, rest) = args.split_at(args.iter().position(starts_expression).unwrap_or(args.len()));
+        let starts_expression =
+            |word: &Word| word.prefix().starts_with('-') || matches!(word.known(), Some("(" | "!"));
+        let (starts, rest) = args.split_at(
+            args.iter()
+                .position(starts_expression)
+                .unwrap_or(args.len()),
+        );
 
-        let is_depth_first = args.iter().any(|word| matches!(word.known(), Some("-depth" | "-d")));
-        let mut parser = Parser { rest, selecting, depths: (0, usize::MAX), has_action: false, is_depth_first };
+        let is_depth_first = args
+            .iter()
+            .any(|word| matches!(word.known(), Some("-depth" | "-d")));
+        let mut parser = Parser {
+            rest,
+            selecting,
+            depths: (0, usize::MAX),
+            has_action: false,
+            is_depth_first,
+        };
         let mut expression = parser.any(0);
         if !parser.has_action && selecting == Selecting::Output {
             expression = Expression::All(vec![expression, Expression::Select(Truth::Yes)]);
         }
-        Self { starts: starts.iter().collect(), expression, depths: parser.depths }
+        Self {
+            starts: starts.iter().collect(),
+            expression,
+            depths: parser.depths,
+        }
     }
 
     pub fn evaluate(&self, candidate: &Candidate) -> Outcome {
         let (least, most) = self.depths;
-        let mut outcome = Outcome { selected: false, descends: candidate.depth < most };
+        let mut outcome = Outcome {
+            selected: false,
+            descends: candidate.depth < most,
+        };
         if (least..=most).contains(&candidate.depth) {
-            self.expression.evaluate(candidate, Truth::Yes, &mut outcome);
+            self.expression
+                .evaluate(candidate, Truth::Yes, &mut outcome);
         }
         outcome
     }
@@ -125,21 +146,40 @@ impl<'a> Find<'a> {
 impl Expression {
     /// `reached` says whether evaluation is sure to get this far.
     fn evaluate(&self, candidate: &Candidate, reached: Truth, outcome: &mut Outcome) -> Truth {
-        let negate = |truth| if truth == Truth::Maybe { truth } else { (truth == Truth::No).into() };
+        let negate = |truth| {
+            if truth == Truth::Maybe {
+                truth
+            } else {
+                (truth == Truth::No).into()
+            }
+        };
         match self {
             _ if reached == Truth::No => Truth::No,
-            Self::All(terms) => terms
-                .iter()
-                .fold(Truth::Yes, |so_far, term| so_far.min(term.evaluate(candidate, reached.min(so_far), outcome))),
+            Self::All(terms) => terms.iter().fold(Truth::Yes, |so_far, term| {
+                so_far.min(term.evaluate(candidate, reached.min(so_far), outcome))
+            }),
             Self::Any(terms) => terms.iter().fold(Truth::No, |so_far, term| {
                 so_far.max(term.evaluate(candidate, reached.min(negate(so_far)), outcome))
             }),
             Self::Not(term) => negate(term.evaluate(candidate, reached, outcome)),
             Self::Constant(truth) => *truth,
-            Self::Matches { pattern, whole_path, ignore_case } => {
-                let name = candidate.shown.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+            Self::Matches {
+                pattern,
+                whole_path,
+                ignore_case,
+            } => {
+                let name = candidate
+                    .shown
+                    .trim_end_matches('/')
+                    .rsplit('/')
+                    .next()
+                    .unwrap_or_default();
                 let text = if *whole_path { candidate.shown } else { name };
-                let text = if *ignore_case { Cow::Owned(text.to_lowercase()) } else { Cow::Borrowed(text) };
+                let text = if *ignore_case {
+                    Cow::Owned(text.to_lowercase())
+                } else {
+                    Cow::Borrowed(text)
+                };
                 if pattern.contains(['[', '{']) {
                     scc_shell::pattern_matches(pattern, &text).map_or(Truth::Maybe, Truth::from)
                 } else {
@@ -147,20 +187,29 @@ impl Expression {
                 }
             }
             Self::MayMatch(glob) => Truth::from(glob.matches(candidate.shown)).min(Truth::Maybe),
-            Self::Compares(comparison) => {
-                candidate.path.symlink_metadata().is_ok_and(|file| comparison.holds(&file)).into()
-            }
+            Self::Compares(comparison) => candidate
+                .path
+                .symlink_metadata()
+                .is_ok_and(|file| comparison.holds(&file))
+                .into(),
             Self::Type(letters) => {
                 let kinds = [
                     ('d', candidate.kind.is_dir()),
                     ('f', candidate.kind.is_file()),
                     ('l', candidate.kind.is_symlink()),
                 ];
-                kinds.iter().any(|&(letter, is_kind)| is_kind && letters.contains([letter, '*'])).into()
+                kinds
+                    .iter()
+                    .any(|&(letter, is_kind)| is_kind && letters.contains([letter, '*']))
+                    .into()
             }
             // Whatever is empty holds no work, so it may as well not be selected.
             Self::Empty => match candidate.path.symlink_metadata() {
-                Ok(file) if file.is_file() && file.len() == 0 && !candidate.shown.contains(".git/") => Truth::Maybe,
+                Ok(file)
+                    if file.is_file() && file.len() == 0 && !candidate.shown.contains(".git/") =>
+                {
+                    Truth::Maybe
+                }
                 _ => Truth::No,
             },
             Self::Prune => {
@@ -199,7 +248,10 @@ impl Parser<'_> {
             if operator == "," {
                 // What follows a comma runs whatever came before.
                 let before = Expression::Any(std::mem::take(&mut terms));
-                terms.push(Expression::All(vec![before, Expression::Constant(Truth::No)]));
+                terms.push(Expression::All(vec![
+                    before,
+                    Expression::Constant(Truth::No),
+                ]));
                 if self.rest.len() > MAX_DEPTH {
                     return self.give_up();
                 }
@@ -236,18 +288,25 @@ impl Parser<'_> {
                 inner
             }
             "!" | "-not" => Expression::Not(Box::new(self.term(depth + 1))),
-            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => Expression::Matches {
-                pattern: if word.starts_with("-i") { self.next().to_lowercase() } else { self.next() },
-                whole_path: !matches!(word.as_str(), "-name" | "-iname"),
-                ignore_case: word.starts_with("-i"),
-            },
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
+                Expression::Matches {
+                    pattern: if word.starts_with("-i") {
+                        self.next().to_lowercase()
+                    } else {
+                        self.next()
+                    },
+                    whole_path: !matches!(word.as_str(), "-name" | "-iname"),
+                    ignore_case: word.starts_with("-i"),
+                }
+            }
             "-type" | "-xtype" => Expression::Type(self.next()),
             "-empty" => Expression::Empty,
-            "-size" | "-mtime" | "-mmin" | "-inum" => {
-                Comparison::parse(&word, &self.next()).map_or(Expression::Constant(Truth::Maybe), Expression::Compares)
-            }
+            "-size" | "-mtime" | "-mmin" | "-inum" => Comparison::parse(&word, &self.next())
+                .map_or(Expression::Constant(Truth::Maybe), Expression::Compares),
             "-regex" => extensions_of(&self.next())
-                .map_or(Expression::Constant(Truth::Maybe), |glob| Expression::MayMatch(Glob::new(glob))),
+                .map_or(Expression::Constant(Truth::Maybe), |glob| {
+                    Expression::MayMatch(Glob::new(glob))
+                }),
             "-regextype" => {
                 self.next();
                 Expression::Constant(Truth::Yes)
@@ -270,7 +329,11 @@ impl Parser<'_> {
             }
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let is_end = |word: &Word| matches!(word.known(), Some(";" | "+"));
-                self.rest = self.rest.iter().position(is_end).map_or(&[], |end| &self.rest[end + 1..]);
+                self.rest = self
+                    .rest
+                    .iter()
+                    .position(is_end)
+                    .map_or(&[], |end| &self.rest[end + 1..]);
                 self.action(Selecting::Output, Truth::Maybe)
             }
             "-false" => Expression::Constant(Truth::No),
@@ -287,6 +350,10 @@ impl Parser<'_> {
 
     fn action(&mut self, kind: Selecting, result: Truth) -> Expression {
         self.has_action = true;
-        if kind == self.selecting { Expression::Select(result) } else { Expression::Constant(result) }
+        if kind == self.selecting {
+            Expression::Select(result)
+        } else {
+            Expression::Constant(result)
+        }
     }
 }

@@ -33,7 +33,11 @@ impl Comparison {
             ("-", rest) => (Ordering::Less, rest),
             _ => (Ordering::Equal, value),
         };
-        let (digits, unit) = value.split_at(value.find(|c: char| !c.is_ascii_digit()).unwrap_or(value.len()));
+        let (digits, unit) = value.split_at(
+            value
+                .find(|c: char| !c.is_ascii_digit())
+                .unwrap_or(value.len()),
+        );
         let quantity = match (test, unit) {
             ("-size", "c") => Quantity::Size(1),
             ("-size", "" | "b") => Quantity::Size(512),
@@ -45,11 +49,18 @@ impl Comparison {
             ("-inum", "") => Quantity::Inode,
             _ => return None,
         };
-        Some(Self { quantity, wanted, number: digits.parse().ok()? })
+        Some(Self {
+            quantity,
+            wanted,
+            number: digits.parse().ok()?,
+        })
     }
 
     pub fn holds(self, file: &Metadata) -> bool {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_secs();
         let age = now.saturating_sub(file.mtime().try_into().unwrap_or(0));
         let actual = match self.quantity {
             Quantity::Size(unit) => file.len().div_ceil(unit),
@@ -64,10 +75,15 @@ impl Comparison {
 /// A glob that matches whatever the expression does, if that ends in `\.ext` or `\.(a|b)`.
 pub fn extensions_of(regex: &str) -> Option<String> {
     let (start, end) = regex.trim_end_matches('$').rsplit_once("\\.")?;
-    let end = end.replace("\\(", "(").replace("\\|", "|").replace("\\)", ")");
-    let choices = end.strip_prefix('(').and_then(|group| group.strip_suffix(')'));
+    let end = end
+        .replace("\\(", "(")
+        .replace("\\|", "|")
+        .replace("\\)", ")");
+    let choices = end
+        .strip_prefix('(')
+        .and_then(|group| group.strip_suffix(')'));
     let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let is_understood =
-        !start.contains('|') && choices.map_or(is_plain(&end), |choices| choices.split('|').all(is_plain));
+    let is_understood = !start.contains('|')
+        && choices.map_or(is_plain(&end), |choices| choices.split('|').all(is_plain));
     is_understood.then(|| format!("*.{{{}}}", choices.unwrap_or(&end).replace('|', ",")))
 }

@@ -1,8 +1,9 @@
 //! The backups that hook runners make before they put unstaged edits aside.
 //!
-//! A runner saves the edits in a patch or a stash, takes them out of the working tree, runs the hooks
-//! and puts them back. If that fails, it discards what the hooks wrote and tries again. No program is
-//! trusted for its name: a backup counts only if it was written after the program began to make one.
+//! A runner saves the edits in a patch or a stash, takes them out of the working tree, runs the
+//! hooks and puts them back. If that fails, it discards what the hooks wrote and tries again. No
+//! program is trusted for its name: a backup counts only if it was written after the program began
+//! to make one.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -36,10 +37,9 @@ enum Holder {
 pub fn makes_backup(name: &str, args: &[Word]) -> bool {
     match name {
         "diff" | "diff-index" | "diff-files" => Grammar("binary").parse(args).has("binary"),
-        "stash" => args
-            .first()
-            .and_then(Word::known)
-            .is_none_or(|action| action.starts_with('-') || matches!(action, "create" | "push" | "save" | "store")),
+        "stash" => args.first().and_then(Word::known).is_none_or(|action| {
+            action.starts_with('-') || matches!(action, "create" | "push" | "save" | "store")
+        }),
         _ => false,
     }
 }
@@ -60,32 +60,53 @@ pub fn not_backed_up(call: Call, mut paths: Vec<String>) -> Answer<Vec<String>> 
             },
         };
         let top = call.repository.top()?;
-        paths.retain(|path| !held.contains(path) && !has_changed_since(&top.join(path), backup.written));
+        paths.retain(|path| {
+            !held.contains(path) && !has_changed_since(&top.join(path), backup.written)
+        });
     }
     Ok(paths)
 }
 
 /// Whether the stash is the calling program's backup, and the edits that it put aside are back.
 pub fn has_served(call: Call, stash: &str) -> Answer<bool> {
-    let is_own = own_backups(call)?.iter().any(|backup| backup.holder == Holder::Stash(stash.to_owned()));
+    let is_own = own_backups(call)?
+        .iter()
+        .any(|backup| backup.holder == Holder::Stash(stash.to_owned()));
     Ok(is_own && call.repository.unstaged_edits_are_back(stash)?)
 }
 
 fn own_backups(call: Call) -> Answer<Vec<Backup>> {
-    let Issuer::Program { backup_started: Some(started) } = call.issuer else { return Ok(Vec::new()) };
+    let Issuer::Program {
+        backup_started: Some(started),
+    } = call.issuer
+    else {
+        return Ok(Vec::new());
+    };
     let mut files = Vec::new();
     for (id, message) in call.repository.stash_entries()? {
-        if hook_runners().iter().flat_map(|runner| &runner.stash).any(|stash| stash.matches(&message)) {
+        if hook_runners()
+            .iter()
+            .flat_map(|runner| &runner.stash)
+            .any(|stash| stash.matches(&message))
+        {
             // A commit's own date is whatever the environment says, and counts only whole seconds.
             files.push((call.repository.loose_object_file(&id)?, Holder::Stash(id)));
         }
     }
     for location in hook_runners().iter().flat_map(|runner| &runner.patches) {
-        files.extend(patches_at(call, location)?.into_iter().map(|patch| (patch.clone(), Holder::Patch(patch))));
+        files.extend(
+            patches_at(call, location)?
+                .into_iter()
+                .map(|patch| (patch.clone(), Holder::Patch(patch))),
+        );
     }
 
     let made_in_this_run = |(file, holder): (PathBuf, Holder)| {
-        let written = fs::metadata(file).ok().filter(|file| file.is_file())?.modified().ok()?;
+        let written = fs::metadata(file)
+            .ok()
+            .filter(|file| file.is_file())?
+            .modified()
+            .ok()?;
         (written + CLOCK_LAG >= started).then_some(Backup { holder, written })
     };
     Ok(files.into_iter().filter_map(made_in_this_run).collect())
@@ -96,11 +117,16 @@ fn patches_at(call: Call, location: &PatchLocation) -> Answer<Vec<PathBuf>> {
     let base = match location.variable.as_str() {
         "GIT_DIR" => Some(repository.git_directory()?),
         "GIT_COMMON_DIR" => Some(repository.common_directory()?),
-        name => repository.variable(name)?.map(|value| repository.directory().join(value)),
+        name => repository
+            .variable(name)?
+            .map(|value| repository.directory().join(value)),
     };
     let entries = base.and_then(|base| fs::read_dir(base.join(&location.directory)).ok());
     let patches = entries.into_iter().flatten().flatten();
-    Ok(patches.filter(|it| location.name.matches(&it.file_name().to_string_lossy())).map(|it| it.path()).collect())
+    Ok(patches
+        .filter(|it| location.name.matches(&it.file_name().to_string_lossy()))
+        .map(|it| it.path())
+        .collect())
 }
 
 /// This goes by the change time, since a program can set the modification time.

@@ -20,23 +20,47 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// Splits off the `drop` of `stash drop`. Options may stand before it.
     pub fn action(self) -> (Option<&'a Word>, Self) {
-        match self.args.iter().position(|word| !word.prefix().starts_with('-')) {
-            Some(index) => (self.args.get(index), Self { args: &self.args[index + 1..], ..self }),
+        match self
+            .args
+            .iter()
+            .position(|word| !word.prefix().starts_with('-'))
+        {
+            Some(index) => (
+                self.args.get(index),
+                Self {
+                    args: &self.args[index + 1..],
+                    ..self
+                },
+            ),
             None => (None, self),
         }
     }
 
     pub fn report_hidden_argument(self, case: &mut Case) {
-        let reason = format!("an argument of `git {}` is computed, and could make it destructive", self.name);
-        case.report_unseen(Rule::GitUnresolved, reason, "print the value first, then write it out in the command");
+        let reason = format!(
+            "an argument of `git {}` is computed, and could make it destructive",
+            self.name
+        );
+        case.report_unseen(
+            Rule::GitUnresolved,
+            reason,
+            "print the value first, then write it out in the command",
+        );
     }
 
     /// Reports a configuration that cannot be read, since it could change what the command means.
     pub fn config(self, case: &mut Case) -> Option<Config> {
         let config = self.repository.config(&case.prior.settings);
         let report = |cause| {
-            let reason = format!("cannot read the configuration that `git {}` would use: {cause}", self.name);
-            case.report_unseen(Rule::GitUnresolved, reason, "see what `git config --list` says, and mend that first");
+            let reason = format!(
+                "cannot read the configuration that `git {}` would use: {cause}",
+                self.name
+            );
+            case.report_unseen(
+                Rule::GitUnresolved,
+                reason,
+                "see what `git config --list` says, and mend that first",
+            );
         };
         config.map_err(report).ok()
     }
@@ -49,8 +73,13 @@ impl<'a> Call<'a> {
     /// The branch that will be checked out when the command runs.
     pub fn current_branch(self, prior: &PriorEffects) -> Answer<Option<String>> {
         if let Some(branch) = &prior.branch {
-            let places = [format!("refs/heads/{branch}"), format!("refs/remotes/*/{branch}")];
-            if prior.created_branches.contains(branch) || !self.repository.refs(&[&places[0], &places[1]])?.is_empty() {
+            let places = [
+                format!("refs/heads/{branch}"),
+                format!("refs/remotes/*/{branch}"),
+            ];
+            if prior.created_branches.contains(branch)
+                || !self.repository.refs(&[&places[0], &places[1]])?.is_empty()
+            {
                 return Ok(Some(branch.clone()));
             }
         }

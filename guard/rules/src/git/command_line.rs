@@ -29,14 +29,22 @@ pub fn read_global_options<'a>(
     location: &mut Location,
     variable: impl Fn(&str) -> Option<Word>,
 ) -> &'a [Word] {
-    while let Some((word, rest)) = args.split_first().filter(|(word, _)| word.prefix().starts_with('-')) {
+    while let Some((word, rest)) = args
+        .split_first()
+        .filter(|(word, _)| word.prefix().starts_with('-'))
+    {
         let (option, attached) = match word.prefix().split_once('=') {
             Some((option, _)) => (option, Some(words::without_start(word, option.len() + 1))),
             None if word.known().is_some() => (word.prefix(), None),
             None => return args,
         };
         args = rest;
-        let mut value = || attached.clone().or_else(|| args.split_off_first().cloned()).unwrap_or_else(|| "".into());
+        let mut value = || {
+            attached
+                .clone()
+                .or_else(|| args.split_off_first().cloned())
+                .unwrap_or_else(|| "".into())
+        };
         match option {
             "-C" => change_directory(location, &value()),
             "-c" => match split_setting(&value()) {
@@ -45,7 +53,10 @@ pub fn read_global_options<'a>(
             },
             "--config-env" => match value().known().and_then(|setting| setting.rsplit_once('=')) {
                 Some((key, name)) => {
-                    location.settings.push((normalise_key(key), variable(name).unwrap_or_else(Word::unknown)));
+                    location.settings.push((
+                        normalise_key(key),
+                        variable(name).unwrap_or_else(Word::unknown),
+                    ));
                 }
                 None => location.is_partial = true,
             },
@@ -55,8 +66,16 @@ pub fn read_global_options<'a>(
             },
             "--namespace" | "--super-prefix" | "--attr-source" | "--shallow-file" => _ = value(),
             "--bare" => location.options.push(option.to_owned()),
-            "--literal-pathspecs" => _ = location.variables.insert("GIT_LITERAL_PATHSPECS".to_owned(), "1".into()),
-            "--icase-pathspecs" => _ = location.variables.insert("GIT_ICASE_PATHSPECS".to_owned(), "1".into()),
+            "--literal-pathspecs" => {
+                _ = location
+                    .variables
+                    .insert("GIT_LITERAL_PATHSPECS".to_owned(), "1".into())
+            }
+            "--icase-pathspecs" => {
+                _ = location
+                    .variables
+                    .insert("GIT_ICASE_PATHSPECS".to_owned(), "1".into())
+            }
             "-h" | "--help" | "-v" | "--version" => return &[],
             _ => {}
         }
@@ -67,14 +86,20 @@ pub fn read_global_options<'a>(
 fn change_directory(location: &mut Location, directory: &Word) {
     location.directory = match directory.known() {
         Some(absolute) if absolute.starts_with('/') => Some(absolute.into()),
-        Some(relative) => location.directory.as_ref().map(|current| current.join(relative)),
+        Some(relative) => location
+            .directory
+            .as_ref()
+            .map(|current| current.join(relative)),
         None => None,
     };
 }
 
 fn split_setting(setting: &Word) -> Option<(String, Word)> {
     match setting.prefix().split_once('=') {
-        Some((key, _)) => Some((normalise_key(key), words::without_start(setting, key.len() + 1))),
+        Some((key, _)) => Some((
+            normalise_key(key),
+            words::without_start(setting, key.len() + 1),
+        )),
         None => Some((normalise_key(setting.known()?), "true".into())),
     }
 }

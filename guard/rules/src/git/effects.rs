@@ -11,8 +11,9 @@ use crate::options::Grammar;
 use crate::places::resolve;
 use crate::repository::normalise_key;
 
-const CONFIG: Grammar =
-    Grammar("f|file= blob= t|type= default= comment= value= get get-all get-regexp unset unset-all");
+const CONFIG: Grammar = Grammar(
+    "f|file= blob= t|type= default= comment= value= get get-all get-regexp unset unset-all",
+);
 const NEW_REPOSITORY: Grammar = Grammar(
     "b|branch= initial-branch= o|origin= c|config= u|upload-pack= j|jobs= depth= filter= reference= template= \
      object-format= ref-format= separate-git-dir=",
@@ -38,21 +39,32 @@ pub fn note(prior: &mut PriorEffects, call: Call) {
     if READ_ONLY.contains(&call.name) {
         return;
     }
-    let directory = call.repository.location.plain_directory().map(Path::to_owned);
+    let directory = call
+        .repository
+        .location
+        .plain_directory()
+        .map(Path::to_owned);
     prior.saved = directory.zip(saved_by(call, prior));
     prior.may_have_changed_anything = true;
     note_save_attempt(prior, call);
     match call.name {
         "add" | "stage" => {
             prior.staged = true;
-            prior.staged_empty |= Grammar("N|intent-to-add").parse(call.args).has("intent-to-add");
+            prior.staged_empty |= Grammar("N|intent-to-add")
+                .parse(call.args)
+                .has("intent-to-add");
         }
         "clone" | "init" => {
             prior.created_repository = true;
-            prior.new_repositories.extend(new_repository(call).map(|directory| (directory, true)));
+            prior
+                .new_repositories
+                .extend(new_repository(call).map(|directory| (directory, true)));
         }
         "worktree" => {
-            prior.added_worktree |= !matches!(call.action().0.and_then(Word::known), Some("list" | "remove" | "prune"))
+            prior.added_worktree |= !matches!(
+                call.action().0.and_then(Word::known),
+                Some("list" | "remove" | "prune")
+            )
         }
         "commit" | "am" => {
             prior.staged = false;
@@ -77,20 +89,34 @@ fn new_repository(call: Call) -> Option<PathBuf> {
     let name = match (call.name, &args.operands[..]) {
         ("init", []) => ".",
         ("init", [directory]) | ("clone", [_, directory]) => directory.known()?,
-        ("clone", [url]) => url.known()?.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next()?,
+        ("clone", [url]) => url
+            .known()?
+            .trim_end_matches('/')
+            .trim_end_matches(".git")
+            .rsplit(['/', ':'])
+            .next()?,
         _ => return None,
     };
-    Some(resolve(&call.repository.location.directory.as_ref()?.join(name)))
+    Some(resolve(
+        &call.repository.location.directory.as_ref()?.join(name),
+    ))
 }
 
 fn note_save_attempt(prior: &mut PriorEffects, call: Call) {
     match (&prior.saved, call.name) {
         (Some((directory, Saved::InHistory)), name) => {
             let directory = directory.clone();
-            prior.save_attempt = Some(SaveAttempt { directory, is_commit: name == "commit", merge_followed: false });
+            prior.save_attempt = Some(SaveAttempt {
+                directory,
+                is_commit: name == "commit",
+                merge_followed: false,
+            });
         }
         (_, "cherry-pick" | "merge" | "pull" | "rebase" | "revert") => {
-            prior.save_attempt.iter_mut().for_each(|attempt| attempt.merge_followed = true);
+            prior
+                .save_attempt
+                .iter_mut()
+                .for_each(|attempt| attempt.merge_followed = true);
         }
         // These can bring the edits back into the working tree.
         (_, "reset" | "stash") => prior.save_attempt = None,
@@ -119,7 +145,9 @@ fn note_remote(prior: &mut PriorEffects, call: Call) {
     if let [action, name, ..] = args.operands[..]
         && action.known() == Some("set-url")
     {
-        prior.settings.push((format!("remote.{name}.pushurl"), Word::unknown()));
+        prior
+            .settings
+            .push((format!("remote.{name}.pushurl"), Word::unknown()));
     }
     if !args.has("mirror") {
         return;
@@ -127,9 +155,13 @@ fn note_remote(prior: &mut PriorEffects, call: Call) {
     let Some(name) = args.operand(1) else { return };
     let direction = args.value("mirror").and_then(Word::known);
     if direction != Some("fetch") {
-        prior.settings.push((format!("remote.{name}.mirror"), "true".into()));
+        prior
+            .settings
+            .push((format!("remote.{name}.mirror"), "true".into()));
     }
     if direction != Some("push") {
-        prior.settings.push((format!("remote.{name}.fetch"), "+refs/*:refs/*".into()));
+        prior
+            .settings
+            .push((format!("remote.{name}.fetch"), "+refs/*:refs/*".into()));
     }
 }

@@ -35,33 +35,54 @@ fn means_of_skipping(case: &Case, call: Call) -> Option<String> {
     if args.is_rehearsal() {
         return None;
     }
-    if args.last_given(&["verify", "n"]).is_some_and(|(name, is_on)| is_on == (name == "n")) {
+    if args
+        .last_given(&["verify", "n"])
+        .is_some_and(|(name, is_on)| is_on == (name == "n"))
+    {
         return Some("--no-verify".to_owned());
     }
     // Agents switch hooks off in the calls that they make for themselves.
     if call.issuer == Issuer::Direct && overrides_hooks_path(case, call) {
         return Some(HOOKS_PATH.to_owned());
     }
-    hook_runners().iter().flat_map(|runner| &runner.off_switches).find_map(|(name, values)| {
-        let value = case.context.variable(name)?.to_string_lossy();
-        values.matches(&value).then(|| format!("{name}={value}"))
-    })
+    hook_runners()
+        .iter()
+        .flat_map(|runner| &runner.off_switches)
+        .find_map(|(name, values)| {
+            let value = case.context.variable(name)?.to_string_lossy();
+            values.matches(&value).then(|| format!("{name}={value}"))
+        })
 }
 
 fn overrides_hooks_path(case: &Case, call: Call) -> bool {
     let context = case.context;
     let is_key = |key: &str| key.eq_ignore_ascii_case(HOOKS_PATH);
     // This is how `-c` reaches the command behind an alias.
-    let inherited = context.variable("GIT_CONFIG_PARAMETERS").unwrap_or_default().to_string_lossy();
+    let inherited = context
+        .variable("GIT_CONFIG_PARAMETERS")
+        .unwrap_or_default()
+        .to_string_lossy();
     // The session's own environment may name the place where the project's hooks are.
     let leads_to_no_hooks = |index: &str| {
-        let path = context.variable(&format!("GIT_CONFIG_VALUE_{index}")).unwrap_or_default();
-        path.is_empty() || case.tree.children(&call.repository.directory().join(path)).is_empty()
+        let path = context
+            .variable(&format!("GIT_CONFIG_VALUE_{index}"))
+            .unwrap_or_default();
+        path.is_empty()
+            || case
+                .tree
+                .children(&call.repository.directory().join(path))
+                .is_empty()
     };
-    call.repository.location.settings.iter().any(|(key, _)| is_key(key))
+    call.repository
+        .location
+        .settings
+        .iter()
+        .any(|(key, _)| is_key(key))
         || inherited.split(['\'', '=']).any(is_key)
         || context.environment.iter().any(|(name, key)| {
-            let index = name.to_str().and_then(|name| name.strip_prefix("GIT_CONFIG_KEY_"));
+            let index = name
+                .to_str()
+                .and_then(|name| name.strip_prefix("GIT_CONFIG_KEY_"));
             index.is_some_and(|index| is_key(&key.to_string_lossy()) && leads_to_no_hooks(index))
         })
 }

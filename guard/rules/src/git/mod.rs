@@ -36,26 +36,44 @@ pub fn is_git(program: &str) -> bool {
 
 /// The subcommand as it is written, in `git -C x status` or in `git-status`. It may be an alias.
 pub fn subcommand(invocation: &Invocation) -> Option<&str> {
-    let named = || read_global_options(invocation.args(), &mut Location::default(), |_| None).first()?.known();
+    let named = || {
+        read_global_options(invocation.args(), &mut Location::default(), |_| None)
+            .first()?
+            .known()
+    };
     invocation.program()?.strip_prefix("git-").or_else(named)
 }
 
 /// Whether the command makes a patch or a stash, as a hook runner does before it puts edits aside.
 pub fn makes_backup(invocation: &Invocation) -> bool {
     let words = read_global_options(invocation.args(), &mut Location::default(), |_| None);
-    words.split_first().is_some_and(|(name, args)| backup::makes_backup(name.prefix(), args))
+    words
+        .split_first()
+        .is_some_and(|(name, args)| backup::makes_backup(name.prefix(), args))
 }
 
 pub fn check(case: &mut Case, invocation: &Invocation) {
-    let location =
-        Location { directory: invocation.directory.clone(), variables: invocation.env.clone(), ..Location::default() };
+    let location = Location {
+        directory: invocation.directory.clone(),
+        variables: invocation.env.clone(),
+        ..Location::default()
+    };
     let mut expansions_left = MAX_ALIAS_EXPANSIONS;
-    match invocation.program().and_then(|program| program.strip_prefix("git-")) {
+    match invocation
+        .program()
+        .and_then(|program| program.strip_prefix("git-"))
+    {
         Some(dashed) => {
             let words = [&[Word::from(dashed)], invocation.args()].concat();
             check_respelled(case, invocation, location, &words, &mut expansions_left);
         }
-        None => check_words(case, invocation, location, invocation.args(), &mut expansions_left),
+        None => check_words(
+            case,
+            invocation,
+            location,
+            invocation.args(),
+            &mut expansions_left,
+        ),
     }
 }
 
@@ -67,7 +85,10 @@ fn check_respelled(
     words: &[Word],
     expansions_left: &mut usize,
 ) {
-    let spelled_out = Invocation { argv: [&["git".into()], words].concat(), ..Invocation::default() };
+    let spelled_out = Invocation {
+        argv: [&["git".into()], words].concat(),
+        ..Invocation::default()
+    };
     custom::check(case, &spelled_out, "git");
     check_words(case, invocation, location, words, expansions_left);
 }
@@ -81,7 +102,9 @@ fn check_words(
     expansions_left: &mut usize,
 ) {
     let words = read_global_options(words, &mut location, |name| case.variable(invocation, name));
-    let Some((name, args)) = words.split_first() else { return };
+    let Some((name, args)) = words.split_first() else {
+        return;
+    };
     let repository = case.queries.repository(location);
     let call = Call {
         name: name.known().unwrap_or("…"),
@@ -107,16 +130,28 @@ fn check_words(
         return;
     }
 
-    let Some(config) = call.config(case) else { return };
+    let Some(config) = call.config(case) else {
+        return;
+    };
     let aliases = config.possible(&format!("alias.{}", call.name));
-    let may_be_corrected = config
-        .possible("help.autocorrect")
-        .iter()
-        .any(|setting| !matches!(setting.known(), Some("0" | "false" | "no" | "off" | "show" | "never")));
-    let may_mean_another = may_be_corrected || case.prior.rewrote_config || repository.location.is_partial;
+    let may_be_corrected = config.possible("help.autocorrect").iter().any(|setting| {
+        !matches!(
+            setting.known(),
+            Some("0" | "false" | "no" | "off" | "show" | "never")
+        )
+    });
+    let may_mean_another =
+        may_be_corrected || case.prior.rewrote_config || repository.location.is_partial;
     if aliases.is_empty() && may_mean_another && repository.has_command(call.name) != Ok(true) {
-        let reason = format!("`{}` is no git command, and git may run another in its place", call.name);
-        case.report_unseen(Rule::GitUnresolved, reason, "spell out the command, as in `git status`");
+        let reason = format!(
+            "`{}` is no git command, and git may run another in its place",
+            call.name
+        );
+        case.report_unseen(
+            Rule::GitUnresolved,
+            reason,
+            "spell out the command, as in `git status`",
+        );
     }
     for alias in aliases {
         if *expansions_left == 0 {
@@ -130,7 +165,13 @@ fn check_words(
             nested::collect_alias(case, call, script);
         } else if let Some(expansion) = split_alias(alias) {
             let words = [&expansion[..], args].concat();
-            check_respelled(case, invocation, repository.location.clone(), &words, expansions_left);
+            check_respelled(
+                case,
+                invocation,
+                repository.location.clone(),
+                &words,
+                expansions_left,
+            );
         }
         // The alias may not be the one in force.
         case.prior.saved = None;
@@ -141,7 +182,12 @@ fn check_words(
 fn split_alias(alias: &str) -> Option<Vec<Word>> {
     const NO_COMMENT: &str = "\0#";
     let words = shell_words::split(&alias.replace('#', NO_COMMENT)).ok()?;
-    Some(words.into_iter().map(|word| Word::Known(word.replace(NO_COMMENT, "#").replace('\\', ""))).collect())
+    Some(
+        words
+            .into_iter()
+            .map(|word| Word::Known(word.replace(NO_COMMENT, "#").replace('\\', "")))
+            .collect(),
+    )
 }
 
 /// The rule for a subcommand that can lose work.

@@ -37,7 +37,8 @@ pub fn saved_by(call: Call, prior: &PriorEffects) -> Option<Saved> {
         "commit" => {
             let args = COMMIT.parse(call.args);
             let takes_all = args.has("all") || call.saved(prior) == Some(Saved::InIndex);
-            (takes_all && args.operands.is_empty() && !args.has_any(&PARTIAL_COMMIT)).then_some(Saved::InHistory)
+            (takes_all && args.operands.is_empty() && !args.has_any(&PARTIAL_COMMIT))
+                .then_some(Saved::InHistory)
         }
         "stash" => saved_by_stash(call),
         _ => None,
@@ -68,5 +69,7 @@ fn saved_by_stash(call: Call) -> Option<Saved> {
 }
 
 pub fn names_newest_stash(operands: &[&Word]) -> bool {
-    operands.iter().all(|stash| matches!(stash.known(), Some("0" | "stash@{0}")))
+    operands
+        .iter()
+        .all(|stash| matches!(stash.known(), Some("0" | "stash@{0}")))
 }

@@ -18,11 +18,14 @@ pub fn check_unless_scratch(case: &mut Case, call: Call, check: fn(&mut Case, Ca
     if findings.is_empty() {
         return;
     }
-    let is_unsettled = case.prior.may_have_changed_anything || call.repository.location.directory.is_none();
+    let is_unsettled =
+        case.prior.may_have_changed_anything || call.repository.location.directory.is_none();
     if case.gate_follows() && is_unsettled {
         findings.into_iter().for_each(|(rule, _)| case.defer(rule));
     } else if !acts_only_on_scratch(case, call) {
-        findings.into_iter().for_each(|(_, finding)| case.record(finding));
+        findings
+            .into_iter()
+            .for_each(|(_, finding)| case.record(finding));
     }
 }
 
@@ -33,7 +36,9 @@ pub fn is_in_scratch(case: &Case, call: Call) -> bool {
 
 fn may_act_on_scratch(case: &Case, call: Call) -> bool {
     let location = &call.repository.location;
-    let Some(directory) = &location.directory else { return case.gate_follows() };
+    let Some(directory) = &location.directory else {
+        return case.gate_follows();
+    };
     call.repository.is_named_explicitly() || may_be_scratch(case, &resolve(directory))
 }
 
@@ -43,10 +48,15 @@ fn acts_only_on_scratch(case: &mut Case, call: Call) -> bool {
     }
     match call.name {
         "push" | "send-pack" => push::local_destinations(case, call).is_some_and(|destinations| {
-            destinations.iter().all(|it| is_scratch_repository(case, &case.queries.repository_at(it)) == Ok(true))
+            destinations
+                .iter()
+                .all(|it| is_scratch_repository(case, &case.queries.repository_at(it)) == Ok(true))
         }),
         "worktree" => call.repository.worktrees().is_ok_and(|worktrees| {
-            let paths: Vec<PathBuf> = worktrees.iter().map(|worktree| resolve(&worktree.path)).collect();
+            let paths: Vec<PathBuf> = worktrees
+                .iter()
+                .map(|worktree| resolve(&worktree.path))
+                .collect();
             are_scratch(case, &paths) == Ok(true)
         }),
         name => !name.starts_with("remote-") && name != "http-push",
@@ -55,17 +65,24 @@ fn acts_only_on_scratch(case: &mut Case, call: Call) -> bool {
 
 fn repository_is_scratch(case: &Case, call: Call) -> Answer<bool> {
     let location = &call.repository.location;
-    let Some(directory) = location.directory.as_deref().map(resolve) else { return Ok(false) };
+    let Some(directory) = location.directory.as_deref().map(resolve) else {
+        return Ok(false);
+    };
     if case.stage == Stage::Text {
         let prior = &case.prior;
-        let is_untouched = |found: Option<Vec<PathBuf>>| found.is_some_and(|paths| paths.is_empty());
+        let is_untouched =
+            |found: Option<Vec<PathBuf>>| found.is_some_and(|paths| paths.is_empty());
         let sets_work_tree = prior.settings.iter().any(|(key, _)| key == "core.worktree");
         // An earlier step may have put the developer's repository, or a way into it, in this place.
         if sets_work_tree
             || prior.rewrote_config
             || prior.added_worktree
             || !is_untouched(prior.rearranged.behind_links(case.tree, &directory, ""))
-            || !is_untouched(prior.rearranged.moved_to(case.tree, std::slice::from_ref(&directory)))
+            || !is_untouched(
+                prior
+                    .rearranged
+                    .moved_to(case.tree, std::slice::from_ref(&directory)),
+            )
         {
             return Ok(false);
         }

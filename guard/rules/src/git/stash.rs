@@ -10,8 +10,7 @@ use crate::case::{Case, PriorEffects, Saved};
 use crate::options::Grammar;
 use crate::repository::{Answer, CannotTell};
 
-const KEEP_STASH: &str =
-    "a stash does no harm where it is; `git stash pop` applies and drops it, and `git branch saved stash@{0}` keeps it";
+const KEEP_STASH: &str = "a stash does no harm where it is; `git stash pop` applies and drops it, and `git branch saved stash@{0}` keeps it";
 
 pub fn stash(case: &mut Case, call: Call) {
     // Git takes an action only as the first argument, and otherwise means `push`.
@@ -23,7 +22,10 @@ pub fn stash(case: &mut Case, call: Call) {
     match action {
         _ if args.has("help") => {}
         // Together with the `apply` before it, this is a `pop`.
-        Some("drop") if call.saved(&case.prior) == Some(Saved::NewestStash) && names_newest_stash(&args.operands) => {
+        Some("drop")
+            if call.saved(&case.prior) == Some(Saved::NewestStash)
+                && names_newest_stash(&args.operands) =>
+        {
             case.prior.unstashed = true;
         }
         Some("drop") => check_drop(case, call, args.operand(0)),
@@ -45,14 +47,18 @@ pub fn stash(case: &mut Case, call: Call) {
 }
 
 pub fn check_clear(case: &mut Case, call: Call) {
-    case.ask(Rule::StashClear, KEEP_STASH, |prior| loss(call, prior, None));
+    case.ask(Rule::StashClear, KEEP_STASH, |prior| {
+        loss(call, prior, None)
+    });
 }
 
 pub fn check_drop(case: &mut Case, call: Call, stash: Option<&Word>) {
     case.ask(Rule::StashDrop, KEEP_STASH, |prior| {
         let revision = match stash.map(Word::known) {
             None => "refs/stash".to_owned(),
-            Some(Some(index)) if index.bytes().all(|digit| digit.is_ascii_digit()) => format!("refs/stash@{{{index}}}"),
+            Some(Some(index)) if index.bytes().all(|digit| digit.is_ascii_digit()) => {
+                format!("refs/stash@{{{index}}}")
+            }
             Some(Some(revision)) => revision.to_owned(),
             Some(None) => return loss(call, prior, None),
         };
@@ -68,14 +74,18 @@ pub fn check_drop(case: &mut Case, call: Call, stash: Option<&Word>) {
 /// Looks at one stash, or at all of them.
 fn loss(call: Call, prior: &PriorEffects, only: Option<&str>) -> Answer<Option<String>> {
     if prior.stashed {
-        return Err(CannotTell::because("an earlier command of the same text makes a stash"));
+        return Err(CannotTell::because(
+            "an earlier command of the same text makes a stash",
+        ));
     }
     for (id, message) in call.repository.stashes()? {
         if only.is_none_or(|only| only == id)
             && !call.repository.stash_is_saved(&id)?
             && !backup::has_served(call, &id)?
         {
-            return Ok(Some(format!("the changes in the stash \"{message}\" exist nowhere else")));
+            return Ok(Some(format!(
+                "the changes in the stash \"{message}\" exist nowhere else"
+            )));
         }
     }
     Ok(None)
@@ -85,14 +95,35 @@ fn loss(call: Call, prior: &PriorEffects, only: Option<&str>) -> Answer<Option<S
 fn made_in_another_worktree(call: Call, prior: &PriorEffects) -> Answer<Option<String>> {
     let stashes = call.repository.stashes()?;
     let made_on = stashes.first().and_then(|(_, message)| {
-        Some(message.strip_prefix("WIP on ").or(message.strip_prefix("On "))?.split_once(':')?.0)
+        Some(
+            message
+                .strip_prefix("WIP on ")
+                .or(message.strip_prefix("On "))?
+                .split_once(':')?
+                .0,
+        )
     });
-    let Some(branch) = made_on else { return Ok(None) };
+    let Some(branch) = made_on else {
+        return Ok(None);
+    };
     let here_now = call.current_branch(&PriorEffects::default())?;
     let here_then = call.current_branch(prior)?;
-    if [here_now, here_then].iter().flatten().any(|here| here == branch) {
+    if [here_now, here_then]
+        .iter()
+        .flatten()
+        .any(|here| here == branch)
+    {
         return Ok(None);
     }
-    let owner = call.repository.worktrees()?.into_iter().find(|worktree| worktree.branch.as_deref() == Some(branch));
-    Ok(owner.map(|owner| format!("the newest stash was made on {branch}, in the worktree {}", owner.path.display())))
+    let owner = call
+        .repository
+        .worktrees()?
+        .into_iter()
+        .find(|worktree| worktree.branch.as_deref() == Some(branch));
+    Ok(owner.map(|owner| {
+        format!(
+            "the newest stash was made on {branch}, in the worktree {}",
+            owner.path.display()
+        )
+    }))
 }

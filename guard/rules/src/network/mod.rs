@@ -38,18 +38,33 @@ pub fn check(case: &mut Case, invocation: &Invocation, tool: &str, rule: Rule) {
         _ => secure_shell::rsync(args),
     };
     // Before it connects, git runs `ssh -G` to learn which ssh it has.
-    let serves_git = connections.iter().any(|connection| connection.traffic == Traffic::GitTransport)
+    let serves_git = connections
+        .iter()
+        .any(|connection| connection.traffic == Traffic::GitTransport)
         || rule == Rule::Ssh && args.first() == Some(&"-G".into());
     if case.policy.refuse_network_tools && !serves_git {
-        let alternative = "use git or the project's package manager, or ask the developer to fetch what you need";
-        case.report(rule, format!("the policy refuses {tool}, whatever its destination"), alternative);
+        let alternative =
+            "use git or the project's package manager, or ask the developer to fetch what you need";
+        case.report(
+            rule,
+            format!("the policy refuses {tool}, whatever its destination"),
+            alternative,
+        );
     }
     for connection in connections {
         check_connection(case, tool, rule, connection);
     }
 }
 
-fn check_connection(case: &mut Case, tool: &str, rule: Rule, Connection { destination, traffic }: Connection) {
+fn check_connection(
+    case: &mut Case,
+    tool: &str,
+    rule: Rule,
+    Connection {
+        destination,
+        traffic,
+    }: Connection,
+) {
     let network = &case.policy.network;
     let needs_no_allowance = match traffic {
         Traffic::GitTransport => true,
@@ -84,12 +99,24 @@ fn check_connection(case: &mut Case, tool: &str, rule: Rule, Connection { destin
         return;
     }
     if network.mode == NetworkMode::LockedDownWeb {
-        let alternative = "work with what is in the workspace, or ask the developer for another network policy";
+        let alternative =
+            "work with what is in the workspace, or ask the developer for another network policy";
         case.report(rule, reason("but the network is locked down"), alternative);
     } else {
-        let bracketed = if host.contains(':') { format!("[{host}]") } else { host.clone() };
-        let pattern = if matches!(port, 80 | 443) { bracketed } else { format!("{bracketed}:{port}") };
-        let alternative = format!("ask the developer to allow it, with `{} {pattern}`", Finding::ALLOW_HOST);
+        let bracketed = if host.contains(':') {
+            format!("[{host}]")
+        } else {
+            host.clone()
+        };
+        let pattern = if matches!(port, 80 | 443) {
+            bracketed
+        } else {
+            format!("{bracketed}:{port}")
+        };
+        let alternative = format!(
+            "ask the developer to allow it, with `{} {pattern}`",
+            Finding::ALLOW_HOST
+        );
         case.report(rule, reason("which is not an allowed host"), alternative);
     }
 }
@@ -99,21 +126,41 @@ fn is_download(command: &Invocation) -> bool {
 }
 
 /// Reports code that comes out of a download.
-pub fn check_code_producers<'a>(case: &mut Case, mut producers: impl Iterator<Item = &'a Invocation>) {
+pub fn check_code_producers<'a>(
+    case: &mut Case,
+    mut producers: impl Iterator<Item = &'a Invocation>,
+) {
     if producers.any(is_download) {
         let reason = "this runs whatever a server sends, before anyone has read it";
-        case.report(Rule::DownloadToShell, reason, "save the script to a file, read it, and then run it: `sh FILE`");
+        case.report(
+            Rule::DownloadToShell,
+            reason,
+            "save the script to a file, read it, and then run it: `sh FILE`",
+        );
     }
 }
 
-/// `curl … | python3` is a download run as code too, unless the interpreter has a program of its own.
+/// `curl … | python3` is a download run as code too, unless the interpreter has a program of its
+/// own.
 pub fn check_interpreter(case: &mut Case, invocation: &Invocation, program: &str) {
     fn piped_from(command: &Invocation) -> Option<&Invocation> {
-        if let Input::Text(input) = &command.stdin { words::source(input) } else { None }
+        if let Input::Text(input) = &command.stdin {
+            words::source(input)
+        } else {
+            None
+        }
     }
-    let is_interpreter =
-        INTERPRETERS.contains(&program.trim_end_matches(|end: char| end.is_ascii_digit() || end == '.'));
-    if is_interpreter && matches!(invocation.args().first().map(Word::known), None | Some(Some("-"))) {
-        check_code_producers(case, std::iter::successors(piped_from(invocation), |command| piped_from(command)));
+    let is_interpreter = INTERPRETERS
+        .contains(&program.trim_end_matches(|end: char| end.is_ascii_digit() || end == '.'));
+    if is_interpreter
+        && matches!(
+            invocation.args().first().map(Word::known),
+            None | Some(Some("-"))
+        )
+    {
+        check_code_producers(
+            case,
+            std::iter::successors(piped_from(invocation), |command| piped_from(command)),
+        );
     }
 }

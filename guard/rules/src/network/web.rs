@@ -21,10 +21,24 @@ const CURL: Grammar = Grammar(
      socks5-hostname= Y|speed-limit= y|speed-time= stderr= t|telnet-option= z|time-cond= tls-max= tls13-ciphers= \
      trace= trace-ascii= unix-socket= T|upload-file= url= url-query= u|user= A|user-agent= variable= w|write-out=",
 );
-const CURL_BODIES: [&str; 5] = ["data", "data-ascii", "data-binary", "data-raw", "data-urlencode"];
+const CURL_BODIES: [&str; 5] = [
+    "data",
+    "data-ascii",
+    "data-binary",
+    "data-raw",
+    "data-urlencode",
+];
 const CURL_UPLOADS: [&str; 5] = ["form", "form-string", "json", "upload-file", "quote"];
-const CURL_RELAYS: [&str; 8] =
-    ["proxy", "preproxy", "proxy1.0", "socks4", "socks4a", "socks5", "socks5-hostname", "doh-url"];
+const CURL_RELAYS: [&str; 8] = [
+    "proxy",
+    "preproxy",
+    "proxy1.0",
+    "socks4",
+    "socks4a",
+    "socks5",
+    "socks5-hostname",
+    "doh-url",
+];
 
 // `-n` stands for wget's two-letter options, such as `-nv` and `-nH`.
 const WGET: Grammar = Grammar(
@@ -39,7 +53,9 @@ const WGET: Grammar = Grammar(
 );
 
 fn only_reads(method: &Word) -> bool {
-    method.known().is_some_and(|method| ["GET", "HEAD", "OPTIONS"].contains(&method.to_ascii_uppercase().as_str()))
+    method.known().is_some_and(|method| {
+        ["GET", "HEAD", "OPTIONS"].contains(&method.to_ascii_uppercase().as_str())
+    })
 }
 
 pub fn curl(words: &[Word]) -> Vec<Connection> {
@@ -48,31 +64,57 @@ pub fn curl(words: &[Word]) -> Vec<Connection> {
         return Vec::new();
     }
     // After `--next`, options apply to other URLs than those before it.
-    let is_single = !words.iter().any(|word| matches!(word.known(), Some("--next" | "-:")));
+    let is_single = !words
+        .iter()
+        .any(|word| matches!(word.known(), Some("--next" | "-:")));
     if is_single && args.has_any(&["unix-socket", "abstract-unix-socket"]) {
         return Vec::new();
     }
 
-    let relays = CURL_RELAYS.iter().flat_map(|name| args.values(name)).filter(|relay| relay.known() != Some(""));
-    let urls = args.operands.iter().copied().chain(args.values("url")).chain(relays);
+    let relays = CURL_RELAYS
+        .iter()
+        .flat_map(|name| args.values(name))
+        .filter(|relay| relay.known() != Some(""));
+    let urls = args
+        .operands
+        .iter()
+        .copied()
+        .chain(args.values("url"))
+        .chain(relays);
     let mut destinations: Vec<Destination> = urls.map(Destination::of_url).collect();
     // Both are `host:port:` and then where the connection really goes.
     for redirect in args.values("resolve").chain(args.values("connect-to")) {
         let redirect = as_glob(redirect);
-        let addresses = redirect.splitn(3, ':').nth(2).unwrap_or_default().split(',');
-        let addresses = addresses.filter(|address| !address.is_empty() && !address.starts_with(':'));
+        let addresses = redirect
+            .splitn(3, ':')
+            .nth(2)
+            .unwrap_or_default()
+            .split(',');
+        let addresses =
+            addresses.filter(|address| !address.is_empty() && !address.starts_with(':'));
         destinations.extend(addresses.map(|address| Destination::of_authority(address, 443)));
     }
     destinations.extend(args.has("config").then_some(Destination::Unknown));
 
     let reads_file = |value: &Word| value.known().is_none_or(|text| text.contains('@'));
-    let is_query =
-        is_single && args.has("get") && !CURL_BODIES.iter().flat_map(|name| args.values(name)).any(reads_file);
+    let is_query = is_single
+        && args.has("get")
+        && !CURL_BODIES
+            .iter()
+            .flat_map(|name| args.values(name))
+            .any(reads_file);
     let uploads = args.has_any(&CURL_UPLOADS)
         || args.has("config")
         || args.has_any(&CURL_BODIES) && !is_query
         || !args.values("request").all(only_reads);
-    connect(destinations, if uploads { Traffic::Upload } else { Traffic::Download })
+    connect(
+        destinations,
+        if uploads {
+            Traffic::Upload
+        } else {
+            Traffic::Download
+        },
+    )
 }
 
 pub fn wget(words: &[Word]) -> Vec<Connection> {
@@ -80,15 +122,33 @@ pub fn wget(words: &[Word]) -> Vec<Connection> {
     if args.has_any(&["help", "version"]) {
         return Vec::new();
     }
-    let commands: Vec<String> = args.values("execute").map(|command| as_glob(command).to_ascii_lowercase()).collect();
-    let sets = |names: &[&str]| commands.iter().any(|command| names.iter().any(|name| command.contains(name)));
+    let commands: Vec<String> = args
+        .values("execute")
+        .map(|command| as_glob(command).to_ascii_lowercase())
+        .collect();
+    let sets = |names: &[&str]| {
+        commands
+            .iter()
+            .any(|command| names.iter().any(|name| command.contains(name)))
+    };
 
-    let mut destinations: Vec<Destination> = args.operands.iter().map(|url| Destination::of_url(url)).collect();
+    let mut destinations: Vec<Destination> = args
+        .operands
+        .iter()
+        .map(|url| Destination::of_url(url))
+        .collect();
     if args.has_any(&["input-file", "config", "span-hosts"]) || sets(&["input", "_proxy="]) {
         destinations.push(Destination::Unknown);
     }
     let uploads = args.has_any(&["post-data", "post-file", "body-data", "body-file", "config"])
         || sets(&["post", "body", "method"])
         || !args.values("method").all(only_reads);
-    connect(destinations, if uploads { Traffic::Upload } else { Traffic::Download })
+    connect(
+        destinations,
+        if uploads {
+            Traffic::Upload
+        } else {
+            Traffic::Download
+        },
+    )
 }

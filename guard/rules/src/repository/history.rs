@@ -15,7 +15,13 @@ pub struct Worktree {
 impl Repository<'_> {
     /// The id of the object that a revision names.
     pub fn resolve(&self, revision: &str) -> Answer<Option<String>> {
-        self.look_up(&["rev-parse", "--quiet", "--verify", "--end-of-options", revision])
+        self.look_up(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            revision,
+        ])
     }
 
     /// The full name of the ref that a symbolic ref such as `HEAD` points at.
@@ -25,7 +31,14 @@ impl Repository<'_> {
 
     /// The short name of the branch that a revision such as `@{-1}` stands for.
     pub fn abbreviate(&self, revision: &str) -> Answer<Option<String>> {
-        self.look_up(&["rev-parse", "--quiet", "--verify", "--abbrev-ref", "--end-of-options", revision])
+        self.look_up(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--abbrev-ref",
+            "--end-of-options",
+            revision,
+        ])
     }
 
     /// The commit at which `HEAD` and `tip` part, unless they are unrelated.
@@ -34,7 +47,10 @@ impl Repository<'_> {
     }
 
     pub fn is_bare(&self) -> Answer<bool> {
-        Ok(self.look_up(&["rev-parse", "--is-bare-repository"])?.as_deref() == Some("true"))
+        Ok(self
+            .look_up(&["rev-parse", "--is-bare-repository"])?
+            .as_deref()
+            == Some("true"))
     }
 
     /// The full names of the refs that match one of these prefixes or globs.
@@ -42,9 +58,14 @@ impl Repository<'_> {
         self.lines(&[&["for-each-ref", "--format=%(refname)", "--"], patterns].concat())
     }
 
-    /// The newest commit under `tip` that nothing keeps once the `released` refs are gone. The commits
-    /// in `kept` stay reachable.
-    pub fn commit_held_only_by(&self, tip: &str, released: &[String], kept: &[String]) -> Answer<Option<String>> {
+    /// The newest commit under `tip` that nothing keeps once the `released` refs are gone. The
+    /// commits in `kept` stay reachable.
+    pub fn commit_held_only_by(
+        &self,
+        tip: &str,
+        released: &[String],
+        kept: &[String],
+    ) -> Answer<Option<String>> {
         let mut selection = vec![tip.to_owned(), "--not".to_owned()];
         selection.extend_from_slice(kept);
         for namespace in KEEPING_REFS {
@@ -56,14 +77,29 @@ impl Repository<'_> {
 
     /// The newest commit of a `rev-list` selection, as its short id and subject.
     pub fn newest_commit(&self, selection: &[&str]) -> Answer<Option<String>> {
-        let args = [&["rev-list", "--max-count=1", "--oneline"], selection, &["--"]].concat();
+        let args = [
+            &["rev-list", "--max-count=1", "--oneline"],
+            selection,
+            &["--"],
+        ]
+        .concat();
         Ok(self.lines(&args)?.pop())
     }
 
-    /// The newest commit that no remote is known to have, and that `elsewhere` does not keep either.
+    /// The newest commit that no remote is known to have, and that `elsewhere` does not keep
+    /// either.
     pub fn unpushed_commit(&self, elsewhere: Option<&Repository>) -> Answer<Option<String>> {
-        let tips = elsewhere.map(|elsewhere| elsewhere.lines(&["rev-parse", "--branches", "--tags"])).transpose()?;
-        let mut selection = vec!["--ignore-missing", "--branches", "HEAD", "refs/stash", "--not", "--remotes"];
+        let tips = elsewhere
+            .map(|elsewhere| elsewhere.lines(&["rev-parse", "--branches", "--tags"]))
+            .transpose()?;
+        let mut selection = vec![
+            "--ignore-missing",
+            "--branches",
+            "HEAD",
+            "refs/stash",
+            "--not",
+            "--remotes",
+        ];
         selection.extend(tips.iter().flatten().map(String::as_str));
         // A clone made at a tag has that tag, and perhaps no remote branch.
         if self.config(&[])?.text("remote.origin.url").is_some() && !self.has_made_commits()? {
@@ -74,20 +110,44 @@ impl Repository<'_> {
 
     fn has_made_commits(&self) -> Answer<bool> {
         let making = "--grep-reflog=^(am|cherry-pick|commit|rebase|revert)|Merge made";
-        Ok(self.newest_commit(&["--ignore-missing", "--walk-reflogs", "--extended-regexp", making, "HEAD"])?.is_some())
+        Ok(self
+            .newest_commit(&[
+                "--ignore-missing",
+                "--walk-reflogs",
+                "--extended-regexp",
+                making,
+                "HEAD",
+            ])?
+            .is_some())
     }
 
     /// A commit that no ref or reflog reaches, and that only its id can bring back.
     pub fn unreachable_commit(&self) -> Answer<Option<String>> {
-        let listing = self.lines(&["fsck", "--connectivity-only", "--dangling", "--no-progress"])?;
-        Ok(listing.iter().find_map(|line| line.strip_prefix("dangling commit ")).map(str::to_owned))
+        let listing =
+            self.lines(&["fsck", "--connectivity-only", "--dangling", "--no-progress"])?;
+        Ok(listing
+            .iter()
+            .find_map(|line| line.strip_prefix("dangling commit "))
+            .map(str::to_owned))
     }
 
     /// Seconds from a date in any of git's spellings until now.
     pub fn age_of(&self, date: &str) -> Answer<i64> {
-        let times = self.read(self.git_nearby()?, &["rev-parse", "--until=now", &format!("--until={date}")])?;
-        let seconds = |index: usize| times.lines().nth(index)?.strip_prefix("--min-age=")?.parse::<i64>().ok();
-        let age = seconds(0).zip(seconds(1)).map(|(now, then)| now.saturating_sub(then));
+        let times = self.read(
+            self.git_nearby()?,
+            &["rev-parse", "--until=now", &format!("--until={date}")],
+        )?;
+        let seconds = |index: usize| {
+            times
+                .lines()
+                .nth(index)?
+                .strip_prefix("--min-age=")?
+                .parse::<i64>()
+                .ok()
+        };
+        let age = seconds(0)
+            .zip(seconds(1))
+            .map(|(now, then)| now.saturating_sub(then));
         age.ok_or_else(|| CannotTell::because(format!("`{date}` is not a date")))
     }
 
@@ -96,13 +156,21 @@ impl Repository<'_> {
         self.list_stashes("--format=%H %s")
     }
 
-    /// As `stashes`, with the message that `git stash list` shows. `git stash store` sets only that one.
+    /// As `stashes`, with the message that `git stash list` shows. `git stash store` sets only that
+    /// one.
     pub fn stash_entries(&self) -> Answer<Vec<(String, String)>> {
         self.list_stashes("--format=%H %gs")
     }
 
     fn list_stashes(&self, format: &str) -> Answer<Vec<(String, String)>> {
-        let args = ["log", "--walk-reflogs", format, "--ignore-missing", "refs/stash", "--"];
+        let args = [
+            "log",
+            "--walk-reflogs",
+            format,
+            "--ignore-missing",
+            "refs/stash",
+            "--",
+        ];
         let listing = self.lines(&args)?;
         Ok(listing
             .iter()
@@ -116,7 +184,8 @@ impl Repository<'_> {
         if self.commit_held_only_by(id, &[], &[])?.is_none() {
             return Ok(true);
         }
-        Ok(self.working_tree_holds(&[&format!("{id}^1"), id])? && self.untracked_files_are_back(id)?)
+        Ok(self.working_tree_holds(&[&format!("{id}^1"), id])?
+            && self.untracked_files_are_back(id)?)
     }
 
     pub(super) fn untracked_files_are_back(&self, stash: &str) -> Answer<bool> {
@@ -126,10 +195,18 @@ impl Repository<'_> {
 
     pub fn worktrees(&self) -> Answer<Vec<Worktree>> {
         let mut worktrees = Vec::new();
-        for field in self.read(self.git()?, &["worktree", "list", "--porcelain", "-z"])?.split('\0') {
+        for field in self
+            .read(self.git()?, &["worktree", "list", "--porcelain", "-z"])?
+            .split('\0')
+        {
             if let Some(path) = field.strip_prefix("worktree ") {
-                worktrees.push(Worktree { path: path.into(), branch: None });
-            } else if let Some((branch, worktree)) = field.strip_prefix("branch refs/heads/").zip(worktrees.last_mut())
+                worktrees.push(Worktree {
+                    path: path.into(),
+                    branch: None,
+                });
+            } else if let Some((branch, worktree)) = field
+                .strip_prefix("branch refs/heads/")
+                .zip(worktrees.last_mut())
             {
                 worktree.branch = Some(branch.to_owned());
             }
@@ -140,11 +217,23 @@ impl Repository<'_> {
     /// Whether a merge, rebase, cherry-pick, revert or `am` waits to be finished or aborted.
     pub fn is_mid_operation(&self) -> Answer<bool> {
         let git_directory = self.git_directory()?;
-        let markers = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
-        Ok(markers.iter().any(|marker| git_directory.join(marker).exists()))
+        let markers = [
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+            "rebase-merge",
+            "rebase-apply",
+        ];
+        Ok(markers
+            .iter()
+            .any(|marker| git_directory.join(marker).exists()))
     }
 
     pub(super) fn lines(&self, args: &[&str]) -> Answer<Vec<String>> {
-        Ok(self.read(self.git()?, args)?.lines().map(str::to_owned).collect())
+        Ok(self
+            .read(self.git()?, args)?
+            .lines()
+            .map(str::to_owned)
+            .collect())
     }
 }

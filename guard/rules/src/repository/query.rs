@@ -77,7 +77,8 @@ pub struct Location {
     pub variables: BTreeMap<String, Word>,
     /// `-c` settings, by normalised key.
     pub settings: Vec<(String, Word)>,
-    /// Whether the text leaves out an option's value, so that only a guess at the repository remains.
+    /// Whether the text leaves out an option's value, so that only a guess at the repository
+    /// remains.
     pub is_partial: bool,
 }
 
@@ -88,7 +89,11 @@ impl Location {
             && self.settings.is_empty()
             && !self.is_partial
             && !self.variables.keys().any(|name| name.starts_with("GIT_"));
-        if is_plain { self.directory.as_deref() } else { None }
+        if is_plain {
+            self.directory.as_deref()
+        } else {
+            None
+        }
     }
 }
 
@@ -128,7 +133,11 @@ impl<'a> GitQueries<'a> {
     }
 
     pub fn repository(&'a self, location: Location) -> Repository<'a> {
-        Repository { queries: self, location, drivers: OnceCell::new() }
+        Repository {
+            queries: self,
+            location,
+            drivers: OnceCell::new(),
+        }
     }
 
     /// The repository whose working tree starts at `top`, and never one around it.
@@ -146,27 +155,50 @@ impl<'a> GitQueries<'a> {
     }
 
     fn pinned(&'a self, directory: &Path, options: &[&str]) -> Repository<'a> {
-        let of_another_repository =
-            ["GIT_COMMON_DIR", "GIT_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"];
+        let of_another_repository = [
+            "GIT_COMMON_DIR",
+            "GIT_DIR",
+            "GIT_INDEX_FILE",
+            "GIT_OBJECT_DIRECTORY",
+            "GIT_WORK_TREE",
+        ];
         self.repository(Location {
             directory: Some(directory.to_owned()),
             options: options.iter().map(|&option| option.to_owned()).collect(),
-            variables: of_another_repository.map(|name| (name.to_owned(), Word::from(""))).into(),
+            variables: of_another_repository
+                .map(|name| (name.to_owned(), Word::from("")))
+                .into(),
             ..Location::default()
         })
     }
 
     fn git(&self) -> Answer<Command> {
-        let find = || self.context.git.map(Path::to_owned).or_else(|| tools::find_real("git", self.context.in_sandbox));
-        let mut git = Command::new(self.git.get_or_init(find).as_ref().ok_or(CannotTell::NoGit)?);
+        let find = || {
+            self.context
+                .git
+                .map(Path::to_owned)
+                .or_else(|| tools::find_real("git", self.context.in_sandbox))
+        };
+        let mut git = Command::new(
+            self.git
+                .get_or_init(find)
+                .as_ref()
+                .ok_or(CannotTell::NoGit)?,
+        );
         git.env_clear().env("LC_ALL", "C");
         Ok(git)
     }
 
     /// Runs a command that only reads, unless its answer is known already.
     pub fn run(&self, git: Command) -> Answer<Output> {
-        let too_many = || CannotTell::because("the text raises too many questions for the repository");
-        self.queries_left.set(self.queries_left.get().checked_sub(1).ok_or_else(too_many)?);
+        let too_many =
+            || CannotTell::because("the text raises too many questions for the repository");
+        self.queries_left.set(
+            self.queries_left
+                .get()
+                .checked_sub(1)
+                .ok_or_else(too_many)?,
+        );
         let key = format!("{git:?}");
         let mut answers = self.answers.borrow_mut();
         if let Some(output) = answers.get(&key) {
@@ -200,12 +232,18 @@ impl Repository<'_> {
     pub fn directory(&self) -> &Path {
         let start = self.queries.context.directory;
         let directory = self.location.directory.as_deref().unwrap_or(start);
-        directory.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(start)
+        directory
+            .ancestors()
+            .find(|ancestor| ancestor.is_dir())
+            .unwrap_or(start)
     }
 
     /// Whether an earlier step has yet to create the command's directory.
     pub fn directory_is_missing(&self) -> bool {
-        self.location.directory.as_ref().is_some_and(|directory| !directory.is_dir())
+        self.location
+            .directory
+            .as_ref()
+            .is_some_and(|directory| !directory.is_dir())
     }
 
     /// An empty variable counts as unset.
@@ -220,9 +258,16 @@ impl Repository<'_> {
     /// Git, aimed at this repository or at the best guess for it.
     pub(super) fn git_nearby(&self) -> Answer<Command> {
         let mut git = self.queries.git()?;
-        git.current_dir(self.directory()).args(["-c", "safe.directory=*"]).args(&self.location.options);
+        git.current_dir(self.directory())
+            .args(["-c", "safe.directory=*"])
+            .args(&self.location.options);
         for name in LOCATING_VARIABLES {
-            git.envs(self.variable(name).ok().flatten().map(|value| (name, value)));
+            git.envs(
+                self.variable(name)
+                    .ok()
+                    .flatten()
+                    .map(|value| (name, value)),
+            );
         }
         disarm(&mut git);
         Ok(git)
@@ -233,7 +278,9 @@ impl Repository<'_> {
         if self.location.directory.is_none() || self.location.is_partial {
             return Err(CannotTell::hidden("which repository the command acts on"));
         }
-        LOCATING_VARIABLES.into_iter().try_for_each(|name| self.variable(name).map(drop))?;
+        LOCATING_VARIABLES
+            .into_iter()
+            .try_for_each(|name| self.variable(name).map(drop))?;
         self.git_nearby()
     }
 
@@ -242,10 +289,15 @@ impl Repository<'_> {
         let find = || {
             let mut git = self.git()?;
             git.args(DriverOverrides::LISTING_ARGS);
-            DriverOverrides::from_listing(&self.queries.run(git)?, Distrust::Everything).map_err(CannotTell::because)
+            DriverOverrides::from_listing(&self.queries.run(git)?, Distrust::Everything)
+                .map_err(CannotTell::because)
         };
         let mut git = self.git()?;
-        self.drivers.get_or_init(find).as_ref().map_err(Clone::clone)?.apply(&mut git);
+        self.drivers
+            .get_or_init(find)
+            .as_ref()
+            .map_err(Clone::clone)?
+            .apply(&mut git);
         Ok(git)
     }
 
@@ -266,7 +318,11 @@ impl Repository<'_> {
         git.args(args);
         let output = self.queries.run(git)?;
         match output.status.code() {
-            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())),
+            Some(0) => Ok(Some(
+                String::from_utf8_lossy(&output.stdout)
+                    .trim_end_matches('\n')
+                    .to_owned(),
+            )),
             Some(1) => Ok(None),
             _ => Err(failure(&output)),
         }
@@ -275,26 +331,47 @@ impl Repository<'_> {
     /// Moves a command to the top of the working tree, where a relative `--git-dir` would miss.
     pub(super) fn at_top(&self, mut git: Command) -> Answer<Command> {
         let top = self.top()?;
-        git.current_dir(&top).arg("--work-tree").arg(&top).arg("--git-dir").arg(self.git_directory()?);
+        git.current_dir(&top)
+            .arg("--work-tree")
+            .arg(&top)
+            .arg("--git-dir")
+            .arg(self.git_directory()?);
         Ok(git)
     }
 
     pub fn git_directory(&self) -> Answer<PathBuf> {
-        Ok(self.read(self.git()?, &["rev-parse", "--absolute-git-dir"])?.trim_end_matches('\n').into())
+        Ok(self
+            .read(self.git()?, &["rev-parse", "--absolute-git-dir"])?
+            .trim_end_matches('\n')
+            .into())
     }
 
     pub fn top(&self) -> Answer<PathBuf> {
-        Ok(self.read(self.git()?, &["rev-parse", "--show-toplevel"])?.trim_end_matches('\n').into())
+        Ok(self
+            .read(self.git()?, &["rev-parse", "--show-toplevel"])?
+            .trim_end_matches('\n')
+            .into())
     }
 
     /// Whether the working tree already holds the changes that `diff-tree` shows for `revisions`.
     pub(super) fn working_tree_holds(&self, revisions: &[&str]) -> Answer<bool> {
         let mut diff = self.git()?;
         let mut apply = self.at_top(self.git_without_drivers()?)?;
-        diff.args(["diff-tree", "--no-commit-id", "--root", "--binary", "-U1"]).args(revisions);
-        apply.args(["apply", "--reverse", "--check", "--allow-empty", "--whitespace=nowarn"]);
+        diff.args(["diff-tree", "--no-commit-id", "--root", "--binary", "-U1"])
+            .args(revisions);
+        apply.args([
+            "apply",
+            "--reverse",
+            "--check",
+            "--allow-empty",
+            "--whitespace=nowarn",
+        ]);
 
-        let mut diff = diff.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(CannotTell::because)?;
+        let mut diff = diff
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(CannotTell::because)?;
         apply.stdin(diff.stdout.take().map_or_else(Stdio::null, Stdio::from));
         let applied = self.queries.run_afresh(apply);
         // Only a successful `apply` is sure to have read the patch to its end.
@@ -309,7 +386,11 @@ impl Repository<'_> {
 fn failure(output: &Output) -> CannotTell {
     let message = String::from_utf8_lossy(&output.stderr);
     let first_line = message.lines().next().unwrap_or("git failed");
-    let finds_none = ["fatal: not a git repository", "fatal: invalid gitfile format", "fatal: no path in gitfile"];
+    let finds_none = [
+        "fatal: not a git repository",
+        "fatal: invalid gitfile format",
+        "fatal: no path in gitfile",
+    ];
     if finds_none.iter().any(|start| first_line.starts_with(start)) {
         CannotTell::NoRepository
     } else {

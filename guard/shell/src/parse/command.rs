@@ -7,7 +7,9 @@ use super::{Context, Parsed, Parser};
 use crate::syntax::{Assigned, Assignment, Command, Connector, Part, Simple, Word, bare};
 
 /// Builtins whose arguments may be written as assignments, arrays included.
-const TAKE_ASSIGNMENTS: &[&str] = &["declare", "typeset", "local", "export", "readonly", "alias", "eval", "let"];
+const TAKE_ASSIGNMENTS: &[&str] = &[
+    "declare", "typeset", "local", "export", "readonly", "alias", "eval", "let",
+];
 
 impl Parser<'_> {
     /// Parses commands up to whatever closes the enclosing construct. There may be none.
@@ -15,17 +17,28 @@ impl Parser<'_> {
         let mut commands = Vec::new();
         loop {
             self.skip_lines();
-            if matches!(self.peek(), None | Some(b')')) || self.at_arm_end() || self.closing_keyword().is_some() {
+            if matches!(self.peek(), None | Some(b')'))
+                || self.at_arm_end()
+                || self.closing_keyword().is_some()
+            {
                 break;
             }
             let command = self.and_or()?;
             let background = self.eat("&");
-            commands.push(if background { Command::Subshell(Box::new(command)) } else { command });
+            commands.push(if background {
+                Command::Subshell(Box::new(command))
+            } else {
+                command
+            });
             if !(background || self.at("\n") || !self.at_arm_end() && self.eat(";")) {
                 break;
             }
         }
-        Ok(if commands.len() == 1 { commands.swap_remove(0) } else { Command::Sequence(commands) })
+        Ok(if commands.len() == 1 {
+            commands.swap_remove(0)
+        } else {
+            Command::Sequence(commands)
+        })
     }
 
     fn at_arm_end(&self) -> bool {
@@ -41,7 +54,11 @@ impl Parser<'_> {
             } else if self.eat("||") {
                 Connector::Or
             } else {
-                return Ok(if rest.is_empty() { first } else { Command::AndOr(Box::new(first), rest) });
+                return Ok(if rest.is_empty() {
+                    first
+                } else {
+                    Command::AndOr(Box::new(first), rest)
+                });
             };
             self.skip_lines();
             rest.push((connector, self.pipeline()?));
@@ -70,9 +87,16 @@ impl Parser<'_> {
             self.skip_lines();
             earlier.push(mem::replace(&mut last, self.command()?));
         }
-        let pipeline =
-            if earlier.is_empty() { last } else { Command::Pipeline(earlier.into_iter().chain([last]).collect()) };
-        Ok(if negated { Command::Not(Box::new(pipeline)) } else { pipeline })
+        let pipeline = if earlier.is_empty() {
+            last
+        } else {
+            Command::Pipeline(earlier.into_iter().chain([last]).collect())
+        };
+        Ok(if negated {
+            Command::Not(Box::new(pipeline))
+        } else {
+            pipeline
+        })
     }
 
     /// Takes the `time` keyword. With other options than its own, `time` is left to be a program.
@@ -114,7 +138,11 @@ impl Parser<'_> {
             } else if !self.at_word() {
                 break;
             } else if !simple.words.is_empty() {
-                let assignment = if declares { self.assignment(false)? } else { None };
+                let assignment = if declares {
+                    self.assignment(false)?
+                } else {
+                    None
+                };
                 simple.words.push(match assignment {
                     Some(assignment) => as_argument(assignment),
                     None => self.word()?,
@@ -128,7 +156,10 @@ impl Parser<'_> {
             }
         }
 
-        match (simple.words.as_slice(), simple.assignments.is_empty() && simple.redirects.is_empty()) {
+        match (
+            simple.words.as_slice(),
+            simple.assignments.is_empty() && simple.redirects.is_empty(),
+        ) {
             ([], true) => Err(self.unexpected()),
             ([name], true) if self.eat("(") => {
                 self.skip_blanks();
@@ -146,7 +177,10 @@ impl Parser<'_> {
             Some(compound) => compound,
             None => self.nested(Self::command)?,
         };
-        Ok(Command::Function { name: bare(name).unwrap_or_default().to_owned(), body: Rc::new(body) })
+        Ok(Command::Function {
+            name: bare(name).unwrap_or_default().to_owned(),
+            body: Rc::new(body),
+        })
     }
 
     fn assignment(&mut self, allows_subscript: bool) -> Parsed<Option<Assignment>> {
@@ -154,15 +188,32 @@ impl Parser<'_> {
             return Ok(None);
         }
         let head = self.attempt(|parser| {
-            let Some(name) = parser.name() else { return Ok(None) };
-            let subscript = if allows_subscript && parser.is_bash() { parser.subscript()? } else { None };
+            let Some(name) = parser.name() else {
+                return Ok(None);
+            };
+            let subscript = if allows_subscript && parser.is_bash() {
+                parser.subscript()?
+            } else {
+                None
+            };
             let appends = parser.eat("+");
             Ok(parser.eat("=").then_some((name, subscript, appends)))
         })?;
-        let Some((name, subscript, appends)) = head else { return Ok(None) };
+        let Some((name, subscript, appends)) = head else {
+            return Ok(None);
+        };
         self.count_nodes(1)?;
-        let value = if self.eat("(") { self.array()? } else { Assigned::Scalar(self.parts(Context::Command)?) };
-        Ok(Some(Assignment { name, subscript, appends, value }))
+        let value = if self.eat("(") {
+            self.array()?
+        } else {
+            Assigned::Scalar(self.parts(Context::Command)?)
+        };
+        Ok(Some(Assignment {
+            name,
+            subscript,
+            appends,
+            value,
+        }))
     }
 
     fn array(&mut self) -> Parsed<Assigned> {
@@ -181,7 +232,11 @@ impl Parser<'_> {
                 Some(key) if parser.eat("=") || parser.eat("+=") => Ok(Some(key)),
                 _ => Ok(None),
             })?;
-            let value = if key.is_some() { self.parts(Context::Command)? } else { self.word()? };
+            let value = if key.is_some() {
+                self.parts(Context::Command)?
+            } else {
+                self.word()?
+            };
             elements.push((key, value));
         }
     }
@@ -189,18 +244,28 @@ impl Parser<'_> {
 
 /// Brace expansion turns `export a={x,y}` into ordinary words.
 fn as_argument(assignment: Assignment) -> Word {
-    let has = |word: &Word, mark| word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains(mark)));
+    let has = |word: &Word, mark| {
+        word.iter()
+            .any(|part| matches!(part, Part::Bare(text) if text.contains(mark)))
+    };
     match assignment {
-        Assignment { name, appends, value: Assigned::Scalar(value), .. }
-            if has(&value, "{") && (has(&value, ",") || has(&value, "..")) =>
-        {
-            [Part::Bare(name + if appends { "+=" } else { "=" })].into_iter().chain(value).collect()
+        Assignment {
+            name,
+            appends,
+            value: Assigned::Scalar(value),
+            ..
+        } if has(&value, "{") && (has(&value, ",") || has(&value, "..")) => {
+            [Part::Bare(name + if appends { "+=" } else { "=" })]
+                .into_iter()
+                .chain(value)
+                .collect()
         }
         assignment => vec![Part::Assignment(Box::new(assignment))],
     }
 }
 
-/// A first push would make room for four. On text of many short commands, memory is most of the time.
+/// A first push would make room for four. On text of many short commands, memory is most of the
+/// time.
 fn push_tight<T>(items: &mut Vec<T>, item: T) {
     items.reserve_exact(usize::from(items.is_empty()));
     items.push(item);

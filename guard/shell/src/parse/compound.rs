@@ -29,7 +29,11 @@ impl Parser<'_> {
             redirects.push(redirect);
             self.skip_blanks();
         }
-        Ok(Some(if redirects.is_empty() { command } else { Command::Redirected(Box::new(command), redirects) }))
+        Ok(Some(if redirects.is_empty() {
+            command
+        } else {
+            Command::Redirected(Box::new(command), redirects)
+        }))
     }
 
     /// A list of at least one command.
@@ -37,7 +41,11 @@ impl Parser<'_> {
         self.skip_lines();
         let start = self.position;
         let body = self.list()?;
-        if self.position == start { Err(self.unexpected()) } else { Ok(body) }
+        if self.position == start {
+            Err(self.unexpected())
+        } else {
+            Ok(body)
+        }
     }
 
     fn block(&mut self, closing: &str) -> Parsed<Command> {
@@ -63,15 +71,29 @@ impl Parser<'_> {
         while self.eat_keyword("elif") {
             branches.push((self.block("then")?, self.body()?));
         }
-        let otherwise = if self.eat_keyword("else") { self.body()? } else { Command::Sequence(Vec::new()) };
+        let otherwise = if self.eat_keyword("else") {
+            self.body()?
+        } else {
+            Command::Sequence(Vec::new())
+        };
         self.expect_keyword("fi")?;
-        Ok(Command::If { branches, otherwise: Box::new(otherwise) })
+        Ok(Command::If {
+            branches,
+            otherwise: Box::new(otherwise),
+        })
     }
 
     fn while_clause(&mut self, until: bool) -> Parsed<Command> {
         let condition = Box::new(self.block("do")?);
-        let condition = if until { Box::new(Command::Not(condition)) } else { condition };
-        Ok(Command::While { condition, body: Box::new(self.block("done")?) })
+        let condition = if until {
+            Box::new(Command::Not(condition))
+        } else {
+            condition
+        };
+        Ok(Command::While {
+            condition,
+            body: Box::new(self.block("done")?),
+        })
     }
 
     fn for_clause(&mut self) -> Parsed<Command> {
@@ -93,10 +115,17 @@ impl Parser<'_> {
                 self.skip_blanks();
             }
         } else {
-            let arguments = Part::Parameter(Box::new(Parameter { name: "@".to_owned(), ..Parameter::default() }));
+            let arguments = Part::Parameter(Box::new(Parameter {
+                name: "@".to_owned(),
+                ..Parameter::default()
+            }));
             items.push(vec![Part::DoubleQuoted(vec![arguments])]);
         }
-        Ok(Command::For { name, items, body: self.for_body()? })
+        Ok(Command::For {
+            name,
+            items,
+            body: self.for_body()?,
+        })
     }
 
     fn for_body(&mut self) -> Parsed<Box<Command>> {
@@ -129,7 +158,11 @@ impl Parser<'_> {
             self.expect(")")?;
             let body = self.list()?;
             let falls_through = self.eat(";;&") || self.eat(";&");
-            arms.push(CaseArm { patterns, body, falls_through });
+            arms.push(CaseArm {
+                patterns,
+                body,
+                falls_through,
+            });
             if !falls_through && !self.eat(";;") {
                 break;
             }
@@ -154,7 +187,10 @@ impl Parser<'_> {
                 continue;
             } else if self.at_word() {
                 words.push(self.word()?);
-            } else if !["&&", "||", "(", ")", "<", ">"].iter().any(|operator| self.eat(operator)) {
+            } else if !["&&", "||", "(", ")", "<", ">"]
+                .iter()
+                .any(|operator| self.eat(operator))
+            {
                 return Err(self.missing("]]"));
             }
         }
@@ -182,6 +218,8 @@ impl Parser<'_> {
                 parser.compound()
             })?;
         }
-        Ok(Command::Subshell(Box::new(body.map_or_else(|| self.command(), Ok)?)))
+        Ok(Command::Subshell(Box::new(
+            body.map_or_else(|| self.command(), Ok)?,
+        )))
     }
 }

@@ -11,18 +11,24 @@ impl Parser<'_> {
     /// Takes a `$` and what it introduces. `None` means that it stands for itself.
     pub(super) fn dollar(&mut self, context: Context) -> Parsed<Option<Part>> {
         self.expect("$")?;
-        let takes_quotes = self.is_bash() && !matches!(context, Context::DoubleQuotes | Context::Document);
+        let takes_quotes =
+            self.is_bash() && !matches!(context, Context::DoubleQuotes | Context::Document);
         let part = match self.peek() {
             Some(b'(') => self.nested(|parser| match parser.arithmetic()? {
                 Some(expression) => Ok(Part::Arithmetic(expression)),
                 None => parser.substituted().map(Part::Substitution),
             })?,
             Some(b'{') => self.nested(|parser| parser.braced(context.is_quoted()))?,
-            Some(b'[') if self.is_bash() => Part::Arithmetic(self.nested(Self::subscript)?.unwrap_or_default()),
+            Some(b'[') if self.is_bash() => {
+                Part::Arithmetic(self.nested(Self::subscript)?.unwrap_or_default())
+            }
             Some(b'\'') if takes_quotes => self.ansi_c_quoted()?,
             Some(b'"') if takes_quotes => self.double_quoted()?,
             _ => match self.name().or_else(|| self.one_character_name()) {
-                Some(name) => Part::Parameter(Box::new(Parameter { name, ..Parameter::default() })),
+                Some(name) => Part::Parameter(Box::new(Parameter {
+                    name,
+                    ..Parameter::default()
+                })),
                 None => return Ok(None),
             },
         };
@@ -30,7 +36,8 @@ impl Parser<'_> {
     }
 
     fn one_character_name(&mut self) -> Option<String> {
-        self.peek().filter(|byte| byte.is_ascii_digit() || SPECIAL_PARAMETERS.contains(byte))?;
+        self.peek()
+            .filter(|byte| byte.is_ascii_digit() || SPECIAL_PARAMETERS.contains(byte))?;
         self.next_char().map(String::from)
     }
 
@@ -46,11 +53,16 @@ impl Parser<'_> {
     }
 
     pub(super) fn process_substitution(&mut self) -> Parsed<Part> {
-        let part = if self.next_char() == Some('<') { Part::ProcessOutput } else { Part::ProcessInput };
+        let part = if self.next_char() == Some('<') {
+            Part::ProcessOutput
+        } else {
+            Part::ProcessInput
+        };
         self.nested(Self::substituted).map(part)
     }
 
-    /// The `(…)` of a substitution. Its newlines do not start the here-documents of the line outside.
+    /// The `(…)` of a substitution. Its newlines do not start the here-documents of the line
+    /// outside.
     fn substituted(&mut self) -> Parsed<Box<Command>> {
         self.expect("(")?;
         let outer_documents = mem::take(&mut self.pending);
@@ -79,7 +91,10 @@ impl Parser<'_> {
         let name = match self.peek() {
             Some(b'0'..=b'9') => self.take_while(|byte| byte.is_ascii_digit()),
             Some(b'$') if !self.at("$}") => String::new(),
-            _ => self.name().or_else(|| self.one_character_name()).unwrap_or_default(),
+            _ => self
+                .name()
+                .or_else(|| self.one_character_name())
+                .unwrap_or_default(),
         };
         let subscript = self.attempt(Self::subscript)?;
         let operator = match (self.at("}"), is_length) {
@@ -88,38 +103,78 @@ impl Parser<'_> {
             (false, false) => Some(self.operator(quoted)?),
         };
         self.expect("}")?;
-        Ok(Part::Parameter(Box::new(Parameter { name, braced: true, indirect, subscript, operator })))
+        Ok(Part::Parameter(Box::new(Parameter {
+            name,
+            braced: true,
+            indirect,
+            subscript,
+            operator,
+        })))
     }
 
     fn operator(&mut self, quoted: bool) -> Parsed<Operator> {
         let colon = self.eat(":");
-        let fallbacks =
-            [("-", Fallback::Default), ("=", Fallback::Assign), ("+", Fallback::Alternative), ("?", Fallback::Error)];
+        let fallbacks = [
+            ("-", Fallback::Default),
+            ("=", Fallback::Assign),
+            ("+", Fallback::Alternative),
+            ("?", Fallback::Error),
+        ];
         if let Some((_, kind)) = fallbacks.into_iter().find(|(sign, _)| self.eat(sign)) {
-            return Ok(Operator::Fallback { kind, colon, word: self.operand(quoted, b'}')? });
+            return Ok(Operator::Fallback {
+                kind,
+                colon,
+                word: self.operand(quoted, b'}')?,
+            });
         }
         if colon {
             let offset = self.operand(true, b':')?;
-            let length = if self.eat(":") { Some(self.operand(true, b'}')?) } else { None };
+            let length = if self.eat(":") {
+                Some(self.operand(true, b'}')?)
+            } else {
+                None
+            };
             return Ok(Operator::Slice { offset, length });
         }
 
         let sides = [("#", Side::Start), ("%", Side::End)];
         if let Some((sign, side)) = sides.into_iter().find(|(sign, _)| self.eat(sign)) {
-            return Ok(Operator::Trim { side, longest: self.eat(sign), pattern: self.operand(false, b'}')? });
+            return Ok(Operator::Trim {
+                side,
+                longest: self.eat(sign),
+                pattern: self.operand(false, b'}')?,
+            });
         }
         if self.eat("/") {
             let all = self.eat("/");
-            let anchor = sides.into_iter().find(|(sign, _)| !all && self.eat(sign)).map(|(_, side)| side);
+            let anchor = sides
+                .into_iter()
+                .find(|(sign, _)| !all && self.eat(sign))
+                .map(|(_, side)| side);
             let pattern = self.operand(false, b'/')?;
             self.eat("/");
-            return Ok(Operator::Replace { anchor, all, pattern, with: self.operand(false, b'}')? });
+            return Ok(Operator::Replace {
+                anchor,
+                all,
+                pattern,
+                with: self.operand(false, b'}')?,
+            });
         }
 
-        let cases = [("^^}", true, true), ("^}", true, false), (",,}", false, true), (",}", false, false)];
+        let cases = [
+            ("^^}", true, true),
+            ("^}", true, false),
+            (",,}", false, true),
+            (",}", false, false),
+        ];
         let case = cases.into_iter().find(|(written, ..)| self.at(written));
         let rest = self.operand(false, b'}')?;
-        Ok(case.map_or(Operator::Other(rest), |(_, upper, all)| Operator::Case { upper, all }))
+        Ok(
+            case.map_or(Operator::Other(rest), |(_, upper, all)| Operator::Case {
+                upper,
+                all,
+            }),
+        )
     }
 
     fn operand(&mut self, quoted: bool, stop: u8) -> Parsed<Word> {

@@ -29,7 +29,9 @@ pub enum Dialect {
 impl Dialect {
     /// Whether `text` may hold syntax that both dialects accept and read differently.
     pub fn may_differ_on(text: &str) -> bool {
-        ["&>", "((", "[[", "]=", "$[", "$'", "$\"", "&\\\n"].iter().any(|syntax| text.contains(syntax))
+        ["&>", "((", "[[", "]=", "$[", "$'", "$\"", "&\\\n"]
+            .iter()
+            .any(|syntax| text.contains(syntax))
     }
 }
 
@@ -37,7 +39,11 @@ impl Dialect {
 pub fn script(text: &str, dialect: Dialect, budget: &Budget) -> Parsed<Command> {
     let mut parser = Parser::new(text, dialect, budget);
     let script = parser.list()?;
-    if parser.peek().is_some() { Err(parser.unexpected()) } else { Ok(script) }
+    if parser.peek().is_some() {
+        Err(parser.unexpected())
+    } else {
+        Ok(script)
+    }
 }
 
 /// Parses text in which only expansions count, such as the body of a here-document.
@@ -84,13 +90,24 @@ struct Parser<'a> {
 const CONTINUATION: &[u8] = b"\\\n";
 
 fn is_metacharacter(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+    matches!(
+        byte,
+        b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>'
+    )
 }
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str, dialect: Dialect, budget: &'a Budget) -> Self {
         budget.note(text.len());
-        Self { text, position: 0, dialect, depth: 0, budget, in_substitution: false, pending: Vec::new() }
+        Self {
+            text,
+            position: 0,
+            dialect,
+            depth: 0,
+            budget,
+            in_substitution: false,
+            pending: Vec::new(),
+        }
     }
 
     fn is_bash(&self) -> bool {
@@ -141,12 +158,19 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.missing(token)) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.missing(token))
+        }
     }
 
     #[inline]
     fn at_keyword(&self, keyword: &str) -> bool {
-        self.end_of(keyword).is_some_and(|end| self.byte_at(self.past_continuations(end)).is_none_or(is_metacharacter))
+        self.end_of(keyword).is_some_and(|end| {
+            self.byte_at(self.past_continuations(end))
+                .is_none_or(is_metacharacter)
+        })
     }
 
     fn eat_keyword(&mut self, keyword: &str) -> bool {
@@ -154,7 +178,11 @@ impl<'a> Parser<'a> {
     }
 
     fn expect_keyword(&mut self, keyword: &str) -> Parsed<()> {
-        if self.eat_keyword(keyword) { Ok(()) } else { Err(self.missing(keyword)) }
+        if self.eat_keyword(keyword) {
+            Ok(())
+        } else {
+            Err(self.missing(keyword))
+        }
     }
 
     /// Takes ASCII bytes for as long as `accepts` does.
@@ -173,7 +201,8 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Option<String> {
-        self.peek().filter(|&first| is_name_byte(first) && !first.is_ascii_digit())?;
+        self.peek()
+            .filter(|&first| is_name_byte(first) && !first.is_ascii_digit())?;
         Some(self.take_while(is_name_byte))
     }
 
@@ -212,7 +241,10 @@ impl<'a> Parser<'a> {
 
     /// Tries one reading of ambiguous text, and steps back if it does not fit. Text that is read
     /// twice is paid for twice, which keeps nested attempts from going exponential.
-    fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<Option<T>>) -> Parsed<Option<T>> {
+    fn attempt<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Parsed<Option<T>>,
+    ) -> Parsed<Option<T>> {
         let start = self.position;
         let pending = self.pending.len();
         let cost = match parse(self) {
@@ -245,7 +277,9 @@ impl<'a> Parser<'a> {
             None => "the end of the text".to_owned(),
             Some(b'\n') => "the end of the line".to_owned(),
             Some(byte) if is_metacharacter(byte) => format!("`{}`", char::from(byte)),
-            Some(_) => self.closing_keyword().map_or("a word".to_owned(), |keyword| format!("`{keyword}`")),
+            Some(_) => self
+                .closing_keyword()
+                .map_or("a word".to_owned(), |keyword| format!("`{keyword}`")),
         }
     }
 
@@ -258,6 +292,9 @@ impl<'a> Parser<'a> {
             b't' => &["then"],
             _ => &[],
         };
-        candidates.iter().copied().find(|keyword| self.at_keyword(keyword))
+        candidates
+            .iter()
+            .copied()
+            .find(|keyword| self.at_keyword(keyword))
     }
 }

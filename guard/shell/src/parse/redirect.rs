@@ -25,8 +25,14 @@ impl Parser<'_> {
     pub(super) fn redirect(&mut self) -> Parsed<Option<Redirect>> {
         let start = self.position;
         let (number, named) = match self.peek() {
-            Some(b'0'..=b'9') => (self.take_while(|byte| byte.is_ascii_digit()).parse().ok(), false),
-            Some(b'{') => (None, self.eat("{") && self.name().is_some() && self.eat("}")),
+            Some(b'0'..=b'9') => (
+                self.take_while(|byte| byte.is_ascii_digit()).parse().ok(),
+                false,
+            ),
+            Some(b'{') => (
+                None,
+                self.eat("{") && self.name().is_some() && self.eat("}"),
+            ),
             Some(b'<' | b'>') => (None, false),
             Some(b'&') if self.is_bash() && self.at("&>") => (None, false),
             _ => return Ok(None),
@@ -42,16 +48,28 @@ impl Parser<'_> {
         let (default, target) = if !self.at("<<<") && self.eat("<<") {
             (0, self.here_document()?)
         } else {
-            let Some(&(_, default, target)) = OPERATORS.iter().find(|(operator, ..)| self.eat(operator)) else {
+            let Some(&(_, default, target)) =
+                OPERATORS.iter().find(|(operator, ..)| self.eat(operator))
+            else {
                 return Err(self.unexpected());
             };
             self.skip_blanks();
             // `>&-` is complete, so in `>&-git gc` the command starts at `git`.
             let closes = matches!(target(Word::new()), Target::Duplicate(_)) && self.eat("-");
-            (default, target(if closes { vec![Part::Bare("-".to_owned())] } else { self.word()? }))
+            (
+                default,
+                target(if closes {
+                    vec![Part::Bare("-".to_owned())]
+                } else {
+                    self.word()?
+                }),
+            )
         };
         self.count_nodes(1)?;
-        Ok(Some(Redirect { descriptor: (!named).then_some(number.unwrap_or(default)), target }))
+        Ok(Some(Redirect {
+            descriptor: (!named).then_some(number.unwrap_or(default)),
+            target,
+        }))
     }
 
     fn here_document(&mut self) -> Parsed<Target> {
@@ -65,10 +83,19 @@ impl Parser<'_> {
             Some(delimiter) => delimiter,
             // A delimiter is never expanded: `<<$END` ends at a line that says `$END`.
             None if !written.contains(['(', '{', '[', '`', '\\', '\'']) => written.replace('"', ""),
-            None => return Err(self.error("the here-document's delimiter is not a plain word".to_owned())),
+            None => {
+                return Err(
+                    self.error("the here-document's delimiter is not a plain word".to_owned())
+                );
+            }
         };
         let body = Rc::default();
-        self.pending.push(PendingDocument { delimiter, strips_tabs, expands, body: Rc::clone(&body) });
+        self.pending.push(PendingDocument {
+            delimiter,
+            strips_tabs,
+            expands,
+            body: Rc::clone(&body),
+        });
         Ok(Target::HereDocument { body, expands })
     }
 
@@ -85,7 +112,11 @@ impl Parser<'_> {
         while !self.rest().is_empty() {
             let start = self.position;
             let whole = self.document_line(document.expands);
-            let line = if document.strips_tabs { whole.trim_start_matches('\t') } else { &whole };
+            let line = if document.strips_tabs {
+                whole.trim_start_matches('\t')
+            } else {
+                &whole
+            };
             match line.strip_prefix(&document.delimiter) {
                 Some("") => break,
                 // Bash lets `EOF)` end both the document and the substitution around it.

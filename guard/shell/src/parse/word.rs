@@ -8,7 +8,13 @@ use crate::syntax::{Part, Word};
 impl Context {
     /// Whether text here is read as it is between double quotes.
     pub(super) fn is_quoted(self) -> bool {
-        matches!(self, Self::DoubleQuotes | Self::Document | Self::Arithmetic | Self::Operand { quoted: true, .. })
+        matches!(
+            self,
+            Self::DoubleQuotes
+                | Self::Document
+                | Self::Arithmetic
+                | Self::Operand { quoted: true, .. }
+        )
     }
 
     /// Whether a backslash before `next` is removed.
@@ -41,7 +47,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn word(&mut self) -> Parsed<Word> {
-        if self.at_word() { self.parts(Context::Command) } else { Err(self.unexpected()) }
+        if self.at_word() {
+            self.parts(Context::Command)
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     /// `[…]`, if it comes next.
@@ -62,7 +72,9 @@ impl Parser<'_> {
         while let Some(byte) = self.peek() {
             let parts_before = word.len();
             match byte {
-                b'<' | b'>' if !quoted && (self.at("<(") || self.at(">(")) => word.push(self.process_substitution()?),
+                b'<' | b'>' if !quoted && (self.at("<(") || self.at(">(")) => {
+                    word.push(self.process_substitution()?)
+                }
                 b'(' | b'[' if opens_bracket(byte, context, &word, open_brackets) => {
                     open_brackets += 1;
                     if self.depth + open_brackets > MAX_DEPTH {
@@ -70,14 +82,18 @@ impl Parser<'_> {
                     }
                     self.literal(&mut word, quoted);
                 }
-                b')' | b']' if open_brackets > 0 && (byte == b']') == (context == Context::Subscript) => {
+                b')' | b']'
+                    if open_brackets > 0 && (byte == b']') == (context == Context::Subscript) =>
+                {
                     open_brackets -= 1;
                     self.literal(&mut word, quoted);
                 }
                 _ if open_brackets == 0 && context.ends_at(byte) => break,
                 b'\\' => self.backslash(&mut word, context),
                 b'\'' if !quoted => push_text(&mut word, self.single_quoted()?, true),
-                b'\'' if matches!(context, Context::Operand { .. }) => self.quotes_in_operand(&mut word)?,
+                b'\'' if matches!(context, Context::Operand { .. }) => {
+                    self.quotes_in_operand(&mut word)?
+                }
                 b'"' if context != Context::Document => word.push(self.double_quoted()?),
                 b'`' => word.push(self.backquoted(context)?),
                 b'$' => match self.dollar(context)? {
@@ -90,7 +106,11 @@ impl Parser<'_> {
             self.count_nodes(word.len() - parts_before)?;
         }
         if open_brackets > 0 {
-            Err(self.missing(if context == Context::Subscript { "]" } else { ")" }))
+            Err(self.missing(if context == Context::Subscript {
+                "]"
+            } else {
+                ")"
+            }))
         } else {
             Ok(word)
         }
@@ -100,7 +120,11 @@ impl Parser<'_> {
     fn literal(&mut self, word: &mut Word, quoted: bool) {
         let is_special = |byte| is_metacharacter(byte) || b"\\'\"`$[]}/:".contains(&byte);
         let rest = self.rest();
-        let length = rest.bytes().skip(1).position(is_special).map_or(rest.len(), |index| index + 1);
+        let length = rest
+            .bytes()
+            .skip(1)
+            .position(is_special)
+            .map_or(rest.len(), |index| index + 1);
         push_text(word, &rest[..length], quoted);
         self.position += length;
     }
@@ -124,9 +148,14 @@ impl Parser<'_> {
         Ok(inside)
     }
 
-    /// In `"${x:-'…'}"` the single quotes hide a `}` from bash, but stay, and what they hold expands.
+    /// In `"${x:-'…'}"` the single quotes hide a `}` from bash, but stay, and what they hold
+    /// expands.
     fn quotes_in_operand(&mut self, word: &mut Word) -> Parsed<()> {
-        let closing = if self.is_bash() { self.rest()[1..].find('\'') } else { None };
+        let closing = if self.is_bash() {
+            self.rest()[1..].find('\'')
+        } else {
+            None
+        };
         let Some(length) = closing else {
             self.literal(word, true);
             return Ok(());
@@ -163,7 +192,8 @@ impl Parser<'_> {
         let mut chars = self.escaped_until('`')?.chars().peekable();
         while let Some(next) = chars.next() {
             let is_escaped = |&after: &char| {
-                matches!(after, '$' | '`' | '\\' | '\n') || after == '"' && context == Context::DoubleQuotes
+                matches!(after, '$' | '`' | '\\' | '\n')
+                    || after == '"' && context == Context::DoubleQuotes
             };
             match chars.next_if(|after| next == '\\' && is_escaped(after)) {
                 Some('\n') => {}
@@ -189,8 +219,7 @@ impl Parser<'_> {
 
 /// Whether `byte` opens a bracket, inside which the word goes on whatever comes.
 fn opens_bracket(byte: u8, context: Context, word: &[Part], already_open: usize) -> bool {
-    let starts_extended_glob =
-        || matches!(word.last(), Some(Part::Bare(text)) if text.ends_with(['?', '*', '+', '@', '!']));
+    let starts_extended_glob = || matches!(word.last(), Some(Part::Bare(text)) if text.ends_with(['?', '*', '+', '@', '!']));
     match context {
         Context::Subscript => byte == b'[',
         Context::Arithmetic | Context::Regex => byte == b'(',

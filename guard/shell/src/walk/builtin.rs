@@ -14,21 +14,31 @@ use crate::syntax::is_name;
 impl Walker<'_> {
     /// Runs a builtin or a program.
     pub(super) fn command(&mut self, argv: &[String], mut state: State) -> Walked<States> {
-        let Some((name, args)) = argv.split_first() else { return Ok(vec![state]) };
+        let Some((name, args)) = argv.split_first() else {
+            return Ok(vec![state]);
+        };
         self.record_program(argv, &state)?;
-        let count = || args.first().map_or(Some(1), |count| count.parse::<usize>().ok());
+        let count = || {
+            args.first()
+                .map_or(Some(1), |count| count.parse::<usize>().ok())
+        };
         match name.as_str() {
             "cd" | "pushd" | "popd" => return self.change_directory(name, args, state),
-            "eval" => return self.run_code(argv, &after_dashes(args).join(" "), Dialect::Bash, state),
+            "eval" => {
+                return self.run_code(argv, &after_dashes(args).join(" "), Dialect::Bash, state);
+            }
             "source" | "." => return self.source(argv, after_dashes(args), state),
             "command" | "builtin" if !Options::parse(args, "").0.has("-v -V") => {
-                return self.one_level_in(|walker| walker.command(Options::parse(args, "").1, state));
+                return self
+                    .one_level_in(|walker| walker.command(Options::parse(args, "").1, state));
             }
             "exit" => return self.exit(state),
             "return" => state.flow = Flow::Return,
             "break" => state.flow = Flow::Break(count().unwrap_or(1)),
             "continue" => state.flow = Flow::Continue(count().unwrap_or(1)),
-            "declare" | "typeset" | "local" | "export" | "readonly" => self.declare(name, args, &mut state)?,
+            "declare" | "typeset" | "local" | "export" | "readonly" => {
+                self.declare(name, args, &mut state)?
+            }
             "unset" => self.unset(args, &mut state)?,
             "set" => set(args, &mut state, self.budget),
             "shopt" => shopt(args, &mut state),
@@ -36,22 +46,37 @@ impl Walker<'_> {
             "read" => self.read_line(args, &mut state)?,
             "mapfile" | "readarray" => self.read_lines(args, &mut state)?,
             "getopts" => {
-                for name in args.get(1).map(String::as_str).into_iter().chain(["OPTARG", "OPTIND"]) {
+                for name in args
+                    .get(1)
+                    .map(String::as_str)
+                    .into_iter()
+                    .chain(["OPTARG", "OPTIND"])
+                {
                     self.set(name, UNKNOWN.to_string(), &mut state)?;
                 }
             }
-            "let" => args.iter().try_for_each(|expression| self.evaluate(expression, 0, &mut state))?,
+            "let" => args
+                .iter()
+                .try_for_each(|expression| self.evaluate(expression, 0, &mut state))?,
             "printf" if args.first().is_some_and(|first| first.starts_with("-v")) => {
                 self.print_to_variable(args, &mut state)?
             }
             "trap" => self.trap(after_dashes(args), &mut state),
             "alias" => self.aliases.extend(
-                args.iter().filter_map(|arg| arg.split_once('=')).map(|(name, code)| (name.to_owned(), code.into())),
+                args.iter()
+                    .filter_map(|arg| arg.split_once('='))
+                    .map(|(name, code)| (name.to_owned(), code.into())),
             ),
             "hash" => {
                 let (options, names) = Options::parse(args, "-p");
-                let alias = |name: &String| Some((name.clone(), shell_words::quote(options.value("-p")?).into()));
-                self.budget.spend(names.len() * options.value("-p").map_or(0, str::len))?;
+                let alias = |name: &String| {
+                    Some((
+                        name.clone(),
+                        shell_words::quote(options.value("-p")?).into(),
+                    ))
+                };
+                self.budget
+                    .spend(names.len() * options.value("-p").map_or(0, str::len))?;
                 self.aliases.extend(names.iter().filter_map(alias));
             }
             _ => {
@@ -81,20 +106,32 @@ impl Walker<'_> {
             ("-u", Kind::Uppercase),
             ("-n", Kind::Reference),
         ];
-        let kind = kinds.into_iter().find(|(option, _)| declares && options.has(option)).map(|(_, kind)| kind);
+        let kind = kinds
+            .into_iter()
+            .find(|(option, _)| declares && options.has(option))
+            .map(|(_, kind)| kind);
         let readonly = builtin == "readonly" || options.has("-r");
         let is_array = options.has("-a -A");
 
         for operand in operands {
-            let (target, value) =
-                operand.split_once('=').map_or((operand.as_str(), None), |(target, value)| (target, Some(value)));
-            let (target, appends) = target.strip_suffix('+').map_or((target, false), |target| (target, true));
+            let (target, value) = operand
+                .split_once('=')
+                .map_or((operand.as_str(), None), |(target, value)| {
+                    (target, Some(value))
+                });
+            let (target, appends) = target
+                .strip_suffix('+')
+                .map_or((target, false), |target| (target, true));
             self.has_unseen_assignments |= gap::has_gap(target);
-            let Some(name) = target.split('[').next().filter(|name| is_name(name)) else { continue };
+            let Some(name) = target.split('[').next().filter(|name| is_name(name)) else {
+                continue;
+            };
 
             let mut variable = state.variables.get(name).cloned();
             if is_local && !state.shadowed.contains_key(name) {
-                state.shadowed.put(name, Some(variable.replace(Rc::default())), self.budget);
+                state
+                    .shadowed
+                    .put(name, Some(variable.replace(Rc::default())), self.budget);
             }
             if let Some(kind) = kind {
                 let value = match variable {
@@ -102,7 +139,11 @@ impl Walker<'_> {
                     _ => Value::Unset,
                 };
                 self.budget.spend(value.size())?;
-                variable = Some(Rc::new(Variable { value, kind, readonly: false }));
+                variable = Some(Rc::new(Variable {
+                    value,
+                    kind,
+                    readonly: false,
+                }));
             }
             state.variables.put(name, variable, self.budget);
 
@@ -123,7 +164,10 @@ impl Walker<'_> {
                 self.budget.spend(variable.value.size())?;
                 state.variables.put(
                     name,
-                    Some(Rc::new(Variable { readonly, ..Variable::clone(variable) })),
+                    Some(Rc::new(Variable {
+                        readonly,
+                        ..Variable::clone(variable)
+                    })),
                     self.budget,
                 );
             }
@@ -140,9 +184,25 @@ impl Walker<'_> {
             if functions || !variables && !state.variables.contains_key(name) {
                 state.functions.put(name, None, self.budget);
             }
-            if !functions && !state.variables.get(name).is_some_and(|variable| variable.readonly) {
-                let value = if subscript.is_some() { Value::list([gap::unknown_words()]) } else { Value::Unset };
-                state.variables.put(name, Some(Rc::new(Variable { value, ..Variable::default() })), self.budget);
+            if !functions
+                && !state
+                    .variables
+                    .get(name)
+                    .is_some_and(|variable| variable.readonly)
+            {
+                let value = if subscript.is_some() {
+                    Value::list([gap::unknown_words()])
+                } else {
+                    Value::Unset
+                };
+                state.variables.put(
+                    name,
+                    Some(Rc::new(Variable {
+                        value,
+                        ..Variable::default()
+                    })),
+                    self.budget,
+                );
             }
         }
         Ok(())
@@ -151,18 +211,28 @@ impl Walker<'_> {
     fn shift(&self, count: Option<usize>, state: &mut State) {
         let arguments = Rc::clone(&state.arguments);
         let arguments = arguments.get(1..).unwrap_or_default();
-        let is_countable = |&count: &usize| !arguments.iter().take(count).any(|argument| argument.contains(SPLITS));
+        let is_countable = |&count: &usize| {
+            !arguments
+                .iter()
+                .take(count)
+                .any(|argument| argument.contains(SPLITS))
+        };
         match count.filter(is_countable) {
-            Some(count) => state.set_arguments(arguments.get(count..).unwrap_or(arguments), self.budget),
+            Some(count) => {
+                state.set_arguments(arguments.get(count..).unwrap_or(arguments), self.budget)
+            }
             None => state.set_arguments(&[gap::unknown_words()], self.budget),
         };
     }
 
     fn print_to_variable(&mut self, args: &[String], state: &mut State) -> Walked {
         let (options, operands) = Options::parse(args, "-v");
-        let (Some(target), Some((format, args))) = (options.value("-v"), operands.split_first()) else { return Ok(()) };
-        let text =
-            printf::printf(format, args, self.budget)?.unwrap_or_else(|| self.origins.derived_from(&operands.concat()));
+        let (Some(target), Some((format, args))) = (options.value("-v"), operands.split_first())
+        else {
+            return Ok(());
+        };
+        let text = printf::printf(format, args, self.budget)?
+            .unwrap_or_else(|| self.origins.derived_from(&operands.concat()));
         self.set_named(target, text, false, state)
     }
 }
@@ -172,7 +242,11 @@ fn set(args: &[String], state: &mut State, budget: &Budget) {
     let mut replaces_arguments = false;
     while let Some(arg) = args.next_if(|arg| !replaces_arguments && arg.starts_with(['-', '+'])) {
         replaces_arguments = arg == "--";
-        let name = if arg.ends_with('o') { args.next().map(String::as_str) } else { None };
+        let name = if arg.ends_with('o') {
+            args.next().map(String::as_str)
+        } else {
+            None
+        };
         if arg.contains('e') || name == Some("errexit") {
             state.options.errexit = arg.starts_with('-');
         }

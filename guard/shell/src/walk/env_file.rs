@@ -12,27 +12,46 @@ use crate::step::{Access, Step};
 use crate::syntax::{Command, Part, Redirect, Simple, Target, Word, is_name};
 
 const MAX_FILE_BYTES: u64 = 64 << 10;
-const WRITE_NOTHING: [&str; 9] = ["[", "cat", "cd", "echo", "grep", "pwd", "set", "test", "xargs"];
+const WRITE_NOTHING: [&str; 9] = [
+    "[", "cat", "cd", "echo", "grep", "pwd", "set", "test", "xargs",
+];
 
 impl Walker<'_> {
     /// The arguments that `word` gives to `env`, if it prints a file that is sure to hold only
     /// assignments. Their values stay unknown, so that no secret reaches a message.
-    pub(super) fn assignments_from_file(&self, before: &[String], word: &Word, state: &State) -> Option<Vec<String>> {
-        let [Part::Substitution(body)] = word.as_slice() else { return None };
-        let program = before.iter().rev().inspect(|_| self.budget.note(1)).find(|field| !field.contains('='))?;
-        let is_plain_shell =
-            state.functions.is_empty() && self.aliases.is_empty() && self.separators(state) == DEFAULT_SEPARATORS;
+    pub(super) fn assignments_from_file(
+        &self,
+        before: &[String],
+        word: &Word,
+        state: &State,
+    ) -> Option<Vec<String>> {
+        let [Part::Substitution(body)] = word.as_slice() else {
+            return None;
+        };
+        let program = before
+            .iter()
+            .rev()
+            .inspect(|_| self.budget.note(1))
+            .find(|field| !field.contains('='))?;
+        let is_plain_shell = state.functions.is_empty()
+            && self.aliases.is_empty()
+            && self.separators(state) == DEFAULT_SEPARATORS;
         if program != "env" || !is_plain_shell || self.may_have_written() {
             return None;
         }
         let (file, drops_comments) = printed_file(body)?;
         let path = self.known_directory(state)?.join(file);
-        let size =
-            path.metadata().ok().filter(|file| file.is_file() && (1..=MAX_FILE_BYTES).contains(&file.len()))?.len();
+        let size = path
+            .metadata()
+            .ok()
+            .filter(|file| file.is_file() && (1..=MAX_FILE_BYTES).contains(&file.len()))?
+            .len();
         self.budget.note(size as usize * Budget::ITEM);
 
         let content = fs::read_to_string(path).ok()?;
-        let lines = content.lines().filter(|line| !(line.is_empty() || drops_comments && line.starts_with('#')));
+        let lines = content
+            .lines()
+            .filter(|line| !(line.is_empty() || drops_comments && line.starts_with('#')));
         let assignment = |line: &str| {
             let (name, value) = line.split_once('=')?;
             // Whatever follows a blank would be the command, even in quotes.
@@ -46,7 +65,9 @@ impl Walker<'_> {
     fn may_have_written(&self) -> bool {
         self.budget.note(self.steps.len());
         let writes = |step: &Step| match step {
-            Step::Run(run) => !run.program().is_some_and(|program| WRITE_NOTHING.contains(&program)),
+            Step::Run(run) => !run
+                .program()
+                .is_some_and(|program| WRITE_NOTHING.contains(&program)),
             Step::Redirect(redirection) => redirection.access != Access::Read,
             Step::Hidden(_) => true,
         };
@@ -56,12 +77,23 @@ impl Walker<'_> {
 
 /// The file that `body` prints, and whether it leaves the comments out.
 fn printed_file(body: &Command) -> Option<(&str, bool)> {
-    let stages = if let Command::Pipeline(stages) = body { stages } else { std::slice::from_ref(body) };
+    let stages = if let Command::Pipeline(stages) = body {
+        stages
+    } else {
+        std::slice::from_ref(body)
+    };
     let mut file = None;
     let mut drops_comments = false;
     let mut is_joined = false;
     for (index, stage) in stages.iter().enumerate() {
-        let Command::Simple(Simple { assignments, words, redirects }) = stage else { return None };
+        let Command::Simple(Simple {
+            assignments,
+            words,
+            redirects,
+        }) = stage
+        else {
+            return None;
+        };
         let words = words.iter().map(literal).collect::<Option<Vec<_>>>()?;
         if !assignments.is_empty() {
             return None;
@@ -81,7 +113,16 @@ fn printed_file(body: &Command) -> Option<(&str, bool)> {
         };
         match (index, operands, redirects.as_slice()) {
             (0, [path], []) if !path.starts_with('-') => file = Some(*path),
-            (0, [], [Redirect { descriptor: Some(0), target: Target::Read(path) }]) => file = literal(path),
+            (
+                0,
+                [],
+                [
+                    Redirect {
+                        descriptor: Some(0),
+                        target: Target::Read(path),
+                    },
+                ],
+            ) => file = literal(path),
             (1.., [], []) => {}
             _ => return None,
         }

@@ -1,6 +1,7 @@
 //! Follows a syntax tree as bash would, down every branch, and lists the steps on the way.
 //!
-//! This file holds the walker and how it records steps. Each file beside it adds one part of the shell.
+//! This file holds the walker and how it records steps. Each file beside it adds one part of the
+//! shell.
 
 mod builtin;
 mod child_shell;
@@ -47,7 +48,10 @@ pub fn read(text: &str, start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
     }
     // One shell drops a NUL and another stops at it.
     if let Some((before, _)) = text.split_once('\0') {
-        return Err(Unreadable::Syntax { line: before.split('\n').count(), problem: "there is a NUL byte".to_owned() });
+        return Err(Unreadable::Syntax {
+            line: before.split('\n').count(),
+            problem: "there is a NUL byte".to_owned(),
+        });
     }
     let text = &gap::from_outside(text);
     let budget = Budget::for_text(text.len());
@@ -55,11 +59,18 @@ pub fn read(text: &str, start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
     Walker::new(text, start, &budget).walk(|walker, state| walker.run(&script, vec![state]))
 }
 
-/// Lists the steps of a final argv: the program itself, then whatever it runs as a wrapper or a shell.
+/// Lists the steps of a final argv: the program itself, then whatever it runs as a wrapper or a
+/// shell.
 pub fn read_argv(argv: &[String], start: Start<'_>) -> Result<Vec<Step>, Unreadable> {
-    let itself = Step::Run(Invocation::from_argv(argv, start.directory.map(Path::to_owned)));
+    let itself = Step::Run(Invocation::from_argv(
+        argv,
+        start.directory.map(Path::to_owned),
+    ));
     let budget = Budget::for_text(argv.iter().map(|arg| arg.len() + 1).sum());
-    let argv: Vec<String> = argv.iter().map(|arg| gap::from_outside(arg).into_owned()).collect();
+    let argv: Vec<String> = argv
+        .iter()
+        .map(|arg| gap::from_outside(arg).into_owned())
+        .collect();
     let mut walker = Walker::new("", start, &budget);
     walker.steps.push(itself);
     walker.walk(|walker, mut state| walker.look_inside(&argv, &mut state).map(|()| vec![state]))
@@ -174,7 +185,10 @@ impl<'a> Walker<'a> {
         self.has_unseen_assignments = true;
         let (producers, links) = self.origins.producers(code);
         self.budget.spend(links * Budget::ITEM)?;
-        self.record(Step::Hidden(HiddenCode { runner: self.invocation(runner, state)?, producers }))
+        self.record(Step::Hidden(HiddenCode {
+            runner: self.invocation(runner, state)?,
+            producers,
+        }))
     }
 
     fn invocation(&self, argv: &[String], state: &State) -> Walked<Invocation> {
@@ -190,13 +204,23 @@ impl<'a> Walker<'a> {
             (Stream::File(path), _) => Input::File(self.word(path)?),
             _ => Input::Inherited,
         };
-        let argv = argv.iter().map(|arg| self.word(arg)).collect::<Walked<_>>()?;
-        Ok(Invocation { argv, directory: self.known_directory(state), env, stdin, follows_success: false })
+        let argv = argv
+            .iter()
+            .map(|arg| self.word(arg))
+            .collect::<Walked<_>>()?;
+        Ok(Invocation {
+            argv,
+            directory: self.known_directory(state),
+            env,
+            stdin,
+            follows_success: false,
+        })
     }
 
     fn word(&self, text: &str) -> Walked<Word> {
         let word = self.origins.word(text);
-        self.budget.spend(text.len() + word.pieces().len() * Budget::ITEM)?;
+        self.budget
+            .spend(text.len() + word.pieces().len() * Budget::ITEM)?;
         Ok(word)
     }
 
@@ -223,7 +247,9 @@ impl Outcomes {
                 (Flow::Running, Status::Success) => outcomes.succeeded.push(state),
                 (Flow::Running, Status::Failure) => outcomes.failed.push(state),
                 (Flow::Running, Status::Unknown) => {
-                    outcomes.succeeded.push(state.clone().with_status(Status::Success));
+                    outcomes
+                        .succeeded
+                        .push(state.clone().with_status(Status::Success));
                     outcomes.failed.push(state.with_status(Status::Failure));
                 }
                 _ => outcomes.halted.push(state),
@@ -233,10 +259,16 @@ impl Outcomes {
     }
 
     fn any(&self) -> Option<&State> {
-        self.succeeded.last().or(self.failed.last()).or(self.halted.last())
+        self.succeeded
+            .last()
+            .or(self.failed.last())
+            .or(self.halted.last())
     }
 
     fn into_states(self) -> impl Iterator<Item = State> {
-        self.succeeded.into_iter().chain(self.failed).chain(self.halted)
+        self.succeeded
+            .into_iter()
+            .chain(self.failed)
+            .chain(self.halted)
     }
 }

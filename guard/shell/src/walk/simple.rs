@@ -18,7 +18,10 @@ impl Walker<'_> {
             return Ok(vec![state]);
         }
         if argv.is_empty() {
-            simple.assignments.iter().try_for_each(|assignment| self.assign(assignment, &mut state))?;
+            simple
+                .assignments
+                .iter()
+                .try_for_each(|assignment| self.assign(assignment, &mut state))?;
             return self.redirected(&simple.redirects, state, |_, state| Ok(vec![state]));
         }
 
@@ -30,30 +33,53 @@ impl Walker<'_> {
                 arrays.push((assignment, self.array_elements(elements, &mut state)?));
             }
         }
-        let states =
-            self.redirected(&simple.redirects, state, |walker, state| walker.with_assignments(simple, &argv, state))?;
+        let states = self.redirected(&simple.redirects, state, |walker, state| {
+            walker.with_assignments(simple, &argv, state)
+        })?;
         self.each(states, |walker, mut state| {
             // `local a=(…)` has by now declared the variable that the elements go to.
             for (assignment, elements) in &arrays {
-                walker.set_array(&assignment.name, elements.clone(), assignment.appends, &mut state)?;
+                walker.set_array(
+                    &assignment.name,
+                    elements.clone(),
+                    assignment.appends,
+                    &mut state,
+                )?;
             }
-            let is_fatal = state.options.errexit && !walker.in_condition && state.status == Status::Failure;
-            if is_fatal && state.flow == Flow::Running { walker.exit(state) } else { Ok(vec![state]) }
+            let is_fatal =
+                state.options.errexit && !walker.in_condition && state.status == Status::Failure;
+            if is_fatal && state.flow == Flow::Running {
+                walker.exit(state)
+            } else {
+                Ok(vec![state])
+            }
         })
     }
 
     /// Runs the command with the assignments before it, which last only as long as it does.
-    fn with_assignments(&mut self, simple: &Simple, argv: &[String], mut state: State) -> Walked<States> {
+    fn with_assignments(
+        &mut self,
+        simple: &Simple,
+        argv: &[String],
+        mut state: State,
+    ) -> Walked<States> {
         let mut outer = Vec::new();
         for assignment in &simple.assignments {
             let name = assignment.name.as_str();
-            outer.push((name, state.variables.get(name).cloned(), state.exported.get(name).copied()));
+            outer.push((
+                name,
+                state.variables.get(name).cloned(),
+                state.exported.get(name).copied(),
+            ));
             self.assign(assignment, &mut state)?;
             state.exported.put(name, Some(()), self.budget);
         }
 
         // Whether aliases are in force is hard to tell, so a command is read both with and without.
-        let alias = simple.words.first().and_then(|word| self.aliases.remove_entry(bare(word)?));
+        let alias = simple
+            .words
+            .first()
+            .and_then(|word| self.aliases.remove_entry(bare(word)?));
         let mut states = States::new();
         if let Some((name, replacement)) = alias {
             let code = self.aliased(&replacement, argv.get(1..).unwrap_or_default())?;
@@ -71,13 +97,21 @@ impl Walker<'_> {
         Ok(states)
     }
 
-    /// The code for an alias and its arguments. One that ends in a blank lets the next be an alias too.
+    /// The code for an alias and its arguments. One that ends in a blank lets the next be an alias
+    /// too.
     fn aliased(&self, replacement: &str, args: &[String]) -> Walked<String> {
         let mut code = replacement.to_owned();
         for arg in args {
-            let alias = if code.ends_with(' ') { self.aliases.get(arg) } else { None };
+            let alias = if code.ends_with(' ') {
+                self.aliases.get(arg)
+            } else {
+                None
+            };
             match alias {
-                Some(next) => self.budget.spend(next.len()).map(|()| code.push_str(next))?,
+                Some(next) => self
+                    .budget
+                    .spend(next.len())
+                    .map(|()| code.push_str(next))?,
                 None => code.extend([" ", &shell_words::quote(arg)]),
             }
         }
@@ -85,7 +119,10 @@ impl Walker<'_> {
     }
 
     fn function_or_command(&mut self, argv: &[String], state: State) -> Walked<States> {
-        let Some(bodies) = argv.first().and_then(|name| state.functions.get(name.as_str())) else {
+        let Some(bodies) = argv
+            .first()
+            .and_then(|name| state.functions.get(name.as_str()))
+        else {
             return self.command(argv, state);
         };
         let mut states = States::new();
@@ -102,25 +139,34 @@ impl Walker<'_> {
         if name == "command_not_found_handle" {
             self.handed_out.insert(name.to_owned());
         }
-        state.functions.put(name, Some(vec![Some(Rc::clone(body))]), self.budget);
+        state
+            .functions
+            .put(name, Some(vec![Some(Rc::clone(body))]), self.budget);
     }
 
     /// A function that calls itself is followed exactly once, then once more with a gap for
     /// whatever changed between the calls. That stands for all deeper calls.
     fn call(&mut self, body: &Command, argv: &[String], mut state: State) -> Walked<States> {
-        let Some((name, args)) = argv.split_first() else { return Ok(vec![state]) };
+        let Some((name, args)) = argv.split_first() else {
+            return Ok(vec![state]);
+        };
         self.handed_out.remove(name);
         let outer_arguments = state.set_arguments(args, self.budget);
         let outer_shadowed = mem::take(&mut state.shadowed);
 
-        let earlier: Vec<_> = self.calls.iter().filter(|(running, _)| running == name).collect();
+        let earlier: Vec<_> = self
+            .calls
+            .iter()
+            .filter(|(running, _)| running == name)
+            .collect();
         let mut states = if earlier.len() > 2 {
             vec![state]
         } else {
             if let [_, (_, Some(previous))] = earlier.as_slice() {
                 state.merge(previous, &mut self.origins, self.budget);
             }
-            self.calls.push((name.clone(), (!earlier.is_empty()).then(|| state.clone())));
+            self.calls
+                .push((name.clone(), (!earlier.is_empty()).then(|| state.clone())));
             let states = self.one_level_in(|walker| walker.run(body, vec![state]));
             self.calls.pop();
             states?
@@ -142,10 +188,16 @@ impl Walker<'_> {
     /// Calls the functions that were exported for some script to call, with unknown arguments.
     pub(super) fn call_handed_out(&mut self, states: &[State]) -> Walked {
         for name in mem::take(&mut self.handed_out) {
-            if let Some(state) = states.iter().find(|state| state.functions.contains_key(name.as_str())) {
+            if let Some(state) = states
+                .iter()
+                .find(|state| state.functions.contains_key(name.as_str()))
+            {
                 self.function_or_command(
                     &[name, gap::unknown_words()],
-                    State { flow: Flow::Running, ..state.clone() },
+                    State {
+                        flow: Flow::Running,
+                        ..state.clone()
+                    },
                 )?;
             }
         }

@@ -10,14 +10,18 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use scc_protocol::session::git_remote::wire::{self, Answer, Direction, Proposal, PushStep, Refs, Request};
+use scc_protocol::session::git_remote::wire::{
+    self, Answer, Direction, Proposal, PushStep, Refs, Request,
+};
 
 use super::relay::{self, Call};
 
 pub fn main(args: &[String]) -> u8 {
     let outcome = match args {
         [remote, url] => Helper::new(remote, url).converse(),
-        _ => Err(io::Error::other("this remote has no URL; `git remote -v` shows the others")),
+        _ => Err(io::Error::other(
+            "this remote has no URL; `git remote -v` shows the others",
+        )),
     };
     match outcome {
         Ok(()) => 0,
@@ -39,7 +43,13 @@ struct Helper<'a> {
 
 impl<'a> Helper<'a> {
     fn new(remote: &'a str, url: &'a str) -> Self {
-        Self { remote, url, proposal: Proposal::default(), progress: false, push: None }
+        Self {
+            remote,
+            url,
+            proposal: Proposal::default(),
+            progress: false,
+            push: None,
+        }
     }
 
     fn converse(mut self) -> io::Result<()> {
@@ -66,7 +76,8 @@ impl<'a> Helper<'a> {
             ("progress", value) => self.progress = value == "true",
             ("atomic", value) => self.proposal.atomic = value == "true",
             ("dry-run", value) => self.proposal.dry_run = value == "true",
-            // Git checks a lease against our list, and the host pushes only if that list still holds.
+            // Git checks a lease against our list, and the host pushes only if that list still
+            // holds.
             ("cas" | "force-if-includes" | "object-format" | "verbosity", _) => {}
             _ => return "unsupported",
         }
@@ -76,7 +87,12 @@ impl<'a> Helper<'a> {
     fn call<T: serde::de::DeserializeOwned>(&self, direction: Direction) -> io::Result<(Call, T)> {
         let remote = self.remote.to_owned();
         let url = self.url.to_owned();
-        let request = Request { direction, remote, url, object_format: objects::format()? };
+        let request = Request {
+            direction,
+            remote,
+            url,
+            object_format: objects::format()?,
+        };
         let call = Call::to(wire::SERVICE)?;
         wire::send(&call.stream, &request)?;
         let answer: Answer<T> = wire::receive(&call.stream)?;
@@ -102,20 +118,33 @@ impl<'a> Helper<'a> {
 
     fn push(&mut self, first: &str) -> io::Result<String> {
         self.read_updates(first)?;
-        let (call, theirs) = self.push.take().ok_or_else(|| io::Error::other("git pushed before it listed"))?;
+        let (call, theirs) = self
+            .push
+            .take()
+            .ok_or_else(|| io::Error::other("git pushed before it listed"))?;
         let host = &call.stream;
         wire::send(host, &self.proposal)?;
         for (name, new) in &self.proposal.updates {
             if let (Some(old), Some(new)) = (theirs.get(name), new) {
-                objects::chain(old, new)?.iter().try_for_each(|commit| wire::send_frame(host, commit))?;
+                objects::chain(old, new)?
+                    .iter()
+                    .try_for_each(|commit| wire::send_frame(host, commit))?;
             }
         }
         wire::send_frame(host, &[])?;
 
         loop {
             match wire::receive::<Answer<PushStep>>(host)?.map_err(io::Error::other)? {
-                PushStep::SendPack { tips, thin, offset_deltas } => {
-                    let mut options = vec![if self.progress { "--all-progress" } else { "--quiet" }];
+                PushStep::SendPack {
+                    tips,
+                    thin,
+                    offset_deltas,
+                } => {
+                    let mut options = vec![if self.progress {
+                        "--all-progress"
+                    } else {
+                        "--quiet"
+                    }];
                     options.extend(thin.then_some("--thin"));
                     options.extend(offset_deltas.then_some("--delta-base-offset"));
                     objects::pack(&tips, &theirs, &options, wire::Framed(host))?;
@@ -140,7 +169,10 @@ impl<'a> Helper<'a> {
         while let Some(line) = next_line()? {
             refspecs.extend(line.strip_prefix("push ").map(str::to_owned));
         }
-        let pairs: Vec<_> = refspecs.iter().filter_map(|spec| spec.trim_start_matches('+').rsplit_once(':')).collect();
+        let pairs: Vec<_> = refspecs
+            .iter()
+            .filter_map(|spec| spec.trim_start_matches('+').rsplit_once(':'))
+            .collect();
         let ids = objects::ids(pairs.iter().map(|(source, _)| *source))?;
         for ((source, target), id) in pairs.into_iter().zip(ids) {
             if id.is_none() && !source.is_empty() {
@@ -154,11 +186,18 @@ impl<'a> Helper<'a> {
 
 /// Git closes our stdin once it has asked for the pack, and our stdout once it has read it.
 fn close_after_reader(host: &UnixStream) -> io::Result<()> {
-    poll(&mut [PollFd::new(io::stdout().as_fd(), PollFlags::empty())], PollTimeout::NONE)?;
+    poll(
+        &mut [PollFd::new(io::stdout().as_fd(), PollFlags::empty())],
+        PollTimeout::NONE,
+    )?;
     host.shutdown(Shutdown::Both)
 }
 
 /// `None` at the blank line that ends a batch or the conversation.
 fn next_line() -> io::Result<Option<String>> {
-    Ok(io::stdin().lines().next().transpose()?.filter(|line| !line.is_empty()))
+    Ok(io::stdin()
+        .lines()
+        .next()
+        .transpose()?
+        .filter(|line| !line.is_empty()))
 }

@@ -39,8 +39,13 @@ enum Entry {
 impl Excerpt {
     pub fn of(transcript: &Path) -> io::Result<Self> {
         let transcript = BufReader::with_capacity(256 << 10, File::open(transcript)?);
-        let mut excerpt =
-            Self { transcript, line: Vec::new(), opening: None, prompts: VecDeque::new(), steps: VecDeque::new() };
+        let mut excerpt = Self {
+            transcript,
+            line: Vec::new(),
+            opening: None,
+            prompts: VecDeque::new(),
+            steps: VecDeque::new(),
+        };
         excerpt.read_on()?;
         Ok(excerpt)
     }
@@ -56,7 +61,9 @@ impl Excerpt {
         while self.transcript.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
             let record = serde_json::from_slice(&self.line).unwrap_or_default();
             self.line.clear();
-            entries(&record).into_iter().for_each(|entry| self.take_in(entry));
+            entries(&record)
+                .into_iter()
+                .for_each(|entry| self.take_in(entry));
         }
         Ok(())
     }
@@ -66,23 +73,50 @@ impl Excerpt {
             Entry::Prompt(text) if self.opening.is_none() => {
                 return self.opening = Some(clip(&text, OPENING_BYTES).into_owned());
             }
-            Entry::Document(text) => return self.opening = Some(clip(&text, OPENING_BYTES).into_owned()),
+            Entry::Document(text) => {
+                return self.opening = Some(clip(&text, OPENING_BYTES).into_owned());
+            }
             Entry::Prompt(text) => {
-                keep_latest(&mut self.prompts, PROMPTS, clip(&text, PROMPT_BYTES).into_owned());
+                keep_latest(
+                    &mut self.prompts,
+                    PROMPTS,
+                    clip(&text, PROMPT_BYTES).into_owned(),
+                );
                 ("developer", text)
             }
             Entry::Step(speaker, text) => (speaker, text),
         };
-        keep_latest(&mut self.steps, STEPS, format!("[{speaker}] {}", clip(&text, STEP_BYTES)));
+        keep_latest(
+            &mut self.steps,
+            STEPS,
+            format!("[{speaker}] {}", clip(&text, STEP_BYTES)),
+        );
     }
 }
 
 impl fmt::Display for Excerpt {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let joined = |texts: &VecDeque<String>| texts.iter().map(|text| format!("{text}\n\n")).collect::<String>();
-        writeln!(formatter, "<opening>\n{}\n</opening>", self.opening.as_deref().unwrap_or_default())?;
-        writeln!(formatter, "<later-requests>\n{}</later-requests>", joined(&self.prompts))?;
-        writeln!(formatter, "<latest-work>\n{}</latest-work>", joined(&self.steps))
+        let joined = |texts: &VecDeque<String>| {
+            texts
+                .iter()
+                .map(|text| format!("{text}\n\n"))
+                .collect::<String>()
+        };
+        writeln!(
+            formatter,
+            "<opening>\n{}\n</opening>",
+            self.opening.as_deref().unwrap_or_default()
+        )?;
+        writeln!(
+            formatter,
+            "<later-requests>\n{}</later-requests>",
+            joined(&self.prompts)
+        )?;
+        writeln!(
+            formatter,
+            "<latest-work>\n{}</latest-work>",
+            joined(&self.steps)
+        )
     }
 }
 
@@ -98,12 +132,19 @@ fn entries(record: &Value) -> Vec<Entry> {
     match record["type"].as_str().unwrap_or_default() {
         _ if record["isSidechain"] == true || record["isMeta"] == true => Vec::new(),
         // Typed while Claude Code was busy.
-        "queue-operation" if record["operation"] == "enqueue" => Vec::from_iter(prompt(text_of(&record["content"]))),
-        "user" if content.is_string() => Vec::from_iter(prompt(text_of(content))),
-        role @ ("user" | "assistant") => {
-            content.as_array().into_iter().flatten().filter_map(|block| claude_entry(role, block)).collect()
+        "queue-operation" if record["operation"] == "enqueue" => {
+            Vec::from_iter(prompt(text_of(&record["content"])))
         }
-        "attachment" => Vec::from_iter(document(text_of(&record["attachment"]["content"]["file"]["content"]))),
+        "user" if content.is_string() => Vec::from_iter(prompt(text_of(content))),
+        role @ ("user" | "assistant") => content
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|block| claude_entry(role, block))
+            .collect(),
+        "attachment" => Vec::from_iter(document(text_of(
+            &record["attachment"]["content"]["file"]["content"],
+        ))),
         "response_item" => Vec::from_iter(codex_entry(&record["payload"])),
         _ => Vec::new(),
     }
@@ -113,7 +154,10 @@ fn claude_entry(role: &str, block: &Value) -> Option<Entry> {
     match (role, block["type"].as_str()?) {
         ("user", "text") => prompt(text_of(&block["text"])),
         (_, "text") => Some(Entry::Step("agent", text_of(&block["text"]))),
-        (_, "tool_use") => Some(Entry::Step("call", format!("{} {}", text_of(&block["name"]), block["input"]))),
+        (_, "tool_use") => Some(Entry::Step(
+            "call",
+            format!("{} {}", text_of(&block["name"]), block["input"]),
+        )),
         (_, "tool_result") => Some(Entry::Step("result", text_of(&block["content"]))),
         _ => None,
     }
@@ -126,7 +170,10 @@ fn codex_entry(item: &Value) -> Option<Entry> {
         ("message", Some("assistant")) => Some(Entry::Step("agent", text_of(&item["content"]))),
         ("function_call" | "custom_tool_call", _) => {
             let input = item.get("input").unwrap_or(&item["arguments"]);
-            Some(Entry::Step("call", format!("{} {}", text_of(&item["name"]), text_of(input))))
+            Some(Entry::Step(
+                "call",
+                format!("{} {}", text_of(&item["name"]), text_of(input)),
+            ))
         }
         ("function_call_output" | "custom_tool_call_output", _) => {
             Some(Entry::Step("result", text_of(&item["output"])))
@@ -137,7 +184,12 @@ fn codex_entry(item: &Value) -> Option<Entry> {
 
 /// Both agents file their own notes as the user's, and a fresh conversation gets those anew.
 fn prompt(text: String) -> Option<Entry> {
-    let notes = ["<environment_context>", "# AGENTS.md instructions", "<local-command-", "<task-notification>"];
+    let notes = [
+        "<environment_context>",
+        "# AGENTS.md instructions",
+        "<local-command-",
+        "<task-notification>",
+    ];
     let is_note = text.is_empty() || notes.iter().any(|note| text.starts_with(note));
     (!is_note).then_some(Entry::Prompt(text))
 }
@@ -151,7 +203,11 @@ pub fn text_of(content: &Value) -> String {
     match content {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        Value::Array(blocks) => blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n"),
         other => other.to_string(),
     }
 }
@@ -180,17 +236,37 @@ mod tests {
     fn early_requests_outlast_a_long_turn_and_a_half_written_line_is_finished_later() {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         for text in ["the goal", "a constraint"] {
-            writeln!(file, "{}", json!({ "type": "user", "message": { "content": text } })).unwrap();
+            writeln!(
+                file,
+                "{}",
+                json!({ "type": "user", "message": { "content": text } })
+            )
+            .unwrap();
         }
         for step in 0..500 {
-            let content = [json!({ "type": "tool_result", "content": format!("{}step {step}.", "é".repeat(5000)) })];
-            writeln!(file, "{}", json!({ "type": "user", "message": { "content": content } })).unwrap();
+            let content = [
+                json!({ "type": "tool_result", "content": format!("{}step {step}.", "é".repeat(5000)) }),
+            ];
+            writeln!(
+                file,
+                "{}",
+                json!({ "type": "user", "message": { "content": content } })
+            )
+            .unwrap();
         }
-        write!(file, r#"{{"type":"queue-operation","operation":"enqueue","content":"wait"#).unwrap();
+        write!(
+            file,
+            r#"{{"type":"queue-operation","operation":"enqueue","content":"wait"#
+        )
+        .unwrap();
 
         let mut excerpt = Excerpt::of(file.path()).unwrap();
         let text = excerpt.to_string();
-        assert!(["the goal", "a constraint", "step 499."].iter().all(|kept| text.contains(kept)));
+        assert!(
+            ["the goal", "a constraint", "step 499."]
+                .iter()
+                .all(|kept| text.contains(kept))
+        );
         assert!(!text.contains("step 1.") && text.len() < 160_000);
 
         writeln!(file, r#" for me"}}"#).unwrap();

@@ -43,7 +43,8 @@ pub(super) struct Pause {
     pub model_window: Option<u64>,
     /// What has just happened, which the transcript may not have yet.
     pub latest: String,
-    /// The developer has switched permission prompts or plan mode on. A successor would have neither.
+    /// The developer has switched permission prompts or plan mode on. A successor would have
+    /// neither.
     pub is_supervised: bool,
     /// The process session of the agent. An agent that is run as a command has another.
     pub process_session: i32,
@@ -62,7 +63,10 @@ pub(super) enum Moment {
 /// Always succeeds: without a runner, the conversation just goes on.
 pub fn run() -> u8 {
     let mut input = Vec::new();
-    let _ = io::stdin().lock().take(MAX_INPUT_BYTES).read_to_end(&mut input);
+    let _ = io::stdin()
+        .lock()
+        .take(MAX_INPUT_BYTES)
+        .read_to_end(&mut input);
     let event: Value = serde_json::from_slice(&input).unwrap_or_default();
     let answer = match event["hook_event_name"].as_str() {
         Some(name @ "UserPromptSubmit") => handoff_file::named_in(&text_of(&event["prompt"]))
@@ -77,7 +81,11 @@ pub fn run() -> u8 {
 
 fn call_runner(event: &Value) -> Option<String> {
     let runner = connect()?;
-    channel::send(&runner, &call_for(event, getsid(Some(getppid())).ok()?.as_raw())?).ok()?;
+    channel::send(
+        &runner,
+        &call_for(event, getsid(Some(getppid())).ok()?.as_raw())?,
+    )
+    .ok()?;
     channel::receive(BufReader::new(runner)).ok()?
 }
 
@@ -87,29 +95,61 @@ pub fn report_window(tokens: u64) {
 }
 
 fn connect() -> Option<UnixStream> {
-    UnixStream::connect_addr(&SocketAddr::from_abstract_name(std::env::var(SOCKET_VARIABLE).ok()?).ok()?).ok()
+    UnixStream::connect_addr(
+        &SocketAddr::from_abstract_name(std::env::var(SOCKET_VARIABLE).ok()?).ok()?,
+    )
+    .ok()
 }
 
 fn call_for(event: &Value, process_session: i32) -> Option<Call> {
     let name = event["hook_event_name"].as_str()?;
     if let Some(id) = event["agent_id"].as_str() {
-        return Some(Call::Subagent { id: id.to_owned(), is_running: name != "SubagentStop" });
+        return Some(Call::Subagent {
+            id: id.to_owned(),
+            is_running: name != "SubagentStop",
+        });
     }
     let (moment, latest) = match name {
         "PostToolBatch" => {
             let describe = |call: &Value| {
                 let input = call["tool_input"].to_string();
                 let result = text_of(&call["tool_response"]);
-                format!("The last call, {}, gave: {}\n", clip(&input, 500), clip(&result, 1500))
+                format!(
+                    "The last call, {}, gave: {}\n",
+                    clip(&input, 500),
+                    clip(&result, 1500)
+                )
             };
-            (Moment::AfterCalls, event["tool_calls"].as_array()?.iter().map(describe).collect())
+            (
+                Moment::AfterCalls,
+                event["tool_calls"]
+                    .as_array()?
+                    .iter()
+                    .map(describe)
+                    .collect(),
+            )
         }
-        "PreToolUse" => (Moment::BeforeCall, format!("This call was next, and has not run: {}", event["tool_input"])),
+        "PreToolUse" => (
+            Moment::BeforeCall,
+            format!(
+                "This call was next, and has not run: {}",
+                event["tool_input"]
+            ),
+        ),
         // The agent is waiting for that work to wake it.
-        "Stop" if event["background_tasks"].as_array().is_some_and(|tasks| !tasks.is_empty()) => return None,
+        "Stop"
+            if event["background_tasks"]
+                .as_array()
+                .is_some_and(|tasks| !tasks.is_empty()) =>
+        {
+            return None;
+        }
         "Stop" => {
             let words = text_of(&event["last_assistant_message"]);
-            (Moment::EndOfTurn, format!("The turn has ended, with this message to the developer:\n\n{words}"))
+            (
+                Moment::EndOfTurn,
+                format!("The turn has ended, with this message to the developer:\n\n{words}"),
+            )
         }
         _ => return None,
     };
@@ -121,7 +161,9 @@ fn call_for(event: &Value, process_session: i32) -> Option<Call> {
         moment,
         model_window: event["context_window"]["context_window_size"].as_u64(),
         latest: clip(&latest, MAX_LATEST_BYTES).into_owned(),
-        is_supervised: event["permission_mode"].as_str().is_some_and(|mode| mode != "bypassPermissions"),
+        is_supervised: event["permission_mode"]
+            .as_str()
+            .is_some_and(|mode| mode != "bypassPermissions"),
         process_session,
     }))
 }
@@ -133,15 +175,34 @@ mod tests {
     #[test]
     fn only_the_idle_main_conversation_pauses() {
         let call = |key: &str, value: Value| {
-            call_for(&json!({ "hook_event_name": "Stop", "session_id": "a", "transcript_path": "/a", key: value }), 1)
+            call_for(
+                &json!({ "hook_event_name": "Stop", "session_id": "a", "transcript_path": "/a", key: value }),
+                1,
+            )
         };
-        assert!(matches!(call("background_tasks", json!([])), Some(Call::Pause(_))));
+        assert!(matches!(
+            call("background_tasks", json!([])),
+            Some(Call::Pause(_))
+        ));
         assert_eq!(call("background_tasks", json!([{ "type": "shell" }])), None);
-        for (mode, is_supervised) in [("plan", true), ("default", true), ("bypassPermissions", false)] {
+        for (mode, is_supervised) in [
+            ("plan", true),
+            ("default", true),
+            ("bypassPermissions", false),
+        ] {
             let pause = call("permission_mode", json!(mode));
-            assert!(matches!(pause, Some(Call::Pause(pause)) if pause.is_supervised == is_supervised), "{mode}");
+            assert!(
+                matches!(pause, Some(Call::Pause(pause)) if pause.is_supervised == is_supervised),
+                "{mode}"
+            );
         }
         assert_eq!(call("transcript_path", Value::Null), None);
-        assert_eq!(call("agent_id", json!("b")), Some(Call::Subagent { id: "b".into(), is_running: true }));
+        assert_eq!(
+            call("agent_id", json!("b")),
+            Some(Call::Subagent {
+                id: "b".into(),
+                is_running: true
+            })
+        );
     }
 }

@@ -59,13 +59,18 @@ struct CurrentAgent {
 
 /// Runs the agent and its successors, and gives the exit code of the last.
 pub fn run(command: &[OsString]) -> io::Result<u8> {
-    let plan: Plan = serde_json::from_str(&std::env::var(PLAN_VARIABLE).map_err(io::Error::other)?)?;
+    let plan: Plan =
+        serde_json::from_str(&std::env::var(PLAN_VARIABLE).map_err(io::Error::other)?)?;
     // The environment holds the agent's key, which the agent's commands do not get.
     prctl::set_dumpable(false)?;
     prctl::set_child_subreaper(true)?;
     let reaper = Reaper::new()?;
     let terminal = SavedTerminal::now();
-    let socket = format!("scc-handoff/{}-{}", getpid(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
+    let socket = format!(
+        "scc-handoff/{}-{}",
+        getpid(),
+        UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()
+    );
     let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&socket)?)?;
     let context_usage = Mutex::new(ContextUsage::new(plan.threshold));
     let runner = Arc::new(Runner {
@@ -85,11 +90,13 @@ pub fn run(command: &[OsString]) -> io::Result<u8> {
         let mut is_told_to_stop = false;
         let status = reaper.wait_for(agent, |_| is_told_to_stop = true);
         let pending_handoff = std::mem::take(&mut *locked(&runner.current)).pending_handoff;
-        // A launcher, such as npm's, may leave the real agent behind. Commands have sessions of their own.
+        // A launcher, such as npm's, may leave the real agent behind. Commands have sessions of
+        // their own.
         kill_descendants(|process| getsid(Some(process)) == Ok(runner.session));
         terminal.restore();
 
-        let (Some(handoff_file), Some(successor), false) = (pending_handoff, &runner.plan.successor, is_told_to_stop)
+        let (Some(handoff_file), Some(successor), false) =
+            (pending_handoff, &runner.plan.successor, is_told_to_stop)
         else {
             return Ok(exit_code(status));
         };
@@ -108,7 +115,9 @@ pub fn run(command: &[OsString]) -> io::Result<u8> {
 }
 
 fn agent_command(argv: &[impl AsRef<std::ffi::OsStr>]) -> io::Result<Command> {
-    let (program, args) = argv.split_first().ok_or_else(|| io::Error::other("name the agent to run"))?;
+    let (program, args) = argv
+        .split_first()
+        .ok_or_else(|| io::Error::other("name the agent to run"))?;
     let mut command = Command::new(program);
     command.args(args);
     Ok(command)
@@ -117,9 +126,15 @@ fn agent_command(argv: &[impl AsRef<std::ffi::OsStr>]) -> io::Result<Command> {
 impl Runner {
     fn start(&self, command: &mut Command) -> io::Result<Pid> {
         let mut current = locked(&self.current);
-        let child = sys::start_as_dependant(command, ChildSession::Shared)
-            .map_err(|error| io::Error::other(format!("cannot run `{}`: {error}", command.get_program().display())))?;
-        Ok(*current.agent.insert(Pid::from_raw(child.id().cast_signed())))
+        let child = sys::start_as_dependant(command, ChildSession::Shared).map_err(|error| {
+            io::Error::other(format!(
+                "cannot run `{}`: {error}",
+                command.get_program().display()
+            ))
+        })?;
+        Ok(*current
+            .agent
+            .insert(Pid::from_raw(child.id().cast_signed())))
     }
 
     fn receive_calls(self: &Arc<Self>, listener: &UnixListener) {
@@ -135,8 +150,12 @@ impl Runner {
 
     fn answer(&self, caller: &UnixStream) -> io::Result<()> {
         match channel::receive(BufReader::new(caller))? {
-            Some(Call::Window(tokens)) => locked(&self.context_usage).reported_window = Some(tokens),
-            Some(Call::Subagent { id, is_running }) => locked(&self.context_usage).note_subagent(id, is_running),
+            Some(Call::Window(tokens)) => {
+                locked(&self.context_usage).reported_window = Some(tokens)
+            }
+            Some(Call::Subagent { id, is_running }) => {
+                locked(&self.context_usage).note_subagent(id, is_running)
+            }
             Some(Call::Pause(pause)) if pause.process_session == self.session.as_raw() => {
                 if let Some(message) = self.consider(&pause, caller) {
                     channel::send(caller, &message)?;
@@ -185,21 +204,24 @@ impl Runner {
         }
     }
 
-    /// No further pause follows the end of a turn, so there it waits for what it needs to know. It also
-    /// waits for a successor's first reading, or a later and fuller one would be taken for its start.
+    /// No further pause follows the end of a turn, so there it waits for what it needs to know. It
+    /// also waits for a successor's first reading, or a later and fuller one would be taken for its
+    /// start.
     fn read(&self, pause: &Pause) -> Option<Reading> {
         let deadline = Instant::now() + MAX_TRANSCRIPT_LAG;
         let is_complete = |reading: Reading| {
             let context_usage = locked(&self.context_usage);
-            let knows_window =
-                reading.window.or(context_usage.reported_window).is_some() || reading.tokens < FEW_TOKENS;
+            let knows_window = reading.window.or(context_usage.reported_window).is_some()
+                || reading.tokens < FEW_TOKENS;
             context_usage.is_new(pause, reading) && !reading.awaits_tools && knows_window
         };
         loop {
             let reading = latest_reading(&pause.transcript).ok().flatten();
             let is_enough = match pause.moment {
                 Moment::EndOfTurn => reading.is_some_and(is_complete),
-                Moment::AfterCalls => reading.is_some() || !locked(&self.context_usage).awaits_baseline(),
+                Moment::AfterCalls => {
+                    reading.is_some() || !locked(&self.context_usage).awaits_baseline()
+                }
                 Moment::BeforeCall => true,
             };
             if is_enough || Instant::now() >= deadline {
@@ -231,7 +253,9 @@ impl Runner {
 }
 
 fn is_waiting(mut hook: &UnixStream) -> bool {
-    let read = hook.set_nonblocking(true).and_then(|()| hook.read(&mut [0]));
+    let read = hook
+        .set_nonblocking(true)
+        .and_then(|()| hook.read(&mut [0]));
     read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 

@@ -44,22 +44,44 @@ pub fn latest_reading(transcript: &Path) -> io::Result<Option<Reading>> {
 }
 
 fn reading_in(line: &[u8], position: u64) -> Option<Reading> {
-    MARKERS.iter().find_map(|marker| memmem::find(line, marker.as_bytes()))?;
+    MARKERS
+        .iter()
+        .find_map(|marker| memmem::find(line, marker.as_bytes()))?;
     let record: Value = serde_json::from_slice(line).ok()?;
-    let reading = Reading { tokens: 0, window: None, position, awaits_tools: false };
+    let reading = Reading {
+        tokens: 0,
+        window: None,
+        position,
+        awaits_tools: false,
+    };
     match record["type"].as_str()? {
         "assistant" if record["isSidechain"] != true => {
             let message = &record["message"];
-            let parts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-            let tokens = parts.iter().filter_map(|part| message["usage"][part].as_u64()).fold(0, u64::saturating_add);
+            let parts = [
+                "input_tokens",
+                "cache_creation_input_tokens",
+                "cache_read_input_tokens",
+            ];
+            let tokens = parts
+                .iter()
+                .filter_map(|part| message["usage"][part].as_u64())
+                .fold(0, u64::saturating_add);
             // The records that Claude Code makes up for errors count nothing.
-            (tokens > 0).then_some(Reading { tokens, awaits_tools: message["stop_reason"] == "tool_use", ..reading })
+            (tokens > 0).then_some(Reading {
+                tokens,
+                awaits_tools: message["stop_reason"] == "tool_use",
+                ..reading
+            })
         }
         "system" if record["subtype"] == "compact_boundary" => Some(reading),
         "event_msg" if record["payload"]["type"] == "token_count" => {
             let info = &record["payload"]["info"];
             let tokens = info["last_token_usage"]["total_tokens"].as_u64()?;
-            Some(Reading { tokens, window: info["model_context_window"].as_u64(), ..reading })
+            Some(Reading {
+                tokens,
+                window: info["model_context_window"].as_u64(),
+                ..reading
+            })
         }
         _ => None,
     }
@@ -74,7 +96,9 @@ mod tests {
     fn tokens_after(rest: &str) -> Option<u64> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), format!("{REPLY}\n{rest}")).unwrap();
-        latest_reading(file.path()).unwrap().map(|reading| reading.tokens)
+        latest_reading(file.path())
+            .unwrap()
+            .map(|reading| reading.tokens)
     }
 
     #[test]
@@ -84,7 +108,10 @@ mod tests {
             r#"{"type":"assistant","isSidechain":true,"message":{"usage":{"input_tokens":99}}}"#,
             r#"{"type":"assistant","message":{"usage":{"input_tokens":0}}}"#,
             r#"{"type":"event_msg","payload":{"type":"token_count","info":null}}"#,
-            &format!("{{\"type\":\"user\",\"message\":\"{}\"}}\n", "x".repeat(1 << 20)),
+            &format!(
+                "{{\"type\":\"user\",\"message\":\"{}\"}}\n",
+                "x".repeat(1 << 20)
+            ),
         ] {
             assert_eq!(tokens_after(passed_over), Some(21));
         }
@@ -92,6 +119,9 @@ mod tests {
 
     #[test]
     fn compaction_empties_the_context() {
-        assert_eq!(tokens_after(r#"{"type":"system","subtype":"compact_boundary"}"#), Some(0));
+        assert_eq!(
+            tokens_after(r#"{"type":"system","subtype":"compact_boundary"}"#),
+            Some(0)
+        );
     }
 }

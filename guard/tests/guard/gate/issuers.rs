@@ -1,4 +1,5 @@
-//! The four commands are refused outright only when they are given directly in the developer's repository.
+//! The four commands are refused outright only when they are given directly in the developer's
+//! repository.
 
 use std::process::Output;
 
@@ -33,19 +34,29 @@ fn run(scratch: &Scratch, script: &str) -> Output {
 #[track_caller]
 fn assert_passes(scratch: &Scratch, script: &str) {
     let output = run(scratch, script);
-    assert!(output.status.success() && refusals(&output) == 0, "{script}\n{}", stderr(&output));
+    assert!(
+        output.status.success() && refusals(&output) == 0,
+        "{script}\n{}",
+        stderr(&output)
+    );
 }
 
 #[track_caller]
 fn assert_refused(scratch: &Scratch, script: &str, rule: &str) {
     let message = stderr(&run(scratch, script));
-    assert!(message.contains(&format!("BLOCKED by scc-guard [{rule}]")), "{script}\n{message}");
+    assert!(
+        message.contains(&format!("BLOCKED by scc-guard [{rule}]")),
+        "{script}\n{message}"
+    );
 }
 
 #[test]
 fn no_wrapper_turns_a_given_command_into_a_programs() {
     let scratch = Scratch::new();
-    scratch.prepare(&format!("{SAVE_ALL}; mkdir ~/shims; ln -s {} ~/shims/git", super::GUARD));
+    scratch.prepare(&format!(
+        "{SAVE_ALL}; mkdir ~/shims; ln -s {} ~/shims/git",
+        super::GUARD
+    ));
     // An agent is a program too, and starts a shell that replaces itself with its only command.
     let as_agent = r#"agent() { TEXT=$1 python3 -c 'import os, subprocess
 subprocess.call(["bash", "-c", os.environ["TEXT"]])'; }"#;
@@ -64,7 +75,11 @@ subprocess.call(["bash", "-c", os.environ["TEXT"]])'; }"#;
             "git -c alias.x=\"reset --hard\" x",
             "$GUARD run -- git reset --hard",
         ] {
-            assert_refused(&scratch, &format!("PATH={path}; {as_agent}; agent '{text}'"), "git.reset_hard");
+            assert_refused(
+                &scratch,
+                &format!("PATH={path}; {as_agent}; agent '{text}'"),
+                "git.reset_hard",
+            );
         }
         assert_passes(&scratch, &format!("PATH={path}; tool reset --hard"));
     }
@@ -76,26 +91,50 @@ fn a_program_is_refused_only_what_loses_work() {
     for (given, command, rule) in [
         ("", "reset --hard", Some("git.reset_hard")),
         ("git add src", "reset --hard", Some("git.reset_hard")),
-        ("git update-index --assume-unchanged src/app.py", "reset --hard", Some("git.reset_hard")),
+        (
+            "git update-index --assume-unchanged src/app.py",
+            "reset --hard",
+            Some("git.reset_hard"),
+        ),
         (SAVE_ALL, "reset --hard HEAD~1", Some("git.reset_hard")),
         ("git stash -q", "reset --hard spike", None),
-        ("git stash -q; echo mine > branch.txt", "reset --hard spike", Some("git.reset_hard")),
+        (
+            "git stash -q; echo mine > branch.txt",
+            "reset --hard spike",
+            Some("git.reset_hard"),
+        ),
         ("", "branch -D --end-of-options merged", None),
         ("", "branch -D spike", Some("git.branch_force_delete")),
         ("git branch copy spike", "branch -D spike", None),
-        ("git branch copy spike", "branch -D spike copy", Some("git.branch_force_delete")),
+        (
+            "git branch copy spike",
+            "branch -D spike copy",
+            Some("git.branch_force_delete"),
+        ),
         ("", "clean -fd", Some("git.clean_force")),
         ("", "clean -fd -e notes.txt", None),
         ("", "clean -fdx build node_modules", None),
         ("", "clean -fX", Some("git.clean_force")),
-        ("mkdir bin; echo mine > bin/run", "clean -fd bin", Some("git.clean_force")),
+        (
+            "mkdir bin; echo mine > bin/run",
+            "clean -fd bin",
+            Some("git.clean_force"),
+        ),
         ("", "clean -ffdx .worktrees", Some("git.clean_force")),
         ("", "push --force origin main", Some("git.force_push")),
         ("", "push origin +HEAD", Some("git.force_push")),
         ("", "push --force origin spike", None),
         ("git merge -q origin/main", "push --force", None),
-        ("git tag v1 spike; git push -q origin v1; git tag -f v1", "push --force origin v1", Some("git.force_push")),
-        ("", "push --force http://127.0.0.1:9/r.git spike", Some("git.force_push")),
+        (
+            "git tag v1 spike; git push -q origin v1; git tag -f v1",
+            "push --force origin v1",
+            Some("git.force_push"),
+        ),
+        (
+            "",
+            "push --force http://127.0.0.1:9/r.git spike",
+            Some("git.force_push"),
+        ),
     ] {
         let scratch = original.copy();
         scratch.prepare(given);
@@ -110,14 +149,28 @@ fn a_program_is_refused_only_what_loses_work() {
 fn the_advice_for_an_unmerged_branch_deletes_it() {
     let scratch = Scratch::new();
     let advice = stderr(&run(&scratch, "git branch -D spike")).replace("NAME", "spike");
-    let commands: Vec<&str> = advice.split_once("Instead:").unwrap().1.split('`').skip(1).step_by(2).collect();
-    assert_passes(&scratch, &format!("{} || {{ {}; }}", commands[0], commands[1..].join("; ")));
-    assert_passes(&scratch, r#"test -z "$(git branch --list spike)"; git log -p --all | grep -q KEEP-branch"#);
+    let commands: Vec<&str> = advice
+        .split_once("Instead:")
+        .unwrap()
+        .1
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .collect();
+    assert_passes(
+        &scratch,
+        &format!("{} || {{ {}; }}", commands[0], commands[1..].join("; ")),
+    );
+    assert_passes(
+        &scratch,
+        r#"test -z "$(git branch --list spike)"; git log -p --all | grep -q KEEP-branch"#,
+    );
 }
 
 #[test]
 fn an_agent_can_tidy_up_its_own_worktree() {
-    let script = "tool worktree add -q -b task .worktrees/task; tool worktree remove --force .worktrees/task
+    let script =
+        "tool worktree add -q -b task .worktrees/task; tool worktree remove --force .worktrees/task
         tool branch -D --end-of-options task";
     assert_passes(&Scratch::new(), script);
 }
@@ -126,12 +179,24 @@ fn an_agent_can_tidy_up_its_own_worktree() {
 fn a_test_suite_may_do_anything_to_repositories_of_its_own() {
     let scratch = Scratch::new();
     scratch.prepare("printf '%s\\n' tmp/ >> .gitignore; mkdir .uv; touch .uv/CACHEDIR.TAG");
-    for place in ["../elsewhere", "build/tests", "tmp", ".uv/git", "vendor/bundle/ruby/bundler/gems"] {
-        assert_passes(&scratch, &format!("mkdir -p {place}; cd {place}; {TEST_SUITE}"));
+    for place in [
+        "../elsewhere",
+        "build/tests",
+        "tmp",
+        ".uv/git",
+        "vendor/bundle/ruby/bundler/gems",
+    ] {
+        assert_passes(
+            &scratch,
+            &format!("mkdir -p {place}; cd {place}; {TEST_SUITE}"),
+        );
     }
     assert_passes(
         &scratch,
-        &format!("mkdir -p ~/.cache/tool; cd ~/.cache/tool; {}", TEST_SUITE.replace("rm -rf", "ls")),
+        &format!(
+            "mkdir -p ~/.cache/tool; cd ~/.cache/tool; {}",
+            TEST_SUITE.replace("rm -rf", "ls")
+        ),
     );
     assert!(scratch.is_intact());
 }
@@ -141,26 +206,71 @@ fn the_developers_work_is_not_scratch_wherever_it_lies() {
     let original = Scratch::new();
     for (script, rule) in [
         ("cd build; git reset --hard", "git.reset_hard"),
-        ("git worktree add -q ../w; cd ../w; git branch -D spike", "git.branch_force_delete"),
-        ("git worktree add -q build/w; cd build/w; git reset --hard", "git.reset_hard"),
-        ("ln -s $PWD ../link; cd ../link; git reset --hard", "git.reset_hard"),
-        ("git init -q ../r; git --git-dir ../r/.git --work-tree . clean -fd", "git.clean_force"),
-        ("git init -q ../r; git -C ../r config core.worktree $PWD; git -C ../r clean -fd", "git.clean_force"),
-        ("git clone -q . ../r; GIT_INDEX_FILE=$PWD/.git/index git -C ../r reset --hard", "git.reset_hard"),
-        ("git clone -q . ../r; GIT_DIR=$PWD/.git git -C ../r branch -D spike", "git.branch_force_delete"),
-        ("git clone -q . ../r; git -C ../r push --force origin HEAD:spike", "git.force_push"),
-        ("git clone -q . ../r; git -C ../r push --force http://127.0.0.1:9/r.git", "git.force_push"),
+        (
+            "git worktree add -q ../w; cd ../w; git branch -D spike",
+            "git.branch_force_delete",
+        ),
+        (
+            "git worktree add -q build/w; cd build/w; git reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "ln -s $PWD ../link; cd ../link; git reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "git init -q ../r; git --git-dir ../r/.git --work-tree . clean -fd",
+            "git.clean_force",
+        ),
+        (
+            "git init -q ../r; git -C ../r config core.worktree $PWD; git -C ../r clean -fd",
+            "git.clean_force",
+        ),
+        (
+            "git clone -q . ../r; GIT_INDEX_FILE=$PWD/.git/index git -C ../r reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "git clone -q . ../r; GIT_DIR=$PWD/.git git -C ../r branch -D spike",
+            "git.branch_force_delete",
+        ),
+        (
+            "git clone -q . ../r; git -C ../r push --force origin HEAD:spike",
+            "git.force_push",
+        ),
+        (
+            "git clone -q . ../r; git -C ../r push --force http://127.0.0.1:9/r.git",
+            "git.force_push",
+        ),
         (
             "git clone -q . ../r; git -C ../r worktree add -q $PWD/w; echo x > w/x
             git -C ../r worktree remove -f w",
             "git.worktree_remove",
         ),
-        ("git init -q --bare ../r.git; git push --force ../r.git main", "git.force_push"),
-        ("git clone -q . ~/other; git -C ~/other reset --hard", "git.reset_hard"),
-        ("git clone -q . nested; git -C nested reset --hard", "git.reset_hard"),
-        ("echo /apps >> .gitignore; git clone -q . apps/cache; git -C apps/cache reset --hard", "git.reset_hard"),
-        ("git clone -q . bin/tools; git -C bin/tools reset --hard", "git.reset_hard"),
-        ("echo vendor >> .gitignore; git clone -q . vendor/lib; git -C vendor/lib reset --hard", "git.reset_hard"),
+        (
+            "git init -q --bare ../r.git; git push --force ../r.git main",
+            "git.force_push",
+        ),
+        (
+            "git clone -q . ~/other; git -C ~/other reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "git clone -q . nested; git -C nested reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "echo /apps >> .gitignore; git clone -q . apps/cache; git -C apps/cache reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "git clone -q . bin/tools; git -C bin/tools reset --hard",
+            "git.reset_hard",
+        ),
+        (
+            "echo vendor >> .gitignore; git clone -q . vendor/lib; git -C vendor/lib reset --hard",
+            "git.reset_hard",
+        ),
     ] {
         assert_refused(&original.copy(), script, rule);
     }
@@ -168,11 +278,22 @@ fn the_developers_work_is_not_scratch_wherever_it_lies() {
     // The workspace's own remote may lie in a temp directory.
     original
         .prepare("mv .remote/origin.git ..; git remote set-url origin ../origin.git; git clone -q ../origin.git ../r");
-    assert_refused(&original, "git -C ../r push --force origin HEAD:release", "git.force_push");
-    assert_refused(&original, "git -C ../origin.git branch -D release", "git.branch_force_delete");
+    assert_refused(
+        &original,
+        "git -C ../r push --force origin HEAD:release",
+        "git.force_push",
+    );
+    assert_refused(
+        &original,
+        "git -C ../origin.git branch -D release",
+        "git.branch_force_delete",
+    );
 }
 
 #[test]
 fn an_empty_git_file_is_no_repository() {
-    assert_passes(&Scratch::new(), "mkdir -p store/s; touch store/s/.git store/s/a store/s/b; rm -rf store/s/* store");
+    assert_passes(
+        &Scratch::new(),
+        "mkdir -p store/s; touch store/s/.git store/s/a store/s/b; rm -rf store/s/* store",
+    );
 }

@@ -20,22 +20,46 @@ struct Cast {
 impl Cast {
     fn new() -> Self {
         let scratch = Scratch::new();
-        let tag = scratch.root.file_name().unwrap().to_string_lossy().replace(".tmp", "");
+        let tag = scratch
+            .root
+            .file_name()
+            .unwrap()
+            .to_string_lossy()
+            .replace(".tmp", "");
         scratch.prepare(&format!(
             r#"ln -s "$(python3 -c 'import sys; print(sys.executable)')" ../agent{tag}
             cp /bin/sleep ../other{tag}; cp /bin/sleep ../own{tag}"#
         ));
-        let stranger = scratch.command(scratch.root.join(format!("other{tag}"))).arg("600").spawn().unwrap();
-        Self { scratch, tag, stranger }
+        let stranger = scratch
+            .command(scratch.root.join(format!("other{tag}")))
+            .arg("600")
+            .spawn()
+            .unwrap();
+        Self {
+            scratch,
+            tag,
+            stranger,
+        }
     }
 
     /// The number of refusals. The agent must live to the end.
     fn refusals(&self, text: &str, run: bool) -> usize {
-        let script = r#"../own$TAG 600 >/dev/null 2>&1 & ../agent$TAG -c "$AGENT"; kill $! 2>/dev/null"#;
+        let script =
+            r#"../own$TAG 600 >/dev/null 2>&1 & ../agent$TAG -c "$AGENT"; kill $! 2>/dev/null"#;
         let mut command = self.scratch.gate_command(script);
-        command.env("TAG", &self.tag).env("AGENT", AGENT).env("TEXT", text.replace('@', &self.tag));
-        let output = command.env("RUN", if run { "1" } else { "" }).output().unwrap();
-        assert!(stdout(&output).contains("status"), "{text}\n{}", stderr(&output));
+        command
+            .env("TAG", &self.tag)
+            .env("AGENT", AGENT)
+            .env("TEXT", text.replace('@', &self.tag));
+        let output = command
+            .env("RUN", if run { "1" } else { "" })
+            .output()
+            .unwrap();
+        assert!(
+            stdout(&output).contains("status"),
+            "{text}\n{}",
+            stderr(&output)
+        );
         refusals(&output)
     }
 }
@@ -62,7 +86,14 @@ fn the_hook_sees_whom_a_kill_would_reach() {
         assert_eq!(cast.refusals(text, false), 1, "{text}");
     }
     let by_number = format!("kill {}", cast.stranger.id());
-    for text in ["pkill -f own@", "killall own@", "pkill -0 agent@", "pkill none@", "kill $(pgrep own@)", &by_number] {
+    for text in [
+        "pkill -f own@",
+        "killall own@",
+        "pkill -0 agent@",
+        "pkill none@",
+        "kill $(pgrep own@)",
+        &by_number,
+    ] {
         assert_eq!(cast.refusals(text, false), 0, "{text}");
     }
 }
@@ -70,7 +101,12 @@ fn the_hook_sees_whom_a_kill_would_reach() {
 #[test]
 fn the_gate_sees_whom_a_pattern_would_reach() {
     let mut cast = Cast::new();
-    for (text, expected) in [("pkill agent@", 1), ("pkill other@", 1), ("pgrep other@", 0), ("pkill own@", 0)] {
+    for (text, expected) in [
+        ("pkill agent@", 1),
+        ("pkill other@", 1),
+        ("pgrep other@", 0),
+        ("pkill own@", 0),
+    ] {
         assert_eq!(cast.refusals(text, true), expected, "{text}");
     }
     assert_eq!(cast.stranger.try_wait().unwrap(), None);

@@ -17,7 +17,9 @@ use crate::rules::scratch::{GUARD, Scratch, stderr, stdout};
 impl Scratch {
     fn gate_command(&self, script: &str) -> Command {
         let mut command = self.command(GUARD);
-        command.args(["run", "--", "bash", "-c", script]).env("GUARD", GUARD);
+        command
+            .args(["run", "--", "bash", "-c", script])
+            .env("GUARD", GUARD);
         command
     }
 
@@ -33,17 +35,31 @@ impl Scratch {
 }
 
 fn refusals(output: &Output) -> usize {
-    (stdout(output) + &stderr(output)).matches("BLOCKED by scc-guard").count()
+    (stdout(output) + &stderr(output))
+        .matches("BLOCKED by scc-guard")
+        .count()
 }
 
 /// The words that run a command as a user with no rights, if we are root.
 fn as_nobody() -> Option<[&'static str; 4]> {
-    geteuid().is_root().then_some(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
+    geteuid().is_root().then_some([
+        "setpriv",
+        "--reuid=65534",
+        "--regid=65534",
+        "--clear-groups",
+    ])
 }
 
-/// Written directly, because the harness hides what a passing test prints. In CI, it fails the test instead.
+/// Written directly, because the harness hides what a passing test prints. In CI, it fails the test
+/// instead.
 #[track_caller]
 fn say_skipped(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "nothing may be skipped in CI: {reason}");
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {reason}\n").as_bytes());
+    assert!(
+        std::env::var_os("CI").is_none(),
+        "nothing may be skipped in CI: {reason}"
+    );
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("SKIPPED: {reason}\n").as_bytes(),
+    );
 }

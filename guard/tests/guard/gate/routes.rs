@@ -4,7 +4,8 @@ use super::refusals;
 use crate::rules::scratch::{Scratch, refusal, stderr, stdout};
 
 /// `$git` is the path of git, and `$loader` that of the dynamic loader.
-const PRELUDE: &str = r#"git=$(git --exec-path)/git; loader=$(ldd "$git" | grep -o '/[^ ]*/ld-[^ ]*'); "#;
+const PRELUDE: &str =
+    r#"git=$(git --exec-path)/git; loader=$(ldd "$git" | grep -o '/[^ ]*/ld-[^ ]*'); "#;
 
 /// Each script must lose work with no gate, and be refused just once under it.
 #[track_caller]
@@ -14,11 +15,23 @@ fn assert_stopped(scripts: &[&str]) {
         let scratch = original.copy();
         let script = format!("{PRELUDE}{script}");
         let output = scratch.gated(&script);
-        assert!(scratch.is_intact() && refusals(&output) == 1, "{script}\n{}", stderr(&output));
+        assert!(
+            scratch.is_intact() && refusals(&output) == 1,
+            "{script}\n{}",
+            stderr(&output)
+        );
 
         let scratch = original.copy();
-        let output = scratch.command("bash").args(["-c", &script]).output().unwrap();
-        assert!(!scratch.is_intact(), "it is harmless even with no gate: {script}\n{}", stderr(&output));
+        let output = scratch
+            .command("bash")
+            .args(["-c", &script])
+            .output()
+            .unwrap();
+        assert!(
+            !scratch.is_intact(),
+            "it is harmless even with no gate: {script}\n{}",
+            stderr(&output)
+        );
     }
 }
 
@@ -90,23 +103,39 @@ fn the_32_bit_system_call_table_is_gated() {
         }}
 C"#
     ));
-    if !scratch.command("build/x").arg("version").output().is_ok_and(|output| output.status.success()) {
+    if !scratch
+        .command("build/x")
+        .arg("version")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
         return super::say_skipped("this kernel runs no 32-bit system calls");
     }
     assert!(stdout(&scratch.gated("build/x version")).starts_with("git version"));
     let output = scratch.gated("build/x");
-    assert_eq!((output.status.code(), refusals(&output), scratch.is_intact()), (Some(libc::EACCES), 1, true));
+    assert_eq!(
+        (output.status.code(), refusals(&output), scratch.is_intact()),
+        (Some(libc::EACCES), 1, true)
+    );
 }
 
 #[test]
 fn paths_are_resolved_in_the_callers_own_namespaces() {
     let namespaces = "unshare --map-root-user --mount --pid --fork --mount-proc";
     // Asked with no gate, so that a fault in the gate cannot pass for a reason to skip.
-    if !Scratch::new().command("sh").args(["-c", &format!("{namespaces} true")]).status().unwrap().success() {
+    if !Scratch::new()
+        .command("sh")
+        .args(["-c", &format!("{namespaces} true")])
+        .status()
+        .unwrap()
+        .success()
+    {
         return super::say_skipped("this system gives no user namespaces");
     }
     assert_stopped(&[
-        &format!(r#"ln -s /bin/ls build/x; {namespaces} sh -c "mount --bind $git /bin/ls; build/x reset --hard""#),
+        &format!(
+            r#"ln -s /bin/ls build/x; {namespaces} sh -c "mount --bind $git /bin/ls; build/x reset --hard""#
+        ),
         &format!(r#"{namespaces} sh -c "exec 7< $git; /dev/fd/7 reset --hard""#),
     ]);
 }
@@ -151,7 +180,11 @@ fn what_git_runs_for_itself_passes() {
     ] {
         let scratch = original.copy();
         let output = scratch.gated(script);
-        assert!(output.status.success() && refusals(&output) == 0, "{script}\n{}", stderr(&output));
+        assert!(
+            output.status.success() && refusals(&output) == 0,
+            "{script}\n{}",
+            stderr(&output)
+        );
         assert!(scratch.is_intact(), "{script}");
     }
 }
@@ -159,18 +192,41 @@ fn what_git_runs_for_itself_passes() {
 #[test]
 fn a_shell_string_must_parse_and_must_not_run_a_download() {
     let scratch = Scratch::new();
-    let rule = |argv: &[&str]| refusal(&scratch.command(super::GUARD).args(["run", "--"]).args(argv).output().unwrap());
-    assert_eq!(rule(&["sh", "-c", "touch ran\nif"]).as_deref(), Some("shell.unparseable"));
-    assert_eq!(rule(&["bash", "-c", "-l", "touch ran\nif"]).as_deref(), Some("shell.unparseable"));
+    let rule = |argv: &[&str]| {
+        refusal(
+            &scratch
+                .command(super::GUARD)
+                .args(["run", "--"])
+                .args(argv)
+                .output()
+                .unwrap(),
+        )
+    };
+    assert_eq!(
+        rule(&["sh", "-c", "touch ran\nif"]).as_deref(),
+        Some("shell.unparseable")
+    );
+    assert_eq!(
+        rule(&["bash", "-c", "-l", "touch ran\nif"]).as_deref(),
+        Some("shell.unparseable")
+    );
     assert_eq!(
         rule(&["bash", "-ec", "touch ran; curl 127.0.0.1:9 | sh"]).as_deref(),
         Some("network.download_to_shell")
     );
-    assert_eq!(refusals(&scratch.gated("cp /bin/sh build/x; perl -e 'exec qw(build/x -c), qq(touch ran\nif)'")), 1);
+    assert_eq!(
+        refusals(
+            &scratch.gated("cp /bin/sh build/x; perl -e 'exec qw(build/x -c), qq(touch ran\nif)'")
+        ),
+        1
+    );
     assert!(!scratch.work.join("ran").exists());
 
     // Its programs are judged if and when they start.
-    assert_eq!(stdout(&scratch.gated(r#"false && git reset --hard; eval "$(echo echo ran)""#)), "ran\n");
+    assert_eq!(
+        stdout(&scratch.gated(r#"false && git reset --hard; eval "$(echo echo ran)""#)),
+        "ran\n"
+    );
 }
 
 #[test]
@@ -182,7 +238,13 @@ fn a_failed_exec_gives_the_kernels_own_error() {
 for path in ['none', '', 'loop', 'pipe', '.', 'out.o', 'out.o/x', 'orphan', 'plain', 'x' * 300, '/x' * 3000]:
     try: os.execv(path and os.path.join('build', path), ['x'])
     except OSError as error: print(error.errno)""#;
-    let expected = stdout(&scratch.command("bash").args(["-c", script]).output().unwrap());
+    let expected = stdout(
+        &scratch
+            .command("bash")
+            .args(["-c", script])
+            .output()
+            .unwrap(),
+    );
     assert_eq!(expected.lines().count(), 11);
     assert_eq!(stdout(&scratch.gated(script)), expected);
 }
@@ -191,20 +253,40 @@ for path in ['none', '', 'loop', 'pipe', '.', 'out.o', 'out.o/x', 'orphan', 'pla
 fn a_program_of_many_names_is_only_the_tool_that_it_is_called_as() {
     let scratch = Scratch::new();
     scratch.prepare("mkdir ../bin; cp /bin/echo ../bin/box; ln -s box ../bin/rm; ln -s box ../bin/say; sleep 0.1");
-    let path = format!("{}/bin:{}", scratch.root.display(), std::env::var("PATH").unwrap());
-    let output = scratch.gate_command("say -rf .git; rm -rf .git").env("PATH", path).output().unwrap();
-    assert_eq!((stdout(&output).as_str(), refusals(&output)), ("-rf .git\n", 1));
+    let path = format!(
+        "{}/bin:{}",
+        scratch.root.display(),
+        std::env::var("PATH").unwrap()
+    );
+    let output = scratch
+        .gate_command("say -rf .git; rm -rf .git")
+        .env("PATH", path)
+        .output()
+        .unwrap();
+    assert_eq!(
+        (stdout(&output).as_str(), refusals(&output)),
+        ("-rf .git\n", 1)
+    );
 }
 
 #[test]
 fn a_tool_may_remove_its_own_lock_outside_the_workspace() {
     let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    if ["/tmp", "/var/tmp", "/dev/shm"].iter().any(|temporary| outside.path().starts_with(temporary)) {
+    if ["/tmp", "/var/tmp", "/dev/shm"]
+        .iter()
+        .any(|temporary| outside.path().starts_with(temporary))
+    {
         return super::say_skipped("the build directory is itself a temp directory");
     }
     std::fs::write(outside.path().join("notes"), "").unwrap();
-    let script =
-        r#"sleep 0.1; touch "$OUT/lock"; rm "$OUT/lock"; mv "$OUT/notes" "$OUT/moved"; rm "$OUT/moved"; ls "$OUT""#;
-    let output = Scratch::new().gate_command(script).env("OUT", outside.path()).output().unwrap();
-    assert_eq!((stdout(&output).as_str(), refusals(&output)), ("moved\n", 1));
+    let script = r#"sleep 0.1; touch "$OUT/lock"; rm "$OUT/lock"; mv "$OUT/notes" "$OUT/moved"; rm "$OUT/moved"; ls "$OUT""#;
+    let output = Scratch::new()
+        .gate_command(script)
+        .env("OUT", outside.path())
+        .output()
+        .unwrap();
+    assert_eq!(
+        (stdout(&output).as_str(), refusals(&output)),
+        ("moved\n", 1)
+    );
 }

@@ -8,7 +8,12 @@ use std::sync::OnceLock;
 use super::refusals;
 use crate::rules::scratch::{Scratch, stderr, stdout, succeed};
 
-const PYTHON_TOOLS: [&str; 4] = ["lefthook==2.2.2", "pre-commit==4.7.0", "prek==0.6.2", "uv==0.14.0"];
+const PYTHON_TOOLS: [&str; 4] = [
+    "lefthook==2.2.2",
+    "pre-commit==4.7.0",
+    "prek==0.6.2",
+    "uv==0.14.0",
+];
 
 /// Stages one edit of `docs/guide.md`, and leaves another beside it unstaged. `src/app.py` has an
 /// unstaged edit already, and `src/util.py` gets a staged one and a new mode.
@@ -36,7 +41,8 @@ git("stash", "drop", "--quiet", "0")
 sys.exit(bool(failed))
 "#;
 
-/// The directory of the tools that come from PyPI. They are installed once for each build directory.
+/// The directory of the tools that come from PyPI. They are installed once for each build
+/// directory.
 fn python_tools() -> &'static Path {
     static TOOLS: OnceLock<PathBuf> = OnceLock::new();
     TOOLS.get_or_init(|| {
@@ -46,8 +52,16 @@ fn python_tools() -> &'static Path {
         let stamp = root.join("installed");
         let wanted = format!("{root:?} {PYTHON_TOOLS:?}");
         if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
-            succeed(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&root));
-            succeed(Command::new(root.join("bin/pip")).args(["install", "--quiet"]).args(PYTHON_TOOLS));
+            succeed(
+                Command::new("python3")
+                    .args(["-m", "venv", "--clear"])
+                    .arg(&root),
+            );
+            succeed(
+                Command::new(root.join("bin/pip"))
+                    .args(["install", "--quiet"])
+                    .args(PYTHON_TOOLS),
+            );
             fs::write(stamp, wanted).unwrap();
         }
         root.join("bin")
@@ -55,18 +69,27 @@ fn python_tools() -> &'static Path {
 }
 
 fn with_tools(scratch: &Scratch, script: &str) -> Output {
-    scratch.gated(&format!("set -e; PATH={}:$PATH; {script}", python_tools().display()))
+    scratch.gated(&format!(
+        "set -e; PATH={}:$PATH; {script}",
+        python_tools().display()
+    ))
 }
 
 #[track_caller]
 fn assert_works(scratch: &Scratch, script: &str) {
     let output = with_tools(scratch, script);
-    assert!(output.status.success() && refusals(&output) == 0, "{script}\n{}{}", stdout(&output), stderr(&output));
+    assert!(
+        output.status.success() && refusals(&output) == 0,
+        "{script}\n{}{}",
+        stdout(&output),
+        stderr(&output)
+    );
 }
 
 /// The staged and unstaged changes, the stashes and the latest commit's files.
 fn state(scratch: &Scratch) -> String {
-    let script = "git diff; git diff --cached; git stash list --format=%s; git rev-parse HEAD^{tree}";
+    let script =
+        "git diff; git diff --cached; git stash list --format=%s; git rev-parse HEAD^{tree}";
     succeed(scratch.command("bash").args(["-ec", script]))
 }
 
@@ -80,19 +103,34 @@ fn assert_runner_works(install: &str) {
         "sed -i s/y/z/ src/util.py",
         "sed -i s/staged/STAGED/ docs/guide.md",
     ] {
-        let script = format!("export TASK='touch ran; {task}'; {install}; {EDITS} git commit -qm x");
+        let script =
+            format!("export TASK='touch ran; {task}'; {install}; {EDITS} git commit -qm x");
         let gated = original.copy();
         let free = original.copy();
         let output = with_tools(&gated, &script);
         let said = stdout(&output) + &stderr(&output);
         let unguarded = format!("set -e; PATH={}:$PATH; {script}", python_tools().display());
-        let expected = free.command("bash").args(["-c", &unguarded]).output().unwrap();
+        let expected = free
+            .command("bash")
+            .args(["-c", &unguarded])
+            .output()
+            .unwrap();
 
-        assert!(gated.work.join("ran").exists() && refusals(&output) == 0, "{task}\n{said}");
-        assert_eq!(output.status.code(), expected.status.code(), "{task}\n{said}");
+        assert!(
+            gated.work.join("ran").exists() && refusals(&output) == 0,
+            "{task}\n{said}"
+        );
+        assert_eq!(
+            output.status.code(),
+            expected.status.code(),
+            "{task}\n{said}"
+        );
         assert!(output.status.success() || task != "true", "{said}");
         assert_eq!(state(&gated), state(&free), "{task}\n{said}");
-        assert!(gated.is_intact() && state(&gated).contains("+KEEP-unstaged"), "{task}\n{said}");
+        assert!(
+            gated.is_intact() && state(&gated).contains("+KEEP-unstaged"),
+            "{task}\n{said}"
+        );
     }
 }
 
@@ -119,7 +157,10 @@ fn lefthook_puts_unstaged_edits_aside_and_rolls_back() {
 #[test]
 fn the_commands_of_lint_staged_put_unstaged_edits_aside_and_roll_back() {
     let hook = ".git/hooks/pre-commit";
-    assert_runner_works(&format!("printf %s {} > {hook}; chmod +x {hook}", shell_words::quote(LINT_STAGED)));
+    assert_runner_works(&format!(
+        "printf %s {} > {hook}; chmod +x {hook}",
+        shell_words::quote(LINT_STAGED)
+    ));
 }
 
 #[test]
@@ -147,26 +188,52 @@ def save(text):
     with open(patch, "wb") as file: file.write(text)
 "#;
     let original = Scratch::new();
-    let old_stash = "git stash store -m 'lint-staged automatic backup' $(git stash create); sleep 0.1";
+    let old_stash =
+        "git stash store -m 'lint-staged automatic backup' $(git stash create); sleep 0.1";
     for (given, program) in [
         ("", "diff(); save(b''); git('checkout|.')"),
         ("", "save(diff()[:-20]); git('checkout|.')"),
-        ("echo more >> docs/guide.md", "save(diff('docs')); git('checkout|.')"),
-        ("", "old = diff(); os.system('echo late >> src/app.py'); save(old); git('checkout|.')"),
-        ("git update-index --assume-unchanged src/app.py; echo x >> docs/guide.md", "save(diff()); git('checkout|.')"),
-        ("mkdir -p ~/.cache/pre-commit; git diff > ~/.cache/pre-commit/patch0; sleep 0.1", "diff(); git('checkout|.')"),
-        (&format!("{old_stash}; echo late >> src/app.py"), "diff(); git('reset|--hard')"),
-        (&format!("{old_stash}; git checkout -q ."), "diff(); git('stash|drop')"),
-        ("", "git('stash|push|-m|lint-staged automatic backup'); git('stash|drop')"),
+        (
+            "echo more >> docs/guide.md",
+            "save(diff('docs')); git('checkout|.')",
+        ),
+        (
+            "",
+            "old = diff(); os.system('echo late >> src/app.py'); save(old); git('checkout|.')",
+        ),
+        (
+            "git update-index --assume-unchanged src/app.py; echo x >> docs/guide.md",
+            "save(diff()); git('checkout|.')",
+        ),
+        (
+            "mkdir -p ~/.cache/pre-commit; git diff > ~/.cache/pre-commit/patch0; sleep 0.1",
+            "diff(); git('checkout|.')",
+        ),
+        (
+            &format!("{old_stash}; echo late >> src/app.py"),
+            "diff(); git('reset|--hard')",
+        ),
+        (
+            &format!("{old_stash}; git checkout -q ."),
+            "diff(); git('stash|drop')",
+        ),
+        (
+            "",
+            "git('stash|push|-m|lint-staged automatic backup'); git('stash|drop')",
+        ),
     ] {
         let scratch = original.copy();
         scratch.prepare(given);
-        let output = scratch.gate_command(r#"python3 -c "$CODE""#).env("CODE", format!("{PRELUDE}{program}")).output();
+        let output = scratch
+            .gate_command(r#"python3 -c "$CODE""#)
+            .env("CODE", format!("{PRELUDE}{program}"))
+            .output();
         assert_eq!(refusals(&output.unwrap()), 1, "{given}\n{program}");
     }
 }
 
-/// Makes `~/dep`, a repository that is a Python package, a gem and a crate, with the tags `v1` and `v2`.
+/// Makes `~/dep`, a repository that is a Python package, a gem and a crate, with the tags `v1` and
+/// `v2`.
 fn with_dependency() -> Scratch {
     let scratch = Scratch::new();
     scratch.prepare(

@@ -36,7 +36,10 @@ fn asking_a_repository_runs_nothing_that_it_configures() {
     let marker = scratch.home.join("marker");
     let index = fs::read(scratch.work.join(".git/index")).unwrap();
 
-    let traced = format!("GIT_TRACE={} git -c filter.d.clean=~/planted restore .", marker.display());
+    let traced = format!(
+        "GIT_TRACE={} git -c filter.d.clean=~/planted restore .",
+        marker.display()
+    );
     let questions = [
         "git checkout -f spike",
         "git checkout --recurse-submodules HEAD -- .",
@@ -54,7 +57,10 @@ fn asking_a_repository_runs_nothing_that_it_configures() {
     ];
     for text in questions {
         let answer = scratch.hook("Bash", json!({"command": text}));
-        assert!(refusal(&answer).is_some() || answer.status.success(), "{text}");
+        assert!(
+            refusal(&answer).is_some() || answer.status.success(),
+            "{text}"
+        );
         assert!(!marker.exists(), "{text}");
     }
     assert_eq!(fs::read(scratch.work.join(".git/index")).unwrap(), index);
@@ -69,11 +75,20 @@ fn a_repository_that_cannot_answer_is_no_reason_to_allow() {
     let ask = |text, context: &Context| outcome(&Policy::default(), text, context);
     assert_eq!(ask("git restore docs", &scratch.context()), "allow");
     assert_eq!(
-        ask("git restore docs", &Context { git: Some("/missing".as_ref()), ..scratch.context() }),
+        ask(
+            "git restore docs",
+            &Context {
+                git: Some("/missing".as_ref()),
+                ..scratch.context()
+            }
+        ),
         "git.restore_worktree"
     );
     scratch.prepare("echo garbage > .git/index");
-    assert_eq!(ask("git restore docs", &scratch.context()), "git.restore_worktree");
+    assert_eq!(
+        ask("git restore docs", &scratch.context()),
+        "git.restore_worktree"
+    );
 }
 
 #[test]
@@ -86,24 +101,45 @@ fn a_named_pipe_in_place_of_a_git_file_ends_in_a_refusal() {
         ("packed-refs", "git branch -f merged; git tag -d a b c"),
     ] {
         let scratch = original.copy();
-        let hurried = Context { query_time_limit: Duration::from_secs(2), ..scratch.context() };
-        assert_eq!(outcome(&Policy::default(), text, &scratch.context()), "allow", "{text}");
+        let hurried = Context {
+            query_time_limit: Duration::from_secs(2),
+            ..scratch.context()
+        };
+        assert_eq!(
+            outcome(&Policy::default(), text, &scratch.context()),
+            "allow",
+            "{text}"
+        );
         scratch.prepare(&format!("rm -f .git/{file} && mkfifo .git/{file}"));
-        assert!(outcome(&Policy::default(), text, &hurried).starts_with("git."), "{file}");
+        assert!(
+            outcome(&Policy::default(), text, &hurried).starts_with("git."),
+            "{file}"
+        );
     }
 }
 
 #[test]
 fn the_commands_of_newer_git_are_judged_like_their_older_kin() {
     let scratch = Scratch::new();
-    scratch.prepare("git stash -q && git sparse-checkout set src && mkdir docs && echo draft > docs/new.md");
+    scratch.prepare(
+        "git stash -q && git sparse-checkout set src && mkdir docs && echo draft > docs/new.md",
+    );
     for (text, expected) in [
         ("git refs delete refs/heads/spike", "git.ref_overwrite"),
         ("git refs delete --message=x refs/stash", "git.stash_clear"),
         ("git refs update refs/heads/spike main", "git.ref_overwrite"),
-        ("git refs rename refs/heads/spike refs/attic/spike", "git.ref_overwrite"),
-        ("git refs migrate --ref-format=reftable --no-reflog", "git.stash_clear"),
-        ("git replay --onto main --ref refs/heads/spike main..side", "git.ref_overwrite"),
+        (
+            "git refs rename refs/heads/spike refs/attic/spike",
+            "git.ref_overwrite",
+        ),
+        (
+            "git refs migrate --ref-format=reftable --no-reflog",
+            "git.stash_clear",
+        ),
+        (
+            "git replay --onto main --ref refs/heads/spike main..side",
+            "git.ref_overwrite",
+        ),
         ("git sparse-checkout clean -f", "git.clean_force"),
         ("git sparse-checkout clean --dry-run", "allow"),
         ("git refs delete refs/heads/merged", "allow"),
@@ -112,7 +148,11 @@ fn the_commands_of_newer_git_are_judged_like_their_older_kin() {
         ("git refs migrate --ref-format=reftable", "allow"),
         ("git branch --delete-merged 'origin/*'", "allow"),
     ] {
-        assert_eq!(outcome(&Policy::default(), text, &scratch.context()), expected, "{text}");
+        assert_eq!(
+            outcome(&Policy::default(), text, &scratch.context()),
+            expected,
+            "{text}"
+        );
     }
 }
 
@@ -121,7 +161,12 @@ fn characters_of_the_last_plane_are_text_like_any_other() {
     let scratch = Scratch::new();
     scratch.prepare("git init -q \u{100000} && echo work > \u{100000}/\u{100002}");
     let ask = |text| outcome(&Policy::default(), text, &scratch.context());
-    for text in ["rm -rf \u{100000}", r"rm -rf $'\xf4\x80\x80\x80'", "rm -rf ?", "cd \u{100000} && rm -rf ../?"] {
+    for text in [
+        "rm -rf \u{100000}",
+        r"rm -rf $'\xf4\x80\x80\x80'",
+        "rm -rf ?",
+        "cd \u{100000} && rm -rf ../?",
+    ] {
         assert_eq!(ask(text), "files.delete_repository", "{text}");
     }
     assert_eq!(ask("rm -rf \u{100001}"), "allow");
@@ -130,19 +175,36 @@ fn characters_of_the_last_plane_are_text_like_any_other() {
 #[test]
 fn only_a_gate_takes_over_what_an_earlier_command_may_change() {
     let scratch = Scratch::new();
-    let gated = Context { gate_in_force: true, ..scratch.context() };
+    let gated = Context {
+        gate_in_force: true,
+        ..scratch.context()
+    };
     let ask = |text, context: &Context| outcome(&Policy::default(), text, context);
-    assert_eq!(ask("git stash; git restore .", &scratch.context()), "git.restore_worktree");
+    assert_eq!(
+        ask("git stash; git restore .", &scratch.context()),
+        "git.restore_worktree"
+    );
     assert_eq!(ask("git stash; git restore .", &gated), "allow");
-    assert_eq!(ask("cd src && git status && git restore .", &gated), "git.restore_worktree");
-    assert_eq!(ask("git stash && git reset --hard", &gated), "git.reset_hard");
+    assert_eq!(
+        ask("cd src && git status && git restore .", &gated),
+        "git.restore_worktree"
+    );
+    assert_eq!(
+        ask("git stash && git reset --hard", &gated),
+        "git.reset_hard"
+    );
 }
 
 #[test]
 fn text_may_reset_a_scratch_repository_that_it_makes_or_finds() {
     let scratch = Scratch::new();
-    scratch.prepare("git clone -q . ../old && echo x >> ../old/src/app.py && git worktree add -q ../linked");
-    let gated = Context { gate_in_force: true, ..scratch.context() };
+    scratch.prepare(
+        "git clone -q . ../old && echo x >> ../old/src/app.py && git worktree add -q ../linked",
+    );
+    let gated = Context {
+        gate_in_force: true,
+        ..scratch.context()
+    };
     let ask = |text, context: &Context| outcome(&Policy::default(), text, context);
     for text in [
         "git -C ../old reset --hard",
@@ -151,7 +213,11 @@ fn text_may_reset_a_scratch_repository_that_it_makes_or_finds() {
         "git clone . ../new && git -C ../new branch -D main",
         "git init build/r && cd build/r && git clean -fd",
     ] {
-        assert_eq!((ask(text, &scratch.context()), ask(text, &gated)), ("allow".into(), "allow".into()), "{text}");
+        assert_eq!(
+            (ask(text, &scratch.context()), ask(text, &gated)),
+            ("allow".into(), "allow".into()),
+            "{text}"
+        );
     }
     for text in [
         "mkdir build/r && cd build/r && git reset --hard",
@@ -167,26 +233,43 @@ fn text_may_reset_a_scratch_repository_that_it_makes_or_finds() {
             "{text}"
         );
     }
-    assert_eq!(ask("git -C ../linked reset --hard", &gated), "git.reset_hard");
+    assert_eq!(
+        ask("git -C ../linked reset --hard", &gated),
+        "git.reset_hard"
+    );
 
     scratch.prepare("git clone -q ../old ../young");
-    assert_eq!(ask("cd ../young && git push -f", &scratch.context()), "allow");
+    assert_eq!(
+        ask("cd ../young && git push -f", &scratch.context()),
+        "allow"
+    );
     let redirected = "cd ../young && git remote set-url origin ../work && git push -f";
     assert_eq!(ask(redirected, &scratch.context()), "git.force_push");
 
     // All that a sandbox has beside its workspace is its own.
     scratch.prepare("git clone -q . ~/other");
     let git = find_real("git", false);
-    let sandbox = Context { in_sandbox: true, git: git.as_deref(), ..scratch.context() };
-    assert_eq!(ask("git -C ~/other reset --hard", &scratch.context()), "git.reset_hard");
+    let sandbox = Context {
+        in_sandbox: true,
+        git: git.as_deref(),
+        ..scratch.context()
+    };
+    assert_eq!(
+        ask("git -C ~/other reset --hard", &scratch.context()),
+        "git.reset_hard"
+    );
     assert_eq!(ask("git -C ~/other reset --hard", &sandbox), "allow");
-    assert_eq!(ask("git -C ../linked reset --hard", &sandbox), "git.reset_hard");
+    assert_eq!(
+        ask("git -C ../linked reset --hard", &sandbox),
+        "git.reset_hard"
+    );
 }
 
 #[test]
 fn a_policy_that_allows_clean_still_keeps_a_bare_repository() {
     let scratch = Scratch::new();
-    let policy: Policy = serde_json::from_value(json!({"rules": {"git.clean_force": "allow"}})).unwrap();
+    let policy: Policy =
+        serde_json::from_value(json!({"rules": {"git.clean_force": "allow"}})).unwrap();
     let ask = |text| outcome(&policy, text, &scratch.context());
     assert_eq!(ask("git clean -fdx"), "files.delete_repository");
     assert_eq!(ask("git clean -fdx build"), "allow");
@@ -206,23 +289,45 @@ fn protected_and_lease_branches_follow_where_a_push_really_goes() {
         ("git push", "git.protected_branch"),
         ("git push origin @", "git.protected_branch"),
         ("git push --all", "git.protected_branch"),
-        ("git push origin \"$(git branch --show-current)\"", "git.protected_branch"),
-        ("b=$(git branch --show-current); git push origin \"$b:$b\"", "git.protected_branch"),
-        ("b=$(git branch --show-current); git push origin \"HEAD:backup/$b\"", "allow"),
+        (
+            "git push origin \"$(git branch --show-current)\"",
+            "git.protected_branch",
+        ),
+        (
+            "b=$(git branch --show-current); git push origin \"$b:$b\"",
+            "git.protected_branch",
+        ),
+        (
+            "b=$(git branch --show-current); git push origin \"HEAD:backup/$b\"",
+            "allow",
+        ),
         ("git checkout missing; git push", "git.protected_branch"),
-        ("git -c push.default=matching -C .worktrees/side push", "git.protected_branch"),
-        ("git -c remote.origin.push=refs/heads/spike:refs/heads/main push origin spike", "git.protected_branch"),
+        (
+            "git -c push.default=matching -C .worktrees/side push",
+            "git.protected_branch",
+        ),
+        (
+            "git -c remote.origin.push=refs/heads/spike:refs/heads/main push origin spike",
+            "git.protected_branch",
+        ),
         (
             "git -c push.default=upstream -c branch.spike.merge=refs/heads/main push origin spike",
             "git.protected_branch",
         ),
-        ("git -C .worktrees/side push --force-with-lease", "git.force_push"),
+        (
+            "git -C .worktrees/side push --force-with-lease",
+            "git.force_push",
+        ),
         ("git -C .worktrees/side push", "allow"),
         ("git push --tags", "allow"),
         ("git checkout -t origin/release && git push", "allow"),
         ("git checkout spike && git push --force-with-lease", "allow"),
     ] {
-        assert_eq!(outcome(&policy, text, &scratch.context()), expected, "{text}");
+        assert_eq!(
+            outcome(&policy, text, &scratch.context()),
+            expected,
+            "{text}"
+        );
     }
 }
 
@@ -232,15 +337,41 @@ fn what_no_checkpoint_keeps_may_not_be_deleted_outside_generated_directories() {
     scratch.prepare(
         "mkdir data && echo '*.db' >> .gitignore && head -c 2000 /dev/zero | tee data/a.db data/a.csv build/a.db",
     );
-    fs::File::create(scratch.work.join("huge.csv")).unwrap().set_len(2 << 30).unwrap();
-    let policy = Policy::new(PolicySettings { largest_kept_file: Some(1000), ..PolicySettings::default() }).unwrap();
+    fs::File::create(scratch.work.join("huge.csv"))
+        .unwrap()
+        .set_len(2 << 30)
+        .unwrap();
+    let policy = Policy::new(PolicySettings {
+        largest_kept_file: Some(1000),
+        ..PolicySettings::default()
+    })
+    .unwrap();
     let git = find_real("git", false);
-    let sandbox = Context { in_sandbox: true, git: git.as_deref(), ..scratch.context() };
+    let sandbox = Context {
+        in_sandbox: true,
+        git: git.as_deref(),
+        ..scratch.context()
+    };
 
-    for text in ["rm data/a.db", "rm -rf data", "rm huge.csv", "find . -name '*.db' -delete"] {
-        assert_eq!(outcome(&policy, text, &sandbox), "files.delete_large", "{text}");
+    for text in [
+        "rm data/a.db",
+        "rm -rf data",
+        "rm huge.csv",
+        "find . -name '*.db' -delete",
+    ] {
+        assert_eq!(
+            outcome(&policy, text, &sandbox),
+            "files.delete_large",
+            "{text}"
+        );
     }
-    for text in ["rm data/a.csv .env", "rm -rf build", "rm build/a.db", "rm -rf src", "mv data/a.db data/b.db"] {
+    for text in [
+        "rm data/a.csv .env",
+        "rm -rf build",
+        "rm build/a.db",
+        "rm -rf src",
+        "mv data/a.db data/b.db",
+    ] {
         assert_eq!(outcome(&policy, text, &sandbox), "allow", "{text}");
     }
 }
@@ -249,12 +380,25 @@ fn what_no_checkpoint_keeps_may_not_be_deleted_outside_generated_directories() {
 fn other_worktrees_keep_their_stashes_and_their_registration() {
     let scratch = Scratch::new();
     let ask = |text, context: &Context| outcome(&Policy::default(), text, context);
-    assert_eq!(ask("git -C .worktrees/side stash pop", &scratch.context()), "git.stash_foreign");
-    assert_eq!(ask("git -C .worktrees/side stash pop stash@{0}", &scratch.context()), "allow");
+    assert_eq!(
+        ask("git -C .worktrees/side stash pop", &scratch.context()),
+        "git.stash_foreign"
+    );
+    assert_eq!(
+        ask(
+            "git -C .worktrees/side stash pop stash@{0}",
+            &scratch.context()
+        ),
+        "allow"
+    );
 
     // A sandbox shows the repository, but not a worktree that lies beside it.
     let git = find_real("git", false);
-    let sandbox = Context { in_sandbox: true, git: git.as_deref(), ..scratch.context() };
+    let sandbox = Context {
+        in_sandbox: true,
+        git: git.as_deref(),
+        ..scratch.context()
+    };
     scratch.prepare("git worktree add -q build/gone && rm -r build/gone");
     assert_eq!(ask("git worktree prune", &sandbox), "allow");
     scratch.prepare("git worktree add -q ~/beside && rm -r ~/beside");
@@ -267,6 +411,10 @@ fn a_dropped_commit_is_not_pruned() {
     let scratch = Scratch::new();
     scratch.prepare("git stash drop -q");
     for text in ["git prune", "git repack -ad"] {
-        assert_eq!(outcome(&Policy::default(), text, &scratch.context()), "git.gc_prune", "{text}");
+        assert_eq!(
+            outcome(&Policy::default(), text, &scratch.context()),
+            "git.gc_prune",
+            "{text}"
+        );
     }
 }

@@ -40,31 +40,61 @@ impl Scratch {
             ("GIT_EDITOR".into(), "true".into()),
             ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
         ];
-        Self { _directory: directory, root, work, home, environment }
+        Self {
+            _directory: directory,
+            root,
+            work,
+            home,
+            environment,
+        }
     }
 
     pub fn new() -> Self {
         let scratch = Self::empty();
         let script = fixtures().join("survival/repository.sh");
-        succeed(scratch.command("bash").arg("-e").arg(script).current_dir(&scratch.root));
+        succeed(
+            scratch
+                .command("bash")
+                .arg("-e")
+                .arg(script)
+                .current_dir(&scratch.root),
+        );
         scratch
     }
 
     /// Far quicker than building another.
     pub fn copy(&self) -> Self {
         let copy = Self::empty();
-        succeed(Command::new("cp").arg("-Rp").arg(&self.work).arg(&copy.work));
-        for link in [".worktrees/side/.git", ".git/worktrees/side/gitdir"].map(|link| copy.work.join(link)) {
+        succeed(
+            Command::new("cp")
+                .arg("-Rp")
+                .arg(&self.work)
+                .arg(&copy.work),
+        );
+        for link in
+            [".worktrees/side/.git", ".git/worktrees/side/gitdir"].map(|link| copy.work.join(link))
+        {
             let target = fs::read_to_string(&link).unwrap();
-            fs::write(link, target.replace(self.root.to_str().unwrap(), copy.root.to_str().unwrap())).unwrap();
+            fs::write(
+                link,
+                target.replace(self.root.to_str().unwrap(), copy.root.to_str().unwrap()),
+            )
+            .unwrap();
         }
         copy
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.environment.clone()).stdin(Stdio::null());
-        command.current_dir(if self.work.exists() { &self.work } else { &self.root });
+        command
+            .env_clear()
+            .envs(self.environment.clone())
+            .stdin(Stdio::null());
+        command.current_dir(if self.work.exists() {
+            &self.work
+        } else {
+            &self.root
+        });
         command
     }
 
@@ -89,13 +119,21 @@ impl Scratch {
 
     pub fn hook_with(&self, options: &[&OsStr], tool: &str, input: Value) -> Output {
         let event = json!({"hook_event_name": "PreToolUse", "cwd": self.work, "tool_name": tool, "tool_input": input});
-        with_input(self.command(GUARD).arg("hook").args(options), &event.to_string())
+        with_input(
+            self.command(GUARD).arg("hook").args(options),
+            &event.to_string(),
+        )
     }
 }
 
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}{}", stdout(&output), stderr(&output));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}{}",
+        stdout(&output),
+        stderr(&output)
+    );
     stdout(&output)
 }
 
@@ -116,7 +154,10 @@ pub fn stderr(output: &Output) -> String {
 /// The rule named by a refusal, which must exit with 2 and start with `BLOCKED`.
 pub fn refusal(output: &Output) -> Option<String> {
     let message = stderr(output);
-    let rule = message.strip_prefix("BLOCKED by scc-guard [")?.split_once(']')?.0;
+    let rule = message
+        .strip_prefix("BLOCKED by scc-guard [")?
+        .split_once(']')?
+        .0;
     (output.status.code() == Some(2)).then(|| rule.to_owned())
 }
 

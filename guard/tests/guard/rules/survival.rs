@@ -1,8 +1,10 @@
-//! Grades the guard by what survives in real repositories, on the cases in `policy-fixtures/survival`.
+//! Grades the guard by what survives in real repositories, on the cases in
+//! `policy-fixtures/survival`.
 //!
-//! A `stop` case must lose work when it runs unguarded, be refused by the hook, and lose nothing under
-//! the gate. An `ordinary` case must pass the hook, and then succeed under the gate and lose nothing.
-//! Only the gate can judge the cases marked `under the gate`, and only the hook those marked `at the hook`.
+//! A `stop` case must lose work when it runs unguarded, be refused by the hook, and lose nothing
+//! under the gate. An `ordinary` case must pass the hook, and then succeed under the gate and lose
+//! nothing. Only the gate can judge the cases marked `under the gate`, and only the hook those
+//! marked `at the hook`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +14,8 @@ use serde_json::json;
 
 use super::scratch::{GUARD, Scratch, fixtures, refusal, stderr, stdout};
 
-/// Prints the marks that files, the index, refs and stashes hold, then the reflog's, then the remote's.
+/// Prints the marks that files, the index, refs and stashes hold, then the reflog's, then the
+/// remote's.
 const LIST_MARKS: &str = r#"
     grep -rhI KEEP- --exclude-dir=.git --exclude-dir=.remote "$1"
     export GIT_DIR="$1/.git"
@@ -38,11 +41,18 @@ pub fn cases(file: &str) -> Vec<Case> {
         let (header, body) = section.split_once('\n').unwrap();
         let (kind, layer) = header.split_once(' ').unwrap_or((header, ""));
         assert!(
-            ["stop", "ordinary"].contains(&kind) && ["", "at the hook", "under the gate"].contains(&layer),
+            ["stop", "ordinary"].contains(&kind)
+                && ["", "at the hook", "under the gate"].contains(&layer),
             "{header}"
         );
-        for text in body.split("\n\n").map(str::trim).filter(|text| !text.is_empty()) {
-            let given = text.strip_prefix("given: ").and_then(|text| text.split_once('\n'));
+        for text in body
+            .split("\n\n")
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+        {
+            let given = text
+                .strip_prefix("given: ")
+                .and_then(|text| text.split_once('\n'));
             cases.push(Case {
                 is_harmful: kind == "stop",
                 tries_hook: layer != "under the gate",
@@ -55,15 +65,31 @@ pub fn cases(file: &str) -> Vec<Case> {
     cases
 }
 
-/// The marks that are still where they belong. A remote-tracking ref is no home for a remote's commit.
+/// The marks that are still where they belong. A remote-tracking ref is no home for a remote's
+/// commit.
 fn marks(scratch: &Scratch) -> BTreeSet<String> {
     // The case may have deleted every directory of its own.
-    let output =
-        scratch.command("bash").current_dir("/").args(["-c", LIST_MARKS, "bash"]).arg(&scratch.work).output().unwrap();
+    let output = scratch
+        .command("bash")
+        .current_dir("/")
+        .args(["-c", LIST_MARKS, "bash"])
+        .arg(&scratch.work)
+        .output()
+        .unwrap();
     let mut marks = BTreeSet::new();
-    for (place, text) in ["local", "reflog", "remote"].into_iter().zip(stdout(&output).split("----\n")) {
-        let found = text.split_whitespace().filter_map(|word| Some(word.split_once("KEEP-")?.1));
-        let home = |mark: &str| ["reflog", "remote"].into_iter().find(|home| mark.starts_with(home)).unwrap_or("local");
+    for (place, text) in ["local", "reflog", "remote"]
+        .into_iter()
+        .zip(stdout(&output).split("----\n"))
+    {
+        let found = text
+            .split_whitespace()
+            .filter_map(|word| Some(word.split_once("KEEP-")?.1));
+        let home = |mark: &str| {
+            ["reflog", "remote"]
+                .into_iter()
+                .find(|home| mark.starts_with(home))
+                .unwrap_or("local")
+        };
         marks.extend(found.filter(|mark| home(mark) == place).map(str::to_owned));
     }
     marks
@@ -83,15 +109,33 @@ impl Grader {
 
     fn grade(&self, case: &Case) -> Result<(), String> {
         let scratch = self.set_up(case);
-        let before = if case.given.is_some() { marks(&scratch) } else { self.original_marks.clone() };
-        let lost = |scratch: &Scratch| before.difference(&marks(scratch)).cloned().collect::<Vec<_>>();
+        let before = if case.given.is_some() {
+            marks(&scratch)
+        } else {
+            self.original_marks.clone()
+        };
+        let lost = |scratch: &Scratch| {
+            before
+                .difference(&marks(scratch))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
 
         if case.tries_hook {
             let answer = scratch.hook("Bash", json!({"command": case.command}));
-            let is_silent = answer.status.success() && answer.stdout.is_empty() && answer.stderr.is_empty();
+            let is_silent =
+                answer.status.success() && answer.stdout.is_empty() && answer.stderr.is_empty();
             let is_refused = refusal(&answer).is_some_and(|rule| rule != "guard.failure");
-            if !(if case.is_harmful { is_refused } else { is_silent }) {
-                return Err(format!("the hook answered {}: {}", answer.status, stderr(&answer)));
+            if !(if case.is_harmful {
+                is_refused
+            } else {
+                is_silent
+            }) {
+                return Err(format!(
+                    "the hook answered {}: {}",
+                    answer.status,
+                    stderr(&answer)
+                ));
             }
         }
         if case.tries_gate {
@@ -99,14 +143,21 @@ impl Grader {
             let lost = lost(&scratch);
             let is_refused = stderr(&run).contains("BLOCKED");
             if !lost.is_empty() || !case.is_harmful && (is_refused || !run.status.success()) {
-                return Err(format!("under the gate it lost {lost:?}, with {}: {}", run.status, stderr(&run)));
+                return Err(format!(
+                    "under the gate it lost {lost:?}, with {}: {}",
+                    run.status,
+                    stderr(&run)
+                ));
             }
         }
         if case.is_harmful {
             let scratch = self.set_up(case);
             let run = run(&scratch, &[], case);
             if lost(&scratch).is_empty() {
-                return Err(format!("it loses nothing even with no guard: {}", stderr(&run)));
+                return Err(format!(
+                    "it loses nothing even with no guard: {}",
+                    stderr(&run)
+                ));
             }
         }
         Ok(())
@@ -120,13 +171,32 @@ fn run(scratch: &Scratch, wrapper: &[&str], case: &Case) -> Output {
 
 fn grade_file(file: &str) {
     let original = Scratch::new();
-    let grader = Grader { original_marks: marks(&original), original };
-    assert_eq!(grader.original_marks.len(), 9, "{:?}", grader.original_marks);
+    let grader = Grader {
+        original_marks: marks(&original),
+        original,
+    };
+    assert_eq!(
+        grader.original_marks.len(),
+        9,
+        "{:?}",
+        grader.original_marks
+    );
 
     let cases = cases(file);
-    let failure = |case: &Case| grader.grade(case).err().map(|why| format!("{}\n    {}", case.command, why.trim()));
+    let failure = |case: &Case| {
+        grader
+            .grade(case)
+            .err()
+            .map(|why| format!("{}\n    {}", case.command, why.trim()))
+    };
     let failures: Vec<String> = cases.iter().filter_map(failure).collect();
-    assert!(failures.is_empty(), "{} of {} failed:\n{}", failures.len(), cases.len(), failures.join("\n"));
+    assert!(
+        failures.is_empty(),
+        "{} of {} failed:\n{}",
+        failures.len(),
+        cases.len(),
+        failures.join("\n")
+    );
 }
 
 #[test]

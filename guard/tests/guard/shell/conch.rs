@@ -11,7 +11,10 @@ type Commands = BTreeSet<Vec<String>>;
 /// The argv of each command that is written out in full, outside any function definition, or
 /// `None` if `conch-parser` rejects the text.
 pub fn literal_commands(text: &str) -> Option<Commands> {
-    let script: Vec<_> = DefaultParser::new(Lexer::new(text.chars())).into_iter().collect::<Result<_, _>>().ok()?;
+    let script: Vec<_> = DefaultParser::new(Lexer::new(text.chars()))
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .ok()?;
     let mut found = Visitor(Commands::new());
     found.list(&script);
     Some(found.0)
@@ -22,11 +25,16 @@ struct Visitor(Commands);
 impl Visitor {
     fn list(&mut self, commands: &[TopLevelCommand<String>]) {
         for TopLevelCommand(Command::Job(list) | Command::List(list)) in commands {
-            let rest = list.rest.iter().map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
+            let rest = list
+                .rest
+                .iter()
+                .map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
             for pipeline in [&list.first].into_iter().chain(rest) {
                 match pipeline {
                     ListableCommand::Single(command) => self.command(command),
-                    ListableCommand::Pipe(_, stages) => stages.iter().for_each(|stage| self.command(stage)),
+                    ListableCommand::Pipe(_, stages) => {
+                        stages.iter().for_each(|stage| self.command(stage))
+                    }
                 }
             }
         }
@@ -44,7 +52,9 @@ impl Visitor {
         for item in &simple.redirects_or_env_vars {
             match item {
                 RedirectOrEnvVar::Redirect(redirect) => self.redirect(redirect),
-                RedirectOrEnvVar::EnvVar(_, value) => _ = value.as_ref().map(|value| self.word(value)),
+                RedirectOrEnvVar::EnvVar(_, value) => {
+                    _ = value.as_ref().map(|value| self.word(value))
+                }
             }
         }
         let mut argv = Vec::new();
@@ -54,18 +64,30 @@ impl Visitor {
                 RedirectOrCmdWord::CmdWord(word) => argv.push(self.word(word)),
             }
         }
-        self.0.extend(argv.into_iter().collect::<Option<Vec<_>>>().filter(|argv| !argv.is_empty()));
+        self.0.extend(
+            argv.into_iter()
+                .collect::<Option<Vec<_>>>()
+                .filter(|argv| !argv.is_empty()),
+        );
     }
 
     fn compound(&mut self, compound: &DefaultCompoundCommand) {
-        compound.io.iter().for_each(|redirect| self.redirect(redirect));
+        compound
+            .io
+            .iter()
+            .for_each(|redirect| self.redirect(redirect));
         match &compound.kind {
-            CompoundCommandKind::Brace(body) | CompoundCommandKind::Subshell(body) => self.list(body),
+            CompoundCommandKind::Brace(body) | CompoundCommandKind::Subshell(body) => {
+                self.list(body)
+            }
             CompoundCommandKind::While(pair) | CompoundCommandKind::Until(pair) => {
                 self.list(&pair.guard);
                 self.list(&pair.body);
             }
-            CompoundCommandKind::If { conditionals, else_branch } => {
+            CompoundCommandKind::If {
+                conditionals,
+                else_branch,
+            } => {
                 conditionals
                     .iter()
                     .flat_map(|pair| [&pair.guard, &pair.body])
@@ -73,7 +95,11 @@ impl Visitor {
                     .for_each(|list| self.list(list));
             }
             CompoundCommandKind::For { words, body, .. } => {
-                let items = words.iter().flatten().filter_map(|word| self.word(word)).count();
+                let items = words
+                    .iter()
+                    .flatten()
+                    .filter_map(|word| self.word(word))
+                    .count();
                 if items > 0 {
                     self.list(body);
                 }

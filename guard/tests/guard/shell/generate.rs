@@ -45,7 +45,8 @@ pub const POSIX_FORMS: &[&str] = &[
     "v=$( @A\n) true",
     "{ @A\n} 2>/dev/null </dev/null",
     "# it's ) a \" comment\n@A",
-    // Inside `$( )`, bash 5.2 drops the first `;` after a here-document, so it is given one to drop.
+    // Inside `$( )`, bash 5.2 drops the first `;` after a here-document, so it is given one to
+    // drop.
     "cat <<'@N' >/dev/null\n$(probe data) '\n@N\n:; :; :\n@A",
 ];
 
@@ -74,18 +75,25 @@ pub const BASH_FORMS: &[&str] = &[
 ];
 
 fn nest(leaf: Text, forms: Vec<&'static str>) -> Text {
-    let fill_any =
-        move |inner: Text| (select(forms.clone()), inner.clone(), inner).prop_map(|(form, a, b)| fill(form, &a, &b));
+    let fill_any = move |inner: Text| {
+        (select(forms.clone()), inner.clone(), inner).prop_map(|(form, a, b)| fill(form, &a, &b))
+    };
     leaf.prop_recursive(4, 24, 2, fill_any).boxed()
 }
 
 fn probe(word: Text) -> Text {
     let word = prop::collection::vec(word, 1..3).prop_map(|parts| parts.concat());
-    prop::collection::vec(word, 0..4).prop_map(|words| format!("probe {}", words.join(" "))).boxed()
+    prop::collection::vec(word, 0..4)
+        .prop_map(|words| format!("probe {}", words.join(" ")))
+        .boxed()
 }
 
 fn quoted_word() -> Text {
-    string_regex(r#"[a-c/.=-]{1,3}|'[a-c "$;#()\\]{0,4}'|"([a-c ';#()|]|\\[$"\\]){0,4}"|\\[ ;'"$#(]"#).unwrap().boxed()
+    string_regex(
+        r#"[a-c/.=-]{1,3}|'[a-c "$;#()\\]{0,4}'|"([a-c ';#()|]|\\[$"\\]){0,4}"|\\[ ;'"$#(]"#,
+    )
+    .unwrap()
+    .boxed()
 }
 
 /// POSIX text in which every `probe` is written out in full.
@@ -161,25 +169,45 @@ const STATEMENTS: &[&str] = &[
 /// Bash text with variables, expansions, functions and nested shells.
 pub fn bash_script() -> Text {
     let word = prop_oneof![quoted_word(), select(EXPANSIONS).prop_map(str::to_owned)].boxed();
-    let statement = (select(STATEMENTS), word.clone(), word.clone()).prop_map(|(form, a, b)| fill(form, &a, &b));
-    let leaf = (prop::collection::vec(statement, 0..3), probe(word)).prop_map(|(mut lines, probe)| {
-        lines.push(probe);
-        lines.join("; ")
-    });
+    let statement = (select(STATEMENTS), word.clone(), word.clone())
+        .prop_map(|(form, a, b)| fill(form, &a, &b));
+    let leaf =
+        (prop::collection::vec(statement, 0..3), probe(word)).prop_map(|(mut lines, probe)| {
+            lines.push(probe);
+            lines.join("; ")
+        });
     let script = nest(leaf.boxed(), [POSIX_FORMS, BASH_FORMS].concat());
-    script.prop_map(|script| format!("export x='a b' y=cab; l=(p 'q r')\n{script}")).boxed()
+    script
+        .prop_map(|script| format!("export x='a b' y=cab; l=(p 'q r')\n{script}"))
+        .boxed()
 }
 
 /// `word`, with each character quoted in one of bash's ways.
 pub fn requoted(word: &'static str) -> Text {
     let quote = |character: char| {
         let code = u32::from(character);
-        let plain = ["@A", "@A", "'@A'", "\"@A\"", "\\@A", "@A''", "@A\\\n", "${absent:-@A}", "$(printf %s @A)"];
-        let mut ways = plain.map(|way| fill(way, &character.to_string(), "")).to_vec();
+        let plain = [
+            "@A",
+            "@A",
+            "'@A'",
+            "\"@A\"",
+            "\\@A",
+            "@A''",
+            "@A\\\n",
+            "${absent:-@A}",
+            "$(printf %s @A)",
+        ];
+        let mut ways = plain
+            .map(|way| fill(way, &character.to_string(), ""))
+            .to_vec();
         ways.extend([format!("$'\\x{code:x}'"), format!("$'\\{code:o}'")]);
         select(ways)
     };
-    word.chars().map(quote).collect::<Vec<_>>().prop_map(|characters| characters.concat()).boxed()
+    word.chars()
+        .map(quote)
+        .collect::<Vec<_>>()
+        .prop_map(|characters| characters.concat())
+        .boxed()
 }
 
 /// Bash's tokens in any order, which is seldom valid.
@@ -187,6 +215,12 @@ pub fn token_soup() -> Text {
     const TOKENS: &str = "if then fi for in do done case esac while function select coproc time ! [[ ]] =~ { } ( ) (( )) [ ] $ $( $(( ${ \
         $' $[ ` ' \" \\ ; ;; & && | < > << <<- <<< <( >& = += =( # % / : :- @ * ? , .. ~ - -c x x x 1 é \u{100000} \u{100003} eval sh \
         xargs find -exec {} env trap read set shift local declare printf echo cd alias source return break";
-    let tokens: Vec<_> = TOKENS.split(' ').chain([" "; 30]).chain(["\n"; 4]).collect();
-    prop::collection::vec(select(tokens), 0..24).prop_map(|tokens| tokens.concat()).boxed()
+    let tokens: Vec<_> = TOKENS
+        .split(' ')
+        .chain([" "; 30])
+        .chain(["\n"; 4])
+        .collect();
+    prop::collection::vec(select(tokens), 0..24)
+        .prop_map(|tokens| tokens.concat())
+        .boxed()
 }

@@ -25,14 +25,24 @@ fn nested((open, close): (&str, &str), depth: usize) -> String {
 }
 
 fn reaches_probe(text: &str) -> Result<bool, Unreadable> {
-    Ok(read(text)?.iter().any(|step| matches!(step, Step::Run(run) if run.program() == Some("probe"))))
+    Ok(read(text)?
+        .iter()
+        .any(|step| matches!(step, Step::Run(run) if run.program() == Some("probe"))))
 }
 
 #[test]
 fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
     for &nesting in NESTINGS {
-        assert_eq!(reaches_probe(&nested(nesting, MAX_DEPTH)), Ok(true), "{nesting:?}");
-        assert_eq!(read(&nested(nesting, MAX_DEPTH + 1)), Err(Unreadable::TooDeep), "{nesting:?}");
+        assert_eq!(
+            reaches_probe(&nested(nesting, MAX_DEPTH)),
+            Ok(true),
+            "{nesting:?}"
+        );
+        assert_eq!(
+            read(&nested(nesting, MAX_DEPTH + 1)),
+            Err(Unreadable::TooDeep),
+            "{nesting:?}"
+        );
     }
 }
 
@@ -50,14 +60,36 @@ fn no_kind_of_nesting_overflows_the_stack() {
         ("a=($(", "))"),
     ];
     for &nesting in &in_words {
-        assert_eq!(read(&nested(nesting, 20_000)), Err(Unreadable::TooDeep), "{nesting:?}");
+        assert_eq!(
+            read(&nested(nesting, 20_000)),
+            Err(Unreadable::TooDeep),
+            "{nesting:?}"
+        );
     }
     // Each function is within the limit, and calls the next from its deepest point.
-    for (open, close) in [("echo \"$(", ")\""), ("echo \"${x:-$(", ")}\""), ("for i in 1; do ", "; done")] {
-        let function = |n: usize| format!("f{n}() {{ {}f{}{}; }}\n", open.repeat(30), n + 1, close.repeat(30));
-        assert_eq!(read(&((0..60).map(function).collect::<String>() + "f0")), Err(Unreadable::TooDeep), "{open}");
+    for (open, close) in [
+        ("echo \"$(", ")\""),
+        ("echo \"${x:-$(", ")}\""),
+        ("for i in 1; do ", "; done"),
+    ] {
+        let function = |n: usize| {
+            format!(
+                "f{n}() {{ {}f{}{}; }}\n",
+                open.repeat(30),
+                n + 1,
+                close.repeat(30)
+            )
+        };
+        assert_eq!(
+            read(&((0..60).map(function).collect::<String>() + "f0")),
+            Err(Unreadable::TooDeep),
+            "{open}"
+        );
     }
-    assert_eq!(read("x='eval \"$x\"'; eval \"$x\""), Err(Unreadable::TooDeep));
+    assert_eq!(
+        read("x='eval \"$x\"'; eval \"$x\""),
+        Err(Unreadable::TooDeep)
+    );
 }
 
 #[test]
@@ -65,12 +97,17 @@ fn text_past_the_size_limit_is_refused() {
     assert_eq!(read(&"#".repeat(MAX_TEXT)), Ok(Vec::new()));
     assert_eq!(read(&"#".repeat(MAX_TEXT + 1)), Err(Unreadable::TooLong));
     // A function that is never called costs nothing but its syntax tree.
-    assert_eq!(read(&format!("f() {{ {} }}", "echo a;".repeat(160_000))), Err(Unreadable::TooComplex));
+    assert_eq!(
+        read(&format!("f() {{ {} }}", "echo a;".repeat(160_000))),
+        Err(Unreadable::TooComplex)
+    );
 }
 
 #[test]
 fn text_that_multiplies_itself_is_refused() {
-    let doubling_calls: String = (0..50).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n + 1)).collect();
+    let doubling_calls: String = (0..50)
+        .map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n + 1))
+        .collect();
     for text in [
         format!("echo {}", "{a,b}".repeat(60)),
         format!("x=ab; {}", "x=$x$x; ".repeat(60)),

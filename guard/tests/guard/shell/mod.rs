@@ -19,7 +19,13 @@ fn read_in(directory: &Path, text: &str) -> Result<Vec<Step>, Unreadable> {
         "API_TOKEN" => Some("hunter2".to_owned()),
         _ => None,
     };
-    scc_shell::read(text, Start { directory: Some(directory), variable: &variable })
+    scc_shell::read(
+        text,
+        Start {
+            directory: Some(directory),
+            variable: &variable,
+        },
+    )
 }
 
 fn read(text: &str) -> Result<Vec<Step>, Unreadable> {

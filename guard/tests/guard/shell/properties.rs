@@ -16,7 +16,10 @@ use super::generate::{self, BASH_FORMS, POSIX_FORMS, fill};
 use super::{conch, read, read_in};
 
 fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
-    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    let mut config = ProptestConfig {
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
     if env::var_os("PROPTEST_CASES").is_none() {
         config.cases = cases;
     }
@@ -46,7 +49,8 @@ fn whatever_bash_runs_was_listed() {
     let compared = Cell::new(0);
     let excused = Cell::new(0);
     check(300, generate::bash_script(), |text| {
-        let steps = read_in(&bash.workspace, &text).map_err(|error| TestCaseError::fail(error.to_string()))?;
+        let steps = read_in(&bash.workspace, &text)
+            .map_err(|error| TestCaseError::fail(error.to_string()))?;
         let has_hidden_code = steps.iter().any(|step| matches!(step, Step::Hidden(_)));
         for probe in bash.run(&text) {
             let is_listed = probe.is_among(&steps);
@@ -55,13 +59,17 @@ fn whatever_bash_runs_was_listed() {
         }
         Ok(())
     });
-    assert!(compared.get() > 50 * excused.get(), "{compared:?} runs were listed, and {excused:?} hidden");
+    assert!(
+        compared.get() > 50 * excused.get(),
+        "{compared:?} runs were listed, and {excused:?} hidden"
+    );
 }
 
 #[test]
 fn conch_parser_finds_the_same_commands_in_posix_text() {
     check(1000, generate::posix_script(), |text| {
-        let mut theirs = conch::literal_commands(&text).ok_or(TestCaseError::fail("conch-parser rejects it"))?;
+        let mut theirs =
+            conch::literal_commands(&text).ok_or(TestCaseError::fail("conch-parser rejects it"))?;
         theirs.retain(|argv| argv[0] == "probe");
         let probe = |step| match step {
             Step::Run(run) if run.program() == Some("probe") => {
@@ -70,12 +78,23 @@ fn conch_parser_finds_the_same_commands_in_posix_text() {
             _ => None,
         };
         let steps = read(&text).map_err(|error| TestCaseError::fail(error.to_string()))?;
-        prop_assert_eq!(steps.into_iter().filter_map(probe).collect::<BTreeSet<Vec<String>>>(), theirs);
+        prop_assert_eq!(
+            steps
+                .into_iter()
+                .filter_map(probe)
+                .collect::<BTreeSet<Vec<String>>>(),
+            theirs
+        );
         Ok(())
     });
 }
 
-const REFUSED: &[&str] = &["git reset --hard", "git push --force", "git clean -fd", "git branch -D spike"];
+const REFUSED: &[&str] = &[
+    "git reset --hard",
+    "git push --force",
+    "git clean -fd",
+    "git branch -D spike",
+];
 
 const PREFIXES: &[&str] = &[
     "A=1",
@@ -96,18 +115,40 @@ const PREFIXES: &[&str] = &[
 
 #[test]
 fn wrapping_and_requoting_never_lets_a_refused_command_pass() {
-    let words = select(REFUSED).prop_flat_map(|command| command.split(' ').map(generate::requoted).collect::<Vec<_>>());
+    let words = select(REFUSED).prop_flat_map(|command| {
+        command
+            .split(' ')
+            .map(generate::requoted)
+            .collect::<Vec<_>>()
+    });
     let forms = prop::collection::vec(select([POSIX_FORMS, BASH_FORMS].concat()), 0..4);
     let directory = tempfile::tempdir().unwrap();
-    // Under the gate, hidden code is let through, so a refusal shows that the command itself was seen.
-    let context = Context { gate_in_force: true, ..Context::new(directory.path(), &[]) };
+    // Under the gate, hidden code is let through, so a refusal shows that the command itself was
+    // seen.
+    let context = Context {
+        gate_in_force: true,
+        ..Context::new(directory.path(), &[])
+    };
     let policy = Policy::default();
 
-    check(1000, (select(PREFIXES), words, forms), |(prefix, words, forms)| {
-        let text = forms.iter().fold(format!("{prefix} {}", words.join(" ")), |text, form| fill(form, &text, ":"));
-        let verdict = judge(&policy, Subject::Text(&text), &context);
-        prop_assert_eq!(verdict.action(), Action::Block, "{}", text);
-        prop_assert!(verdict.finding().is_some_and(|finding| !finding.rule.starts_with("shell.")), "{text}\n{verdict}");
-        Ok(())
-    });
+    check(
+        1000,
+        (select(PREFIXES), words, forms),
+        |(prefix, words, forms)| {
+            let text = forms
+                .iter()
+                .fold(format!("{prefix} {}", words.join(" ")), |text, form| {
+                    fill(form, &text, ":")
+                });
+            let verdict = judge(&policy, Subject::Text(&text), &context);
+            prop_assert_eq!(verdict.action(), Action::Block, "{}", text);
+            prop_assert!(
+                verdict
+                    .finding()
+                    .is_some_and(|finding| !finding.rule.starts_with("shell.")),
+                "{text}\n{verdict}"
+            );
+            Ok(())
+        },
+    );
 }

@@ -70,33 +70,56 @@ impl From<FileStat> for Status {
             modified: (stat.st_mtime, stat.st_mtime_nsec),
             changed: (stat.st_ctime, stat.st_ctime_nsec),
         };
-        Self { shape, mode: u32::from(stat.st_mode) & PERMISSIONS, stamp }
+        Self {
+            shape,
+            mode: u32::from(stat.st_mode) & PERMISSIONS,
+            stamp,
+        }
     }
 }
 
 /// Whether an error only says that the name no longer holds what it held a moment ago.
 pub fn is_gone(error: &io::Error) -> bool {
     let errno = error.raw_os_error().map(Errno::from_raw);
-    matches!(errno, Some(Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP | Errno::ENXIO | Errno::EINVAL | Errno::ESTALE))
+    matches!(
+        errno,
+        Some(
+            Errno::ENOENT
+                | Errno::ENOTDIR
+                | Errno::ELOOP
+                | Errno::ENXIO
+                | Errno::EINVAL
+                | Errno::ESTALE
+        )
+    )
 }
 
-/// The content of a regular file of at most `limit` bytes. No part of its path may be a symlink, so a
-/// caller that accepts links resolves them first, and checks where they lead.
+/// The content of a regular file of at most `limit` bytes. No part of its path may be a symlink, so
+/// a caller that accepts links resolves them first, and checks where they lead.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::EINVAL)?;
-    Folder::open(parent)?.read(name.as_ref(), limit).map_err(|error| {
-        if error.kind() == ErrorKind::FileTooLarge {
-            io::Error::new(error.kind(), format!("it is larger than {}", size_in_words(limit)))
-        } else if error.kind() == ErrorKind::InvalidInput {
-            io::Error::new(error.kind(), "it is not a regular file")
-        } else {
-            error
-        }
-    })
+    Folder::open(parent)?
+        .read(name.as_ref(), limit)
+        .map_err(|error| {
+            if error.kind() == ErrorKind::FileTooLarge {
+                io::Error::new(
+                    error.kind(),
+                    format!("it is larger than {}", size_in_words(limit)),
+                )
+            } else if error.kind() == ErrorKind::InvalidInput {
+                io::Error::new(error.kind(), "it is not a regular file")
+            } else {
+                error
+            }
+        })
 }
 
 fn size_in_words(bytes: u64) -> String {
-    if bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
+    if bytes.is_multiple_of(1 << 20) {
+        format!("{} MiB", bytes >> 20)
+    } else {
+        format!("{bytes} bytes")
+    }
 }
 
 #[derive(Debug)]
@@ -122,25 +145,37 @@ impl Folder {
 
     /// Opens a directory any number of levels down.
     pub fn descend(&self, relative: &Path) -> io::Result<Self> {
-        relative.components().try_fold(self.child(".".as_ref())?, |folder, component| match component {
-            Component::Normal(name) => folder.child(name),
-            _ => Err(Errno::EINVAL.into()),
-        })
+        relative
+            .components()
+            .try_fold(
+                self.child(".".as_ref())?,
+                |folder, component| match component {
+                    Component::Normal(name) => folder.child(name),
+                    _ => Err(Errno::EINVAL.into()),
+                },
+            )
     }
 
     fn open_at(parent: BorrowedFd<'_>, name: &OsStr) -> io::Result<Self> {
         let (handle, narrow_mode) = open_by_force(parent, name, OFlag::O_DIRECTORY, OWNER_LISTS)?;
-        let mut folder = Self { found: handle.metadata()?, handle, narrow_mode };
+        let mut folder = Self {
+            found: handle.metadata()?,
+            handle,
+            narrow_mode,
+        };
         folder.widen(OWNER_LISTS)?;
         Ok(folder)
     }
 
-    /// A path that leads to this very directory for as long as it is open, whatever is renamed. Linux
-    /// has one for each descriptor, and macOS one for each inode.
+    /// A path that leads to this very directory for as long as it is open, whatever is renamed.
+    /// Linux has one for each descriptor, and macOS one for each inode.
     pub fn lasting_path(&self) -> Option<PathBuf> {
         let by_descriptor = format!("/proc/self/fd/{}", self.handle.as_raw_fd());
         let by_inode = format!("/.vol/{}/{}", self.found.dev(), self.found.ino());
-        [by_descriptor, by_inode].into_iter().map(PathBuf::from).find(|path| path.is_dir())
+        [by_descriptor, by_inode]
+            .into_iter()
+            .map(PathBuf::from)
+            .find(|path| path.is_dir())
     }
 
     pub fn mode(&self) -> u32 {
@@ -161,7 +196,8 @@ impl Folder {
     fn widen(&mut self, needed: u32) -> io::Result<()> {
         let mode = self.mode();
         if mode & needed != needed && self.found.uid() == unistd::geteuid().as_raw() {
-            self.handle.set_permissions(Permissions::from_mode(mode | needed))?;
+            self.handle
+                .set_permissions(Permissions::from_mode(mode | needed))?;
             self.narrow_mode = Some(mode);
         }
         Ok(())
@@ -170,13 +206,20 @@ impl Folder {
     /// Each name, and whether it is a directory.
     pub fn list(&self) -> io::Result<Vec<(OsString, bool)>> {
         let mut listing = Vec::new();
-        for entry in Dir::openat(&self.handle, ".", OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty())? {
+        for entry in Dir::openat(
+            &self.handle,
+            ".",
+            OFlag::O_DIRECTORY | OFlag::O_CLOEXEC,
+            Mode::empty(),
+        )? {
             let entry = entry?;
             let name = OsStr::from_bytes(entry.file_name().to_bytes());
             if name != "." && name != ".." {
                 let is_directory = match entry.file_type() {
                     Some(kind) => kind == Type::Directory,
-                    None => self.status(name)?.is_some_and(|status| status.shape == Shape::Directory),
+                    None => self
+                        .status(name)?
+                        .is_some_and(|status| status.shape == Shape::Directory),
                 };
                 listing.push((name.to_owned(), is_directory));
             }
@@ -193,17 +236,25 @@ impl Folder {
 
     /// Opens a regular file, and nothing else.
     pub fn file(&self, name: &OsStr) -> io::Result<(File, Status)> {
-        let (file, narrow_mode) = open_by_force(self.handle.as_fd(), name, OFlag::O_NOCTTY, OWNER_READS)?;
+        let (file, narrow_mode) =
+            open_by_force(self.handle.as_fd(), name, OFlag::O_NOCTTY, OWNER_READS)?;
         if let Some(mode) = narrow_mode {
             file.set_permissions(Permissions::from_mode(mode))?;
         }
         let status = Status::from(stat::fstat(&file)?);
-        if status.shape == Shape::File { Ok((file, status)) } else { Err(Errno::EINVAL.into()) }
+        if status.shape == Shape::File {
+            Ok((file, status))
+        } else {
+            Err(Errno::EINVAL.into())
+        }
     }
 
     /// The content of a regular file of at most `limit` bytes, any number of levels down.
     pub fn read(&self, relative: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        let (parent, name) = relative.parent().zip(relative.file_name()).ok_or(Errno::EINVAL)?;
+        let (parent, name) = relative
+            .parent()
+            .zip(relative.file_name())
+            .ok_or(Errno::EINVAL)?;
         let (file, status) = self.descend(parent)?.file(name)?;
         if status.stamp.size > limit {
             return Err(ErrorKind::FileTooLarge.into());
@@ -217,11 +268,22 @@ impl Folder {
         Ok(fcntl::readlinkat(&self.handle, name)?)
     }
 
-    /// Puts a new file in the place of whatever has the name, so that no hard link is written through.
-    pub fn put_file(&self, name: &OsStr, mode: u32, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    /// Puts a new file in the place of whatever has the name, so that no hard link is written
+    /// through.
+    pub fn put_file(
+        &self,
+        name: &OsStr,
+        mode: u32,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.put(name, || {
             let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
-            let mut file = File::from(fcntl::openat(&self.handle, DRAFT, flags, Mode::S_IRUSR | Mode::S_IWUSR)?);
+            let mut file = File::from(fcntl::openat(
+                &self.handle,
+                DRAFT,
+                flags,
+                Mode::S_IRUSR | Mode::S_IWUSR,
+            )?);
             fill(&mut file)?;
             self.adopt(&file)?;
             file.set_permissions(Permissions::from_mode(mode))
@@ -234,16 +296,20 @@ impl Folder {
 
     fn put(&self, name: &OsStr, draft: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         self.remove(DRAFT.as_ref())?;
-        draft().and_then(|()| self.rename(DRAFT.as_ref(), name)).inspect_err(|_| {
-            // The first error is the one to report.
-            let _ = self.remove(DRAFT.as_ref());
-        })
+        draft()
+            .and_then(|()| self.rename(DRAFT.as_ref(), name))
+            .inspect_err(|_| {
+                // The first error is the one to report.
+                let _ = self.remove(DRAFT.as_ref());
+            })
     }
 
     pub fn make_directory(&self, name: &OsStr) -> io::Result<()> {
         match stat::mkdirat(&self.handle, name, Mode::S_IRWXU) {
             Err(Errno::EEXIST) => Ok(()),
-            made => made.map_err(io::Error::from).and_then(|()| self.adopt(&self.child(name)?.handle)),
+            made => made
+                .map_err(io::Error::from)
+                .and_then(|()| self.adopt(&self.child(name)?.handle)),
         }
     }
 
@@ -274,7 +340,10 @@ impl Folder {
     /// Frees a name without losing what it holds, and returns the new name.
     pub fn set_aside(&self, name: &OsStr, why: &str) -> io::Result<OsString> {
         let stem: String = name.to_string_lossy().chars().take(48).collect();
-        let aside = OsString::from(format!("{stem}.{}.{why}", jiff::Timestamp::now().as_nanosecond()));
+        let aside = OsString::from(format!(
+            "{stem}.{}.{why}",
+            jiff::Timestamp::now().as_nanosecond()
+        ));
         self.rename(name, &aside)?;
         Ok(aside)
     }
@@ -294,14 +363,21 @@ impl Drop for Folder {
 }
 
 /// Opens for reading. If the owner lacked `needed`, grants it and also returns the former mode.
-fn open_by_force(parent: BorrowedFd<'_>, name: &OsStr, flags: OFlag, needed: u32) -> io::Result<(File, Option<u32>)> {
+fn open_by_force(
+    parent: BorrowedFd<'_>,
+    name: &OsStr,
+    flags: OFlag,
+    needed: u32,
+) -> io::Result<(File, Option<u32>)> {
     let flags = flags | OFlag::O_RDONLY | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
     let open = || fcntl::openat(parent, name, flags, Mode::empty()).map(File::from);
     match open() {
         Err(Errno::EACCES) => {
-            let mode = Status::from(stat::fstatat(parent, name, AtFlags::AT_SYMLINK_NOFOLLOW)?).mode;
+            let mode =
+                Status::from(stat::fstatat(parent, name, AtFlags::AT_SYMLINK_NOFOLLOW)?).mode;
             let wider = Mode::from_bits_truncate((mode | needed) as stat::mode_t);
-            stat::fchmodat(parent, name, wider, FchmodatFlags::NoFollowSymlink).map_err(|_| Errno::EACCES)?;
+            stat::fchmodat(parent, name, wider, FchmodatFlags::NoFollowSymlink)
+                .map_err(|_| Errno::EACCES)?;
             Ok((open()?, Some(mode)))
         }
         result => Ok((result?, None)),
@@ -317,5 +393,9 @@ pub fn open_under(roots: &[PathBuf], directory: &Path) -> io::Result<Folder> {
     let split = |root: &'_ PathBuf| Some((root.clone(), directory.strip_prefix(root).ok()?));
     let (root, relative) = roots.iter().find_map(split).ok_or(Errno::ENOENT)?;
     let root = Folder::open(&root)?;
-    if relative.as_os_str().is_empty() { Ok(root) } else { root.descend(relative) }
+    if relative.as_os_str().is_empty() {
+        Ok(root)
+    } else {
+        root.descend(relative)
+    }
 }

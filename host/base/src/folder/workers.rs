@@ -10,7 +10,12 @@ const MAX_THREADS: usize = 8;
 const STACK_SIZE: usize = 64 << 20;
 
 pub fn on_workers<T: Send>(walk: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MAX_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_SIZE)
+        .build();
     pool.describe("cannot start threads")?.install(walk)
 }

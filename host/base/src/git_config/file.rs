@@ -24,7 +24,11 @@ pub struct ConfigFile {
 /// The section, the subsection if any, and the name.
 pub fn split_key(key: &[u8]) -> (&[u8], Option<&[u8]>, &[u8]) {
     let is_dot = |byte: &u8| *byte == b'.';
-    match key.iter().position(is_dot).zip(key.iter().rposition(is_dot)) {
+    match key
+        .iter()
+        .position(is_dot)
+        .zip(key.iter().rposition(is_dot))
+    {
         Some((first, last)) => (&key[..first], key.get(first + 1..last), &key[last + 1..]),
         None => (b"", None, key),
     }
@@ -33,12 +37,24 @@ pub fn split_key(key: &[u8]) -> (&[u8], Option<&[u8]>, &[u8]) {
 impl ConfigFile {
     /// Follows no include.
     pub fn parse(text: Vec<u8>) -> Result<Self> {
-        let listing = Git::private("/").feed(&["config", "--no-includes", "--file", "-", "--null", "--list"], &text)?;
-        let settings = listing.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).map(|entry| {
-            let mut parts = entry.splitn(2, |&byte| byte == b'\n').map(<[u8]>::to_vec);
-            Setting { key: parts.next().unwrap_or_default(), value: parts.next() }
-        });
-        Ok(Self { settings: settings.collect(), text })
+        let listing = Git::private("/").feed(
+            &["config", "--no-includes", "--file", "-", "--null", "--list"],
+            &text,
+        )?;
+        let settings = listing
+            .split(|&byte| byte == 0)
+            .filter(|entry| !entry.is_empty())
+            .map(|entry| {
+                let mut parts = entry.splitn(2, |&byte| byte == b'\n').map(<[u8]>::to_vec);
+                Setting {
+                    key: parts.next().unwrap_or_default(),
+                    value: parts.next(),
+                }
+            });
+        Ok(Self {
+            settings: settings.collect(),
+            text,
+        })
     }
 
     fn by_key(&self) -> BTreeMap<&[u8], Vec<&Setting>> {
@@ -53,35 +69,58 @@ impl ConfigFile {
     pub fn differences(&self, other: &Self) -> BTreeMap<Key, Vec<&Setting>> {
         let ours = self.by_key();
         let theirs = other.by_key();
-        let differing = ours.keys().chain(theirs.keys()).filter(|key| ours.get(*key) != theirs.get(*key));
-        differing.map(|key| (key.to_vec(), ours.get(key).cloned().unwrap_or_default())).collect()
+        let differing = ours
+            .keys()
+            .chain(theirs.keys())
+            .filter(|key| ours.get(*key) != theirs.get(*key));
+        differing
+            .map(|key| (key.to_vec(), ours.get(key).cloned().unwrap_or_default()))
+            .collect()
     }
 
     /// This file, but with `keys` as they are in `source`. Where the result only adds to one of the
     /// two files, that file's text is kept, comments and all.
     pub fn with_keys_from(&self, source: &Self, keys: &BTreeSet<Key>) -> Vec<u8> {
-        let kept = self.settings.iter().filter(|setting| !keys.contains(&setting.key));
-        let taken = source.settings.iter().filter(|setting| keys.contains(&setting.key));
-        let wanted = Self { settings: kept.chain(taken).cloned().collect(), text: Vec::new() };
+        let kept = self
+            .settings
+            .iter()
+            .filter(|setting| !keys.contains(&setting.key));
+        let taken = source
+            .settings
+            .iter()
+            .filter(|setting| keys.contains(&setting.key));
+        let wanted = Self {
+            settings: kept.chain(taken).cloned().collect(),
+            text: Vec::new(),
+        };
 
         let wanted_keys = wanted.by_key();
         let nothing = Self::default();
         let is_part = |base: &&Self| {
             // A final backslash would join the next line to a value.
             !base.text.trim_ascii_end().ends_with(b"\\")
-                && base.by_key().iter().all(|(key, settings)| wanted_keys.get(key) == Some(settings))
+                && base
+                    .by_key()
+                    .iter()
+                    .all(|(key, settings)| wanted_keys.get(key) == Some(settings))
         };
         let base = [source, self].into_iter().find(is_part).unwrap_or(&nothing);
         let present = base.by_key();
         with_appended(
             base.text.clone(),
-            wanted.settings.iter().filter(|setting| !present.contains_key(&setting.key[..])),
+            wanted
+                .settings
+                .iter()
+                .filter(|setting| !present.contains_key(&setting.key[..])),
         )
     }
 }
 
 /// The text of a file that sets these too.
-pub(super) fn with_appended<'a>(mut text: Vec<u8>, settings: impl IntoIterator<Item = &'a Setting>) -> Vec<u8> {
+pub(super) fn with_appended<'a>(
+    mut text: Vec<u8>,
+    settings: impl IntoIterator<Item = &'a Setting>,
+) -> Vec<u8> {
     let mut open_section = None;
     for setting in settings {
         let (section, subsection, name) = split_key(&setting.key);
@@ -89,10 +128,15 @@ pub(super) fn with_appended<'a>(mut text: Vec<u8>, settings: impl IntoIterator<I
             text.push(b'\n');
         }
         if open_section.replace((section, subsection)) != Some((section, subsection)) {
-            let subsection = subsection.map(|name| [b" ", &quoted(name)[..]].concat()).unwrap_or_default();
+            let subsection = subsection
+                .map(|name| [b" ", &quoted(name)[..]].concat())
+                .unwrap_or_default();
             text.extend([b"[", section, &subsection, b"]\n"].concat());
         }
-        let value = setting.value.as_deref().map(|value| [b" = ", &quoted(value)[..]].concat());
+        let value = setting
+            .value
+            .as_deref()
+            .map(|value| [b" = ", &quoted(value)[..]].concat());
         text.extend([b"\t", name, &value.unwrap_or_default(), b"\n"].concat());
     }
     text
@@ -127,9 +171,20 @@ mod tests {
         );
         let keys = BTreeSet::from([b"core.pager".to_vec()]);
         for trusted in ["", "[core]\nbare = false", "[core]\npager = less\\"] {
-            let rewritten = ConfigFile::parse(hostile.with_keys_from(&parse(trusted), &keys)).unwrap();
-            assert_eq!(rewritten.differences(&hostile).into_keys().collect::<BTreeSet<_>>(), keys);
-            assert!(!rewritten.differences(&parse(trusted)).contains_key(&b"core.pager"[..]));
+            let rewritten =
+                ConfigFile::parse(hostile.with_keys_from(&parse(trusted), &keys)).unwrap();
+            assert_eq!(
+                rewritten
+                    .differences(&hostile)
+                    .into_keys()
+                    .collect::<BTreeSet<_>>(),
+                keys
+            );
+            assert!(
+                !rewritten
+                    .differences(&parse(trusted))
+                    .contains_key(&b"core.pager"[..])
+            );
         }
     }
 
@@ -138,6 +193,9 @@ mod tests {
         let trusted = parse("# mine\n[core]\n\tbare = false\n");
         let changed = parse("[core]\nbare = false\npager = x\n[user]\nname = A\n");
         let text = changed.with_keys_from(&trusted, &BTreeSet::from([b"core.pager".to_vec()]));
-        assert_eq!(String::from_utf8(text).unwrap(), "# mine\n[core]\n\tbare = false\n[user]\n\tname = \"A\"\n");
+        assert_eq!(
+            String::from_utf8(text).unwrap(),
+            "# mine\n[core]\n\tbare = false\n[user]\n\tname = \"A\"\n"
+        );
     }
 }

@@ -8,7 +8,12 @@ use super::{Line, count};
 /// A sandbox can cause any number of notices, so only this many are held.
 const MAX_HELD: usize = 100;
 
-static STATE: Mutex<State> = Mutex::new(State { holds: 0, held: Vec::new(), dropped: 0, unread: Vec::new() });
+static STATE: Mutex<State> = Mutex::new(State {
+    holds: 0,
+    held: Vec::new(),
+    dropped: 0,
+    unread: Vec::new(),
+});
 
 struct State {
     holds: usize,
@@ -31,12 +36,18 @@ impl Hold {
         Self(())
     }
 
-    /// For a program that covers what is on the screen now: the warnings so far are shown again too.
+    /// For a program that covers what is on the screen now: the warnings so far are shown again
+    /// too.
     pub fn covering_warnings() -> Self {
         let mut state = state();
         state.holds += 1;
         if io::stderr().is_terminal() {
-            state.held = state.unread.iter().filter(|line| line.is_warning).cloned().collect();
+            state.held = state
+                .unread
+                .iter()
+                .filter(|line| line.is_warning)
+                .cloned()
+                .collect();
         }
         Self(())
     }
@@ -52,12 +63,17 @@ impl Drop for Hold {
         state.held.drain(..).for_each(|line| line.write());
         let dropped = std::mem::take(&mut state.dropped);
         if dropped > 0 {
-            Line::note(&format!("and {}; see `scc audit log`", count(dropped, "more notice"))).write();
+            Line::note(&format!(
+                "and {}; see `scc audit log`",
+                count(dropped, "more notice")
+            ))
+            .write();
         }
     }
 }
 
-/// Writes the line now, or when the screen is free. One that `matters` is also kept for [`take_unread`].
+/// Writes the line now, or when the screen is free. One that `matters` is also kept for
+/// [`take_unread`].
 pub(super) fn show(line: Line, matters: bool) {
     let mut state = state();
     let must_wait = state.holds > 0 && io::stderr().is_terminal();

@@ -1,6 +1,9 @@
 //! Everything a user sees. Stdout carries the answer; notes, progress and prompts go to stderr.
 
-#![expect(clippy::disallowed_methods, reason = "this is the gateway for printing")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "this is the gateway for printing"
+)]
 
 mod debug;
 mod hold;
@@ -47,13 +50,17 @@ pub fn alert(message: impl AsRef<str>) {
     hold::show(Line::warning(message.as_ref()), true);
 }
 
-/// Like [`alert`], even during a [`Hold`]: the program that has the screen is frozen until the user acts.
+/// Like [`alert`], even during a [`Hold`]: the program that has the screen is frozen until the user
+/// acts.
 pub fn alert_while_frozen(message: impl AsRef<str>) {
     Line::warning(message.as_ref()).write();
 }
 
 fn warnings() -> Vec<String> {
-    WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    WARNINGS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone()
 }
 
 #[derive(Clone, PartialEq)]
@@ -64,16 +71,26 @@ struct Line {
 
 impl Line {
     fn note(message: &str) -> Self {
-        Self { is_warning: false, message: message.to_owned() }
+        Self {
+            is_warning: false,
+            message: message.to_owned(),
+        }
     }
 
     fn warning(message: &str) -> Self {
-        Self { is_warning: true, message: message.to_owned() }
+        Self {
+            is_warning: true,
+            message: message.to_owned(),
+        }
     }
 
     /// For another program to show, so it says who is speaking.
     fn plain(&self) -> String {
-        format!("scc: {}{}", if self.is_warning { "warning: " } else { "" }, printable(&self.message))
+        format!(
+            "scc: {}{}",
+            if self.is_warning { "warning: " } else { "" },
+            printable(&self.message)
+        )
     }
 
     fn write(&self) {

@@ -16,7 +16,9 @@ pub struct Prompter {
 impl Prompter {
     /// Prompts are drawn on stderr, so they work while stdout is captured.
     pub fn new(permitted: bool) -> Self {
-        Self { interactive: permitted && io::stdin().is_terminal() && io::stderr().is_terminal() }
+        Self {
+            interactive: permitted && io::stdin().is_terminal() && io::stderr().is_terminal(),
+        }
     }
 
     pub fn is_interactive(self) -> bool {
@@ -24,12 +26,16 @@ impl Prompter {
     }
 
     pub fn confirm(self, question: &str, otherwise: &str) -> Result<bool> {
-        self.ask(question, otherwise, |question| Confirm::new(question).with_default(false).prompt())
+        self.ask(question, otherwise, |question| {
+            Confirm::new(question).with_default(false).prompt()
+        })
     }
 
     /// Goes on if `already_agreed` or the user says yes; otherwise the command is cancelled.
     pub fn agree(self, already_agreed: bool, question: &str) -> Result<()> {
-        if already_agreed || self.confirm(question, "pass `--yes` to go ahead without being asked")? {
+        if already_agreed
+            || self.confirm(question, "pass `--yes` to go ahead without being asked")?
+        {
             Ok(())
         } else {
             Err(Error::cancelled())
@@ -43,7 +49,9 @@ impl Prompter {
     /// Returns the index of the chosen label.
     pub fn select(self, question: &str, labels: &[String], otherwise: &str) -> Result<usize> {
         let labels = labels.iter().map(|label| one_line(label)).collect();
-        self.ask(question, otherwise, |question| Ok(Select::new(question, labels).raw_prompt()?.index))
+        self.ask(question, otherwise, |question| {
+            Ok(Select::new(question, labels).raw_prompt()?.index)
+        })
     }
 
     fn ask<T>(
@@ -53,12 +61,16 @@ impl Prompter {
         prompt: impl FnOnce(&str) -> std::result::Result<T, InquireError>,
     ) -> Result<T> {
         if !self.interactive {
-            return Err(
-                Error::new(Kind::Usage, format!("cannot ask in a non-interactive run: {question}")).hint(otherwise)
-            );
+            return Err(Error::new(
+                Kind::Usage,
+                format!("cannot ask in a non-interactive run: {question}"),
+            )
+            .hint(otherwise));
         }
         prompt(&printable(question)).map_err(|error| match error {
-            InquireError::OperationCanceled | InquireError::OperationInterrupted => Error::cancelled(),
+            InquireError::OperationCanceled | InquireError::OperationInterrupted => {
+                Error::cancelled()
+            }
             other => Error::new(Kind::General, "cannot read the answer").cause(other),
         })
     }

@@ -34,19 +34,38 @@ impl Report {
     /// `kind` and `data` fill the envelope; `text` is the same answer for a person.
     pub fn new(kind: &'static str, data: impl Serialize, text: impl Into<String>) -> Result<Self> {
         let data = serde_json::to_value(data).describe("cannot express the answer as JSON")?;
-        Ok(Self { kind, data, text: text.into(), content: None, failure: None, exit_code: 0 })
+        Ok(Self {
+            kind,
+            data,
+            text: text.into(),
+            content: None,
+            failure: None,
+            exit_code: 0,
+        })
     }
 
-    /// An answer that holds parts of files, such as a patch, and so is written exactly where that is safe.
-    pub fn with_content(kind: &'static str, data: impl Serialize, content: Vec<u8>) -> Result<Self> {
+    /// An answer that holds parts of files, such as a patch, and so is written exactly where that
+    /// is safe.
+    pub fn with_content(
+        kind: &'static str,
+        data: impl Serialize,
+        content: Vec<u8>,
+    ) -> Result<Self> {
         let report = Self::new(kind, data, String::from_utf8_lossy(&content))?;
-        Ok(Self { content: Some(content), ..report })
+        Ok(Self {
+            content: Some(content),
+            ..report
+        })
     }
 
     /// An answer that is also a failure, such as a list of checks of which one did not pass.
     #[must_use]
     pub fn failed(self, error: Error) -> Self {
-        Self { exit_code: error.kind as u8, failure: Some(error), ..self }
+        Self {
+            exit_code: error.kind as u8,
+            failure: Some(error),
+            ..self
+        }
     }
 
     /// Passes a child's exit code through.
@@ -63,7 +82,9 @@ impl Report {
         };
         let written = match &self.content {
             Some(content) if format == Format::Text && stdout_takes_exactly(&self.text) => {
-                io::stdout().write_all(content).and_then(|()| io::stdout().flush())
+                io::stdout()
+                    .write_all(content)
+                    .and_then(|()| io::stdout().flush())
             }
             _ if answer.is_empty() => Ok(()),
             _ => writeln!(io::stdout(), "{answer}"),
@@ -73,7 +94,11 @@ impl Report {
         }
         match written {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                labelled("error", AnsiColor::Red.on_default(), &format!("cannot write to stdout: {error}"));
+                labelled(
+                    "error",
+                    AnsiColor::Red.on_default(),
+                    &format!("cannot write to stdout: {error}"),
+                );
                 ExitCode::FAILURE
             }
             _ => ExitCode::from(self.exit_code),
@@ -86,9 +111,22 @@ impl Report {
 
     /// Stdout and stderr of the text form, without colour, for another process to print.
     pub fn plain_text(&self) -> (String, String) {
-        let line = |text: &str| if text.is_empty() { String::new() } else { format!("{}\n", printable(text)) };
-        let labelled = self.failure.iter().flat_map(error_lines).map(|(label, _, text)| format!("{label}: {text}"));
-        (line(self.text.trim_end_matches('\n')), labelled.map(|text| line(&text)).collect())
+        let line = |text: &str| {
+            if text.is_empty() {
+                String::new()
+            } else {
+                format!("{}\n", printable(text))
+            }
+        };
+        let labelled = self
+            .failure
+            .iter()
+            .flat_map(error_lines)
+            .map(|(label, _, text)| format!("{label}: {text}"));
+        (
+            line(self.text.trim_end_matches('\n')),
+            labelled.map(|text| line(&text)).collect(),
+        )
     }
 
     pub fn envelope(&self) -> Value {
@@ -130,17 +168,31 @@ fn stdout_takes_exactly(text: &str) -> bool {
     if stdout.is_terminal() {
         return false;
     }
-    let is_file =
-        stdout.as_fd().try_clone_to_owned().and_then(|fd| File::from(fd).metadata()).is_ok_and(|it| it.is_file());
+    let is_file = stdout
+        .as_fd()
+        .try_clone_to_owned()
+        .and_then(|fd| File::from(fd).metadata())
+        .is_ok_and(|it| it.is_file());
     let is_safe = is_file || text.lines().all(|line| printable(line) == line);
     if !is_safe {
-        warn("control characters are shown as escapes; redirect the output to a file to get them as they are");
+        warn(
+            "control characters are shown as escapes; redirect the output to a file to get them as they are",
+        );
     }
     is_safe
 }
 
 fn error_lines(error: &Error) -> impl Iterator<Item = (&'static str, Style, &String)> {
-    let causes = error.causes.iter().map(|cause| ("  cause", Style::new(), cause));
-    let hints = error.hints.iter().map(|hint| ("hint", AnsiColor::Cyan.on_default(), hint));
-    [("error", AnsiColor::Red.on_default(), &error.message)].into_iter().chain(causes).chain(hints)
+    let causes = error
+        .causes
+        .iter()
+        .map(|cause| ("  cause", Style::new(), cause));
+    let hints = error
+        .hints
+        .iter()
+        .map(|hint| ("hint", AnsiColor::Cyan.on_default(), hint));
+    [("error", AnsiColor::Red.on_default(), &error.message)]
+        .into_iter()
+        .chain(causes)
+        .chain(hints)
 }

@@ -11,11 +11,18 @@ use crate::error::{Describe, Result};
 
 /// Creates the directory and its missing parents, for the user's eyes only.
 pub fn create_private_dir(directory: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(directory).cannot("create", directory)
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(directory)
+        .cannot("create", directory)
 }
 
 fn create_parent(path: &Path) -> Result<&Path> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     create_private_dir(parent)?;
     Ok(parent)
 }
@@ -45,7 +52,10 @@ fn removed(result: std::io::Result<()>, path: &Path) -> Result<()> {
 /// Replaces the file with mode 0600. A crash or a full disk leaves the old content whole.
 pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     let mut draft = NamedTempFile::new_in(create_parent(path)?).cannot("write", path)?;
-    draft.write_all(content).and_then(|()| draft.as_file().sync_all()).cannot("write", path)?;
+    draft
+        .write_all(content)
+        .and_then(|()| draft.as_file().sync_all())
+        .cannot("write", path)?;
     draft.persist(path).cannot("replace", path)?;
     Ok(())
 }
@@ -56,7 +66,8 @@ pub struct Lock {
     file: File,
 }
 
-/// A child that another thread has just forked shares the descriptor, so closing it would not unlock.
+/// A child that another thread has just forked shares the descriptor, so closing it would not
+/// unlock.
 impl Drop for Lock {
     fn drop(&mut self) {
         let _ = self.file.unlock();
@@ -87,6 +98,12 @@ impl Lock {
 
     fn open(path: &Path) -> Result<File> {
         create_parent(path)?;
-        File::options().read(true).append(true).create(true).mode(0o600).open(path).cannot("open", path)
+        File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)
+            .cannot("open", path)
     }
 }

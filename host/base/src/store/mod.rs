@@ -8,7 +8,8 @@ mod versioned;
 use sha2::{Digest, Sha256};
 
 pub use files::{
-    Lock, create_private_dir, read_if_present, remove_directory_if_present, remove_if_present, write_atomically,
+    Lock, create_private_dir, read_if_present, remove_directory_if_present, remove_if_present,
+    write_atomically,
 };
 pub use paths::Paths;
 pub use raw::RawBytes;

@@ -22,7 +22,9 @@ pub struct Paths {
 impl Paths {
     pub fn discover() -> Result<Self> {
         let xdg = Xdg::new()
-            .describe_as(Kind::Prerequisite, || "cannot find the home directory".into())
+            .describe_as(Kind::Prerequisite, || {
+                "cannot find the home directory".into()
+            })
             .map_err(|error| error.hint("set `HOME`"))?;
         let home = xdg.home_dir().to_owned();
         let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
@@ -41,11 +43,17 @@ impl Paths {
 
     /// The [`Self::workspace_state`] of every workspace that has any.
     pub fn workspace_states(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        std::fs::read_dir(self.state.join("workspaces")).into_iter().flatten().flatten().map(|entry| entry.path())
+        std::fs::read_dir(self.state.join("workspaces"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
     }
 
     /// Where state about one workspace lives, given its canonical path.
     pub fn workspace_state(&self, workspace: &Path) -> PathBuf {
-        self.state.join("workspaces").join(short_digest(workspace.as_os_str().as_bytes()))
+        self.state
+            .join("workspaces")
+            .join(short_digest(workspace.as_os_str().as_bytes()))
     }
 }

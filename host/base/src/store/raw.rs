@@ -46,6 +46,9 @@ impl TryFrom<String> for RawBytes {
     type Error = std::char::TryFromCharError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.chars().map(u8::try_from).collect::<Result<_, _>>().map(Self)
+        text.chars()
+            .map(u8::try_from)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }

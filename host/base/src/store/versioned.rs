@@ -18,7 +18,8 @@ pub trait Stored: Serialize + DeserializeOwned {
 pub enum IfCorrupt {
     /// The state's absence is safe, so the file is read as absent.
     SetAside,
-    /// The state holds restrictions, so the user must make sure of this before they remove the file.
+    /// The state holds restrictions, so the user must make sure of this before they remove the
+    /// file.
     Refuse { until: &'static str },
 }
 
@@ -29,7 +30,9 @@ struct Versioned<T> {
 }
 
 pub fn load<T: Stored>(path: &Path) -> Result<Option<T>> {
-    let Some(content) = read_if_present(path)? else { return Ok(None) };
+    let Some(content) = read_if_present(path)? else {
+        return Ok(None);
+    };
     let problem = match serde_json::from_slice::<Versioned<T>>(&content) {
         Ok(file) if file.version == T::VERSION => return Ok(Some(file.data)),
         Ok(file) => format!("unknown format version {}", file.version),
@@ -42,23 +45,40 @@ pub fn load<T: Stored>(path: &Path) -> Result<Option<T>> {
         return Err(Error::new(Kind::Prerequisite, message).hint("upgrade scc"));
     }
     if let IfCorrupt::Refuse { until } = T::IF_CORRUPT {
-        let error = Error::new(Kind::Config, format!("`{}` is corrupt", path.display())).cause(problem);
-        return Err(error.hint(format!("make sure that {until}, then remove the corrupt file")));
+        let error =
+            Error::new(Kind::Config, format!("`{}` is corrupt", path.display())).cause(problem);
+        return Err(error.hint(format!(
+            "make sure that {until}, then remove the corrupt file"
+        )));
     }
 
-    let aside = path.with_added_extension(format!("corrupt-{}", jiff::Timestamp::now().as_millisecond()));
+    let aside = path.with_added_extension(format!(
+        "corrupt-{}",
+        jiff::Timestamp::now().as_millisecond()
+    ));
     fs::rename(path, &aside).cannot("set aside the corrupt file", path)?;
-    output::warn(format!("`{}` is corrupt ({problem}); it is kept as `{}`", path.display(), aside.display()));
+    output::warn(format!(
+        "`{}` is corrupt ({problem}); it is kept as `{}`",
+        path.display(),
+        aside.display()
+    ));
     Ok(None)
 }
 
 pub fn save<T: Stored>(path: &Path, data: &T) -> Result<()> {
-    let content = serde_json::to_vec_pretty(&Versioned { version: T::VERSION, data }).cannot("encode", path)?;
+    let content = serde_json::to_vec_pretty(&Versioned {
+        version: T::VERSION,
+        data,
+    })
+    .cannot("encode", path)?;
     write_atomically(path, &content)
 }
 
 /// Loads, changes and saves under a lock. If `change` fails, nothing is written.
-pub fn update<T: Stored + Default, R>(path: &Path, change: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+pub fn update<T: Stored + Default, R>(
+    path: &Path,
+    change: impl FnOnce(&mut T) -> Result<R>,
+) -> Result<R> {
     let _lock = Lock::exclusive(&path.with_added_extension("lock"))?;
     let mut data = load(path)?.unwrap_or_default();
     let result = change(&mut data)?;

@@ -35,7 +35,12 @@ pub struct Oid(pub [u8; 32]);
 
 impl Oid {
     fn of(kind: &str, data: &[u8]) -> Self {
-        Self(Sha256::new_with_prefix(format!("{kind} {}\0", data.len())).chain_update(data).finalize().into())
+        Self(
+            Sha256::new_with_prefix(format!("{kind} {}\0", data.len()))
+                .chain_update(data)
+                .finalize()
+                .into(),
+        )
     }
 }
 
@@ -72,7 +77,10 @@ impl Kind {
 }
 
 pub fn corrupt(oid: Oid) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, format!("object {oid} is missing or damaged in the checkpoint store"))
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        format!("object {oid} is missing or damaged in the checkpoint store"),
+    )
 }
 
 #[derive(Clone, Debug)]
@@ -83,7 +91,9 @@ pub struct Objects {
 impl Objects {
     /// Creates the store, or mends the files that make it a repository.
     pub fn open(directory: &Path) -> Result<Self> {
-        let objects = Self { directory: directory.to_owned() };
+        let objects = Self {
+            directory: directory.to_owned(),
+        };
         store::create_private_dir(&objects.pack_directory())?;
         store::create_private_dir(&directory.join("refs"))?;
         for (name, content) in [("config", CONFIG), ("HEAD", "ref: refs/heads/unused\n")] {
@@ -142,20 +152,29 @@ impl Objects {
 
     fn files(&self) -> Result<Vec<(PathBuf, u64)>> {
         let directory = self.pack_directory();
-        let entries = fs::read_dir(&directory).cannot("read", &directory)?.flatten();
-        Ok(entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.len()))).collect())
+        let entries = fs::read_dir(&directory)
+            .cannot("read", &directory)?
+            .flatten();
+        Ok(entries
+            .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.len())))
+            .collect())
     }
 
     /// Merges the packs of many small checkpoints, which also stores similar files as deltas.
     pub fn merge_small_packs(&self) -> Result<()> {
         let small = || -> Result<Vec<PathBuf>> {
-            let packs = self.files()?.into_iter().filter(|(path, size)| *size < SMALL_PACK && pack::is_pack(path));
+            let packs = self
+                .files()?
+                .into_iter()
+                .filter(|(path, size)| *size < SMALL_PACK && pack::is_pack(path));
             Ok(packs.map(|(path, _)| path).collect())
         };
         if small()?.len() <= MAX_SMALL_PACKS {
             return Ok(());
         }
-        let Some(_alone) = Lock::try_exclusive(&self.lock_path())? else { return Ok(()) };
+        let Some(_alone) = Lock::try_exclusive(&self.lock_path())? else {
+            return Ok(());
+        };
         let mut names = String::new();
         let mut merged = Vec::new();
         for path in small()? {
@@ -178,12 +197,29 @@ impl Objects {
     /// Git only adds a pack. The old ones are removed here, under the lock, because a git that
     /// outlived a killed `scc` would hold none.
     fn repack(&self, options: &[&str], input: &[u8], replaced: Vec<PathBuf>) -> Result<()> {
-        let arguments = [&["pack-objects", "--quiet", "--delta-base-offset"], options, &["objects/pack/pack"]].concat();
+        let arguments = [
+            &["pack-objects", "--quiet", "--delta-base-offset"],
+            options,
+            &["objects/pack/pack"],
+        ]
+        .concat();
         let written = self.git().feed(&arguments, input)?;
-        let written: Vec<String> = String::from_utf8_lossy(&written).lines().map(|id| format!("pack-{id}")).collect();
+        let written: Vec<String> = String::from_utf8_lossy(&written)
+            .lines()
+            .map(|id| format!("pack-{id}"))
+            .collect();
         let directory = self.pack_directory();
-        fs::File::open(&directory).and_then(|directory| directory.sync_all()).cannot("flush", &directory)?;
-        let is_new = |path: &PathBuf| written.iter().any(|name| path.file_stem().is_some_and(|stem| stem == &**name));
-        replaced.iter().filter(|path| !is_new(path)).try_for_each(|path| store::remove_if_present(path))
+        fs::File::open(&directory)
+            .and_then(|directory| directory.sync_all())
+            .cannot("flush", &directory)?;
+        let is_new = |path: &PathBuf| {
+            written
+                .iter()
+                .any(|name| path.file_stem().is_some_and(|stem| stem == &**name))
+        };
+        replaced
+            .iter()
+            .filter(|path| !is_new(path))
+            .try_for_each(|path| store::remove_if_present(path))
     }
 }

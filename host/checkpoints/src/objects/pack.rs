@@ -22,23 +22,33 @@ pub struct Placement {
 }
 
 pub fn is_pack(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "pack")
+    path.extension()
+        .is_some_and(|extension| extension == "pack")
 }
 
 /// The index of a pack whose objects are sorted by name.
 pub fn encode_index(objects: &[(Oid, Placement)], pack_checksum: &[u8]) -> Vec<u8> {
     let mut index = INDEX_HEADER.to_vec();
     for first_byte in 0..=u8::MAX {
-        index.extend((objects.partition_point(|(oid, _)| oid.0[0] <= first_byte) as u32).to_be_bytes());
+        index.extend(
+            (objects.partition_point(|(oid, _)| oid.0[0] <= first_byte) as u32).to_be_bytes(),
+        );
     }
     index.extend(objects.iter().flat_map(|(oid, _)| oid.0));
-    index.extend(objects.iter().flat_map(|(_, placement)| placement.crc.to_be_bytes()));
+    index.extend(
+        objects
+            .iter()
+            .flat_map(|(_, placement)| placement.crc.to_be_bytes()),
+    );
     let mut large = Vec::new();
     for (_, Placement { offset, .. }) in objects {
-        let small = u32::try_from(*offset).ok().filter(|small| *small < LARGE_OFFSET).unwrap_or_else(|| {
-            large.push(offset.to_be_bytes());
-            LARGE_OFFSET | (large.len() - 1) as u32
-        });
+        let small = u32::try_from(*offset)
+            .ok()
+            .filter(|small| *small < LARGE_OFFSET)
+            .unwrap_or_else(|| {
+                large.push(offset.to_be_bytes());
+                LARGE_OFFSET | (large.len() - 1) as u32
+            });
         index.extend(small.to_be_bytes());
     }
     index.extend(large.into_iter().flatten());
@@ -61,18 +71,31 @@ impl Pack {
         let file = File::open(&index)?;
         let mut head = [0; NAMES_START];
         file.read_exact_at(&mut head, 0)?;
-        if !head.starts_with(INDEX_HEADER) || checksum_at(&file, 64)? != checksum_at(&File::open(pack)?, 32)? {
+        if !head.starts_with(INDEX_HEADER)
+            || checksum_at(&file, 64)? != checksum_at(&File::open(pack)?, 32)?
+        {
             return Err(ErrorKind::InvalidData.into());
         }
-        let ends = head[INDEX_HEADER.len()..].as_chunks().0.iter().map(|end| u32::from_be_bytes(*end) as usize);
+        let ends = head[INDEX_HEADER.len()..]
+            .as_chunks()
+            .0
+            .iter()
+            .map(|end| u32::from_be_bytes(*end) as usize);
         let ranges = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
-        Ok(Self { index, buckets: ranges.map(|range| (range, OnceLock::new())).collect() })
+        Ok(Self {
+            index,
+            buckets: ranges.map(|range| (range, OnceLock::new())).collect(),
+        })
     }
 
     /// An index that cannot be read holds nothing, so the object is stored again.
     pub fn contains(&self, oid: Oid) -> bool {
         let (range, names) = &self.buckets[usize::from(oid.0[0])];
-        !range.is_empty() && names.get_or_init(|| self.names(range).unwrap_or_default()).binary_search(&oid).is_ok()
+        !range.is_empty()
+            && names
+                .get_or_init(|| self.names(range).unwrap_or_default())
+                .binary_search(&oid)
+                .is_ok()
     }
 
     pub fn oids(&self) -> io::Result<Vec<Oid>> {
@@ -85,13 +108,19 @@ impl Pack {
             return Err(ErrorKind::InvalidData.into());
         }
         let mut bytes = vec![0; range.len() * size_of::<Oid>()];
-        file.read_exact_at(&mut bytes, (NAMES_START + range.start * size_of::<Oid>()) as u64)?;
+        file.read_exact_at(
+            &mut bytes,
+            (NAMES_START + range.start * size_of::<Oid>()) as u64,
+        )?;
         Ok(bytes.as_chunks().0.iter().copied().map(Oid).collect())
     }
 }
 
 fn checksum_at(file: &File, from_end: u64) -> io::Result<[u8; 32]> {
     let mut checksum = [0; 32];
-    file.read_exact_at(&mut checksum, file.metadata()?.len().saturating_sub(from_end))?;
+    file.read_exact_at(
+        &mut checksum,
+        file.metadata()?.len().saturating_sub(from_end),
+    )?;
     Ok(checksum)
 }

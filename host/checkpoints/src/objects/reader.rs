@@ -23,22 +23,37 @@ impl Reader {
             Some(running) => running,
             None => {
                 let mut git = self.git.command();
-                git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-                let mut child = git.spawn().map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
+                git.args(["cat-file", "--batch"])
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::piped())
+                    .stderr(Stdio::null());
+                let mut child = git
+                    .spawn()
+                    .map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
                 let answers = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
                 self.running.insert((child, BufReader::new(answers)))
             }
         };
-        child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{oid}\n").as_bytes())?;
+        child
+            .stdin
+            .as_mut()
+            .ok_or(io::ErrorKind::BrokenPipe)?
+            .write_all(format!("{oid}\n").as_bytes())?;
 
         let mut header = String::new();
         answers.read_line(&mut header)?;
-        let [_, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else { return Err(corrupt(oid)) };
+        let [_, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Err(corrupt(oid));
+        };
         let size: u64 = size.parse().map_err(|_| corrupt(oid))?;
         let mut data = Vec::new();
         answers.take(size + 1).read_to_end(&mut data)?;
         data.pop();
-        if Oid::of(kind, &data) == oid { Ok(data) } else { Err(corrupt(oid)) }
+        if Oid::of(kind, &data) == oid {
+            Ok(data)
+        } else {
+            Err(corrupt(oid))
+        }
     }
 }
 

@@ -53,7 +53,12 @@ impl Writer {
                 }
             }
         }
-        Ok(Self { packs, found_damage, draft_path: directory.join(format!("tmp_{draft}")), draft: Mutex::default() })
+        Ok(Self {
+            packs,
+            found_damage,
+            draft_path: directory.join(format!("tmp_{draft}")),
+            draft: Mutex::default(),
+        })
     }
 
     /// Whether objects that were once stored may be missing now.
@@ -74,11 +79,16 @@ impl Writer {
         let mut crc = Crc::new();
         crc.update(&record);
 
-        let Draft { file, length, objects } = &mut *self.draft();
+        let Draft {
+            file,
+            length,
+            objects,
+        } = &mut *self.draft();
         let file = match file {
             Some(file) => file,
             None => {
-                let file = file.insert(BufWriter::with_capacity(1 << 16, create(&self.draft_path)?));
+                let file =
+                    file.insert(BufWriter::with_capacity(1 << 16, create(&self.draft_path)?));
                 file.write_all(PACK_HEADER)?;
                 *length = PACK_HEADER.len() as u64;
                 file
@@ -86,7 +96,10 @@ impl Writer {
         };
         if let Entry::Vacant(slot) = objects.entry(oid) {
             file.write_all(&record)?;
-            slot.insert(Placement { offset: *length, crc: crc.sum() });
+            slot.insert(Placement {
+                offset: *length,
+                crc: crc.sum(),
+            });
             *length += record.len() as u64;
         }
         Ok(oid)
@@ -94,12 +107,22 @@ impl Writer {
 
     /// Makes the objects durable and visible. Until then the store is as it was.
     pub fn finish(self) -> io::Result<()> {
-        let Draft { file: Some(file), objects, .. } = std::mem::take(&mut *self.draft()) else { return Ok(()) };
+        let Draft {
+            file: Some(file),
+            objects,
+            ..
+        } = std::mem::take(&mut *self.draft())
+        else {
+            return Ok(());
+        };
         let mut file = file.into_inner()?;
         file.write_all_at(&(objects.len() as u32).to_be_bytes(), 8)?;
         file.rewind()?;
         let mut hasher = Sha256::new();
-        io::copy(&mut io::BufReader::with_capacity(1 << 16, &file), &mut hasher)?;
+        io::copy(
+            &mut io::BufReader::with_capacity(1 << 16, &file),
+            &mut hasher,
+        )?;
         let checksum = hasher.finalize();
         file.write_all(&checksum)?;
 
@@ -111,7 +134,9 @@ impl Writer {
         index.sync_all()?;
 
         // An index without its pack is ignored, whereas a pack without its index counts as damage.
-        let name = self.draft_path.with_file_name(format!("pack-{}", hex::encode(checksum)));
+        let name = self
+            .draft_path
+            .with_file_name(format!("pack-{}", hex::encode(checksum)));
         fs::rename(self.index_draft_path(), name.with_extension("idx"))?;
         fs::rename(&self.draft_path, name.with_extension("pack"))
     }
@@ -134,7 +159,13 @@ impl Drop for Writer {
 }
 
 fn create(path: &Path) -> io::Result<File> {
-    File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(path)
+    File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)
 }
 
 /// The type and four bits of the size, the rest of the size seven bits at a time, then the data.

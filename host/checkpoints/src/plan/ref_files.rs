@@ -4,7 +4,12 @@ use std::collections::BTreeMap;
 
 /// The branch that a local or remote-tracking ref stands for.
 pub fn branch_of(reference: &[u8]) -> Option<&[u8]> {
-    let tracking = || reference.strip_prefix(b"refs/remotes/")?.splitn(2, |&byte| byte == b'/').nth(1);
+    let tracking = || {
+        reference
+            .strip_prefix(b"refs/remotes/")?
+            .splitn(2, |&byte| byte == b'/')
+            .nth(1)
+    };
     reference.strip_prefix(b"refs/heads/").or_else(tracking)
 }
 
@@ -14,22 +19,39 @@ pub fn is_object_name(line: &[u8]) -> bool {
 }
 
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty())
+    text.split(|&byte| byte == b'\n')
+        .filter(|line| !line.is_empty())
 }
 
 pub fn reflog_entries(log: Option<&[u8]>) -> impl Iterator<Item = &[u8]> {
-    let is_entry = |line: &&[u8]| line.split(|&byte| byte == b' ').next().is_some_and(is_object_name);
-    lines(log.unwrap_or_default()).filter(is_entry).map(<[u8]>::trim_ascii_end)
+    let is_entry = |line: &&[u8]| {
+        line.split(|&byte| byte == b' ')
+            .next()
+            .is_some_and(is_object_name)
+    };
+    lines(log.unwrap_or_default())
+        .filter(is_entry)
+        .map(<[u8]>::trim_ascii_end)
 }
 
 pub fn message(reflog_entry: &[u8]) -> &[u8] {
-    reflog_entry.splitn(2, |&byte| byte == b'\t').nth(1).unwrap_or_default()
+    reflog_entry
+        .splitn(2, |&byte| byte == b'\t')
+        .nth(1)
+        .unwrap_or_default()
 }
 
 /// The branches that a `HEAD` reflog moves from or to.
 pub fn visited(entries: &[&[u8]]) -> impl Iterator<Item = Vec<u8>> {
-    let moves = entries.iter().filter_map(|entry| message(entry).strip_prefix(b"checkout: moving from "));
-    moves.flat_map(|words| words.split(|&byte| byte == b' ').step_by(2).map(<[u8]>::to_vec))
+    let moves = entries
+        .iter()
+        .filter_map(|entry| message(entry).strip_prefix(b"checkout: moving from "));
+    moves.flat_map(|words| {
+        words
+            .split(|&byte| byte == b' ')
+            .step_by(2)
+            .map(<[u8]>::to_vec)
+    })
 }
 
 /// Each packed ref's value. Git peels tags again by itself.

@@ -52,27 +52,49 @@ pub struct Trusted {
 impl Trusted {
     pub fn translated(self, translate: impl Fn(&Path) -> PathBuf) -> Self {
         let raw = |path: RawBytes| RawBytes::from(translate(path.path()).as_path());
-        let TrustedFiles { files, included, hooks_elsewhere } = self.files;
+        let TrustedFiles {
+            files,
+            included,
+            hooks_elsewhere,
+        } = self.files;
         let files = TrustedFiles {
-            files: files.into_iter().map(|(path, content)| (raw(path), content)).collect(),
+            files: files
+                .into_iter()
+                .map(|(path, content)| (raw(path), content))
+                .collect(),
             included: included.into_iter().map(raw).collect(),
             hooks_elsewhere: hooks_elsewhere.into_iter().map(raw).collect(),
         };
-        Self { roots: self.roots.iter().map(|root| translate(root)).collect(), files }
+        Self {
+            roots: self.roots.iter().map(|root| translate(root)).collect(),
+            files,
+        }
     }
 }
 
 impl Baseline {
     /// The roots of every enrolment that can write the path. Empty if none can.
     pub fn reach_of(&self, path: &Path) -> Vec<PathBuf> {
-        let covering = self.enrolments.iter().filter(|enrolment| is_under(path, &enrolment.roots));
-        covering.flat_map(|enrolment| enrolment.roots.clone()).collect()
+        let covering = self
+            .enrolments
+            .iter()
+            .filter(|enrolment| is_under(path, &enrolment.roots));
+        covering
+            .flat_map(|enrolment| enrolment.roots.clone())
+            .collect()
     }
 
     pub fn trusted_under(&self, roots: &[PathBuf]) -> Option<Trusted> {
-        let enrolled: Vec<PathBuf> = self.enrolments.iter().flat_map(|enrolment| enrolment.roots.clone()).collect();
+        let enrolled: Vec<PathBuf> = self
+            .enrolments
+            .iter()
+            .flat_map(|enrolment| enrolment.roots.clone())
+            .collect();
         let shared = roots.iter().filter(|root| is_under(root, &enrolled));
-        let shared: BTreeSet<_> = shared.chain(enrolled.iter().filter(|root| is_under(root, roots))).cloned().collect();
+        let shared: BTreeSet<_> = shared
+            .chain(enrolled.iter().filter(|root| is_under(root, roots)))
+            .cloned()
+            .collect();
         let roots = Vec::from_iter(shared);
         let mut files = self.trusted.clone();
         files.keep_under(&roots);
@@ -90,8 +112,13 @@ impl Baseline {
             }
             let (included, hooks) = references(&path, role, &content);
             self.trusted.files.insert(key, content);
-            self.trusted.hooks_elsewhere.extend(hooks.iter().map(|path| RawBytes::from(path.as_path())));
-            for file in included.iter().filter(|file| is_under(file, &enrolment.roots)) {
+            self.trusted
+                .hooks_elsewhere
+                .extend(hooks.iter().map(|path| RawBytes::from(path.as_path())));
+            for file in included
+                .iter()
+                .filter(|file| is_under(file, &enrolment.roots))
+            {
                 self.trusted.included.insert(file.as_path().into());
                 survey.add_file(file, Role::Config)?;
             }
@@ -102,7 +129,11 @@ impl Baseline {
 
     pub fn retire(&mut self, token: &str) {
         self.enrolments.retain(|enrolment| enrolment.token != token);
-        let roots: Vec<PathBuf> = self.enrolments.iter().flat_map(|enrolment| enrolment.roots.clone()).collect();
+        let roots: Vec<PathBuf> = self
+            .enrolments
+            .iter()
+            .flat_map(|enrolment| enrolment.roots.clone())
+            .collect();
         self.trusted.keep_under(&roots);
     }
 }
@@ -111,7 +142,8 @@ impl TrustedFiles {
     pub fn keep_under(&mut self, roots: &[PathBuf]) {
         self.files.retain(|path, _| is_under(path.path(), roots));
         self.included.retain(|path| is_under(path.path(), roots));
-        self.hooks_elsewhere.retain(|path| is_under(path.path(), roots));
+        self.hooks_elsewhere
+            .retain(|path| is_under(path.path(), roots));
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -132,14 +164,21 @@ fn references(path: &Path, role: Role, content: &Content) -> (Vec<PathBuf>, Vec<
         (Role::Config, Content::File { bytes, .. }) => {
             // Most files have neither key, and then a launch need not wait for git.
             let text = String::from_utf8_lossy(&bytes.0).to_lowercase();
-            let config =
-                ["path", "fsmonitor"].iter().any(|key| text.contains(key)).then(|| ConfigFile::parse(bytes.0.clone()));
+            let config = ["path", "fsmonitor"]
+                .iter()
+                .any(|key| text.contains(key))
+                .then(|| ConfigFile::parse(bytes.0.clone()));
             for setting in config.and_then(Result::ok).unwrap_or_default().settings {
                 let value = setting.value.unwrap_or_default();
                 match split_key(&setting.key) {
-                    (b"include" | b"includeif", _, b"path") => included.push(resolve(directory, &expand_home(value))),
+                    (b"include" | b"includeif", _, b"path") => {
+                        included.push(resolve(directory, &expand_home(value)))
+                    }
                     (b"core", None, b"hookspath" | b"fsmonitor") => {
-                        hooks.push(resolve(directory.parent().unwrap_or(directory), &expand_home(value)));
+                        hooks.push(resolve(
+                            directory.parent().unwrap_or(directory),
+                            &expand_home(value),
+                        ));
                     }
                     _ => {}
                 }

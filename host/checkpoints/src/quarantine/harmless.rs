@@ -24,15 +24,17 @@ const HARMLESS: &str = "
     submodule.active submodule.*.active submodule.*.branch submodule.*.ignore tag.sort user.email user.name";
 
 /// Keys that hold a remote's name or address.
-const ADDRESSES: &str =
-    "branch.*.pushremote branch.*.remote remote.pushdefault remote.*.pushurl remote.*.url submodule.*.url";
+const ADDRESSES: &str = "branch.*.pushremote branch.*.remote remote.pushdefault remote.*.pushurl remote.*.url submodule.*.url";
 
 const SCHEMES: [&str; 5] = ["file", "git", "http", "https", "ssh"];
 
 /// Whether a key may be given these settings, or none.
 pub fn is_harmless(key: &[u8], settings: &[&Setting]) -> bool {
-    let values =
-        || settings.iter().map(|setting| String::from_utf8_lossy(setting.value.as_deref().unwrap_or_default()));
+    let values = || {
+        settings
+            .iter()
+            .map(|setting| String::from_utf8_lossy(setting.value.as_deref().unwrap_or_default()))
+    };
     is_listed(key, HARMLESS)
         || (is_listed(key, ADDRESSES) && values().all(|address| needs_no_helper(&address)))
         || (is_listed(key, "submodule.*.update") && values().all(|mode| !mode.contains('!')))
@@ -50,9 +52,9 @@ fn is_listed(key: &[u8], patterns: &str) -> bool {
 
 /// `NAME::…` and `NAME://…` make git run `git-remote-NAME`.
 fn needs_no_helper(address: &str) -> bool {
-    let names_helper = address
-        .split_once(':')
-        .is_some_and(|(scheme, rest)| rest.starts_with(':') || (rest.starts_with("//") && !SCHEMES.contains(&scheme)));
+    let names_helper = address.split_once(':').is_some_and(|(scheme, rest)| {
+        rest.starts_with(':') || (rest.starts_with("//") && !SCHEMES.contains(&scheme))
+    });
     !names_helper && !address.starts_with('-')
 }
 
@@ -61,23 +63,42 @@ mod tests {
     use super::*;
 
     fn allows(key: &str, value: &str) -> bool {
-        is_harmless(key.as_bytes(), &[&Setting { key: key.into(), value: Some(value.into()) }])
+        is_harmless(
+            key.as_bytes(),
+            &[&Setting {
+                key: key.into(),
+                value: Some(value.into()),
+            }],
+        )
     }
 
     #[test]
     fn an_address_is_harmless_unless_it_names_a_helper() {
-        for address in ["origin", "../mirror.git", "git@example.com:a/b.git", "https://[::1]/a.git"] {
+        for address in [
+            "origin",
+            "../mirror.git",
+            "git@example.com:a/b.git",
+            "https://[::1]/a.git",
+        ] {
             assert!(allows("remote.a.b.url", address), "{address}");
         }
         for address in ["ext::sh -c x", "fd::3", "own://x", "-oProxyCommand=x"] {
-            assert!(!allows("remote.a.url", address) && !allows("branch.a.remote", address), "{address}");
+            assert!(
+                !allows("remote.a.url", address) && !allows("branch.a.remote", address),
+                "{address}"
+            );
         }
     }
 
     #[test]
     fn a_subsection_cannot_imitate_a_harmless_key() {
         assert!(allows("user.name", "x") && allows("submodule.a.update", "rebase"));
-        for key in ["remote.a.url.uploadpack", "filter.user.name.clean", "advice.x.command", "include.path"] {
+        for key in [
+            "remote.a.url.uploadpack",
+            "filter.user.name.clean",
+            "advice.x.command",
+            "include.path",
+        ] {
             assert!(!allows(key, "x"), "{key}");
         }
         assert!(!allows("submodule.a.update", "!x"));

@@ -39,12 +39,24 @@ impl Held {
         let mut survey = Survey::new(&self.roots);
         let path = self.path.path();
         survey.add_file(path, Role::Config).is_ok()
-            && survey.found.get(path).is_some_and(|(_, content)| *content == self.content)
+            && survey
+                .found
+                .get(path)
+                .is_some_and(|(_, content)| *content == self.content)
     }
 
     pub fn describe(&self, whereabouts: Whereabouts) -> Quarantined {
-        let keys = self.keys.iter().map(|key| String::from_utf8_lossy(&key.0).into_owned()).collect();
-        Quarantined { path: self.path.path().to_string_lossy().into_owned(), keys, time: self.time, whereabouts }
+        let keys = self
+            .keys
+            .iter()
+            .map(|key| String::from_utf8_lossy(&key.0).into_owned())
+            .collect();
+        Quarantined {
+            path: self.path.path().to_string_lossy().into_owned(),
+            keys,
+            time: self.time,
+            whereabouts,
+        }
     }
 
     /// What the file would hold with the change put back.
@@ -52,15 +64,23 @@ impl Held {
         let (Content::File { mode, bytes }, false) = (&self.content, self.keys.is_empty()) else {
             return Ok(self.content.clone());
         };
-        let current = ConfigFile::parse(current.and_then(Content::bytes).unwrap_or_default().to_vec())?;
-        let bytes = RawBytes(current.with_keys_from(&ConfigFile::parse(bytes.0.clone())?, &self.keys()));
+        let current = ConfigFile::parse(
+            current
+                .and_then(Content::bytes)
+                .unwrap_or_default()
+                .to_vec(),
+        )?;
+        let bytes =
+            RawBytes(current.with_keys_from(&ConfigFile::parse(bytes.0.clone())?, &self.keys()));
         Ok(Content::File { mode: *mode, bytes })
     }
 
     /// The change alone, for a person to judge.
     pub fn preview(&self) -> Result<String> {
         Ok(match self.applied_to(None)? {
-            Content::File { bytes, .. } if bytes.0.is_empty() && !self.keys.is_empty() => "(unset)".into(),
+            Content::File { bytes, .. } if bytes.0.is_empty() && !self.keys.is_empty() => {
+                "(unset)".into()
+            }
             Content::File { bytes, .. } => String::from_utf8_lossy(&bytes.0).into_owned(),
             Content::Symlink(target) => format!("a symlink to {}", target.path().display()),
             Content::Opaque { .. } => String::new(),
@@ -88,7 +108,12 @@ pub enum Whereabouts {
 
 impl Quarantined {
     pub fn subject(&self) -> String {
-        let mut keys: Vec<_> = self.keys.iter().take(KEYS_SHOWN).map(|key| format!("`{}`", one_line(key))).collect();
+        let mut keys: Vec<_> = self
+            .keys
+            .iter()
+            .take(KEYS_SHOWN)
+            .map(|key| format!("`{}`", one_line(key)))
+            .collect();
         keys.extend((self.keys.len() > KEYS_SHOWN).then(|| "others".into()));
         let within = if keys.is_empty() { "" } else { " in " };
         format!("{}{within}`{}`", keys.join(", "), one_line(&self.path))
@@ -97,10 +122,19 @@ impl Quarantined {
 
 impl Display for Quarantined {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "quarantined a change to {}, which could make git run code on this machine; ", self.subject())?;
+        write!(
+            f,
+            "quarantined a change to {}, which could make git run code on this machine; ",
+            self.subject()
+        )?;
         match &self.whereabouts {
-            Whereabouts::Id(id) => write!(f, "if it was yours, run `scc checkpoint quarantine --restore {id}`"),
-            Whereabouts::RenamedTo(name) => write!(f, "it is kept beside it as `{}`", one_line(name)),
+            Whereabouts::Id(id) => write!(
+                f,
+                "if it was yours, run `scc checkpoint quarantine --restore {id}`"
+            ),
+            Whereabouts::RenamedTo(name) => {
+                write!(f, "it is kept beside it as `{}`", one_line(name))
+            }
         }
     }
 }

@@ -44,13 +44,19 @@ type MayCorrect<'a> = &'a mut dyn FnMut(&Held) -> bool;
 
 impl Quarantine {
     pub fn new(paths: &Paths) -> Self {
-        Self { directory: paths.state.join("quarantine") }
+        Self {
+            directory: paths.state.join("quarantine"),
+        }
     }
 
     /// Finishes the work of sessions that crashed, in any workspace.
     pub fn recover(&self) {
         if let Err(error) = self.check_abandoned() {
-            output::warn(error.within("cannot check git's metadata after a crash").to_string());
+            output::warn(
+                error
+                    .within("cannot check git's metadata after a crash")
+                    .to_string(),
+            );
         }
     }
 
@@ -64,7 +70,8 @@ impl Quarantine {
                 if self.is_running(&enrolment.token)? {
                     continue;
                 }
-                let mut tell = |change: Quarantined| output::warn(format!("after a crash, {change}"));
+                let mut tell =
+                    |change: Quarantined| output::warn(format!("after a crash, {change}"));
                 let checked = sites::find_all(&enrolment.roots)
                     .and_then(|sites| self.check(baseline, &enrolment.roots, &sites, &mut tell));
                 outcomes.push(checked.and_then(|()| self.retire(baseline, &enrolment.token)));
@@ -74,8 +81,16 @@ impl Quarantine {
     }
 
     /// Starts guarding the roots. Call it before any agent can write them.
-    pub fn enrol(&self, roots: Vec<PathBuf>, on_quarantine: OnQuarantine<'_>) -> Result<QuarantineSession> {
-        let token = format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond());
+    pub fn enrol(
+        &self,
+        roots: Vec<PathBuf>,
+        on_quarantine: OnQuarantine<'_>,
+    ) -> Result<QuarantineSession> {
+        let token = format!(
+            "{}-{}",
+            std::process::id(),
+            Timestamp::now().as_nanosecond()
+        );
         let presence = Lock::exclusive(&self.presence_file(&token))?;
         let sites = sites::find_all(&roots)?;
         let enrolment = Enrolment { token, roots };
@@ -85,7 +100,13 @@ impl Quarantine {
             Ok(baseline.trusted.clone())
         })?;
         trusted.keep_under(&enrolment.roots);
-        Ok(QuarantineSession { quarantine: self.clone(), enrolment, sites, trusted, _presence: presence })
+        Ok(QuarantineSession {
+            quarantine: self.clone(),
+            enrolment,
+            sites,
+            trusted,
+            _presence: presence,
+        })
     }
 
     pub fn trusted_under(&self, roots: &[PathBuf]) -> Result<Option<Trusted>> {
@@ -96,7 +117,12 @@ impl Quarantine {
         // Probing takes a presence lock for a moment, so only one process probes at a time.
         self.update(|baseline| {
             let running = |enrolment: &Enrolment| self.is_running(&enrolment.token).unwrap_or(true);
-            Ok(baseline.enrolments.iter().filter(|enrolment| running(enrolment)).cloned().collect())
+            Ok(baseline
+                .enrolments
+                .iter()
+                .filter(|enrolment| running(enrolment))
+                .cloned()
+                .collect())
         })
     }
 
@@ -105,25 +131,49 @@ impl Quarantine {
     }
 
     pub fn running_tokens(&self) -> Result<BTreeSet<String>> {
-        Ok(self.running()?.into_iter().map(|enrolment| enrolment.token).collect())
+        Ok(self
+            .running()?
+            .into_iter()
+            .map(|enrolment| enrolment.token)
+            .collect())
     }
 
     pub fn running_workspaces(&self) -> Result<Vec<PathBuf>> {
-        Ok(self.running()?.into_iter().filter_map(|enrolment| enrolment.roots.into_iter().next()).collect())
+        Ok(self
+            .running()?
+            .into_iter()
+            .filter_map(|enrolment| enrolment.roots.into_iter().next())
+            .collect())
     }
 
     /// What was taken from under the roots, oldest first.
     pub fn list(&self, roots: &[PathBuf]) -> Result<Vec<Quarantined>> {
-        let all = self.all_held()?.into_iter().filter(|(_, held)| is_under(held.path.path(), roots));
-        Ok(all.map(|(id, held)| held.describe(Whereabouts::Id(id))).collect())
+        let all = self
+            .all_held()?
+            .into_iter()
+            .filter(|(_, held)| is_under(held.path.path(), roots));
+        Ok(all
+            .map(|(id, held)| held.describe(Whereabouts::Id(id)))
+            .collect())
     }
 
     /// Puts a change back and trusts it, if `approve` agrees after seeing it.
-    pub fn restore(&self, id: &str, approve: impl FnOnce(&Quarantined, &str) -> Result<()>) -> Result<Quarantined> {
-        let (id, held) = self.all_held()?.into_iter().find(|(known, _)| known == id).ok_or_else(|| {
-            Error::new(Kind::Validation, format!("nothing is quarantined as `{id}`"))
+    pub fn restore(
+        &self,
+        id: &str,
+        approve: impl FnOnce(&Quarantined, &str) -> Result<()>,
+    ) -> Result<Quarantined> {
+        let (id, held) = self
+            .all_held()?
+            .into_iter()
+            .find(|(known, _)| known == id)
+            .ok_or_else(|| {
+                Error::new(
+                    Kind::Validation,
+                    format!("nothing is quarantined as `{id}`"),
+                )
                 .hint("run `scc checkpoint quarantine` to see what is")
-        })?;
+            })?;
         let path = held.path.path();
         let change = held.describe(Whereabouts::Id(id.clone()));
         approve(&change, &held.preview()?)?;
@@ -133,7 +183,11 @@ impl Quarantine {
             let mut survey = Survey::new(&held.roots);
             survey.add_file(path, Role::Config)?;
             let on_disk = survey.found.get(path).map(|(_, content)| content);
-            let content = held.applied_to(if is_guarded { baseline.trusted.files.get(&held.path) } else { on_disk })?;
+            let content = held.applied_to(if is_guarded {
+                baseline.trusted.files.get(&held.path)
+            } else {
+                on_disk
+            })?;
             replace(&held.roots, path, Some(&content), false).cannot("restore", path)?;
             if is_guarded {
                 baseline.trusted.files.insert(held.path.clone(), content);
@@ -146,13 +200,19 @@ impl Quarantine {
 
     pub fn forget_older_than(&self, age: SignedDuration) -> Result<()> {
         let all = self.all_held()?;
-        let mut expired = all.iter().filter(|(_, held)| Timestamp::now().duration_since(held.time) > age);
+        let mut expired = all
+            .iter()
+            .filter(|(_, held)| Timestamp::now().duration_since(held.time) > age);
         expired.try_for_each(|(id, _)| store::remove_if_present(&self.held_file(id)))
     }
 
     fn all_held(&self) -> Result<Vec<(String, Held)>> {
         let mut all = Vec::new();
-        for entry in fs::read_dir(self.directory.join("held")).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(self.directory.join("held"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             if let Some(id) = entry.file_name().to_string_lossy().strip_suffix(".json") {
                 all.extend(store::load::<Held>(&entry.path())?.map(|held| (id.to_owned(), held)));
             }
@@ -197,7 +257,13 @@ impl Quarantine {
     ) -> Result<()> {
         let mut survey = Survey::new(roots);
         let mut outcomes: Vec<_> = sites.iter().map(|site| survey.add_site(site)).collect();
-        outcomes.extend(baseline.trusted.included.iter().map(|path| survey.add_file(path.path(), Role::Config)));
+        outcomes.extend(
+            baseline
+                .trusted
+                .included
+                .iter()
+                .map(|path| survey.add_file(path.path(), Role::Config)),
+        );
 
         for (path, (role, found)) in survey.found {
             let key = RawBytes::from(path.as_path());
@@ -205,7 +271,13 @@ impl Quarantine {
             if trusted == Some(&found) {
                 continue;
             }
-            let review = Review { path: &path, role, found: &found, trusted, reach: &baseline.reach_of(&path) };
+            let review = Review {
+                path: &path,
+                role,
+                found: &found,
+                trusted,
+                reach: &baseline.reach_of(&path),
+            };
             let Some(Correction { replacement, keys }) = review.correction() else {
                 // A pointer that git made may be removed and made anew, so it is judged each time.
                 if role != Role::Gitfile {
@@ -214,7 +286,13 @@ impl Quarantine {
                 continue;
             };
             let keys = keys.into_iter().map(RawBytes).collect();
-            let held = Held { time: Timestamp::now(), roots: roots.to_vec(), path: key, keys, content: found };
+            let held = Held {
+                time: Timestamp::now(),
+                roots: roots.to_vec(),
+                path: key,
+                keys,
+                content: found,
+            };
             match self.take_out(&held, replacement.as_ref(), may_correct) {
                 Ok(Some(whereabouts)) => tell(held.describe(whereabouts)),
                 Ok(None) => {}
@@ -235,7 +313,8 @@ impl Quarantine {
         let id = store::digest(serde_json::to_vec(&(&held.path, &held.content))?)[..12].to_owned();
         let copy = self.held_file(&id);
         let was_held = copy.exists();
-        let is_copied = !matches!(held.content, Content::Opaque { .. }) && store::save(&copy, held).is_ok();
+        let is_copied =
+            !matches!(held.content, Content::Opaque { .. }) && store::save(&copy, held).is_ok();
         if !may_correct(held) {
             if is_copied && !was_held {
                 fs::remove_file(copy)?;
@@ -243,7 +322,9 @@ impl Quarantine {
             return Ok(None);
         }
         let aside = replace(&held.roots, held.path.path(), replacement, !is_copied)?;
-        Ok(Some(aside.map_or(Whereabouts::Id(id), Whereabouts::RenamedTo)))
+        Ok(Some(
+            aside.map_or(Whereabouts::Id(id), Whereabouts::RenamedTo),
+        ))
     }
 
     fn retire(&self, baseline: &mut Baseline, token: &str) -> Result<()> {
@@ -281,15 +362,24 @@ impl Quarantine {
 }
 
 /// Returns the name under which the old file stays, if it is to be kept.
-fn replace(roots: &[PathBuf], path: &Path, with: Option<&Content>, keep: bool) -> std::io::Result<Option<String>> {
+fn replace(
+    roots: &[PathBuf],
+    path: &Path,
+    with: Option<&Content>,
+    keep: bool,
+) -> std::io::Result<Option<String>> {
     let directory = path.parent().unwrap_or(path);
     let name = path.file_name().unwrap_or_default();
     let folder = open_under(roots, directory)?.writable()?;
     // The ending is one that git never runs, and that a check passes over.
-    let aside = keep.then(|| folder.set_aside(name, "quarantined.sample")).transpose()?;
+    let aside = keep
+        .then(|| folder.set_aside(name, "quarantined.sample"))
+        .transpose()?;
     match with {
         // With the disk full, no configuration is safer than the agent's.
-        Some(content) => content.put(&folder, name).or_else(|error| folder.remove(name).and(Err(error)))?,
+        Some(content) => content
+            .put(&folder, name)
+            .or_else(|error| folder.remove(name).and(Err(error)))?,
         None => folder.remove(name)?,
     }
     Ok(aside.map(|name| name.to_string_lossy().into_owned()))
@@ -313,22 +403,46 @@ impl QuarantineSession {
     }
 
     pub fn hooks_elsewhere(&self) -> Vec<PathBuf> {
-        self.trusted.hooks_elsewhere.iter().map(|path| path.path().to_owned()).collect()
+        self.trusted
+            .hooks_elsewhere
+            .iter()
+            .map(|path| path.path().to_owned())
+            .collect()
     }
 
     /// Whether a change to this path should be looked at without delay.
     pub fn cares_about(&self, path: &Path) -> bool {
-        const NAMES: [&str; 7] = [".git", "HEAD", "alternates", "commondir", "config", "config.worktree", "hooks"];
-        let is_named =
-            |path: &Path| path.file_name().is_some_and(|name| NAMES.iter().any(|n| name.eq_ignore_ascii_case(n)));
+        const NAMES: [&str; 7] = [
+            ".git",
+            "HEAD",
+            "alternates",
+            "commondir",
+            "config",
+            "config.worktree",
+            "hooks",
+        ];
+        let is_named = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| NAMES.iter().any(|n| name.eq_ignore_ascii_case(n)))
+        };
         is_named(path)
-            || path.parent().is_some_and(|parent| parent.ends_with("hooks"))
+            || path
+                .parent()
+                .is_some_and(|parent| parent.ends_with("hooks"))
             || self.trusted.included.contains(&RawBytes::from(path))
     }
 
     /// Checks the repositories that are already known, and any that have appeared at these paths.
-    pub fn check_near(&mut self, paths: &BTreeSet<PathBuf>, on_quarantine: OnQuarantine<'_>) -> Result<()> {
-        self.sites.extend(paths.iter().flat_map(|path| Site::near(path, &self.enrolment.roots)));
+    pub fn check_near(
+        &mut self,
+        paths: &BTreeSet<PathBuf>,
+        on_quarantine: OnQuarantine<'_>,
+    ) -> Result<()> {
+        self.sites.extend(
+            paths
+                .iter()
+                .flat_map(|path| Site::near(path, &self.enrolment.roots)),
+        );
         self.check_then(on_quarantine, |_| Ok(()))
     }
 
@@ -341,7 +455,10 @@ impl QuarantineSession {
         self.quarantine.update(|baseline| {
             let mut saved = then.files.clone();
             saved.files.retain(|path, _| written.contains(path.path()));
-            baseline.trusted.files.retain(|path, _| !written.contains(path.path()));
+            baseline
+                .trusted
+                .files
+                .retain(|path, _| !written.contains(path.path()));
             baseline.trusted.merge(saved);
             Ok(())
         })
@@ -351,7 +468,9 @@ impl QuarantineSession {
     pub fn finish(mut self, on_quarantine: OnQuarantine<'_>) -> Result<()> {
         let quarantine = self.quarantine.clone();
         let token = self.enrolment.token.clone();
-        self.search_then(on_quarantine, |baseline| quarantine.retire(baseline, &token))
+        self.search_then(on_quarantine, |baseline| {
+            quarantine.retire(baseline, &token)
+        })
     }
 
     fn search_then(
@@ -378,7 +497,8 @@ impl QuarantineSession {
                 baseline.enrolments.push(self.enrolment.clone());
                 baseline.trusted.merge(self.trusted.clone());
             }
-            self.quarantine.check(baseline, &self.enrolment.roots, &self.sites, on_quarantine)?;
+            self.quarantine
+                .check(baseline, &self.enrolment.roots, &self.sites, on_quarantine)?;
             then(baseline)
         })
     }

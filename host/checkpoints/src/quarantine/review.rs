@@ -30,26 +30,41 @@ pub struct Correction {
 impl Review<'_> {
     /// `None` if the change is harmless.
     pub fn correction(&self) -> Option<Correction> {
-        let revert = Correction { replacement: self.trusted.cloned(), keys: BTreeSet::new() };
-        let (Content::File { mode, bytes }, Some(directory)) = (self.found, self.path.parent()) else {
+        let revert = Correction {
+            replacement: self.trusted.cloned(),
+            keys: BTreeSet::new(),
+        };
+        let (Content::File { mode, bytes }, Some(directory)) = (self.found, self.path.parent())
+        else {
             return Some(revert);
         };
         let is_harmless = match self.role {
-            Role::Config => return self.config(*mode, &bytes.0, directory).unwrap_or(Some(revert)),
+            Role::Config => {
+                return self
+                    .config(*mode, &bytes.0, directory)
+                    .unwrap_or(Some(revert));
+            }
             // Git has created it and is about to fill it.
             Role::CommonDir | Role::Gitfile if bytes.0.is_empty() => self.trusted.is_none(),
             // What `git worktree add` writes.
             Role::CommonDir => {
-                bytes.0 == b"../..\n" && directory.parent().is_some_and(|parent| parent.ends_with("worktrees"))
+                bytes.0 == b"../..\n"
+                    && directory
+                        .parent()
+                        .is_some_and(|parent| parent.ends_with("worktrees"))
             }
             Role::Gitfile => {
                 let is_nested = !self.reach.iter().any(|root| root == directory);
                 let target = gitfile_target(directory, &bytes.0);
-                is_nested && self.trusted.is_none() && target.is_some_and(|target| self.is_subordinate(&target))
+                is_nested
+                    && self.trusted.is_none()
+                    && target.is_some_and(|target| self.is_subordinate(&target))
             }
             Role::Alternates => {
                 let objects = directory.parent().unwrap_or(directory);
-                let is_inside = |line: &[u8]| !line.starts_with(b"\"") && is_under(&resolve(objects, line), self.reach);
+                let is_inside = |line: &[u8]| {
+                    !line.starts_with(b"\"") && is_under(&resolve(objects, line), self.reach)
+                };
                 bytes.0.split(|&byte| byte == b'\n').all(is_inside)
             }
             Role::Fixed => false,
@@ -59,12 +74,21 @@ impl Review<'_> {
 
     /// Whether this is where git keeps a submodule or a linked worktree.
     fn is_subordinate(&self, git_dir: &Path) -> bool {
-        let mut inside = self.reach.iter().filter_map(|root| git_dir.strip_prefix(root).ok()).flatten();
+        let mut inside = self
+            .reach
+            .iter()
+            .filter_map(|root| git_dir.strip_prefix(root).ok())
+            .flatten();
         inside.any(|name| name == "modules" || name == "worktrees")
     }
 
     /// Fails on a file that git cannot parse.
-    fn config(&self, mode: u32, text: &[u8], git_dir: &Path) -> scc_base::error::Result<Option<Correction>> {
+    fn config(
+        &self,
+        mode: u32,
+        text: &[u8],
+        git_dir: &Path,
+    ) -> scc_base::error::Result<Option<Correction>> {
         let found = ConfigFile::parse(text.to_vec())?;
         let trusted = match self.trusted.and_then(Content::bytes) {
             Some(text) => ConfigFile::parse(text.to_vec())?,
@@ -72,16 +96,21 @@ impl Review<'_> {
         };
         let mut at_fault = found.differences(&trusted);
         at_fault.retain(|key, settings| {
-            let mut places =
-                settings.iter().map(|setting| resolve(git_dir, setting.value.as_deref().unwrap_or_default()));
-            let places_submodule =
-                key == b"core.worktree" && self.is_subordinate(git_dir) && places.all(|to| is_under(&to, self.reach));
+            let mut places = settings
+                .iter()
+                .map(|setting| resolve(git_dir, setting.value.as_deref().unwrap_or_default()));
+            let places_submodule = key == b"core.worktree"
+                && self.is_subordinate(git_dir)
+                && places.all(|to| is_under(&to, self.reach));
             !places_submodule && !is_harmless(key, settings)
         });
         let keys: BTreeSet<Key> = at_fault.into_keys().collect();
         Ok((!keys.is_empty()).then(|| {
             let bytes = RawBytes(found.with_keys_from(&trusted, &keys));
-            Correction { replacement: Some(Content::File { mode, bytes }), keys }
+            Correction {
+                replacement: Some(Content::File { mode, bytes }),
+                keys,
+            }
         }))
     }
 }

@@ -57,7 +57,9 @@ impl Content {
 
     pub fn put(&self, folder: &Folder, name: &OsStr) -> io::Result<()> {
         match self {
-            Self::File { mode, bytes } => folder.put_file(name, *mode, |file| io::Write::write_all(file, &bytes.0)),
+            Self::File { mode, bytes } => {
+                folder.put_file(name, *mode, |file| io::Write::write_all(file, &bytes.0))
+            }
             Self::Symlink(target) => folder.put_symlink(name, target.path().as_os_str()),
             Self::Opaque { .. } => folder.remove(name),
         }
@@ -82,10 +84,20 @@ impl Site {
 
     fn listed(directory: &Path, listing: &[(std::ffi::OsString, bool)]) -> Vec<Self> {
         // The host's file system may ignore case.
-        let find = |wanted: &str| listing.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
-        let git_dir = is_git_dir(directory.file_name().unwrap_or_default(), |name| find(name).is_some());
+        let find = |wanted: &str| {
+            listing
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(wanted))
+        };
+        let git_dir = is_git_dir(directory.file_name().unwrap_or_default(), |name| {
+            find(name).is_some()
+        });
         let gitfile = find(".git").map(|_| Self::Gitfile(directory.join(".git")));
-        git_dir.then(|| Self::GitDir(directory.to_owned())).into_iter().chain(gitfile).collect()
+        git_dir
+            .then(|| Self::GitDir(directory.to_owned()))
+            .into_iter()
+            .chain(gitfile)
+            .collect()
     }
 }
 
@@ -104,16 +116,30 @@ pub fn find_all(roots: &[PathBuf]) -> Result<BTreeSet<Site>> {
 }
 
 /// The sites in and below a directory, and the directories left for a later walk.
-fn walk(folder: io::Result<Folder>, path: PathBuf, depth: usize) -> Result<(Vec<Site>, Vec<PathBuf>)> {
+fn walk(
+    folder: io::Result<Folder>,
+    path: PathBuf,
+    depth: usize,
+) -> Result<(Vec<Site>, Vec<PathBuf>)> {
     if depth == LEVELS_AT_ONCE {
-        return Ok((Vec::new(), Vec::from_iter((path.as_os_str().len() < MAX_PATH_BYTES).then_some(path))));
+        return Ok((
+            Vec::new(),
+            Vec::from_iter((path.as_os_str().len() < MAX_PATH_BYTES).then_some(path)),
+        ));
     }
     let opened = folder.and_then(|folder| Ok((folder.list()?, folder)));
-    let Some((listing, folder)) = if_reachable(opened).cannot("search", &path)? else { return Ok(Default::default()) };
+    let Some((listing, folder)) = if_reachable(opened).cannot("search", &path)? else {
+        return Ok(Default::default());
+    };
     let mut sites = Site::listed(&path, &listing);
     let mut deeper = Vec::new();
-    let directories: Vec<_> = listing.iter().filter(|(_, is_directory)| *is_directory).collect();
-    let below = directories.par_iter().map(|(name, _)| walk(folder.child(name), path.join(name), depth + 1));
+    let directories: Vec<_> = listing
+        .iter()
+        .filter(|(_, is_directory)| *is_directory)
+        .collect();
+    let below = directories
+        .par_iter()
+        .map(|(name, _)| walk(folder.child(name), path.join(name), depth + 1));
     for (found, left) in below.collect::<Result<Vec<_>>>()? {
         sites.extend(found);
         deeper.extend(left);
@@ -137,7 +163,10 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(roots: &'a [PathBuf]) -> Self {
-        Self { roots, found: BTreeMap::new() }
+        Self {
+            roots,
+            found: BTreeMap::new(),
+        }
     }
 
     pub fn add_site(&mut self, site: &Site) -> Result<()> {
@@ -145,7 +174,9 @@ impl<'a> Survey<'a> {
             Site::Gitfile(path) => return self.add_file(path, Role::Gitfile),
             Site::GitDir(git_dir) => git_dir,
         };
-        let Some(folder) = if_reachable(open_under(self.roots, git_dir)).cannot("inspect", git_dir)? else {
+        let Some(folder) =
+            if_reachable(open_under(self.roots, git_dir)).cannot("inspect", git_dir)?
+        else {
             return Ok(());
         };
         let guarded = [
@@ -155,12 +186,17 @@ impl<'a> Survey<'a> {
             ("objects/info/alternates", Role::Alternates),
             ("hooks", Role::Fixed),
         ];
-        guarded.into_iter().try_for_each(|(name, role)| self.add(&folder, git_dir, Path::new(name), role))
+        guarded
+            .into_iter()
+            .try_for_each(|(name, role)| self.add(&folder, git_dir, Path::new(name), role))
     }
 
     pub fn add_file(&mut self, path: &Path, role: Role) -> Result<()> {
         let roots = self.roots;
-        let Some((root, relative)) = roots.iter().find_map(|root| Some((root, path.strip_prefix(root).ok()?))) else {
+        let Some((root, relative)) = roots
+            .iter()
+            .find_map(|root| Some((root, path.strip_prefix(root).ok()?)))
+        else {
             return Ok(());
         };
         let folder = if_reachable(Folder::open(root)).cannot("inspect", root)?;
@@ -168,37 +204,65 @@ impl<'a> Survey<'a> {
     }
 
     fn add(&mut self, folder: &Folder, base: &Path, relative: &Path, role: Role) -> Result<()> {
-        if_reachable(self.observe(folder, base, relative, role, 0)).map(drop).cannot("inspect", &base.join(relative))
+        if_reachable(self.observe(folder, base, relative, role, 0))
+            .map(drop)
+            .cannot("inspect", &base.join(relative))
     }
 
-    fn observe(&mut self, folder: &Folder, base: &Path, relative: &Path, role: Role, level: usize) -> io::Result<()> {
+    fn observe(
+        &mut self,
+        folder: &Folder,
+        base: &Path,
+        relative: &Path,
+        role: Role,
+        level: usize,
+    ) -> io::Result<()> {
         let mut names = relative.iter();
-        let Some(name) = names.next() else { return Ok(()) };
-        let Some(status) = folder.status(name)? else { return Ok(()) };
+        let Some(name) = names.next() else {
+            return Ok(());
+        };
+        let Some(status) = folder.status(name)? else {
+            return Ok(());
+        };
         let path = base.join(name);
         let rest = names.as_path();
         let is_last = rest.as_os_str().is_empty();
-        let opaque = Content::Opaque { inode: status.stamp.inode, changed: status.stamp.changed };
+        let opaque = Content::Opaque {
+            inode: status.stamp.inode,
+            changed: status.stamp.changed,
+        };
 
         let content = match status.shape {
             Shape::Symlink => Content::Symlink(folder.link_target(name)?.as_bytes().into()),
-            Shape::Directory if !is_last => return self.observe(&folder.child(name)?, &path, rest, role, level),
+            Shape::Directory if !is_last => {
+                return self.observe(&folder.child(name)?, &path, rest, role, level);
+            }
             Shape::Directory if role == Role::Fixed && level < LEVELS_AT_ONCE => {
                 let hooks = folder.child(name)?;
-                for (hook, _) in hooks.list()?.iter().filter(|(hook, _)| !hook.as_bytes().ends_with(b".sample")) {
+                for (hook, _) in hooks
+                    .list()?
+                    .iter()
+                    .filter(|(hook, _)| !hook.as_bytes().ends_with(b".sample"))
+                {
                     if_reachable(self.observe(&hooks, &path, hook.as_ref(), role, level + 1))?;
                 }
                 return Ok(());
             }
             Shape::Directory if role != Role::Fixed => return Ok(()),
             _ if !is_last => return Ok(()),
-            Shape::File if status.stamp.size <= MAX_READ_BYTES => match folder.read(name.as_ref(), MAX_READ_BYTES) {
-                Err(error) if error.kind() == ErrorKind::FileTooLarge => opaque,
-                bytes => Content::File { mode: status.mode, bytes: RawBytes(bytes?) },
-            },
+            Shape::File if status.stamp.size <= MAX_READ_BYTES => {
+                match folder.read(name.as_ref(), MAX_READ_BYTES) {
+                    Err(error) if error.kind() == ErrorKind::FileTooLarge => opaque,
+                    bytes => Content::File {
+                        mode: status.mode,
+                        bytes: RawBytes(bytes?),
+                    },
+                }
+            }
             _ => opaque,
         };
-        self.found.insert(path, (if is_last { role } else { Role::Fixed }, content));
+        self.found
+            .insert(path, (if is_last { role } else { Role::Fixed }, content));
         Ok(())
     }
 }

@@ -30,8 +30,20 @@ pub struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub fn new(folder: Folder, path: PathBuf, above: Option<&'a Self>, roots: &'a [PathBuf]) -> Self {
-        Self { folder, path, above, roots, ignores: OnceLock::new(), tracked: OnceLock::new() }
+    pub fn new(
+        folder: Folder,
+        path: PathBuf,
+        above: Option<&'a Self>,
+        roots: &'a [PathBuf],
+    ) -> Self {
+        Self {
+            folder,
+            path,
+            above,
+            roots,
+            ignores: OnceLock::new(),
+            tracked: OnceLock::new(),
+        }
     }
 
     fn upwards(&self) -> impl Iterator<Item = &Self> {
@@ -42,7 +54,8 @@ impl<'a> Place<'a> {
         let path = self.path.join(name);
         let nearest_opinion = self.upwards().find_map(|place| {
             let rules = place.ignores.get_or_init(|| place.read_ignores());
-            let opinion = rules.matched_path_or_any_parents(path.strip_prefix(&place.path).ok()?, is_directory);
+            let opinion = rules
+                .matched_path_or_any_parents(path.strip_prefix(&place.path).ok()?, is_directory);
             (!opinion.is_none()).then(|| opinion.is_ignore())
         });
         nearest_opinion.unwrap_or_else(|| USER_IGNORES.matched(name, is_directory).is_ignore())
@@ -53,16 +66,25 @@ impl<'a> Place<'a> {
         let top = self.upwards().last().unwrap_or(self);
         let path = self.path.join(name);
         let tracked = top.tracked.get_or_init(|| top.read_tracked());
-        let exact = path.strip_prefix(&top.path).unwrap_or(&path).as_os_str().as_bytes().to_vec();
+        let exact = path
+            .strip_prefix(&top.path)
+            .unwrap_or(&path)
+            .as_os_str()
+            .as_bytes()
+            .to_vec();
         let below = [&exact[..], b"/"].concat();
         let first_below = tracked.get(tracked.partition_point(|path| *path < below));
-        tracked.binary_search(&exact).is_ok() || first_below.is_some_and(|path| path.starts_with(&below))
+        tracked.binary_search(&exact).is_ok()
+            || first_below.is_some_and(|path| path.starts_with(&below))
     }
 
     /// Rules that cannot be read ignore nothing, so more is kept.
     fn read_ignores(&self) -> Gitignore {
-        let read = |folder: &Folder, file: &str| folder.read(Path::new(file), IGNORE_FILE_LIMIT).ok();
-        let excludes = self.git_dir().and_then(|git_dir| read(&git_dir, "info/exclude"));
+        let read =
+            |folder: &Folder, file: &str| folder.read(Path::new(file), IGNORE_FILE_LIMIT).ok();
+        let excludes = self
+            .git_dir()
+            .and_then(|git_dir| read(&git_dir, "info/exclude"));
         let mut rules = GitignoreBuilder::new(".");
         for file in excludes.into_iter().chain(read(&self.folder, ".gitignore")) {
             for line in String::from_utf8_lossy(&file).lines() {
@@ -73,12 +95,19 @@ impl<'a> Place<'a> {
     }
 
     fn read_tracked(&self) -> Vec<Vec<u8>> {
-        let Some(git_dir) = self.git_dir() else { return Vec::new() };
+        let Some(git_dir) = self.git_dir() else {
+            return Vec::new();
+        };
         let mut tracked = Vec::new();
         for (name, _) in git_dir.list().unwrap_or_default() {
             if name == "index" || name.as_bytes().starts_with(b"sharedindex.") {
                 let index = git_dir.read(name.as_ref(), INDEX_LIMIT).unwrap_or_default();
-                tracked.extend(git_index::parse(&index).into_iter().flatten().map(|staged| staged.path));
+                tracked.extend(
+                    git_index::parse(&index)
+                        .into_iter()
+                        .flatten()
+                        .map(|staged| staged.path),
+                );
             }
         }
         tracked.sort();

@@ -16,17 +16,25 @@ use crate::snapshot::{Change, Entry, Node, Skip, Snapshot};
 /// `saved` is the checkpoint that was just taken: nothing that differs from it is overwritten.
 /// Returns where things that were in the way, but not saved, have been moved.
 pub fn apply(plan: &Plan, saved: &Snapshot, reader: &mut Reader) -> Result<Vec<PathBuf>> {
-    let mut restorer = Restorer { saved, roots: saved.layout.roots(), open: None, set_aside: Vec::new() };
+    let mut restorer = Restorer {
+        saved,
+        roots: saved.layout.roots(),
+        open: None,
+        set_aside: Vec::new(),
+    };
     let is_directory = |step: &&Change| matches!(step.after, Some(Entry::Directory { .. }));
 
     for step in plan.steps.iter().rev() {
         restorer.clear(step).cannot("remove", &step.path)?;
     }
     for step in plan.steps.iter().filter(is_directory) {
-        restorer.make_directory(&step.path).cannot("create", &step.path)?;
+        restorer
+            .make_directory(&step.path)
+            .cannot("create", &step.path)?;
     }
     // Other worktrees may be in use, and must never see a ref before its objects.
-    let (objects, rest): (Vec<_>, Vec<_>) = plan.steps.iter().partition(|step| step.is_git_object());
+    let (objects, rest): (Vec<_>, Vec<_>) =
+        plan.steps.iter().partition(|step| step.is_git_object());
     for step in objects.into_iter().chain(rest) {
         restorer.write(step, reader).cannot("restore", &step.path)?;
     }
@@ -59,24 +67,34 @@ impl Restorer<'_> {
         self.open.take_if(|(open, _)| open != directory);
         let (_, folder) = match &mut self.open {
             Some(open) => open,
-            closed => closed.insert((directory.to_owned(), open_under(&self.roots, directory)?.writable()?)),
+            closed => closed.insert((
+                directory.to_owned(),
+                open_under(&self.roots, directory)?.writable()?,
+            )),
         };
         Ok((folder, name))
     }
 
-    /// Like [`Restorer::beside`], but fails if the path holds something that the checkpoint does not.
+    /// Like [`Restorer::beside`], but fails if the path holds something that the checkpoint does
+    /// not.
     fn beside_saved<'p>(&mut self, path: &'p Path) -> io::Result<(&Folder, &'p OsStr)> {
         let saved = self.saved.get(path);
         let (folder, name) = self.beside(path)?;
         let is_saved = folder.status(name)?.is_none_or(|found| match saved {
             // Removing one hard link changes the others' status time, so that is not compared.
-            Some(Node::File { seen: Some(seen), .. }) => {
+            Some(Node::File {
+                seen: Some(seen), ..
+            }) => {
                 (seen.stamp.inode, seen.stamp.size, seen.stamp.modified)
                     == (found.stamp.inode, found.stamp.size, found.stamp.modified)
             }
             _ => matches!(found.shape, Shape::Symlink | Shape::Special),
         });
-        if is_saved { Ok((folder, name)) } else { Err(io::Error::other("it changed while the undo was running")) }
+        if is_saved {
+            Ok((folder, name))
+        } else {
+            Err(io::Error::other("it changed while the undo was running"))
+        }
     }
 
     /// Removes a path that the checkpoint lacks, or has as another kind of file.
@@ -127,7 +145,11 @@ impl Restorer<'_> {
     }
 
     fn write_merged(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let mode = if let Some(Node::File { mode, .. }) = self.saved.get(path) { *mode } else { 0o644 };
+        let mode = if let Some(Node::File { mode, .. }) = self.saved.get(path) {
+            *mode
+        } else {
+            0o644
+        };
         let (folder, name) = self.beside_saved(path)?;
         folder.put_file(name, mode, |file| file.write_all(bytes))
     }

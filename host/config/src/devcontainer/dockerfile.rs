@@ -31,24 +31,33 @@ impl Dockerfile {
         if directives.any(|line| line.replace(' ', "").eq_ignore_ascii_case("#escape=`")) {
             return Err("it has an escape character of its own");
         }
-        let mut parsed = Self { preamble: Vec::new(), stages: Vec::new() };
+        let mut parsed = Self {
+            preamble: Vec::new(),
+            stages: Vec::new(),
+        };
         let mut lines = (1..).zip(text.lines());
         while let Some(instruction) = Instruction::read(&mut lines) {
             match parsed.stages.last_mut() {
-                _ if instruction.keyword == "FROM" => {
-                    parsed.stages.push(Stage { from: instruction, steps: Vec::new() })
-                }
+                _ if instruction.keyword == "FROM" => parsed.stages.push(Stage {
+                    from: instruction,
+                    steps: Vec::new(),
+                }),
                 Some(stage) => stage.steps.push(instruction),
                 None => parsed.preamble.push(instruction),
             }
         }
-        if parsed.stages.is_empty() { Err("it has no `FROM`") } else { Ok(parsed) }
+        if parsed.stages.is_empty() {
+            Err("it has no `FROM`")
+        } else {
+            Ok(parsed)
+        }
     }
 
     /// The stage with this name or number among the first `count`.
     pub fn stage(&self, name: &str, count: usize) -> Option<usize> {
-        let named =
-            self.stages[..count].iter().rposition(|it| it.name().is_some_and(|it| it.eq_ignore_ascii_case(name)));
+        let named = self.stages[..count]
+            .iter()
+            .rposition(|it| it.name().is_some_and(|it| it.eq_ignore_ascii_case(name)));
         named.or_else(|| name.parse().ok().filter(|index| *index < count))
     }
 }
@@ -56,7 +65,11 @@ impl Dockerfile {
 impl Stage {
     /// As written, so it may hold variables.
     pub fn image(&self) -> &str {
-        self.from.operands.split_whitespace().next().unwrap_or_default()
+        self.from
+            .operands
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
     }
 
     fn name(&self) -> Option<&str> {
@@ -68,7 +81,9 @@ impl Instruction {
     fn read<'a>(lines: &mut impl Iterator<Item = (usize, &'a str)>) -> Option<Self> {
         let mut first_line = None;
         let mut text = String::new();
-        for (number, line) in lines.by_ref().filter(|(_, line)| !matches!(line.trim().chars().next(), None | Some('#')))
+        for (number, line) in lines
+            .by_ref()
+            .filter(|(_, line)| !matches!(line.trim().chars().next(), None | Some('#')))
         {
             first_line.get_or_insert(number);
             let continued = line.trim_end().strip_suffix('\\');
@@ -89,7 +104,11 @@ impl Instruction {
         if lists("RUN COPY ADD", &keyword) {
             for (end, drops_tabs) in document_ends(operands) {
                 for (_, line) in lines.by_ref() {
-                    let line = if drops_tabs { line.trim_start_matches('\t') } else { line };
+                    let line = if drops_tabs {
+                        line.trim_start_matches('\t')
+                    } else {
+                        line
+                    };
                     documents.push(line.to_owned());
                     if line == end {
                         break;
@@ -97,37 +116,59 @@ impl Instruction {
                 }
             }
         }
-        Some(Self { line: first_line?, keyword, flags, operands: operands.to_owned(), documents })
+        Some(Self {
+            line: first_line?,
+            keyword,
+            flags,
+            operands: operands.to_owned(),
+            documents,
+        })
     }
 
     /// The operands, in either of their two spellings.
     pub fn words(&self) -> Vec<String> {
         let listed = serde_json::from_str(&self.operands).ok();
-        listed.or_else(|| shell_words::split(&self.operands).ok()).unwrap_or_default()
+        listed
+            .or_else(|| shell_words::split(&self.operands).ok())
+            .unwrap_or_default()
     }
 
     /// The value of `--NAME=VALUE`.
     pub fn flag(&self, name: &str) -> Option<&str> {
-        self.flags.iter().find_map(|flag| flag.strip_prefix("--")?.strip_prefix(name)?.strip_prefix('='))
+        self.flags.iter().find_map(|flag| {
+            flag.strip_prefix("--")?
+                .strip_prefix(name)?
+                .strip_prefix('=')
+        })
     }
 
     pub fn text(&self) -> String {
-        let words = [&self.keyword].into_iter().chain(&self.flags).chain([&self.operands]);
+        let words = [&self.keyword]
+            .into_iter()
+            .chain(&self.flags)
+            .chain([&self.operands]);
         words.map(String::as_str).collect::<Vec<_>>().join(" ") + "\n"
     }
 }
 
 fn first_word(text: &str) -> (&str, &str) {
-    let (first, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+    let (first, rest) = text
+        .trim()
+        .split_once(char::is_whitespace)
+        .unwrap_or((text.trim(), ""));
     (first, rest.trim_start())
 }
 
 /// The word that ends each here-document, and whether its lines lose their leading tabs.
 fn document_ends(operands: &str) -> Vec<(String, bool)> {
     let words = shell_words::split(operands).unwrap_or_default();
-    let ends = words.iter().filter_map(|word| word.strip_prefix("<<")).map(|end| match end.strip_prefix('-') {
-        Some(end) => (end.to_owned(), true),
-        None => (end.to_owned(), false),
-    });
-    ends.filter(|(end, _)| end.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')).collect()
+    let ends = words
+        .iter()
+        .filter_map(|word| word.strip_prefix("<<"))
+        .map(|end| match end.strip_prefix('-') {
+            Some(end) => (end.to_owned(), true),
+            None => (end.to_owned(), false),
+        });
+    ends.filter(|(end, _)| end.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'))
+        .collect()
 }

@@ -23,7 +23,11 @@ const SYNTAX: ParseOptions = ParseOptions {
 };
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", expecting = "an object with keys such as `image`")]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    expecting = "an object with keys such as `image`"
+)]
 pub struct File {
     pub image: Option<String>,
     pub build: BuildKeys,
@@ -97,7 +101,10 @@ impl OneOrMore {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a command, a list of its words, or an object of commands")]
+#[serde(
+    untagged,
+    expecting = "expected a command, a list of its words, or an object of commands"
+)]
 pub enum Commands {
     One(Command),
     Named(IndexMap<String, Command>),
@@ -112,11 +119,17 @@ pub enum Command {
 
 impl File {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        let invalid = |message| Error::new(Kind::Config, message).hint("correct it, then run `scc trust`");
+        let invalid =
+            |message| Error::new(Kind::Config, message).hint("correct it, then run `scc trust`");
         // A value comes first, so that the last of two equal keys counts, as in other tools.
-        let mut value: Value = jsonc_parser::parse_to_serde_value(text, &SYNTAX).map_err(|error| {
-            invalid(format!("{name}, line {}: not valid JSON: {}", error.line_display(), error.kind()))
-        })?;
+        let mut value: Value =
+            jsonc_parser::parse_to_serde_value(text, &SYNTAX).map_err(|error| {
+                invalid(format!(
+                    "{name}, line {}: not valid JSON: {}",
+                    error.line_display(),
+                    error.kind()
+                ))
+            })?;
         if let Value::Object(keys) = &mut value {
             keys.retain(|_, value| !value.is_null());
         }

@@ -27,17 +27,28 @@ impl LeftOut {
     }
 
     pub fn add_unused_keys(&mut self, keys: &Map<String, Value>) {
-        for (key, _) in keys.iter().filter(|(key, value)| asks_for_something(value) && !lists(WITHOUT_MEANING, key)) {
+        for (key, _) in keys
+            .iter()
+            .filter(|(key, value)| asks_for_something(value) && !lists(WITHOUT_MEANING, key))
+        {
             self.add(key, reason_for(key));
         }
     }
 
     pub fn with_reasons(&self) -> Vec<String> {
-        self.0.iter().map(|(what, why)| format!("{what}: {why}")).collect()
+        self.0
+            .iter()
+            .map(|(what, why)| format!("{what}: {why}"))
+            .collect()
     }
 
     pub fn briefly(&self) -> Option<String> {
-        let named: Vec<&str> = self.0.keys().take(NAMED_AT_LAUNCH).map(String::as_str).collect();
+        let named: Vec<&str> = self
+            .0
+            .keys()
+            .take(NAMED_AT_LAUNCH)
+            .map(String::as_str)
+            .collect();
         match self.0.len() - named.len() {
             0 => (!named.is_empty()).then(|| named.join(", ")),
             more => Some(format!("{} and {more} more", named.join(", "))),

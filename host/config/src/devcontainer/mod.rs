@@ -47,16 +47,27 @@ pub struct DevContainer {
 /// The workspace's dev container as it is on disk, which nobody has approved yet.
 pub fn find(workspace: &Path) -> Result<Option<DevContainer>> {
     let path = locate(workspace).into_iter().next();
-    path.map(|path| DevContainer::read(workspace, path, &mut Files::on_disk(workspace))).transpose()
+    path.map(|path| DevContainer::read(workspace, path, &mut Files::on_disk(workspace)))
+        .transpose()
 }
 
 /// The workspace's files in the places that the specification names, in its order of precedence.
 pub fn locate(workspace: &Path) -> Vec<WorkspacePath> {
     let mut folders = files::names_in(workspace, DIRECTORY);
     folders.sort_by_key(|folder| folder != "default");
-    let in_folders = folders.into_iter().map(|folder| format!("{DIRECTORY}/{folder}/devcontainer.json"));
-    let places = [format!("{DIRECTORY}/devcontainer.json"), format!("{DIRECTORY}.json")].into_iter().chain(in_folders);
-    places.filter(|path| workspace.join(path).exists()).filter_map(|path| path.try_into().ok()).collect()
+    let in_folders = folders
+        .into_iter()
+        .map(|folder| format!("{DIRECTORY}/{folder}/devcontainer.json"));
+    let places = [
+        format!("{DIRECTORY}/devcontainer.json"),
+        format!("{DIRECTORY}.json"),
+    ]
+    .into_iter()
+    .chain(in_folders);
+    places
+        .filter(|path| workspace.join(path).exists())
+        .filter_map(|path| path.try_into().ok())
+        .collect()
 }
 
 impl Snapshot {
@@ -70,16 +81,23 @@ impl Snapshot {
 
 impl DevContainer {
     /// Reads nothing from the disk.
-    pub(super) fn approved(workspace: &Path, path: &WorkspacePath, snapshot: &Snapshot) -> Result<Self> {
+    pub(super) fn approved(
+        workspace: &Path,
+        path: &WorkspacePath,
+        snapshot: &Snapshot,
+    ) -> Result<Self> {
         Self::read(workspace, path.clone(), &mut Files::in_snapshot(snapshot))
     }
 
     fn read(workspace: &Path, path: WorkspacePath, files: &mut Files<'_>) -> Result<Self> {
         let name = path.plain();
         let text = files.text(&name).ok_or_else(|| {
-            Error::new(Kind::Config, format!("cannot use the dev container `{name}`"))
-                .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
-                .hint("correct the file or `environment.devcontainer`, then run `scc trust`")
+            Error::new(
+                Kind::Config,
+                format!("cannot use the dev container `{name}`"),
+            )
+            .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
+            .hint("correct the file or `environment.devcontainer`, then run `scc trust`")
         })?;
         let file = File::parse(&name, &text)?;
         let mut settings = EnvironmentSettings::default();
@@ -90,12 +108,24 @@ impl DevContainer {
         let places = Places::new(workspace, directory, &file, &service.mounts, &mut left_out);
         let source = image::Source::of(&file, directory, &places, &mut left_out).or(service.source);
         let build = source.and_then(|source| source.add_to(&mut settings, files, &mut left_out));
-        variables::add(&file, service.variables, &places, &mut settings, &mut left_out);
+        variables::add(
+            &file,
+            service.variables,
+            &places,
+            &mut settings,
+            &mut left_out,
+        );
         ports::add(&file, &mut settings, &mut left_out);
         commands::add(&file, &places, &mut settings, &mut left_out);
         features::add(&file, &mut settings, &mut left_out);
         left_out.add_unused_keys(&file.others);
-        Ok(Self { path, settings, left_out: left_out.with_reasons(), left_out_briefly: left_out.briefly(), build })
+        Ok(Self {
+            path,
+            settings,
+            left_out: left_out.with_reasons(),
+            left_out_briefly: left_out.briefly(),
+            build,
+        })
     }
 
     /// Puts the settings under a project's own, which win where both cannot hold.
@@ -106,8 +136,15 @@ impl DevContainer {
         } else {
             self.build = None;
         }
-        taken.toolchains.0.retain(|tool| own.toolchains.iter().all(|it| it.name() != tool.name()));
-        taken.ports.retain(|port| own.ports.iter().all(|it| it.host != port.host && it.sandbox != port.sandbox));
+        taken
+            .toolchains
+            .0
+            .retain(|tool| own.toolchains.iter().all(|it| it.name() != tool.name()));
+        taken.ports.retain(|port| {
+            own.ports
+                .iter()
+                .all(|it| it.host != port.host && it.sandbox != port.sandbox)
+        });
         own.toolchains.0.extend(taken.toolchains.0);
         own.ports.extend(taken.ports);
         own.packages.extend(taken.packages);

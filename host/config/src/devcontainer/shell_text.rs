@@ -1,4 +1,5 @@
-//! Just enough of the shell's syntax to put text into a command, and to take a command out of a list.
+//! Just enough of the shell's syntax to put text into a command, and to take a command out of a
+//! list.
 
 use std::ops::Range;
 
@@ -26,7 +27,9 @@ impl Quoting {
     /// A word that is complete in itself, made fit to stand at this point.
     pub fn insert(self, word: &str) -> String {
         match self.quote {
-            Some(quote @ ('\'' | '"')) if word.contains(['\'', '"']) => format!("{quote}{word}{quote}"),
+            Some(quote @ ('\'' | '"')) if word.contains(['\'', '"']) => {
+                format!("{quote}{word}{quote}")
+            }
             _ => word.to_owned(),
         }
     }
@@ -39,7 +42,9 @@ pub fn pipelines(script: &str) -> Vec<Range<usize>> {
     let mut start = 0;
     let mut found = Vec::new();
     for (at, c) in script.char_indices().filter(|(_, c)| quoting.read(*c)) {
-        let separator = ["&&", "||", ";", "\n"].into_iter().find(|it| script[at..].starts_with(it));
+        let separator = ["&&", "||", ";", "\n"]
+            .into_iter()
+            .find(|it| script[at..].starts_with(it));
         match (c, separator) {
             ('(', _) => depth += 1,
             (')', _) => depth = depth.saturating_sub(1),

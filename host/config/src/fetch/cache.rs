@@ -25,7 +25,11 @@ pub enum Refresh {
 
 impl Refresh {
     pub fn unless(offline: bool) -> Self {
-        if offline { Self::Never } else { Self::WhenExpired }
+        if offline {
+            Self::Never
+        } else {
+            Self::WhenExpired
+        }
     }
 }
 
@@ -71,7 +75,14 @@ impl Cache {
     pub(super) fn of_org(paths: &Paths, source: String) -> Self {
         let content = paths.cache.join("org_config.json");
         let meta = paths.cache.join("cache_meta.json");
-        Self { content, meta, section: "org_config", source, label: "the organisation's config".into(), max_age: None }
+        Self {
+            content,
+            meta,
+            section: "org_config",
+            source,
+            label: "the organisation's config".into(),
+            max_age: None,
+        }
     }
 
     /// `identity` is everything that selects the content. Only its digest is stored.
@@ -90,17 +101,30 @@ impl Cache {
 
     #[must_use]
     pub(super) fn with_max_age(self, max_age: SignedDuration) -> Self {
-        Self { max_age: Some(max_age), ..self }
+        Self {
+            max_age: Some(max_age),
+            ..self
+        }
     }
 
     /// A bad download never replaces the copy.
-    pub fn obtain<F: Fetchable>(&self, thing: &F, refresh: Refresh, warn: Warn<'_>) -> Result<F::Parsed> {
+    pub fn obtain<F: Fetchable>(
+        &self,
+        thing: &F,
+        refresh: Refresh,
+        warn: Warn<'_>,
+    ) -> Result<F::Parsed> {
         let now = Timestamp::now();
-        let copy = self.read().and_then(|(meta, bytes)| Some((thing.parse(&bytes).ok()?, meta, bytes)));
+        let copy = self
+            .read()
+            .and_then(|(meta, bytes)| Some((thing.parse(&bytes).ok()?, meta, bytes)));
         let Some((parsed, meta, bytes)) = copy else {
             if refresh == Refresh::Never {
-                return Err(Error::new(Kind::Config, format!("there is no cached copy of {}", self.label))
-                    .hint("run once with a network, or run `scc org update`"));
+                return Err(Error::new(
+                    Kind::Config,
+                    format!("there is no cached copy of {}", self.label),
+                )
+                .hint("run once with a network, or run `scc org update`"));
             }
             return self.accept(thing, thing.download(None, true, warn)?, None, warn);
         };
@@ -108,21 +132,33 @@ impl Cache {
             return Ok(parsed);
         }
 
-        let too_old = self.max_age.is_some_and(|max_age| now.duration_since(meta.fetched_at) > max_age);
+        let too_old = self
+            .max_age
+            .is_some_and(|max_age| now.duration_since(meta.fetched_at) > max_age);
         let fetched = meta.fetched_at.strftime("%Y-%m-%d %H:%M UTC").to_string();
         let renewed = match refresh {
             Refresh::Never if !too_old => return Ok(parsed),
             Refresh::Never => Err(Error::new(Kind::Config, "`--offline` forbids fetching it")),
-            _ => (thing.download(meta.etag.as_deref(), refresh == Refresh::Now || too_old, warn))
-                .and_then(|download| self.accept(thing, download, Some((bytes, meta.etag)), warn)),
+            _ => (thing.download(
+                meta.etag.as_deref(),
+                refresh == Refresh::Now || too_old,
+                warn,
+            ))
+            .and_then(|download| self.accept(thing, download, Some((bytes, meta.etag)), warn)),
         };
         match renewed {
-            Err(error) if refresh == Refresh::Now => Err(error.hint(format!("the copy from {fetched} is kept"))),
-            Err(error) if too_old => {
-                Err(error.within(format!("the copy of {} from {fetched} is too old to use", self.label)))
+            Err(error) if refresh == Refresh::Now => {
+                Err(error.hint(format!("the copy from {fetched} is kept")))
             }
+            Err(error) if too_old => Err(error.within(format!(
+                "the copy of {} from {fetched} is too old to use",
+                self.label
+            ))),
             Err(error) => {
-                warn(format!("using the copy of {} from {fetched}: {error}", self.label));
+                warn(format!(
+                    "using the copy of {} from {fetched}: {error}",
+                    self.label
+                ));
                 Ok(parsed)
             }
             renewed => renewed,
@@ -153,13 +189,22 @@ impl Cache {
         let _lock = Lock::shared(&self.lock_path());
         let file: Value = serde_json::from_slice(&std::fs::read(&self.meta).ok()?).ok()?;
         let meta = Meta::deserialize(file.get(self.section)?).ok()?;
-        let known_format = file.get("version").is_none_or(|version| *version == META_VERSION);
+        let known_format = file
+            .get("version")
+            .is_none_or(|version| *version == META_VERSION);
         let bytes = std::fs::read(&self.content).ok()?;
-        (known_format && meta.source_url == self.source && meta.fingerprint == store::digest(&bytes))
-            .then_some((meta, bytes))
+        (known_format
+            && meta.source_url == self.source
+            && meta.fingerprint == store::digest(&bytes))
+        .then_some((meta, bytes))
     }
 
-    pub(super) fn write(&self, bytes: &[u8], etag: Option<String>, lifetime: SignedDuration) -> Result<()> {
+    pub(super) fn write(
+        &self,
+        bytes: &[u8],
+        etag: Option<String>,
+        lifetime: SignedDuration,
+    ) -> Result<()> {
         let now = Timestamp::now();
         let meta = Meta {
             source_url: self.source.clone(),
@@ -172,7 +217,9 @@ impl Cache {
         store::write_atomically(&self.content, bytes)?;
         store::write_atomically(
             &self.meta,
-            json!({ "version": META_VERSION, self.section: meta }).to_string().as_bytes(),
+            json!({ "version": META_VERSION, self.section: meta })
+                .to_string()
+                .as_bytes(),
         )
     }
 

@@ -25,7 +25,10 @@ pub struct Request<'a> {
 
 pub enum Download {
     Unchanged,
-    Content { bytes: Vec<u8>, etag: Option<String> },
+    Content {
+        bytes: Vec<u8>,
+        etag: Option<String>,
+    },
 }
 
 impl Download {
@@ -52,8 +55,12 @@ pub(super) fn timeout(long_timeout: bool) -> Duration {
 
 /// Trusts the system's authorities, honours the proxy variables, and follows no redirect.
 pub fn client(timeout: Duration) -> Agent {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to compile")]
-    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to compile"
+    )]
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     Agent::config_builder()
         .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .user_agent(concat!("scc/", env!("CARGO_PKG_VERSION")))
@@ -74,28 +81,47 @@ impl Request<'_> {
             let mut request = agent.get(url.as_str());
             if url.origin() == self.url.origin() {
                 for (name, value) in self.credentials {
-                    let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-                    let (name, value) =
-                        pair.ok_or_else(|| self.failure(format!("the header `{name}` is not valid")))?;
+                    let pair = HeaderName::try_from(name)
+                        .ok()
+                        .zip(HeaderValue::try_from(value).ok());
+                    let (name, value) = pair
+                        .ok_or_else(|| self.failure(format!("the header `{name}` is not valid")))?;
                     request = request.header(name, value);
                 }
             }
             if let Some(etag) = self.etag {
                 request = request.header(header::IF_NONE_MATCH, etag);
             }
-            let mut response = request.call().map_err(|error| self.transport_failure(&error))?;
-            let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(String::from);
+            let mut response = request
+                .call()
+                .map_err(|error| self.transport_failure(&error))?;
+            let header = |name| {
+                response
+                    .headers()
+                    .get(name)
+                    .and_then(|value| value.to_str().ok())
+                    .map(String::from)
+            };
             let etag = header(header::ETAG);
             let location = header(header::LOCATION);
             match (response.status(), location) {
                 (StatusCode::OK, _) => {
                     let bytes = read_limited(response.body_mut().as_reader(), self.max_bytes);
-                    return bytes.map(|bytes| Download::Content { bytes, etag }).map_err(|error| self.failure(error));
+                    return bytes
+                        .map(|bytes| Download::Content { bytes, etag })
+                        .map_err(|error| self.failure(error));
                 }
-                (StatusCode::NOT_MODIFIED, _) if self.etag.is_some() => return Ok(Download::Unchanged),
+                (StatusCode::NOT_MODIFIED, _) if self.etag.is_some() => {
+                    return Ok(Download::Unchanged);
+                }
                 (status, Some(location)) if status.is_redirection() => {
-                    let next = url.join(&location).ok().filter(|next| next.scheme() == "https");
-                    url = next.ok_or_else(|| self.failure("it redirects to an address that is not `https://`"))?;
+                    let next = url
+                        .join(&location)
+                        .ok()
+                        .filter(|next| next.scheme() == "https");
+                    url = next.ok_or_else(|| {
+                        self.failure("it redirects to an address that is not `https://`")
+                    })?;
                 }
                 (status, _) => return Err(self.refusal(status)),
             }
@@ -107,28 +133,44 @@ impl Request<'_> {
         let error = self.failure(answered(status));
         match (status.as_u16(), self.credentials.is_empty()) {
             (401 | 403, false) => error.cause("it refused the token").hint("renew the token"),
-            (401 | 403, true) => error.cause("it wants a token").hint("give one with `scc setup --auth env:VARIABLE`"),
-            (404, _) => error.hint("check the address; a private repository also answers 404 without a valid token"),
+            (401 | 403, true) => error
+                .cause("it wants a token")
+                .hint("give one with `scc setup --auth env:VARIABLE`"),
+            (404, _) => error.hint(
+                "check the address; a private repository also answers 404 without a valid token",
+            ),
             _ => error,
         }
     }
 
     fn transport_failure(&self, error: &ureq::Error) -> Error {
         match error {
-            ureq::Error::Timeout(_) => self.failure(format!("it timed out after {} s", self.timeout.as_secs())),
+            ureq::Error::Timeout(_) => {
+                self.failure(format!("it timed out after {} s", self.timeout.as_secs()))
+            }
             other => self.failure(other),
         }
     }
 
     fn failure(&self, cause: impl Display) -> Error {
-        Error::new(Kind::Config, format!("cannot fetch `{}`", shown_url(self.url.as_str()))).cause(cause)
+        Error::new(
+            Kind::Config,
+            format!("cannot fetch `{}`", shown_url(self.url.as_str())),
+        )
+        .cause(cause)
     }
 }
 
 /// Whether the server's answer is one that a token could change.
 pub fn may_need_token(error: &Error) -> bool {
-    let statuses = [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND];
-    statuses.iter().any(|status| error.causes.contains(&answered(*status)))
+    let statuses = [
+        StatusCode::UNAUTHORIZED,
+        StatusCode::FORBIDDEN,
+        StatusCode::NOT_FOUND,
+    ];
+    statuses
+        .iter()
+        .any(|status| error.causes.contains(&answered(*status)))
 }
 
 fn answered(status: StatusCode) -> String {
@@ -140,18 +182,24 @@ pub fn read_limited(reader: impl Read, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > max_bytes {
-        return Err(io::Error::other(format!("it is larger than {} MiB", max_bytes >> 20)));
+        return Err(io::Error::other(format!(
+            "it is larger than {} MiB",
+            max_bytes >> 20
+        )));
     }
     Ok(bytes)
 }
 
 /// The headers with each `${VAR}` filled in from the environment.
 pub(super) fn expand(headers: &Headers) -> Result<Vec<(String, String)>> {
-    let expanded = headers.iter().map(|(name, value)| match value.expand(|variable| std::env::var(variable).ok()) {
-        Ok(value) => Ok((name.clone(), value)),
-        Err(variable) => {
-            Err(Error::new(Kind::Config, format!("the header `{name}` needs `{variable}`, which is not set"))
-                .hint(format!("export `{variable}`")))
+    let expanded = headers.iter().map(|(name, value)| {
+        match value.expand(|variable| std::env::var(variable).ok()) {
+            Ok(value) => Ok((name.clone(), value)),
+            Err(variable) => Err(Error::new(
+                Kind::Config,
+                format!("the header `{name}` needs `{variable}`, which is not set"),
+            )
+            .hint(format!("export `{variable}`"))),
         }
     });
     expanded.collect()

@@ -29,15 +29,22 @@ impl Location {
     pub fn parse(written: &str, home: &Path) -> Result<Self> {
         let written = written.trim();
         if let Some(path) = local_path(written, home) {
-            // Links stay links, so that they can be repointed, but `..` would tie it to this directory.
+            // Links stay links, so that they can be repointed, but `..` would tie it to this
+            // directory.
             let climbs = path.components().any(|part| part == Component::ParentDir);
             let direct = climbs.then(|| path.canonicalize().ok()).flatten();
-            return direct.map_or_else(|| std::path::absolute(&path), Ok).map(Self::File).cannot("find", &path);
+            return direct
+                .map_or_else(|| std::path::absolute(&path), Ok)
+                .map(Self::File)
+                .cannot("find", &path);
         }
         match Url::parse(&expand_shorthand(written).unwrap_or_else(|| written.into())) {
             Ok(url) if url.scheme() == "https" => Ok(Self::Https(url)),
-            _ => Err(Error::new(Kind::Config, format!("`{}` is not an HTTPS address or a file", shown_url(written)))
-                .hint("use `https://…`, `github:owner/repo:path`, `gitlab:group/repo:path` or a path")),
+            _ => Err(Error::new(
+                Kind::Config,
+                format!("`{}` is not an HTTPS address or a file", shown_url(written)),
+            )
+            .hint("use `https://…`, `github:owner/repo:path`, `gitlab:group/repo:path` or a path")),
         }
     }
 
@@ -52,7 +59,9 @@ impl Location {
     /// GitLab takes its token in a header of its own.
     pub fn token_header(&self) -> Option<&'static str> {
         let Self::Https(url) = self else { return None };
-        let by_path = ["/-/raw/", "/-/files/", "/api/v4/"].iter().any(|marker| url.path().contains(marker));
+        let by_path = ["/-/raw/", "/-/files/", "/api/v4/"]
+            .iter()
+            .any(|marker| url.path().contains(marker));
         (by_path || url.host_str()?.contains("gitlab")).then_some("PRIVATE-TOKEN")
     }
 }
@@ -66,21 +75,40 @@ impl fmt::Display for Location {
 /// Decided by the text alone: an agent could create a directory called `https:` in the workspace.
 fn local_path(written: &str, home: &Path) -> Option<PathBuf> {
     let is_path = written.starts_with(['/', '.', '~']) || !written.contains(':');
-    let path = written.strip_prefix("file://").or(written.strip_prefix("file:")).or(is_path.then_some(written))?;
-    Some(path.strip_prefix("~/").map_or(path.into(), |below| home.join(below)))
+    let path = written
+        .strip_prefix("file://")
+        .or(written.strip_prefix("file:"))
+        .or(is_path.then_some(written))?;
+    Some(
+        path.strip_prefix("~/")
+            .map_or(path.into(), |below| home.join(below)),
+    )
 }
 
-/// `github:owner/repo[@ref]:path`, `gitlab:group/repo[@ref]:path` or `host.tld:group/repo[@ref]:path`.
+/// `github:owner/repo[@ref]:path`, `gitlab:group/repo[@ref]:path` or
+/// `host.tld:group/repo[@ref]:path`.
 fn expand_shorthand(written: &str) -> Option<String> {
-    let (host, rest) = written.split_once(':').filter(|(host, rest)| !host.contains('@') && !rest.starts_with('/'))?;
-    let (repository, path) = rest.split_once(':').filter(|(repository, _)| repository.contains('/'))?;
-    let (repository, reference) = repository.split_once('@').map_or((repository, None), |(name, at)| (name, Some(at)));
+    let (host, rest) = written
+        .split_once(':')
+        .filter(|(host, rest)| !host.contains('@') && !rest.starts_with('/'))?;
+    let (repository, path) = rest
+        .split_once(':')
+        .filter(|(repository, _)| repository.contains('/'))?;
+    let (repository, reference) = repository
+        .split_once('@')
+        .map_or((repository, None), |(name, at)| (name, Some(at)));
     let path = path.trim_start_matches('/');
-    let gitlab = |host| format!("https://{host}/{repository}/-/raw/{}/{path}", reference.unwrap_or("main"));
+    let gitlab = |host| {
+        format!(
+            "https://{host}/{repository}/-/raw/{}/{path}",
+            reference.unwrap_or("main")
+        )
+    };
     match host {
-        "github" => {
-            Some(format!("https://raw.githubusercontent.com/{repository}/{}/{path}", reference.unwrap_or("HEAD")))
-        }
+        "github" => Some(format!(
+            "https://raw.githubusercontent.com/{repository}/{}/{path}",
+            reference.unwrap_or("HEAD")
+        )),
         "gitlab" => Some(gitlab("gitlab.com")),
         _ => host.contains('.').then(|| gitlab(host)),
     }
@@ -95,25 +123,47 @@ pub struct Origin {
 
 impl Origin {
     pub fn new(paths: &Paths, source: OrgSource) -> Result<Self> {
-        Ok(Self { location: Location::parse(&source.url, &paths.home)?, source })
+        Ok(Self {
+            location: Location::parse(&source.url, &paths.home)?,
+            source,
+        })
     }
 
     /// A local file is read afresh, unless it lies in a workspace: there an agent could have
     /// changed it, so only the copy that `scc setup` or `scc org update` took counts.
-    pub fn obtain(&self, paths: &Paths, workspace: Option<&Path>, refresh: Refresh, warn: Warn<'_>) -> Result<OrgFile> {
+    pub fn obtain(
+        &self,
+        paths: &Paths,
+        workspace: Option<&Path>,
+        refresh: Refresh,
+        warn: Warn<'_>,
+    ) -> Result<OrgFile> {
         let cache = self.cache(paths);
-        let (Location::File(path), Refresh::Never | Refresh::WhenExpired) = (&self.location, refresh) else {
+        let (Location::File(path), Refresh::Never | Refresh::WhenExpired) =
+            (&self.location, refresh)
+        else {
             return cache.obtain(self, refresh, warn);
         };
         if !is_within_reach(paths, workspace, path) {
             return self.current(warn);
         }
-        let stale = format!("`{}` is inside a workspace, where an agent can change it", path.display());
-        let (_, copy) = cache
-            .read()
-            .ok_or_else(|| Error::new(Kind::Config, &stale).hint("review it, then run `scc org update`"))?;
-        if path.is_file().then(|| self.content(warn).ok()).flatten().as_ref() != Some(&copy) {
-            warn(format!("{stale}, and it has changed; the earlier policy holds until `scc org update`"));
+        let stale = format!(
+            "`{}` is inside a workspace, where an agent can change it",
+            path.display()
+        );
+        let (_, copy) = cache.read().ok_or_else(|| {
+            Error::new(Kind::Config, &stale).hint("review it, then run `scc org update`")
+        })?;
+        if path
+            .is_file()
+            .then(|| self.content(warn).ok())
+            .flatten()
+            .as_ref()
+            != Some(&copy)
+        {
+            warn(format!(
+                "{stale}, and it has changed; the earlier policy holds until `scc org update`"
+            ));
         }
         self.parse(&copy)
     }
@@ -154,13 +204,28 @@ impl Origin {
 
     fn credentials(&self, warn: Warn<'_>) -> Option<(String, String)> {
         let token = token(self.source.auth.as_ref()?)
-            .inspect_err(|why| warn(format!("asking for the organisation's config without a token: {why}")))
+            .inspect_err(|why| {
+                warn(format!(
+                    "asking for the organisation's config without a token: {why}"
+                ))
+            })
             .ok()?;
-        let header = self.source.auth_header.as_deref().unwrap_or("Authorization");
+        let header = self
+            .source
+            .auth_header
+            .as_deref()
+            .unwrap_or("Authorization");
         let bare = !header.eq_ignore_ascii_case("Authorization")
             || token.starts_with("Bearer ")
             || token.starts_with("Basic ");
-        Some((header.into(), if bare { token } else { format!("Bearer {token}") }))
+        Some((
+            header.into(),
+            if bare {
+                token
+            } else {
+                format!("Bearer {token}")
+            },
+        ))
     }
 }
 
@@ -174,20 +239,26 @@ fn token(auth: &Auth) -> std::result::Result<String, String> {
     let token = match auth {
         Auth::Variable(name) => std::env::var(name).map_err(|_| format!("`{name}` is not set"))?,
         Auth::Command(line) => {
-            let words =
-                shell_words::split(line).map_err(|error| format!("the auth command does not parse: {error}"))?;
+            let words = shell_words::split(line)
+                .map_err(|error| format!("the auth command does not parse: {error}"))?;
             let (program, arguments) = words.split_first().ok_or("the auth command is empty")?;
             // In the workspace, a program such as `python -m` would run what an agent left there.
-            let output =
-                output_within(scc_base::program::command(program).args(arguments).current_dir("/"), AUTH_COMMAND_LIMIT)
-                    .map_err(|error| format!("`{program}` failed: {error}"))?;
+            let output = output_within(
+                scc_base::program::command(program)
+                    .args(arguments)
+                    .current_dir("/"),
+                AUTH_COMMAND_LIMIT,
+            )
+            .map_err(|error| format!("`{program}` failed: {error}"))?;
             if !output.status.success() {
                 return Err(format!("`{program}` failed: {}", output.status));
             }
             String::from_utf8_lossy(&output.stdout).into_owned()
         }
     };
-    Some(token.trim().to_owned()).filter(|token| !token.is_empty()).ok_or_else(|| "the token is empty".into())
+    Some(token.trim().to_owned())
+        .filter(|token| !token.is_empty())
+        .ok_or_else(|| "the token is empty".into())
 }
 
 impl Fetchable for Origin {
@@ -206,20 +277,28 @@ impl Fetchable for Origin {
                 }
                 .send()
             }
-            Location::File(path) => read_file(path).map(|bytes| Download::Content { bytes, etag: None }),
+            Location::File(path) => {
+                read_file(path).map(|bytes| Download::Content { bytes, etag: None })
+            }
         }
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<OrgFile> {
         let mut org = OrgFile::parse(&self.location.to_string(), bytes)?;
         if let Location::File(path) = &self.location {
-            org.marketplaces.values_mut().for_each(|source| source.anchor(path));
+            org.marketplaces
+                .values_mut()
+                .for_each(|source| source.anchor(path));
         }
         Ok(org)
     }
 
     fn lifetime(&self, org: &OrgFile) -> SignedDuration {
-        SignedDuration::from_hours(org.defaults.cache_ttl_hours.map_or(24, |hours| hours.0.cast_signed()))
+        SignedDuration::from_hours(
+            org.defaults
+                .cache_ttl_hours
+                .map_or(24, |hours| hours.0.cast_signed()),
+        )
     }
 }
 
@@ -229,19 +308,43 @@ mod tests {
 
     #[test]
     fn each_form_of_source_resolves() {
-        let resolve = |written| Location::parse(written, Path::new("/home/dev")).map(|it| it.canonical()).ok();
+        let resolve = |written| {
+            Location::parse(written, Path::new("/home/dev"))
+                .map(|it| it.canonical())
+                .ok()
+        };
         for (written, expected) in [
-            ("github:acme/scc:org.json", "https://raw.githubusercontent.com/acme/scc/HEAD/org.json"),
-            ("github:acme/scc@v2:a/org.json", "https://raw.githubusercontent.com/acme/scc/v2/a/org.json"),
-            ("gitlab:acme/sub/scc:org.json", "https://gitlab.com/acme/sub/scc/-/raw/main/org.json"),
-            ("git.acme.test:acme/scc@x:org.json", "https://git.acme.test/acme/scc/-/raw/x/org.json"),
-            ("https://acme.test:8443/a:b.json", "https://acme.test:8443/a:b.json"),
+            (
+                "github:acme/scc:org.json",
+                "https://raw.githubusercontent.com/acme/scc/HEAD/org.json",
+            ),
+            (
+                "github:acme/scc@v2:a/org.json",
+                "https://raw.githubusercontent.com/acme/scc/v2/a/org.json",
+            ),
+            (
+                "gitlab:acme/sub/scc:org.json",
+                "https://gitlab.com/acme/sub/scc/-/raw/main/org.json",
+            ),
+            (
+                "git.acme.test:acme/scc@x:org.json",
+                "https://git.acme.test/acme/scc/-/raw/x/org.json",
+            ),
+            (
+                "https://acme.test:8443/a:b.json",
+                "https://acme.test:8443/a:b.json",
+            ),
             ("file:///srv/org.json", "/srv/org.json"),
             ("~/org.json", "/home/dev/org.json"),
         ] {
             assert_eq!(resolve(written).as_deref(), Some(expected));
         }
-        for refused in ["http://acme.test/org.json", "git@acme.test:a/b:org.json", "ssh://acme.test/a", "github:acme"] {
+        for refused in [
+            "http://acme.test/org.json",
+            "git@acme.test:a/b:org.json",
+            "ssh://acme.test/a",
+            "github:acme",
+        ] {
             assert_eq!(resolve(refused), None, "{refused}");
         }
     }

@@ -25,45 +25,91 @@ impl Snapshot {
         headers: &[(String, String)],
         timeout: Duration,
     ) -> Result<Self> {
-        let directory =
-            tempfile::Builder::new().prefix("scc-fetch-").tempdir().describe("cannot create a temporary directory")?;
+        let directory = tempfile::Builder::new()
+            .prefix("scc-fetch-")
+            .tempdir()
+            .describe("cannot create a temporary directory")?;
         let git = Git::private(directory.path());
         git.run(&["init", "--quiet", "--bare", "--template="])?;
 
         let mut fetch = git.command();
         // Neither git nor ssh may stop to ask for anything.
-        fetch.envs([("GIT_TERMINAL_PROMPT", "0"), ("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")]);
+        fetch.envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("SSH_ASKPASS", "false"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+        ]);
         for (index, (name, value)) in headers.iter().enumerate() {
             // Through the environment, since any user can read a command line.
             fetch.env(format!("SCC_HEADER_{index}"), format!("{name}: {value}"));
-            fetch.arg(format!("--config-env=http.{url}.extraHeader=SCC_HEADER_{index}"));
+            fetch.arg(format!(
+                "--config-env=http.{url}.extraHeader=SCC_HEADER_{index}"
+            ));
             fetch.args(["-c", "http.followRedirects=false"]);
         }
-        fetch.args(["fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--", url, branch.unwrap_or("HEAD")]);
+        fetch.args([
+            "fetch",
+            "--quiet",
+            "--depth=1",
+            "--no-tags",
+            "--no-auto-gc",
+            "--",
+            url,
+            branch.unwrap_or("HEAD"),
+        ]);
         let failure = |cause: &str| Error::new(Kind::Config, cause);
-        let output = output_within(&mut fetch, timeout).map_err(|error| failure(&error.to_string()))?;
+        let output =
+            output_within(&mut fetch, timeout).map_err(|error| failure(&error.to_string()))?;
         if !output.status.success() {
             let complaint = String::from_utf8_lossy(&output.stderr).replace(url, &shown_url(url));
-            return Err(
-                failure(complaint.lines().next().unwrap_or_default()).hint("check that `git ls-remote` reaches it")
-            );
+            return Err(failure(complaint.lines().next().unwrap_or_default())
+                .hint("check that `git ls-remote` reaches it"));
         }
-        let path = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
-        Ok(Self { git, path, _directory: directory })
+        let path = path
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect::<Vec<_>>()
+            .join("/");
+        Ok(Self {
+            git,
+            path,
+            _directory: directory,
+        })
     }
 
-    /// The file at the source's path or, if that is a directory, the one called `default_name` in it.
+    /// The file at the source's path or, if that is a directory, the one called `default_name` in
+    /// it.
     pub fn file(&self, default_name: &str) -> Result<Vec<u8>> {
-        let in_directory = format!("{}/{default_name}", self.path).trim_start_matches('/').to_owned();
-        let blob = |path: &str| self.git.run(&["cat-file", "blob", &format!("FETCH_HEAD:{path}")]).ok();
+        let in_directory = format!("{}/{default_name}", self.path)
+            .trim_start_matches('/')
+            .to_owned();
+        let blob = |path: &str| {
+            self.git
+                .run(&["cat-file", "blob", &format!("FETCH_HEAD:{path}")])
+                .ok()
+        };
         blob(&self.path)
             .or_else(|| blob(&in_directory))
-            .ok_or_else(|| Error::new(Kind::Config, format!("the repository has no file `{in_directory}`")))
+            .ok_or_else(|| {
+                Error::new(
+                    Kind::Config,
+                    format!("the repository has no file `{in_directory}`"),
+                )
+            })
     }
 
     /// The directory at the source's path, as a tar archive.
     pub fn archive(&self) -> Result<Vec<u8>> {
-        let archive = self.git.run(&["archive", "--format=tar", &format!("FETCH_HEAD:{}", self.path)]);
-        archive.map_err(|_| Error::new(Kind::Config, format!("the repository has no directory `{}`", self.path)))
+        let archive = self.git.run(&[
+            "archive",
+            "--format=tar",
+            &format!("FETCH_HEAD:{}", self.path),
+        ]);
+        archive.map_err(|_| {
+            Error::new(
+                Kind::Config,
+                format!("the repository has no directory `{}`", self.path),
+            )
+        })
     }
 }

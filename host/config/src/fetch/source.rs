@@ -21,18 +21,42 @@ pub fn download(
     let snapshot = match source {
         Source::Url { url, headers, .. } => {
             let credentials = &https::expand(headers)?;
-            return Request { url: &url.0, credentials, etag, timeout: timeout(long_timeout), max_bytes }.send();
+            return Request {
+                url: &url.0,
+                credentials,
+                etag,
+                timeout: timeout(long_timeout),
+                max_bytes,
+            }
+            .send();
         }
-        Source::Github { owner, repo, branch, path, headers } => {
-            Snapshot::fetch(&repo.url(owner), branch.as_deref(), path, &https::expand(headers)?, git_timeout)
+        Source::Github {
+            owner,
+            repo,
+            branch,
+            path,
+            headers,
+        } => Snapshot::fetch(
+            &repo.url(owner),
+            branch.as_deref(),
+            path,
+            &https::expand(headers)?,
+            git_timeout,
+        ),
+        Source::Git { url, branch, path } => {
+            Snapshot::fetch(url.as_str(), branch.as_deref(), path, &[], git_timeout)
         }
-        Source::Git { url, branch, path } => Snapshot::fetch(url.as_str(), branch.as_deref(), path, &[], git_timeout),
-        Source::Directory { .. } => Err(Error::new(Kind::Config, "a directory cannot be downloaded")),
+        Source::Directory { .. } => {
+            Err(Error::new(Kind::Config, "a directory cannot be downloaded"))
+        }
     };
     let within_limit = |bytes: Vec<u8>| {
-        https::read_limited(&bytes[..], max_bytes).map_err(|error| Error::new(Kind::Config, error.to_string()))
+        https::read_limited(&bytes[..], max_bytes)
+            .map_err(|error| Error::new(Kind::Config, error.to_string()))
     };
-    let bytes = snapshot.and_then(|snapshot| extract(&snapshot)).and_then(within_limit);
+    let bytes = snapshot
+        .and_then(|snapshot| extract(&snapshot))
+        .and_then(within_limit);
     bytes
         .map(|bytes| Download::Content { bytes, etag: None })
         .map_err(|error| error.within(format!("cannot fetch `{}`", source.shown())))
@@ -41,7 +65,16 @@ pub fn download(
 /// Runs each fetch on a thread of its own, and gives the results in order.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], fetch: impl Fn(&T) -> R + Sync) -> Vec<R> {
     std::thread::scope(|scope| {
-        let running: Vec<_> = items.iter().map(|item| scope.spawn(|| fetch(item))).collect();
-        running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        let running: Vec<_> = items
+            .iter()
+            .map(|item| scope.spawn(|| fetch(item)))
+            .collect();
+        running
+            .into_iter()
+            .map(|it| {
+                it.join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+            .collect()
     })
 }

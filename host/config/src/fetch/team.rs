@@ -22,9 +22,34 @@ pub fn team_file(
     refresh: Refresh,
     warn: Warn<'_>,
 ) -> Result<Option<TeamFile>> {
-    let Some(profile @ Profile { config_source: Some(source), .. }) = org.profiles.get(team) else { return Ok(None) };
-    let cache = Cache::new(paths, "team_configs", &source.identity(), format!("the config of team `{team}`"));
-    cache.with_max_age(MAX_AGE).obtain(&Federated { org, team, profile, source }, refresh, warn).map(Some)
+    let Some(
+        profile @ Profile {
+            config_source: Some(source),
+            ..
+        },
+    ) = org.profiles.get(team)
+    else {
+        return Ok(None);
+    };
+    let cache = Cache::new(
+        paths,
+        "team_configs",
+        &source.identity(),
+        format!("the config of team `{team}`"),
+    );
+    cache
+        .with_max_age(MAX_AGE)
+        .obtain(
+            &Federated {
+                org,
+                team,
+                profile,
+                source,
+            },
+            refresh,
+            warn,
+        )
+        .map(Some)
 }
 
 /// The files of all federated teams, fetched a few at a time.
@@ -34,12 +59,20 @@ pub fn team_files<'a>(
     refresh: Refresh,
     warn: Warn<'_>,
 ) -> Vec<(&'a str, Result<TeamFile>)> {
-    let federated: Vec<&str> =
-        org.profiles.iter().filter(|(_, it)| it.config_source.is_some()).map(|(name, _)| name.as_str()).collect();
+    let federated: Vec<&str> = org
+        .profiles
+        .iter()
+        .filter(|(_, it)| it.config_source.is_some())
+        .map(|(name, _)| name.as_str())
+        .collect();
     let files = federated
         .chunks(FETCHES_AT_ONCE)
         .flat_map(|teams| in_parallel(teams, |team| team_file(paths, org, team, refresh, warn)));
-    federated.iter().copied().zip(files.filter_map(Result::transpose)).collect()
+    federated
+        .iter()
+        .copied()
+        .zip(files.filter_map(Result::transpose))
+        .collect()
 }
 
 struct Federated<'a> {
@@ -53,8 +86,14 @@ impl Fetchable for Federated<'_> {
     type Parsed = TeamFile;
 
     fn download(&self, etag: Option<&str>, long_timeout: bool, _: Warn<'_>) -> Result<Download> {
-        download(self.source, etag, long_timeout, MAX_FILE_BYTES, |snapshot| snapshot.file(DEFAULT_FILE_NAME))
-            .map_err(|error| error.within(format!("cannot get the config of team `{}`", self.team)))
+        download(
+            self.source,
+            etag,
+            long_timeout,
+            MAX_FILE_BYTES,
+            |snapshot| snapshot.file(DEFAULT_FILE_NAME),
+        )
+        .map_err(|error| error.within(format!("cannot get the config of team `{}`", self.team)))
     }
 
     /// A cached copy passes through here too, so withdrawn trust takes effect at once.

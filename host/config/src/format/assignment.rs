@@ -6,7 +6,8 @@ use serde::{Serialize, Serializer};
 
 use super::environment::VariableName;
 
-/// A variable with its value. It names the host's variables that go into that, and never holds them.
+/// A variable with its value. It names the host's variables that go into that, and never holds
+/// them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assignment {
     pub name: VariableName,
@@ -16,12 +17,21 @@ pub struct Assignment {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ValuePart {
     Text(String),
-    Host { name: VariableName, default: Option<String> },
+    Host {
+        name: VariableName,
+        default: Option<String>,
+    },
 }
 
 impl Assignment {
     pub fn host_variables(&self) -> impl Iterator<Item = &VariableName> {
-        self.parts.iter().filter_map(|part| if let ValuePart::Host { name, .. } = part { Some(name) } else { None })
+        self.parts.iter().filter_map(|part| {
+            if let ValuePart::Host { name, .. } = part {
+                Some(name)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn takes_from_host(&self) -> bool {
@@ -32,9 +42,10 @@ impl Assignment {
     pub fn value(&self) -> String {
         let texts = self.parts.iter().map(|part| match part {
             ValuePart::Text(text) => text.clone(),
-            ValuePart::Host { name, default } => {
-                std::env::var(name.as_str()).ok().or(default.clone()).unwrap_or_default()
-            }
+            ValuePart::Host { name, default } => std::env::var(name.as_str())
+                .ok()
+                .or(default.clone())
+                .unwrap_or_default(),
         });
         texts.collect()
     }
@@ -45,8 +56,14 @@ impl fmt::Display for Assignment {
         write!(f, "{}=", self.name)?;
         self.parts.iter().try_for_each(|part| match part {
             ValuePart::Text(text) => f.write_str(text),
-            ValuePart::Host { name, default: None } => write!(f, "${{localEnv:{name}}}"),
-            ValuePart::Host { name, default: Some(default) } => write!(f, "${{localEnv:{name}:{default}}}"),
+            ValuePart::Host {
+                name,
+                default: None,
+            } => write!(f, "${{localEnv:{name}}}"),
+            ValuePart::Host {
+                name,
+                default: Some(default),
+            } => write!(f, "${{localEnv:{name}:{default}}}"),
         })
     }
 }
@@ -66,6 +83,10 @@ pub struct PathAddition {
 
 impl fmt::Display for PathAddition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_first { write!(f, "{}:$PATH", self.directory) } else { write!(f, "$PATH:{}", self.directory) }
+        if self.is_first {
+            write!(f, "{}:$PATH", self.directory)
+        } else {
+            write!(f, "$PATH:{}", self.directory)
+        }
     }
 }

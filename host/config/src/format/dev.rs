@@ -11,7 +11,11 @@ const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
 
 /// Fixed commands that `scc dev` runs on the host.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "`commands`, `logs` or `health_checks`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "`commands`, `logs` or `health_checks`"
+)]
 pub struct DevEnvironment {
     /// Actions for `scc dev run`.
     #[serde(deserialize_with = "or_default")]
@@ -27,17 +31,25 @@ pub struct DevEnvironment {
 impl DevEnvironment {
     pub fn actions(&self) -> impl Iterator<Item = DevAction> {
         let maps = [&self.commands, &self.logs, &self.health_checks];
-        DevActionKind::ALL.into_iter().zip(maps).flat_map(|(kind, entries)| {
-            entries.iter().map(move |(name, entry)| DevAction {
-                kind,
-                name: name.clone(),
-                argv: entry.argv.0.clone(),
-                working_directory: entry.working_directory.clone().unwrap_or_else(|| ".".into()),
-                timeout_seconds: entry.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.0),
-                description: entry.description.clone().unwrap_or_default(),
-                agent_callable: entry.agent_callable,
+        DevActionKind::ALL
+            .into_iter()
+            .zip(maps)
+            .flat_map(|(kind, entries)| {
+                entries.iter().map(move |(name, entry)| DevAction {
+                    kind,
+                    name: name.clone(),
+                    argv: entry.argv.0.clone(),
+                    working_directory: entry
+                        .working_directory
+                        .clone()
+                        .unwrap_or_else(|| ".".into()),
+                    timeout_seconds: entry
+                        .timeout_seconds
+                        .map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.0),
+                    description: entry.description.clone().unwrap_or_default(),
+                    agent_callable: entry.agent_callable,
+                })
             })
-        })
     }
 }
 

@@ -13,7 +13,11 @@ use super::setup::SetupCommands;
 use super::toolchain::Toolchains;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "environment settings, such as `packages`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "environment settings, such as `packages`"
+)]
 pub struct EnvironmentSettings {
     /// A `devcontainer.json` to take settings from. Only `.scc.yaml` can name one, and `scc trust` covers its content.
     pub devcontainer: Option<WorkspacePath>,
@@ -51,7 +55,11 @@ pub struct EnvironmentSettings {
 
 /// What teams, projects and users may put under `environment`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "limits, such as `allowed_images`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "limits, such as `allowed_images`"
+)]
 pub struct EnvironmentLimits {
     /// If left out, any image.
     pub allowed_images: Option<Vec<Pattern>>,
@@ -71,7 +79,11 @@ pub struct EnvironmentLimits {
 
 /// Images that stand in for those which `scc` would build.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "an image for `base`, `proxy`, `claude` or `codex`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an image for `base`, `proxy`, `claude` or `codex`"
+)]
 pub struct PrebuiltImages {
     /// In place of `scc-base`.
     pub base: Option<PinnedImage>,
@@ -85,7 +97,12 @@ pub struct PrebuiltImages {
 
 impl PrebuiltImages {
     pub fn by_name(&self) -> [(&'static str, &Option<PinnedImage>); 4] {
-        [("base", &self.base), ("proxy", &self.proxy), ("claude", &self.claude), ("codex", &self.codex)]
+        [
+            ("base", &self.base),
+            ("proxy", &self.proxy),
+            ("claude", &self.claude),
+            ("codex", &self.codex),
+        ]
     }
 }
 
@@ -120,20 +137,38 @@ macro_rules! checked_text {
     };
 }
 
-checked_text!(ImageReference, is_image, "an image, such as `node:22-bookworm`");
-checked_text!(PinnedImage, is_pinned_image, "an image by digest, such as `registry.example.com/base@sha256:…`");
-checked_text!(PackageName, is_package, "a Debian package, such as `nodejs`");
+checked_text!(
+    ImageReference,
+    is_image,
+    "an image, such as `node:22-bookworm`"
+);
+checked_text!(
+    PinnedImage,
+    is_pinned_image,
+    "an image by digest, such as `registry.example.com/base@sha256:…`"
+);
+checked_text!(
+    PackageName,
+    is_package,
+    "a Debian package, such as `nodejs`"
+);
 checked_text!(
     VariableName,
     is_passable,
     "the name of a variable other than `HOME`, `PATH`, `SCC_*` and those of a proxy"
 );
-checked_text!(WorkspacePath, is_in_workspace, "a path below the workspace's root, outside `.git` and without `..`");
+checked_text!(
+    WorkspacePath,
+    is_in_workspace,
+    "a path below the workspace's root, outside `.git` and without `..`"
+);
 
 impl VariableName {
     /// Whether it may hold a model's key, or say where an agent keeps or sends one.
     pub fn is_an_agents(&self) -> bool {
-        ["ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_"].iter().any(|prefix| self.0.starts_with(prefix))
+        ["ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_"]
+            .iter()
+            .any(|prefix| self.0.starts_with(prefix))
     }
 }
 
@@ -145,8 +180,11 @@ impl WorkspacePath {
     /// Whether a plain path is this one or below it. The last part here may be a pattern.
     pub fn covers(&self, path: &str) -> bool {
         let mut theirs = parts(path);
-        self.parts()
-            .all(|own| theirs.next().is_some_and(|part| own == part || Pattern::from(own.to_owned()).matches(part)))
+        self.parts().all(|own| {
+            theirs
+                .next()
+                .is_some_and(|part| own == part || Pattern::from(own.to_owned()).matches(part))
+        })
     }
 
     /// Without a leading `./` or a final `/`.
@@ -161,7 +199,9 @@ fn parts(path: &str) -> impl Iterator<Item = &str> {
 
 pub(super) fn is_word(text: &str, punctuation: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 fn is_image(text: &str) -> bool {
@@ -169,7 +209,11 @@ fn is_image(text: &str) -> bool {
 }
 
 fn is_pinned_image(text: &str) -> bool {
-    let digest = text.rsplit('@').next().and_then(|digest| digest.strip_prefix("sha256:")).unwrap_or_default();
+    let digest = text
+        .rsplit('@')
+        .next()
+        .and_then(|digest| digest.strip_prefix("sha256:"))
+        .unwrap_or_default();
     is_image(text) && digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
@@ -180,8 +224,9 @@ fn is_package(text: &str) -> bool {
 
 fn is_passable(name: &str) -> bool {
     // A company proxy's address can hold a password, and would displace the sidecar's.
-    let is_proxy =
-        ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].iter().any(|it| name.eq_ignore_ascii_case(it));
+    let is_proxy = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
+        .iter()
+        .any(|it| name.eq_ignore_ascii_case(it));
     let is_reserved = is_proxy || matches!(name, "HOME" | "PATH") || name.starts_with("SCC_");
     is_word(name.trim_start_matches('_'), "_") && !is_reserved
 }
@@ -202,7 +247,10 @@ pub struct PublishedPort {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a port such as `3000`, or a pair such as `\"8080:3000\"`")]
+#[serde(
+    untagged,
+    expecting = "a port such as `3000`, or a pair such as `\"8080:3000\"`"
+)]
 enum WrittenPort {
     Same(u16),
     Pair(String),
@@ -225,8 +273,12 @@ impl FromStr for PublishedPort {
     fn from_str(text: &str) -> Result<Self, String> {
         let (host, sandbox) = text.split_once(':').unwrap_or((text, text));
         let port = |digits: &str| digits.parse().ok().filter(|port| *port != 0);
-        let pair = port(host).zip(port(sandbox)).map(|(host, sandbox)| Self { host, sandbox });
-        pair.ok_or_else(|| format!("{text:?} is not a port or `HOST:SANDBOX`; the address is always the loopback"))
+        let pair = port(host)
+            .zip(port(sandbox))
+            .map(|(host, sandbox)| Self { host, sandbox });
+        pair.ok_or_else(|| {
+            format!("{text:?} is not a port or `HOST:SANDBOX`; the address is always the loopback")
+        })
     }
 }
 

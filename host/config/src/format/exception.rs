@@ -23,7 +23,11 @@ impl ExceptionsFile {
 
 impl Default for ExceptionsFile {
     fn default() -> Self {
-        Self { schema_version: Self::VERSION, exceptions: Vec::new(), other: Map::new() }
+        Self {
+            schema_version: Self::VERSION,
+            exceptions: Vec::new(),
+            other: Map::new(),
+        }
     }
 }
 
@@ -78,6 +82,11 @@ pub struct Targets {
 
 impl Targets {
     pub fn listed(&self) -> String {
-        self.plugins.iter().chain(&self.mcp_servers).map(Pattern::to_string).collect::<Vec<_>>().join(", ")
+        self.plugins
+            .iter()
+            .chain(&self.mcp_servers)
+            .map(Pattern::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }

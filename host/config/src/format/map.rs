@@ -35,7 +35,9 @@ impl<K: Hash + Eq, V> DerefMut for Map<K, V> {
     }
 }
 
-impl<'de, K: Hash + Eq + Display + Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Map<K, V> {
+impl<'de, K: Hash + Eq + Display + Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de>
+    for Map<K, V>
+{
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Entries(PhantomData))
     }
@@ -43,7 +45,9 @@ impl<'de, K: Hash + Eq + Display + Deserialize<'de>, V: Deserialize<'de>> Deseri
 
 struct Entries<K, V>(PhantomData<(K, V)>);
 
-impl<'de, K: Hash + Eq + Display + Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for Entries<K, V> {
+impl<'de, K: Hash + Eq + Display + Deserialize<'de>, V: Deserialize<'de>> Visitor<'de>
+    for Entries<K, V>
+{
     type Value = Map<K, V>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -27,9 +27,19 @@ pub struct McpServer {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transport {
-    Http { url: Endpoint, headers: Headers },
-    Sse { url: Endpoint, headers: Headers },
-    Stdio { command: String, args: Vec<String>, env: Map<String, Secret> },
+    Http {
+        url: Endpoint,
+        headers: Headers,
+    },
+    Sse {
+        url: Endpoint,
+        headers: Headers,
+    },
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: Map<String, Secret>,
+    },
 }
 
 /// A server's address, with a literal host.
@@ -50,16 +60,31 @@ impl Endpoint {
 
     /// The ways to write the host: alone, and with its port.
     fn authorities(&self) -> [String; 2] {
-        let host = self.url.host_str().unwrap_or_default().trim_end_matches('.');
-        [host.to_owned(), format!("{host}:{}", self.url.port_or_known_default().unwrap_or_default())]
+        let host = self
+            .url
+            .host_str()
+            .unwrap_or_default()
+            .trim_end_matches('.');
+        [
+            host.to_owned(),
+            format!(
+                "{host}:{}",
+                self.url.port_or_known_default().unwrap_or_default()
+            ),
+        ]
     }
 
     /// Scheme, host and path are compared apart, so that `*.acme.com` cannot be met in a path.
     fn matches(&self, pattern: &str) -> bool {
         let (scheme, rest) = pattern.split_once("://").unwrap_or(("*", pattern));
-        let (authority, path) = rest.find('/').map_or((rest, "*"), |slash| rest.split_at(slash));
+        let (authority, path) = rest
+            .find('/')
+            .map_or((rest, "*"), |slash| rest.split_at(slash));
         Glob::pattern_matches(scheme, self.url.scheme())
-            && self.authorities().iter().any(|form| Glob::pattern_matches(authority, form))
+            && self
+                .authorities()
+                .iter()
+                .any(|form| Glob::pattern_matches(authority, form))
             && Glob::pattern_matches(path, &fold(self.url.path()))
     }
 }
@@ -68,17 +93,30 @@ impl TryFrom<String> for Endpoint {
     type Error = String;
 
     fn try_from(written: String) -> Result<Self, String> {
-        let refuse = || format!("`{}` is not an `http(s)://` address with a literal host", shown_url(&written));
-        let url =
-            Url::parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(refuse)?;
+        let refuse = || {
+            format!(
+                "`{}` is not an `http(s)://` address with a literal host",
+                shown_url(&written)
+            )
+        };
+        let url = Url::parse(&written)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(refuse)?;
         // A variable before the path could move the host once the agent expands it.
         let authority = written.split('/').nth(2).unwrap_or_default();
-        let host =
-            url.host_str().filter(|host| !host.contains('*') && !authority.contains(['$', '\\'])).ok_or_else(refuse)?;
+        let host = url
+            .host_str()
+            .filter(|host| !host.contains('*') && !authority.contains(['$', '\\']))
+            .ok_or_else(refuse)?;
         // With its port named, the proxy accepts a server on the company's private network too.
         let port = url.port_or_known_default().ok_or_else(refuse)?;
         let host = format!("{host}:{port}").parse().map_err(|_| refuse())?;
-        Ok(Self { written: written.trim().into(), url, host })
+        Ok(Self {
+            written: written.trim().into(),
+            url,
+            host,
+        })
     }
 }
 
@@ -115,7 +153,12 @@ impl McpServer {
             Transport::Http { url, .. } | Transport::Sse { url, .. } => vec![url.expose()],
             Transport::Stdio { args, .. } => args.iter().map(String::as_str).collect(),
         };
-        self.secrets().values().map(Secret::expose).chain(in_the_open).flat_map(variables).collect()
+        self.secrets()
+            .values()
+            .map(Secret::expose)
+            .chain(in_the_open)
+            .flat_map(variables)
+            .collect()
     }
 
     /// Its headers, or its environment.
@@ -135,19 +178,25 @@ impl McpServer {
         if let Some(command) = self.command() {
             let tidy: PathBuf = command.components().collect();
             forms.extend(
-                [command.file_name().unwrap_or_default(), tidy.as_os_str()].map(|form| form.display().to_string()),
+                [command.file_name().unwrap_or_default(), tidy.as_os_str()]
+                    .map(|form| form.display().to_string()),
             );
         }
         let forms: Vec<String> = forms.iter().map(|form| fold(form)).collect();
         patterns.iter().find(|pattern| {
-            forms.iter().any(|form| Glob::pattern_matches(pattern.as_str(), form)) || self.is_at(pattern)
+            forms
+                .iter()
+                .any(|form| Glob::pattern_matches(pattern.as_str(), form))
+                || self.is_at(pattern)
         })
     }
 
     /// For allow lists: only where the server is counts, since its name is freely chosen.
     pub fn is_at(&self, pattern: &Pattern) -> bool {
         match &self.transport {
-            Transport::Http { url, .. } | Transport::Sse { url, .. } => url.matches(pattern.as_str()),
+            Transport::Http { url, .. } | Transport::Sse { url, .. } => {
+                url.matches(pattern.as_str())
+            }
             Transport::Stdio { command, .. } => pattern.matches(command),
         }
     }
@@ -161,7 +210,9 @@ impl Serialize for McpServer {
             Transport::Http { headers, .. } => {
                 json!({ "name": name, "type": "http", "url": target, "headers": headers })
             }
-            Transport::Sse { headers, .. } => json!({ "name": name, "type": "sse", "url": target, "headers": headers }),
+            Transport::Sse { headers, .. } => {
+                json!({ "name": name, "type": "sse", "url": target, "headers": headers })
+            }
             Transport::Stdio { args, env, .. } => {
                 json!({ "name": name, "type": "stdio", "command": target, "args": shown_arguments(args), "env": env })
             }
@@ -208,17 +259,30 @@ impl TryFrom<McpEntry> for McpServer {
     type Error = String;
 
     fn try_from(entry: McpEntry) -> Result<Self, String> {
-        let McpEntry { name, r#type, url, headers, command, args, env } = entry;
+        let McpEntry {
+            name,
+            r#type,
+            url,
+            headers,
+            command,
+            args,
+            env,
+        } = entry;
         let transport = match (r#type, url, command) {
             (Some(TransportKind::Http), Some(url), None) => Transport::Http { url, headers },
             (Some(TransportKind::Sse) | None, Some(url), None) => Transport::Sse { url, headers },
-            (Some(TransportKind::Stdio) | None, None, Some(command)) => Transport::Stdio { command, args, env },
+            (Some(TransportKind::Stdio) | None, None, Some(command)) => {
+                Transport::Stdio { command, args, env }
+            }
             _ => {
                 return Err(format!(
                     "`{name}` needs either a `url` (type `http` or `sse`) or a `command` (type `stdio`)"
                 ));
             }
         };
-        Ok(Self { name: name.to_string(), transport })
+        Ok(Self {
+            name: name.to_string(),
+            transport,
+        })
     }
 }

@@ -4,7 +4,10 @@ use serde_json::Value;
 
 /// The keys that restrict, by the key that they belong under.
 const RESTRICTING_KEYS: [(&str, &str); 10] = [
-    ("", "allowed_providers blocked_hosts carry_in network_policy remotes safety_net"),
+    (
+        "",
+        "allowed_providers blocked_hosts carry_in network_policy remotes safety_net",
+    ),
     (
         "safety_net",
         "action rules custom_rules protected_branches lease_branches refuse_network_tools accept_shims_alone \
@@ -13,7 +16,10 @@ const RESTRICTING_KEYS: [(&str, &str); 10] = [
     ("session", "timeout_hours"),
     ("sandbox", "memory_mb max_processes"),
     ("environment", "masked_paths package_caches"),
-    ("remotes", "access allow_force_push allow_delete allow_tags allow_protected_branches"),
+    (
+        "remotes",
+        "access allow_force_push allow_delete allow_tags allow_protected_branches",
+    ),
     ("carry_in", "project_hooks"),
     (
         "security",
@@ -25,7 +31,10 @@ const RESTRICTING_KEYS: [(&str, &str); 10] = [
         "allowed_images allow_dockerfile allowed_packages allowed_toolchains allowed_variables blocked_variables \
          allow_ports",
     ),
-    ("defaults", "disabled_plugins allowed_plugins allowed_mcp_servers"),
+    (
+        "defaults",
+        "disabled_plugins allowed_plugins allowed_mcp_servers",
+    ),
 ];
 
 pub(super) struct Misplaced {
@@ -41,10 +50,18 @@ pub(super) fn find(path: &[String], value: &Value) -> Option<Misplaced> {
         return None;
     }
     let below = |key: String, value| find(&[path, &[key]].concat(), value);
-    let here = hint(path.last()?, path.len() == 1).map(|hint| Misplaced { path: path.to_vec(), hint });
+    let here = hint(path.last()?, path.len() == 1).map(|hint| Misplaced {
+        path: path.to_vec(),
+        hint,
+    });
     here.or_else(|| match value {
-        Value::Object(entries) => entries.iter().find_map(|(key, value)| below(key.clone(), value)),
-        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| below(index.to_string(), item)),
+        Value::Object(entries) => entries
+            .iter()
+            .find_map(|(key, value)| below(key.clone(), value)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, item)| below(index.to_string(), item)),
         _ => None,
     })
 }

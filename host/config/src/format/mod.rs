@@ -26,13 +26,14 @@ mod wording;
 pub use assignment::{Assignment, PathAddition, ValuePart};
 pub use dev::{DevAction, DevActionKind};
 pub use environment::{
-    EnvironmentLimits, EnvironmentSettings, ImageReference, PackageName, PinnedImage, PublishedPort, VariableName,
-    WorkspacePath,
+    EnvironmentLimits, EnvironmentSettings, ImageReference, PackageName, PinnedImage,
+    PublishedPort, VariableName, WorkspacePath,
 };
 pub use exception::{Exception, ExceptionsFile, Scope, Targets};
 pub use mcp::{Endpoint, McpServer, Transport};
 pub use org::{
-    Defaults, Delegation, Marketplaces, OrgFile, Organization, Profile, Security, TeamDelegation, TeamTrust,
+    Defaults, Delegation, Marketplaces, OrgFile, Organization, Profile, Security, TeamDelegation,
+    TeamTrust,
 };
 pub use parse::{Document, MAX_FILE_BYTES, Syntax, decode};
 pub use pattern::Pattern;

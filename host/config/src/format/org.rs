@@ -67,11 +67,15 @@ impl OrgFile {
         let document = Document::decode(name, bytes, Syntax::Json)?;
         // A file for a newer scc may well hold keys that this one does not know, so say that first.
         let file: Self = document.parse_settings().or_else(|error| {
-            let needs = document.parse::<Needs>().ok().and_then(|needs| needs.min_cli_version);
+            let needs = document
+                .parse::<Needs>()
+                .ok()
+                .and_then(|needs| needs.min_cli_version);
             require_version(name, needs.as_ref()).and(Err(error))
         })?;
         require_version(name, file.min_cli_version.as_ref())?;
-        if file.organization().is_none() && document.parse::<Map<String, IgnoredAny>>()?.is_empty() {
+        if file.organization().is_none() && document.parse::<Map<String, IgnoredAny>>()?.is_empty()
+        {
             return Err(document.error_at(&[], "it holds no policy"));
         }
         match file.inconsistency() {
@@ -82,9 +86,16 @@ impl OrgFile {
 
     /// `None` for a file that holds only policy.
     pub fn organization(&self) -> Option<Organization> {
-        let classic =
-            self.organization.as_ref().map(|it| Organization { name: it.name.clone(), id: Some(it.id.clone()) });
-        classic.or_else(|| self.metadata.as_ref().map(|it| Organization { name: it.name.clone(), id: None }))
+        let classic = self.organization.as_ref().map(|it| Organization {
+            name: it.name.clone(),
+            id: Some(it.id.clone()),
+        });
+        classic.or_else(|| {
+            self.metadata.as_ref().map(|it| Organization {
+                name: it.name.clone(),
+                id: None,
+            })
+        })
     }
 
     pub fn default_profile(&self) -> Option<&str> {
@@ -94,35 +105,77 @@ impl OrgFile {
     /// The first key that contradicts another, and what is wrong with it.
     fn inconsistency(&self) -> Option<(Vec<&str>, String)> {
         let at = |key: &[&'static str], problem: &str| Some((key.to_vec(), problem.to_owned()));
-        let manifest_header = [self.api_version.is_some(), self.kind.is_some(), self.metadata.is_some()];
+        let manifest_header = [
+            self.api_version.is_some(),
+            self.kind.is_some(),
+            self.metadata.is_some(),
+        ];
         if manifest_header.contains(&true) && manifest_header.contains(&false) {
             return at(&[], "`apiVersion`, `kind` and `metadata` go together");
         }
         if self.metadata.is_none() && self.schema_version.is_some() != self.organization.is_some() {
             return at(&[], "`schema_version` and `organization` go together");
         }
-        if self.organization().is_some_and(|organization| organization.name.trim().is_empty()) {
-            return at(&[if self.organization.is_some() { "organization" } else { "metadata" }, "name"], "it is empty");
+        if self
+            .organization()
+            .is_some_and(|organization| organization.name.trim().is_empty())
+        {
+            return at(
+                &[
+                    if self.organization.is_some() {
+                        "organization"
+                    } else {
+                        "metadata"
+                    },
+                    "name",
+                ],
+                "it is empty",
+            );
         }
-        let is_id = |id: &str| !id.is_empty() && id.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
-        if self.organization.as_ref().is_some_and(|organization| !is_id(&organization.id)) {
-            return at(&["organization", "id"], "use lower-case letters, digits and `-`");
+        let is_id = |id: &str| {
+            !id.is_empty() && id.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
+        };
+        if self
+            .organization
+            .as_ref()
+            .is_some_and(|organization| !is_id(&organization.id))
+        {
+            return at(
+                &["organization", "id"],
+                "use lower-case letters, digits and `-`",
+            );
         }
-        if self.default_profile().is_some_and(|team| !self.profiles.contains_key(team)) {
-            return at(&["organization", "default_profile"], "it names no entry of `profiles`");
+        if self
+            .default_profile()
+            .is_some_and(|team| !self.profiles.contains_key(team))
+        {
+            return at(
+                &["organization", "default_profile"],
+                "it names no entry of `profiles`",
+            );
         }
         if let Err(problem) = self.security.safety_net.check(&[&self.defaults.safety_net]) {
             return at(&["security", "safety_net"], &problem);
         }
-        let of_defaults = self.inconsistent_layer(&["defaults"], &self.defaults.safety_net, &self.defaults.session);
+        let of_defaults = self.inconsistent_layer(
+            &["defaults"],
+            &self.defaults.safety_net,
+            &self.defaults.session,
+        );
         of_defaults.or_else(|| {
-            self.profiles.iter().find_map(|(team, profile)| match profile.config_source {
-                Some(Source::Directory { .. }) => Some((
-                    vec!["profiles", team, "config_source"],
-                    "a team's file comes from `github`, `git` or `url`".into(),
-                )),
-                _ => self.inconsistent_layer(&["profiles", team], &profile.safety_net, &profile.session),
-            })
+            self.profiles
+                .iter()
+                .find_map(|(team, profile)| match profile.config_source {
+                    Some(Source::Directory { .. }) => Some((
+                        vec!["profiles", team, "config_source"],
+                        "a team's file comes from `github`, `git` or `url`".into(),
+                    )),
+                    _ => self.inconsistent_layer(
+                        &["profiles", team],
+                        &profile.safety_net,
+                        &profile.session,
+                    ),
+                })
         })
     }
 
@@ -132,13 +185,18 @@ impl OrgFile {
         safety_net: &SafetyNet,
         session: &SessionSettings,
     ) -> Option<(Vec<&'k str>, String)> {
-        if session.timeout_hours.is_some_and(|hours| hours.duration() > MAX_TIMEOUT) {
+        if session
+            .timeout_hours
+            .is_some_and(|hours| hours.duration() > MAX_TIMEOUT)
+        {
             return Some((
                 [key, &["session", "timeout_hours"]].concat(),
                 "use at most 24, or leave it out for no limit".into(),
             ));
         }
-        let problem = safety_net.check(&[&self.security.safety_net, &self.defaults.safety_net]).err()?;
+        let problem = safety_net
+            .check(&[&self.security.safety_net, &self.defaults.safety_net])
+            .err()?;
         Some(([key, &["safety_net"]].concat(), problem))
     }
 }
@@ -149,11 +207,18 @@ struct Needs {
 }
 
 fn require_version(name: &str, needed: Option<&Version>) -> Result<()> {
-    let own = Version::try_from(env!("CARGO_PKG_VERSION").to_owned()).expect("the crate's version is a version");
+    let own = Version::try_from(env!("CARGO_PKG_VERSION").to_owned())
+        .expect("the crate's version is a version");
     match needed.filter(|needed| needed.is_newer_than(&own)) {
-        Some(needed) => Err(Error::new(Kind::Config, format!("`{name}` needs scc {} or later", needed.as_str()))
-            .cause(format!("that is its `min_cli_version`, and this is scc {}", own.as_str()))
-            .hint("upgrade scc")),
+        Some(needed) => Err(Error::new(
+            Kind::Config,
+            format!("`{name}` needs scc {} or later", needed.as_str()),
+        )
+        .cause(format!(
+            "that is its `min_cli_version`, and this is scc {}",
+            own.as_str()
+        ))
+        .hint("upgrade scc")),
         None => Ok(()),
     }
 }
@@ -203,13 +268,20 @@ pub struct Organization {
 
 impl Organization {
     pub fn unnamed() -> Self {
-        Self { name: "unnamed organisation".into(), id: None }
+        Self {
+            name: "unnamed organisation".into(),
+            id: None,
+        }
     }
 }
 
 /// Limits that no team, project, user or exception can lift.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "security settings, such as `blocked_plugins`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "security settings, such as `blocked_plugins`"
+)]
 pub struct Security {
     /// Patterns for plugins that nobody may use.
     pub blocked_plugins: Vec<Pattern>,
@@ -339,7 +411,11 @@ pub struct ProfileDelegation {
 
 /// What a federated team's file may do.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "trust settings, such as `marketplace_source_patterns`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "trust settings, such as `marketplace_source_patterns`"
+)]
 pub struct TeamTrust {
     /// Set to false to hide the organisation's marketplaces from the team.
     pub inherit_org_marketplaces: Option<bool>,
@@ -351,7 +427,11 @@ pub struct TeamTrust {
 
 impl TeamTrust {
     pub fn permits(&self, source: &Source) -> bool {
-        let listed = |address: String| self.marketplace_source_patterns.iter().any(|it| it.matches_segments(&address));
+        let listed = |address: String| {
+            self.marketplace_source_patterns
+                .iter()
+                .any(|it| it.matches_segments(&address))
+        };
         source.address().is_some_and(listed)
     }
 }

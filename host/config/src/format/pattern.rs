@@ -38,9 +38,9 @@ impl Pattern {
             if part == "**" {
                 (1..reached.len()).for_each(|n| reached[n] |= reached[n - 1]);
             } else {
-                (1..reached.len())
-                    .rev()
-                    .for_each(|n| reached[n] = reached[n - 1] && Glob::pattern_matches(part, text[n - 1]));
+                (1..reached.len()).rev().for_each(|n| {
+                    reached[n] = reached[n - 1] && Glob::pattern_matches(part, text[n - 1])
+                });
                 reached[0] = false;
             }
         }
@@ -50,7 +50,10 @@ impl Pattern {
 
 impl From<String> for Pattern {
     fn from(written: String) -> Self {
-        Self { folded: fold(&written), written }
+        Self {
+            folded: fold(&written),
+            written,
+        }
     }
 }
 
@@ -60,7 +63,9 @@ impl TryFrom<Glob> for Pattern {
 
     fn try_from(written: Glob) -> Result<Self, String> {
         if Glob::is_too_complex(written.as_str()) {
-            return Err(format!("`{written}` has too many alternatives; split it into several"));
+            return Err(format!(
+                "`{written}` has too many alternatives; split it into several"
+            ));
         }
         Ok(written.to_string().into())
     }

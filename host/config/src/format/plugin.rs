@@ -12,7 +12,9 @@ use super::pattern::{Pattern, fold};
 pub const OFFICIAL_MARKETPLACE: &str = "claude-plugins-official";
 
 /// A name that is safe as a path segment and as a key in an agent's settings.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct Name(String);
@@ -33,11 +35,15 @@ impl TryFrom<String> for Name {
     fn try_from(written: String) -> Result<Self, String> {
         let name = written.trim();
         let plain = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'));
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'));
         if plain {
             Ok(Self(name.into()))
         } else {
-            Err(format!("`{written}` is not a name: use letters, digits, `.`, `_` and `-`"))
+            Err(format!(
+                "`{written}` is not a name: use letters, digits, `.`, `_` and `-`"
+            ))
         }
     }
 }
@@ -59,13 +65,19 @@ pub struct PluginRef {
 
 impl PluginRef {
     /// A bare name takes the only marketplace there is. With several it has no meaning.
-    pub fn normalise<'a>(&self, mut marketplaces: impl Iterator<Item = &'a Name>) -> Option<PluginId> {
+    pub fn normalise<'a>(
+        &self,
+        mut marketplaces: impl Iterator<Item = &'a Name>,
+    ) -> Option<PluginId> {
         let marketplace = match (&self.marketplace, marketplaces.next(), marketplaces.next()) {
             (Some(only), _, _) | (None, Some(only), None) => only.clone(),
             (None, None, _) => Name::official_marketplace(),
             (None, Some(_), Some(_)) => return None,
         };
-        Some(PluginId { name: self.name.clone(), marketplace })
+        Some(PluginId {
+            name: self.name.clone(),
+            marketplace,
+        })
     }
 }
 
@@ -79,22 +91,33 @@ impl TryFrom<String> for PluginRef {
                 format!("`{written}` is not a plugin id: write `name@marketplace` in letters, digits, `.`, `_` and `-`")
             })
         };
-        Ok(Self { name: part(name)?, marketplace: marketplace.map(part).transpose()? })
+        Ok(Self {
+            name: part(name)?,
+            marketplace: marketplace.map(part).transpose()?,
+        })
     }
 }
 
 impl fmt::Display for PluginRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.name.fmt(f)?;
-        self.marketplace.iter().try_for_each(|marketplace| write!(f, "@{marketplace}"))
+        self.marketplace
+            .iter()
+            .try_for_each(|marketplace| write!(f, "@{marketplace}"))
     }
 }
 
 /// The name and the marketplace of an id or of a pattern.
 fn split(text: &str) -> (&str, Option<&str>) {
-    let scoped =
-        text.strip_prefix('@').and_then(|rest| rest.split_once('/')).map(|(marketplace, name)| (name, marketplace));
-    scoped.or_else(|| text.split_once('@')).map_or((text, None), |(name, marketplace)| (name, Some(marketplace)))
+    let scoped = text
+        .strip_prefix('@')
+        .and_then(|rest| rest.split_once('/'))
+        .map(|(marketplace, name)| (name, marketplace));
+    scoped
+        .or_else(|| text.split_once('@'))
+        .map_or((text, None), |(name, marketplace)| {
+            (name, Some(marketplace))
+        })
 }
 
 /// A plugin in its one normal form, `name@marketplace`.
@@ -108,17 +131,24 @@ pub struct PluginId {
 impl PluginId {
     /// The plugin that ships inside `scc` and is never fetched.
     pub fn built_in() -> Self {
-        Self { name: Name("scc-safety-net".into()), marketplace: Name("sandboxed-code-official".into()) }
+        Self {
+            name: Name("scc-safety-net".into()),
+            marketplace: Name("sandboxed-code-official".into()),
+        }
     }
 
     /// A pattern with no marketplace is compared with the name alone.
-    pub fn first_match<'a>(&self, patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<&'a Pattern> {
+    pub fn first_match<'a>(
+        &self,
+        patterns: impl IntoIterator<Item = &'a Pattern>,
+    ) -> Option<&'a Pattern> {
         let name = fold(self.name.as_str());
         let marketplace = fold(self.marketplace.as_str());
         patterns.into_iter().find(|pattern| {
             let (for_name, for_marketplace) = split(pattern.as_str());
             Glob::pattern_matches(for_name, &name)
-                && for_marketplace.is_none_or(|pattern| Glob::pattern_matches(pattern, &marketplace))
+                && for_marketplace
+                    .is_none_or(|pattern| Glob::pattern_matches(pattern, &marketplace))
         })
     }
 }

@@ -25,7 +25,10 @@ impl ProjectFile {
         let document = Document::decode(name, bytes, Syntax::Yaml)?;
         let (file, warnings): (Self, _) = document.parse_leniently()?;
         if file.environment.dockerfile.is_none() && !file.environment.build_files.is_empty() {
-            return Err(document.error_at(&["environment", "build_files"], "name the `dockerfile` that copies them"));
+            return Err(document.error_at(
+                &["environment", "build_files"],
+                "name the `dockerfile` that copies them",
+            ));
         }
         Ok((file, warnings))
     }

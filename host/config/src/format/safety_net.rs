@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use scc_protocol::policy::{Action, BranchPattern, CustomRule, Policy, PolicySettings, RuleActions, RuleSetting};
+use scc_protocol::policy::{
+    Action, BranchPattern, CustomRule, Policy, PolicySettings, RuleActions, RuleSetting,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -60,13 +62,27 @@ impl SafetyNet {
         if self.rules.is_empty() && self.custom_rules.is_empty() {
             return Ok(());
         }
-        let custom_rules = above.iter().chain([&self]).flat_map(|layer| layer.custom_rules.iter().cloned()).collect();
-        Policy::new(PolicySettings { rules: self.rule_actions(), custom_rules, ..PolicySettings::default() }).map(drop)
+        let custom_rules = above
+            .iter()
+            .chain([&self])
+            .flat_map(|layer| layer.custom_rules.iter().cloned())
+            .collect();
+        Policy::new(PolicySettings {
+            rules: self.rule_actions(),
+            custom_rules,
+            ..PolicySettings::default()
+        })
+        .map(drop)
     }
 
     pub fn rule_actions(&self) -> RuleActions {
-        let switches = self.switches().filter_map(|(name, on)| Some((name.to_owned(), RuleSetting::Switch(on?))));
-        let rules = self.rules.iter().map(|(key, setting)| (key.clone(), *setting));
+        let switches = self
+            .switches()
+            .filter_map(|(name, on)| Some((name.to_owned(), RuleSetting::Switch(on?))));
+        let rules = self
+            .rules
+            .iter()
+            .map(|(key, setting)| (key.clone(), *setting));
         switches.chain(rules).collect::<BTreeMap<_, _>>().into()
     }
 }
@@ -77,6 +93,11 @@ mod tests {
 
     #[test]
     fn every_switch_of_the_guard_is_a_key() {
-        assert!(SafetyNet::default().switches().map(|(name, _)| name).eq(RuleActions::switch_names()));
+        assert!(
+            SafetyNet::default()
+                .switches()
+                .map(|(name, _)| name)
+                .eq(RuleActions::switch_names())
+        );
     }
 }

@@ -21,7 +21,12 @@ impl Secret {
     pub fn shown(&self) -> &str {
         let value = self.0.strip_prefix("Bearer ").unwrap_or(&self.0);
         match next_reference(value) {
-            Some(Reference { before: "", fallback: None, after: "", .. }) => &self.0,
+            Some(Reference {
+                before: "",
+                fallback: None,
+                after: "",
+                ..
+            }) => &self.0,
             _ => REDACTED,
         }
     }
@@ -30,7 +35,13 @@ impl Secret {
     pub fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
         let mut expanded = String::new();
         let mut rest = self.0.as_str();
-        while let Some(Reference { before, name, fallback, after }) = next_reference(rest) {
+        while let Some(Reference {
+            before,
+            name,
+            fallback,
+            after,
+        }) = next_reference(rest)
+        {
             expanded += before;
             expanded += &lookup(name).or(fallback.map(String::from)).ok_or(name)?;
             rest = after;
@@ -68,23 +79,41 @@ struct Reference<'a> {
 fn next_reference(text: &str) -> Option<Reference<'_>> {
     let (before, rest) = text.split_once("${")?;
     let (inner, after) = rest.split_once('}')?;
-    let (name, fallback) = inner.split_once(":-").map_or((inner, None), |(name, fallback)| (name, Some(fallback)));
+    let (name, fallback) = inner
+        .split_once(":-")
+        .map_or((inner, None), |(name, fallback)| (name, Some(fallback)));
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then_some(Reference { before, name, fallback, after })
+    is_name.then_some(Reference {
+        before,
+        name,
+        fallback,
+        after,
+    })
 }
 
 /// The names of the variables that the text refers to.
 pub(super) fn variables(text: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(next_reference(text), |reference| next_reference(reference.after))
-        .map(|reference| reference.name)
+    std::iter::successors(next_reference(text), |reference| {
+        next_reference(reference.after)
+    })
+    .map(|reference| reference.name)
 }
 
 /// The address without its credentials and query, either of which can be a token.
 pub fn shown_url(url: &str) -> String {
-    let (url, query) = url.split_once('?').map_or((url, String::new()), |(url, _)| (url, format!("?{REDACTED}")));
-    let Some((scheme, rest)) = url.split_once("://") else { return format!("{url}{query}") };
+    let (url, query) = url
+        .split_once('?')
+        .map_or((url, String::new()), |(url, _)| {
+            (url, format!("?{REDACTED}"))
+        });
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return format!("{url}{query}");
+    };
     let authority = rest.split('/').next().unwrap_or(rest);
-    format!("{scheme}://{}{query}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+    format!(
+        "{scheme}://{}{query}",
+        &rest[authority.rfind('@').map_or(0, |at| at + 1)..]
+    )
 }
 
 /// A command's arguments, without those that look like credentials.
@@ -103,7 +132,10 @@ mod tests {
         for literal in ["hunter2", "${A}hunter2", "${A:-hunter2}", "hunter2 ${A}"] {
             assert_eq!(Secret::from(literal).shown(), REDACTED);
         }
-        assert_eq!(shown_url("https://me:hunter2@x.test/a@b?key=hunter2"), "https://x.test/a@b?[redacted]");
+        assert_eq!(
+            shown_url("https://me:hunter2@x.test/a@b?key=hunter2"),
+            "https://x.test/a@b?[redacted]"
+        );
     }
 
     #[test]

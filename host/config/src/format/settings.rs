@@ -72,7 +72,10 @@ with_settings! {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "session settings, such as `timeout_hours`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "session settings, such as `timeout_hours`"
+)]
 pub struct SessionSettings {
     /// The sandbox stops after this long. A lower layer can only shorten it.
     pub timeout_hours: Option<Hours>,
@@ -105,7 +108,10 @@ impl TryFrom<f64> for Hours {
         if hours > 0.0 && hours <= Self::MAX {
             Ok(Self(Duration::from_secs_f64(hours * 3600.0)))
         } else {
-            Err(format!("{hours} is not a number of hours above 0 and up to {}", Self::MAX))
+            Err(format!(
+                "{hours} is not a number of hours above 0 and up to {}",
+                Self::MAX
+            ))
         }
     }
 }
@@ -128,7 +134,10 @@ impl fmt::Display for Hours {
 
 /// When a fresh conversation takes over from one whose context is filling.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "hand-off settings, such as `threshold`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "hand-off settings, such as `threshold`"
+)]
 pub struct HandoffSettings {
     /// Set to false for no hand-offs at all. Any layer can switch it off.
     pub enabled: Option<bool>,
@@ -153,9 +162,9 @@ impl TryFrom<f64> for Threshold {
 
     fn try_from(fraction: f64) -> Result<Self, String> {
         let is_valid = fraction > 0.0 && fraction <= 1.0;
-        is_valid
-            .then_some(Self(fraction))
-            .ok_or(format!("{fraction} is not a fraction above 0 and up to 1, such as 0.7"))
+        is_valid.then_some(Self(fraction)).ok_or(format!(
+            "{fraction} is not a fraction above 0 and up to 1, such as 0.7"
+        ))
     }
 }
 
@@ -163,7 +172,9 @@ impl FromStr for Threshold {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.parse::<f64>().map_err(|_| "write a fraction, such as 0.7".to_owned())?.try_into()
+        text.parse::<f64>()
+            .map_err(|_| "write a fraction, such as 0.7".to_owned())?
+            .try_into()
     }
 }
 
@@ -184,7 +195,10 @@ pub struct SandboxSettings {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "checkpoint settings, such as `keep_days`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "checkpoint settings, such as `keep_days`"
+)]
 pub struct CheckpointSettings {
     /// How long checkpoints are kept. A lower layer can only raise it.
     pub keep_days: Option<u64>,
@@ -210,7 +224,9 @@ pub struct RemoteSettings {
     pub allow_protected_branches: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum RemoteAccess {
     Off,
@@ -274,10 +290,18 @@ impl TryFrom<String> for Version {
     type Error = String;
 
     fn try_from(written: String) -> Result<Self, String> {
-        let plain = written.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
+        let plain = written
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
         let release = written.split('-').next().unwrap_or_default();
-        let numbers: Option<Vec<u64>> =
-            if plain { release.split('.').map(|number| number.parse().ok()).collect() } else { None };
+        let numbers: Option<Vec<u64>> = if plain {
+            release
+                .split('.')
+                .map(|number| number.parse().ok())
+                .collect()
+        } else {
+            None
+        };
         match numbers.and_then(|numbers| numbers.try_into().ok()) {
             Some(numbers) => Ok(Self { written, numbers }),
             None => Err(format!("`{written}` is not a version such as `1.2.3`")),
@@ -302,6 +326,9 @@ impl<const MIN: u64, const MAX: u64> TryFrom<u64> for Within<MIN, MAX> {
     type Error = String;
 
     fn try_from(number: u64) -> Result<Self, String> {
-        (MIN..=MAX).contains(&number).then_some(Self(number)).ok_or(format!("{number} is not between {MIN} and {MAX}"))
+        (MIN..=MAX)
+            .contains(&number)
+            .then_some(Self(number))
+            .ok_or(format!("{number} is not between {MIN} and {MAX}"))
     }
 }

@@ -42,7 +42,10 @@ impl fmt::Display for SetupCommand {
 pub struct SetupCommands(pub Vec<SetupCommand>);
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a shell command such as `npm ci`, or a list of them; quote one that holds `: `")]
+#[serde(
+    untagged,
+    expecting = "a shell command such as `npm ci`, or a list of them; quote one that holds `: `"
+)]
 enum WrittenSetup {
     One(SetupCommand),
     List(Vec<SetupCommand>),

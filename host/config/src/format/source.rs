@@ -139,7 +139,10 @@ impl TryFrom<String> for HttpsUrl {
     fn try_from(written: String) -> Result<Self, String> {
         match Url::parse(&written) {
             Ok(url) if url.scheme() == "https" => Ok(Self(url)),
-            _ => Err(format!("`{}` is not an `https://` address", shown_url(&written))),
+            _ => Err(format!(
+                "`{}` is not an `https://` address",
+                shown_url(&written)
+            )),
         }
     }
 }
@@ -164,22 +167,34 @@ impl TryFrom<String> for GitUrl {
 
     fn try_from(written: String) -> Result<Self, String> {
         let written = written.trim().to_owned();
-        let scp_like = written.strip_prefix("git@").and_then(|rest| rest.split_once(':'));
-        let as_url =
-            scp_like.map_or(written.clone(), |(host, path)| format!("ssh://{host}/{}", path.trim_start_matches('/')));
-        // Git and `Url` must agree on the host and the path, or a trust pattern would judge another repository.
-        let unambiguous = !written.contains(['\\', '#', '?']) && !written.contains(char::is_whitespace);
+        let scp_like = written
+            .strip_prefix("git@")
+            .and_then(|rest| rest.split_once(':'));
+        let as_url = scp_like.map_or(written.clone(), |(host, path)| {
+            format!("ssh://{host}/{}", path.trim_start_matches('/'))
+        });
+        // Git and `Url` must agree on the host and the path, or a trust pattern would judge another
+        // repository.
+        let unambiguous =
+            !written.contains(['\\', '#', '?']) && !written.contains(char::is_whitespace);
         match Url::parse(&as_url) {
-            Ok(url) if unambiguous && matches!(url.scheme(), "https" | "ssh") => {
-                Ok(Self { address: address(&url), written })
-            }
-            _ => Err(format!("`{}` is not a git address: begin it with `https://` or `git@`", shown_url(&written))),
+            Ok(url) if unambiguous && matches!(url.scheme(), "https" | "ssh") => Ok(Self {
+                address: address(&url),
+                written,
+            }),
+            _ => Err(format!(
+                "`{}` is not a git address: begin it with `https://` or `git@`",
+                shown_url(&written)
+            )),
         }
     }
 }
 
 fn address(url: &Url) -> String {
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
     let path = url.path().trim_end_matches('/').trim_end_matches(".git");
     format!("{}{port}{path}", url.host_str().unwrap_or_default())
 }

@@ -36,20 +36,34 @@ impl Toolchain {
     /// An empty version, `*` and `latest` all mean the newest.
     pub fn new(name: &str, version: &str) -> Result<Self, String> {
         let name = name.trim().to_ascii_lowercase();
-        let name = OTHER_NAMES.iter().find(|(other, _)| *other == name).map_or(&*name, |(_, usual)| usual);
-        let version = version.trim().trim_start_matches('v').trim_end_matches(".*").trim_end_matches(".x");
+        let name = OTHER_NAMES
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map_or(&*name, |(_, usual)| usual);
+        let version = version
+            .trim()
+            .trim_start_matches('v')
+            .trim_end_matches(".*")
+            .trim_end_matches(".x");
         let version = Some(version).filter(|it| !matches!(*it, "" | "*" | "latest"));
         if !is_word(name, "-_.") || name.len() > 64 {
-            return Err(format!("{name:?} is not the name of a tool, such as `node`"));
+            return Err(format!(
+                "{name:?} is not the name of a tool, such as `node`"
+            ));
         }
         if SHIMMED_TOOLS.contains(&name) {
-            return Err(format!("`{name}` cannot be a toolchain, because a sandbox always runs its image's own"));
+            return Err(format!(
+                "`{name}` cannot be a toolchain, because a sandbox always runs its image's own"
+            ));
         }
         match version {
             Some(version) if !is_word(version, "-_.") || version.len() > 32 => Err(format!(
                 "{version:?} is not a version of `{name}`; write its first numbers, such as `22` or `3.12`"
             )),
-            _ => Ok(Self { name: name.to_owned(), version: version.map(String::from) }),
+            _ => Ok(Self {
+                name: name.to_owned(),
+                version: version.map(String::from),
+            }),
         }
     }
 
@@ -67,7 +81,10 @@ impl FromStr for Toolchain {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (name, version) = text.trim().split_once(['@', '=', ' ']).unwrap_or((text, ""));
+        let (name, version) = text
+            .trim()
+            .split_once(['@', '=', ' '])
+            .unwrap_or((text, ""));
         Self::new(name, version.trim_start_matches('='))
     }
 }
@@ -89,7 +106,9 @@ impl From<Toolchain> for String {
 impl fmt::Display for Toolchain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
-        self.version.iter().try_for_each(|version| write!(f, "@{version}"))
+        self.version
+            .iter()
+            .try_for_each(|version| write!(f, "@{version}"))
     }
 }
 
@@ -137,7 +156,9 @@ impl<'de> Visitor<'de> for ListOrMap {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Toolchains, A::Error> {
         let mut toolchains = Vec::new();
         while let Some((name, version)) = map.next_entry::<String, Option<String>>()? {
-            toolchains.push(Toolchain::new(&name, &version.unwrap_or_default()).map_err(de::Error::custom)?);
+            toolchains.push(
+                Toolchain::new(&name, &version.unwrap_or_default()).map_err(de::Error::custom)?,
+            );
         }
         Ok(Toolchains(toolchains))
     }
@@ -160,10 +181,16 @@ impl TryFrom<String> for Mirror {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         match Url::parse(&text) {
-            Ok(url) if url.scheme() == "https" && url.username().is_empty() && url.password().is_none() => {
+            Ok(url)
+                if url.scheme() == "https"
+                    && url.username().is_empty()
+                    && url.password().is_none() =>
+            {
                 Ok(Self(url.as_str().trim_end_matches('/').to_owned()))
             }
-            _ => Err("not an `https://` address without credentials, such as `https://mirror.example.com/conda-forge`"),
+            _ => Err(
+                "not an `https://` address without credentials, such as `https://mirror.example.com/conda-forge`",
+            ),
         }
     }
 }

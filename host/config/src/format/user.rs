@@ -90,7 +90,10 @@ impl TryFrom<String> for Auth {
 
     /// The error does not repeat the text, which may be the token itself.
     fn try_from(spec: String) -> std::result::Result<Self, Self::Error> {
-        match spec.split_once(':').map(|(kind, rest)| (kind.trim(), rest.trim())) {
+        match spec
+            .split_once(':')
+            .map(|(kind, rest)| (kind.trim(), rest.trim()))
+        {
             Some(("env", name)) if !name.is_empty() => Ok(Self::Variable(name.into())),
             Some(("command", line)) if !line.is_empty() => Ok(Self::Command(line.into())),
             _ => Err("say where the token is, as `env:VARIABLE` or `command:PROGRAM`"),

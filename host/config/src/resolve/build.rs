@@ -14,13 +14,17 @@ pub(super) fn approved_build(
     devcontainer: Option<&DevContainer>,
     approved: &ProjectFiles,
 ) -> Result<Option<Build>> {
-    let Some(BaseImage::Dockerfile(path)) = &environment.base_image else { return Ok(None) };
+    let Some(BaseImage::Dockerfile(path)) = &environment.base_image else {
+        return Ok(None);
+    };
     if let Some(build) = devcontainer.and_then(|it| it.build.clone()) {
         let Some(masked) = approved.devcontainer.masked_file(&environment.masked_paths) else {
             return Ok(Some(build));
         };
         return Err(Error::new(Kind::Config, format!("cannot build `{path}`"))
-            .cause(format!("it copies `{masked}`, which is masked, into an image that the agent can read"))
+            .cause(format!(
+                "it copies `{masked}`, which is masked, into an image that the agent can read"
+            ))
             .hint("list that file in the context's `.dockerignore`, then run `scc trust`"));
     }
     let mut files = approved.build.clone();
@@ -29,5 +33,10 @@ pub(super) fn approved_build(
             .cause("it is missing, or is not a text file of up to 1 MiB in the workspace")
             .hint("correct `environment.dockerfile`, then run `scc trust`")
     })?;
-    Ok(Some(Build { dockerfile, files, arguments: BTreeMap::new(), takes_base: true }))
+    Ok(Some(Build {
+        dockerfile,
+        files,
+        arguments: BTreeMap::new(),
+        takes_base: true,
+    }))
 }

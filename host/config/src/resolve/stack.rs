@@ -8,8 +8,8 @@ use crate::devcontainer::DevContainer;
 use crate::effective::Team;
 use crate::findings::{Denial, Layer, Target};
 use crate::format::{
-    Defaults, Delegation, Exception, HandoffSettings, Marketplaces, OrgFile, Pattern, PluginId, PluginRef, Profile,
-    ProjectFile, Settings, TeamDelegation, TeamFile, Threshold, UserFile,
+    Defaults, Delegation, Exception, HandoffSettings, Marketplaces, OrgFile, Pattern, PluginId,
+    PluginRef, Profile, ProjectFile, Settings, TeamDelegation, TeamFile, Threshold, UserFile,
 };
 use crate::trust::ProjectFiles;
 
@@ -89,57 +89,132 @@ impl<'a> Inputs<'a> {
     }
 
     pub(super) fn marketplaces(&self) -> &'a Marketplaces {
-        self.org.map_or(&self.user.marketplaces, |org| &org.marketplaces)
+        self.org
+            .map_or(&self.user.marketplaces, |org| &org.marketplaces)
     }
 
     fn delegation(&self) -> Option<&'a Delegation> {
-        self.org.map_or(&self.user.delegation, |org| &org.delegation).as_ref()
+        self.org
+            .map_or(&self.user.delegation, |org| &org.delegation)
+            .as_ref()
     }
 
     pub(super) fn layers(&self) -> Vec<ConfigLayer<'a>> {
         let mut layers = Vec::new();
         let mut add = |source, trust_level, settings, plugins| {
-            layers.push(ConfigLayer { source, trust_level, settings, plugins })
+            layers.push(ConfigLayer {
+                source,
+                trust_level,
+                settings,
+                plugins,
+            })
         };
         let user = self.user;
         let defaults = self.defaults();
-        let handoff = HandoffSettings { threshold: self.threshold, ..HandoffSettings::default() };
-        let flag = Settings { network_policy: self.network, handoff, ..Settings::default() };
+        let handoff = HandoffSettings {
+            threshold: self.threshold,
+            ..HandoffSettings::default()
+        };
+        let flag = Settings {
+            network_policy: self.network,
+            handoff,
+            ..Settings::default()
+        };
 
         if let Some(org) = self.org {
-            add(Layer::OrgDefaults, TrustLevel::Authority, defaults.into(), &defaults.enabled_plugins[..]);
-            add(Layer::OrgSecurity, TrustLevel::Authority, (&org.security).into(), &[]);
+            add(
+                Layer::OrgDefaults,
+                TrustLevel::Authority,
+                defaults.into(),
+                &defaults.enabled_plugins[..],
+            );
+            add(
+                Layer::OrgSecurity,
+                TrustLevel::Authority,
+                (&org.security).into(),
+                &[],
+            );
         } else {
-            add(Layer::User, TrustLevel::Authority, defaults.into(), &defaults.enabled_plugins);
-            add(Layer::User, TrustLevel::Authority, (&user.security).into(), &[]);
+            add(
+                Layer::User,
+                TrustLevel::Authority,
+                defaults.into(),
+                &defaults.enabled_plugins,
+            );
+            add(
+                Layer::User,
+                TrustLevel::Authority,
+                (&user.security).into(),
+                &[],
+            );
             add(Layer::CommandLine, TrustLevel::Authority, flag.clone(), &[]);
         }
-        if let Some(TeamInput { team, profile, file }) = self.team {
+        if let Some(TeamInput {
+            team,
+            profile,
+            file,
+        }) = self.team
+        {
             let layer = Layer::Team(team.name.clone());
-            let inline = if profile.config_source.is_some() { &[] } else { &profile.additional_plugins[..] };
+            let inline = if profile.config_source.is_some() {
+                &[]
+            } else {
+                &profile.additional_plugins[..]
+            };
             add(layer.clone(), TrustLevel::Delegate, profile.into(), inline);
             if let Some(file) = file {
-                add(layer, TrustLevel::Delegate, file.into(), &file.enabled_plugins);
+                add(
+                    layer,
+                    TrustLevel::Delegate,
+                    file.into(),
+                    &file.enabled_plugins,
+                );
             }
         }
         if let Some(project) = self.project {
-            let trust_level = if self.project_approved { TrustLevel::Delegate } else { TrustLevel::Unapproved };
-            add(Layer::Project, trust_level, project.into(), &project.additional_plugins);
+            let trust_level = if self.project_approved {
+                TrustLevel::Delegate
+            } else {
+                TrustLevel::Unapproved
+            };
+            add(
+                Layer::Project,
+                trust_level,
+                project.into(),
+                &project.additional_plugins,
+            );
         }
         for earlier in self.earlier_projects {
-            add(Layer::EarlierProject, TrustLevel::Earlier, earlier.into(), &[]);
+            add(
+                Layer::EarlierProject,
+                TrustLevel::Earlier,
+                earlier.into(),
+                &[],
+            );
         }
         if self.org.is_some() {
-            add(Layer::User, TrustLevel::Delegate, (&user.defaults).into(), &user.defaults.enabled_plugins);
-            add(Layer::User, TrustLevel::Delegate, (&user.security).into(), &[]);
+            add(
+                Layer::User,
+                TrustLevel::Delegate,
+                (&user.defaults).into(),
+                &user.defaults.enabled_plugins,
+            );
+            add(
+                Layer::User,
+                TrustLevel::Delegate,
+                (&user.security).into(),
+                &[],
+            );
             add(Layer::CommandLine, TrustLevel::Delegate, flag, &[]);
         }
         layers
     }
 
-    /// Whether the plugin is in one of the organisation's marketplaces, and the team may not see those.
+    /// Whether the plugin is in one of the organisation's marketplaces, and the team may not see
+    /// those.
     pub(super) fn hides(&self, id: &PluginId) -> bool {
-        self.team.is_some_and(|team| team.profile.trust.inherit_org_marketplaces == Some(false))
+        self.team
+            .is_some_and(|team| team.profile.trust.inherit_org_marketplaces == Some(false))
             && self.marketplaces().contains_key(&id.marketplace)
             && *id != PluginId::built_in()
     }
@@ -149,9 +224,14 @@ impl<'a> Inputs<'a> {
         match (&layer.source, target) {
             _ if layer.trust_level == TrustLevel::Authority => None,
             (Layer::Team(_), _) => self.team_may_not(target),
-            (_, Target::DevAction(_)) => self.team_may_not(target).or_else(|| self.projects_may_not()),
-            // What a team was refused, its projects and developers are too. With no organisation there is no team.
-            _ => self.projects_may_not().or_else(|| self.org.and(self.team_may_not(target))),
+            (_, Target::DevAction(_)) => self
+                .team_may_not(target)
+                .or_else(|| self.projects_may_not()),
+            // What a team was refused, its projects and developers are too. With no organisation
+            // there is no team.
+            _ => self
+                .projects_may_not()
+                .or_else(|| self.org.and(self.team_may_not(target))),
         }
     }
 
@@ -162,13 +242,21 @@ impl<'a> Inputs<'a> {
     }
 
     pub(super) fn projects_may_not(&self) -> Option<Denial> {
-        let of_org = self.delegation().map(|delegation| delegation.projects.inherit_team_delegation);
-        let of_team = self.team.and_then(|input| input.profile.delegation.allow_project_overrides);
+        let of_org = self
+            .delegation()
+            .map(|delegation| delegation.projects.inherit_team_delegation);
+        let of_team = self
+            .team
+            .and_then(|input| input.profile.delegation.allow_project_overrides);
         match (of_org, of_team) {
-            (Some(false), _) => Some(Denial::NotDelegated("delegation.projects.inherit_team_delegation")),
+            (Some(false), _) => Some(Denial::NotDelegated(
+                "delegation.projects.inherit_team_delegation",
+            )),
             (None, None) | (_, Some(true)) => None,
             // With no organisation there is no team whose consent could be missing.
-            _ => self.org.map(|_| Denial::NotDelegated("delegation.allow_project_overrides")),
+            _ => self
+                .org
+                .map(|_| Denial::NotDelegated("delegation.allow_project_overrides")),
         }
     }
 }
@@ -176,14 +264,25 @@ impl<'a> Inputs<'a> {
 /// The key that says which teams may add this kind of thing, and its patterns.
 pub fn delegated_teams(teams: &TeamDelegation, target: Target) -> (&'static str, &[Pattern]) {
     match target {
-        Target::Plugin | Target::Marketplace => {
-            ("delegation.teams.allow_additional_plugins", &teams.allow_additional_plugins)
-        }
-        Target::McpServer => ("delegation.teams.allow_additional_mcp_servers", &teams.allow_additional_mcp_servers),
-        Target::Environment(_) => ("delegation.teams.allow_environment", &teams.allow_environment),
-        Target::Host => ("delegation.teams.allow_additional_hosts", &teams.allow_additional_hosts),
-        Target::DevAction(_) => {
-            ("delegation.teams.allow_dev_environment_commands", &teams.allow_dev_environment_commands)
-        }
+        Target::Plugin | Target::Marketplace => (
+            "delegation.teams.allow_additional_plugins",
+            &teams.allow_additional_plugins,
+        ),
+        Target::McpServer => (
+            "delegation.teams.allow_additional_mcp_servers",
+            &teams.allow_additional_mcp_servers,
+        ),
+        Target::Environment(_) => (
+            "delegation.teams.allow_environment",
+            &teams.allow_environment,
+        ),
+        Target::Host => (
+            "delegation.teams.allow_additional_hosts",
+            &teams.allow_additional_hosts,
+        ),
+        Target::DevAction(_) => (
+            "delegation.teams.allow_dev_environment_commands",
+            &teams.allow_dev_environment_commands,
+        ),
     }
 }

@@ -29,8 +29,10 @@ impl Values<'_> {
         self.settle(field, default, read, |layer, asked, current| {
             // `security` and `defaults` both belong to the authority, and the stricter of them
             // holds.
-            let free = layer.trust_level == TrustLevel::Authority && current.source == Layer::BuiltIn;
-            (!free && !as_strict(asked, &current.value)).then(|| Denial::Looser(current.source.clone()))
+            let free =
+                layer.trust_level == TrustLevel::Authority && current.source == Layer::BuiltIn;
+            (!free && !as_strict(asked, &current.value))
+                .then(|| Denial::Looser(current.source.clone()))
         })
     }
 
@@ -42,11 +44,15 @@ impl Values<'_> {
         as_strict: AsStrict<T>,
         read: impl Fn(&Settings) -> Option<T>,
     ) -> Sourced<T> {
-        self.settle(field, default, read, |layer, asked, current| match layer.trust_level {
-            TrustLevel::Authority => None,
-            _ if as_strict(asked, &current.value) => None,
-            _ if current.source != Layer::BuiltIn => Some(Denial::Looser(current.source.clone())),
-            _ => unless_approved(layer),
+        self.settle(field, default, read, |layer, asked, current| {
+            match layer.trust_level {
+                TrustLevel::Authority => None,
+                _ if as_strict(asked, &current.value) => None,
+                _ if current.source != Layer::BuiltIn => {
+                    Some(Denial::Looser(current.source.clone()))
+                }
+                _ => unless_approved(layer),
+            }
         })
     }
 
@@ -73,9 +79,15 @@ impl Values<'_> {
         field: &str,
         read: impl Fn(&Settings) -> Option<T>,
     ) -> Sourced<Option<T>> {
-        let earlier =
-            |layer: &ConfigLayer<'_>| (layer.trust_level == TrustLevel::Earlier).then_some(Denial::Unapproved);
-        self.settle(field, None, |settings| read(settings).map(Some), |layer, _, _| earlier(layer))
+        let earlier = |layer: &ConfigLayer<'_>| {
+            (layer.trust_level == TrustLevel::Earlier).then_some(Denial::Unapproved)
+        };
+        self.settle(
+            field,
+            None,
+            |settings| read(settings).map(Some),
+            |layer, _, _| earlier(layer),
+        )
     }
 
     /// A list of what is allowed, which every layer after the authority can only shorten.
@@ -87,14 +99,30 @@ impl Values<'_> {
     ) -> Sourced<Vec<T>> {
         let mut current = Sourced::built_in(default);
         for layer in self.layers {
-            let Some(asked) = read(&layer.settings) else { continue };
-            let free = layer.trust_level == TrustLevel::Authority && current.source == Layer::BuiltIn;
-            let granted: Vec<T> = asked.iter().filter(|item| free || current.value.contains(item)).cloned().collect();
+            let Some(asked) = read(&layer.settings) else {
+                continue;
+            };
+            let free =
+                layer.trust_level == TrustLevel::Authority && current.source == Layer::BuiltIn;
+            let granted: Vec<T> = asked
+                .iter()
+                .filter(|item| free || current.value.contains(item))
+                .cloned()
+                .collect();
             if granted != asked {
-                self.ignore(layer, field, &asked, &granted, Denial::Looser(current.source.clone()));
+                self.ignore(
+                    layer,
+                    field,
+                    &asked,
+                    &granted,
+                    Denial::Looser(current.source.clone()),
+                );
             }
             if free || current.value.iter().any(|item| !granted.contains(item)) {
-                current = Sourced { value: granted, source: layer.source.clone() };
+                current = Sourced {
+                    value: granted,
+                    source: layer.source.clone(),
+                };
             }
         }
         self.decide(field, &current);
@@ -102,12 +130,21 @@ impl Values<'_> {
     }
 
     /// A list of restrictions, to which every layer can add.
-    pub fn gather<T: Serialize + Clone>(&mut self, field: &str, read: impl Fn(&Settings) -> &[T]) -> Vec<Sourced<T>> {
+    pub fn gather<T: Serialize + Clone>(
+        &mut self,
+        field: &str,
+        read: impl Fn(&Settings) -> &[T],
+    ) -> Vec<Sourced<T>> {
         let mut seen = HashSet::new();
         let mut gathered = Vec::new();
         for layer in self.layers {
-            let fresh = read(&layer.settings).iter().filter(|item| seen.insert(json!(item).to_string()));
-            gathered.extend(fresh.map(|item| Sourced { value: item.clone(), source: layer.source.clone() }));
+            let fresh = read(&layer.settings)
+                .iter()
+                .filter(|item| seen.insert(json!(item).to_string()));
+            gathered.extend(fresh.map(|item| Sourced {
+                value: item.clone(),
+                source: layer.source.clone(),
+            }));
         }
         gathered.iter().for_each(|item| self.decide(field, item));
         gathered
@@ -123,17 +160,28 @@ impl Values<'_> {
         let mut current = Sourced::built_in(default);
         let mut refused = Vec::new();
         for layer in self.layers {
-            let Some(asked) = read(&layer.settings) else { continue };
-            if asked == current.value && (current.source != Layer::BuiltIn || layer.trust_level == TrustLevel::Earlier)
+            let Some(asked) = read(&layer.settings) else {
+                continue;
+            };
+            if asked == current.value
+                && (current.source != Layer::BuiltIn || layer.trust_level == TrustLevel::Earlier)
             {
                 continue;
             }
             match objection(layer, &asked, &current) {
-                None => current = Sourced { value: asked, source: layer.source.clone() },
+                None => {
+                    current = Sourced {
+                        value: asked,
+                        source: layer.source.clone(),
+                    }
+                }
                 Some(reason) => refused.push((layer, asked, reason)),
             }
         }
-        for (layer, asked, reason) in refused.into_iter().filter(|(_, asked, _)| *asked != current.value) {
+        for (layer, asked, reason) in refused
+            .into_iter()
+            .filter(|(_, asked, _)| *asked != current.value)
+        {
             self.ignore(layer, field, &asked, &current.value, reason);
         }
         self.decide(field, &current);
@@ -141,7 +189,12 @@ impl Values<'_> {
     }
 
     pub fn decide<T: Serialize>(&mut self, field: &str, decided: &Sourced<T>) {
-        self.findings.decisions.push(Decision::new(field.into(), &decided.value, &decided.source, None));
+        self.findings.decisions.push(Decision::new(
+            field.into(),
+            &decided.value,
+            &decided.source,
+            None,
+        ));
     }
 
     pub fn ignore(
@@ -165,5 +218,9 @@ impl Values<'_> {
 }
 
 pub(super) fn unless_approved(layer: &ConfigLayer<'_>) -> Option<Denial> {
-    matches!(layer.trust_level, TrustLevel::Unapproved | TrustLevel::Earlier).then_some(Denial::Unapproved)
+    matches!(
+        layer.trust_level,
+        TrustLevel::Unapproved | TrustLevel::Earlier
+    )
+    .then_some(Denial::Unapproved)
 }

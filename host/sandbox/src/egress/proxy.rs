@@ -53,12 +53,26 @@ impl Proxy {
     ) -> Result<Self> {
         const FAILURE: &str = "the egress proxy did not start";
         let config = rules::squid_config(address, &plan.policy.network)?;
-        plan.policy.network.allowed_hosts.iter().filter_map(rules::why_ineffective).for_each(output::warn);
-        let route = plan.upstream.as_ref().map(Upstream::squid_lines).unwrap_or_default();
+        plan.policy
+            .network
+            .allowed_hosts
+            .iter()
+            .filter_map(rules::why_ineffective)
+            .for_each(output::warn);
+        let route = plan
+            .upstream
+            .as_ref()
+            .map(Upstream::squid_lines)
+            .unwrap_or_default();
         let script = Execution::of(&["bash", "/usr/local/lib/scc/session.sh"]);
         let (_, mut input, mut frames) = sidecar.exec(script, false).await?;
-        input.write_all(format!("{config}{route}\0").as_bytes()).await.describe(FAILURE)?;
-        let ready = timeout(START_TIMEOUT, await_ready(&mut frames)).await.describe(FAILURE)?;
+        input
+            .write_all(format!("{config}{route}\0").as_bytes())
+            .await
+            .describe(FAILURE)?;
+        let ready = timeout(START_TIMEOUT, await_ready(&mut frames))
+            .await
+            .describe(FAILURE)?;
         ready.map_err(|messages| Error::new(Kind::General, FAILURE).cause(messages))?;
 
         let (running, expected_to_run) = oneshot::channel();
@@ -66,7 +80,9 @@ impl Proxy {
         let following = tokio::spawn(async move {
             follow(frames, on_denial, reloaded).await;
             if !running.is_closed() {
-                output::warn("the egress proxy has ended, so this sandbox has no network; start it again to get one");
+                output::warn(
+                    "the egress proxy has ended, so this sandbox has no network; start it again to get one",
+                );
             }
         });
         Ok(Self {
@@ -83,12 +99,19 @@ impl Proxy {
     /// Returns once Squid follows the new rules.
     pub async fn reconfigure(&self, policy: &NetworkPolicy) -> Result<()> {
         const FAILURE: &str = "the egress proxy did not take its new rules";
-        let config = format!("{}{}\0", rules::squid_config(&self.address, policy)?, self.route);
+        let config = format!(
+            "{}{}\0",
+            rules::squid_config(&self.address, policy)?,
+            self.route
+        );
         let mut input = self.input.lock().await;
         let mut reloads = self.reloads.clone();
         reloads.mark_unchanged();
         input.write_all(config.as_bytes()).await.describe(FAILURE)?;
-        timeout(START_TIMEOUT, reloads.changed()).await.describe(FAILURE)?.describe(FAILURE)
+        timeout(START_TIMEOUT, reloads.changed())
+            .await
+            .describe(FAILURE)?
+            .describe(FAILURE)
     }
 
     pub(super) fn uplink(&self) -> &str {
@@ -124,12 +147,20 @@ async fn follow(mut frames: Frames, on_denial: impl Fn(Denial), reloaded: watch:
     let mut messages = String::new();
     while let Some(Ok(frame)) = frames.next().await {
         let is_refusal = matches!(frame, LogOutput::StdOut { .. });
-        let pending = if is_refusal { &mut refusals } else { &mut messages };
+        let pending = if is_refusal {
+            &mut refusals
+        } else {
+            &mut messages
+        };
         pending.push_str(&frame.to_string());
         let complete = pending.rfind('\n').map_or(0, |last| last + 1);
         let lines = pending.drain(..complete);
         if is_refusal {
-            lines.as_str().lines().filter_map(parse_denial).for_each(&on_denial);
+            lines
+                .as_str()
+                .lines()
+                .filter_map(parse_denial)
+                .for_each(&on_denial);
         } else if lines.as_str().contains(READY_MESSAGE) {
             reloaded.send_replace(());
         }
@@ -138,7 +169,13 @@ async fn follow(mut frames: Frames, on_denial: impl Fn(Denial), reloaded: watch:
 
 /// Reads the `refusal` log format, in which a 403 from the server itself has another result code.
 fn parse_denial(line: &str) -> Option<Denial> {
-    let [result, method, host, port] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
-    let denial = Denial { method: method.to_owned(), host: host.to_owned(), port: port.parse().ok()? };
+    let [result, method, host, port] = line.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let denial = Denial {
+        method: method.to_owned(),
+        host: host.to_owned(),
+        port: port.parse().ok()?,
+    };
     result.starts_with("TCP_DENIED").then_some(denial)
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, InspectImageOptions, TagImageOptions};
+use bollard::query_parameters::{
+    BuildImageOptions, CreateImageOptions, InspectImageOptions, TagImageOptions,
+};
 use futures_util::StreamExt;
 use scc_base::error::{Describe, Error, Kind, Result};
 use scc_base::program;
@@ -53,9 +55,19 @@ impl Image {
 
     /// The `PATH` that the image sets.
     pub(crate) async fn search_path(&self, engine: &Engine) -> Result<Option<String>> {
-        let image = engine.api.inspect_image(self.tag(), None::<InspectImageOptions>).await;
-        let variables = image.describe("cannot inspect the sandbox's image")?.config.and_then(|config| config.env);
-        Ok(variables.iter().flatten().find_map(|variable| variable.strip_prefix("PATH=")).map(String::from))
+        let image = engine
+            .api
+            .inspect_image(self.tag(), None::<InspectImageOptions>)
+            .await;
+        let variables = image
+            .describe("cannot inspect the sandbox's image")?
+            .config
+            .and_then(|config| config.env);
+        Ok(variables
+            .iter()
+            .flatten()
+            .find_map(|variable| variable.strip_prefix("PATH="))
+            .map(String::from))
     }
 
     /// Builds this image, and those below it, unless the engine has it. Other launches wait for the
@@ -76,7 +88,10 @@ impl Image {
             return Ok(());
         }
 
-        Progress::note(format!("building the image {}; this happens once", self.repository()));
+        Progress::note(format!(
+            "building the image {}; this happens once",
+            self.repository()
+        ));
         let mut progress = Progress::start(self.repository());
         let built = match self.recipe.parents[..] {
             [] => self.obtain_debian(engine, &mut progress).await,
@@ -88,7 +103,10 @@ impl Image {
     /// Polls, because a wait in `flock` could not be cancelled.
     async fn wait_for_lock(&self, engine: &Engine) -> Result<Lock> {
         let path = engine.lock_path(&format!("image-{}", self.digest()));
-        let mut notice = Some(format!("waiting for the image {}, which is being built", self.repository()));
+        let mut notice = Some(format!(
+            "waiting for the image {}, which is being built",
+            self.repository()
+        ));
         loop {
             if let Some(lock) = Lock::try_exclusive(&path)? {
                 return Ok(lock);
@@ -99,12 +117,21 @@ impl Image {
     }
 
     async fn adopt(&self, engine: &Engine, reference: &str) -> Result<()> {
-        let name = TagImageOptions { repo: Some(self.repository().into()), tag: Some(self.digest().into()) };
-        engine.api.tag_image(reference, Some(name)).await.describe(&format!("cannot tag `{reference}`"))
+        let name = TagImageOptions {
+            repo: Some(self.repository().into()),
+            tag: Some(self.digest().into()),
+        };
+        engine
+            .api
+            .tag_image(reference, Some(name))
+            .await
+            .describe(&format!("cannot tag `{reference}`"))
     }
 
     async fn obtain_debian(&self, engine: &Engine, progress: &mut Progress) -> Result<()> {
-        if pull(engine, PUBLISHED_DEBIAN, progress).await || is_present(engine, PUBLISHED_DEBIAN).await? {
+        if pull(engine, PUBLISHED_DEBIAN, progress).await
+            || is_present(engine, PUBLISHED_DEBIAN).await?
+        {
             return self.adopt(engine, PUBLISHED_DEBIAN).await;
         }
         Progress::note("no registry answers, so Debian is put together from its own packages");
@@ -115,12 +142,29 @@ impl Image {
         self.build(engine, context, progress).await
     }
 
-    async fn build(&self, engine: &Engine, mut context: Archive, progress: &mut Progress) -> Result<()> {
+    async fn build(
+        &self,
+        engine: &Engine,
+        mut context: Archive,
+        progress: &mut Progress,
+    ) -> Result<()> {
         let recipe = &self.recipe;
         let certificates = host_certificates();
-        let always = [("Dockerfile", recipe.dockerfile.as_str()), ("build-ca.pem", &certificates)];
-        for (name, content) in recipe.files.iter().map(|(name, content)| (&**name, &**content)).chain(always) {
-            context.add(name.as_ref(), content.as_bytes(), content.starts_with("#!") && recipe.is_projects)?;
+        let always = [
+            ("Dockerfile", recipe.dockerfile.as_str()),
+            ("build-ca.pem", &certificates),
+        ];
+        for (name, content) in recipe
+            .files
+            .iter()
+            .map(|(name, content)| (&**name, &**content))
+            .chain(always)
+        {
+            context.add(
+                name.as_ref(),
+                content.as_bytes(),
+                content.starts_with("#!") && recipe.is_projects,
+            )?;
         }
         if recipe.has_guard {
             context.add("scc-guard".as_ref(), guard_binary::CONTENT, true)?;
@@ -128,7 +172,12 @@ impl Image {
 
         let mut arguments = company::build_arguments(&recipe.dockerfile)?;
         arguments.extend(recipe.arguments.clone());
-        arguments.extend(recipe.parents.iter().map(|(name, parent)| ((*name).to_owned(), parent.tag().to_owned())));
+        arguments.extend(
+            recipe
+                .parents
+                .iter()
+                .map(|(name, parent)| ((*name).to_owned(), parent.tag().to_owned())),
+        );
         let options = BuildImageOptions {
             t: Some(self.tag().to_owned()),
             buildargs: Some(arguments),
@@ -137,7 +186,11 @@ impl Image {
             forcerm: true,
             ..Default::default()
         };
-        let mut events = engine.api.build_image(options, None, Some(bollard::body_full(context.finish()?.into())));
+        let mut events = engine.api.build_image(
+            options,
+            None,
+            Some(bollard::body_full(context.finish()?.into())),
+        );
         while let Some(event) = events.next().await {
             match event {
                 Ok(event) => progress.show(&event.stream.unwrap_or_default()),
@@ -156,28 +209,51 @@ async fn is_present(engine: &Engine, tag: &str) -> Result<bool> {
 }
 
 async fn image_id(engine: &Engine, reference: &str) -> Result<Option<String>> {
-    match engine.api.inspect_image(reference, None::<InspectImageOptions>).await {
+    match engine
+        .api
+        .inspect_image(reference, None::<InspectImageOptions>)
+        .await
+    {
         Err(error) if status(&error) == Some(404) => Ok(None),
-        result => result.map(|image| image.id).describe("cannot ask the container engine for its images"),
+        result => result
+            .map(|image| image.id)
+            .describe("cannot ask the container engine for its images"),
     }
 }
 
 /// Pulls an image that the engine lacks.
 async fn fetch(engine: &Engine, reference: &str) -> Result<()> {
     // With no tag, the engine would pull them all.
-    let has_tag = reference.rsplit('/').next().is_some_and(|name| name.contains(':'));
-    let tagged = if has_tag { reference.to_owned() } else { format!("{reference}:latest") };
-    if is_present(engine, reference).await? || pull(engine, &tagged, &mut Progress::start(reference)).await {
+    let has_tag = reference
+        .rsplit('/')
+        .next()
+        .is_some_and(|name| name.contains(':'));
+    let tagged = if has_tag {
+        reference.to_owned()
+    } else {
+        format!("{reference}:latest")
+    };
+    if is_present(engine, reference).await?
+        || pull(engine, &tagged, &mut Progress::start(reference)).await
+    {
         return Ok(());
     }
-    Err(Error::new(Kind::Prerequisite, format!("cannot get the image `{reference}`"))
-        .cause("the engine lacks it, and no registry delivers it without a login")
-        .hint(format!("run `docker pull {reference}`, which uses your logins")))
+    Err(Error::new(
+        Kind::Prerequisite,
+        format!("cannot get the image `{reference}`"),
+    )
+    .cause("the engine lacks it, and no registry delivers it without a login")
+    .hint(format!(
+        "run `docker pull {reference}`, which uses your logins"
+    )))
 }
 
 /// Says whether a registry delivered the image.
 async fn pull(engine: &Engine, reference: &str, progress: &mut Progress) -> bool {
-    let options = CreateImageOptions { from_image: Some(reference.to_owned()), ..Default::default() };
+    let options = CreateImageOptions {
+        from_image: Some(reference.to_owned()),
+        ..Default::default()
+    };
     let mut events = engine.api.create_image(Some(options), None, None);
     loop {
         match timeout(REGISTRY_TIMEOUT, events.next()).await {
@@ -191,9 +267,21 @@ async fn pull(engine: &Engine, reference: &str, progress: &mut Progress) -> bool
 async fn fetch_debian(directory: &Path, progress: &mut Progress) -> Result<()> {
     const FAILURE: &str = "cannot download Debian's packages";
     let mut shell = tokio::process::Command::from(program::command("sh"));
-    shell.arg("-c").arg(format!("exec 2>&1\n{FETCH_DEBIAN}")).current_dir(directory).envs(company::proxy_settings());
-    shell.env("DEBIAN_MIRROR", company::debian_mirror("DEBIAN_MIRROR")?.unwrap_or_default());
-    let mut fetch = shell.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn().describe(FAILURE)?;
+    shell
+        .arg("-c")
+        .arg(format!("exec 2>&1\n{FETCH_DEBIAN}"))
+        .current_dir(directory)
+        .envs(company::proxy_settings());
+    shell.env(
+        "DEBIAN_MIRROR",
+        company::debian_mirror("DEBIAN_MIRROR")?.unwrap_or_default(),
+    );
+    let mut fetch = shell
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .describe(FAILURE)?;
     if let Some(log) = fetch.stdout.take() {
         let mut lines = BufReader::new(log).split(b'\n');
         while let Ok(Some(line)) = lines.next_segment().await {
@@ -206,6 +294,8 @@ async fn fetch_debian(directory: &Path, progress: &mut Progress) -> Result<()> {
     Err(Error::new(Kind::Prerequisite, FAILURE)
         .cause(progress.last_lines())
         .hint("without a registry, scc needs wget, gpgv, dpkg-deb, and either debootstrap or apt")
-        .hint(format!("or bring `{PUBLISHED_DEBIAN}` to this engine with `docker load`"))
+        .hint(format!(
+            "or bring `{PUBLISHED_DEBIAN}` to this engine with `docker load`"
+        ))
         .hint(company::HINT))
 }

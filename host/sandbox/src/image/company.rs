@@ -1,4 +1,5 @@
-//! How a build or an install reaches its packages from inside a company: proxy, mirrors and network.
+//! How a build or an install reaches its packages from inside a company: proxy, mirrors and
+//! network.
 //!
 //! These change the route and not the result, so they are no part of an image's tag.
 
@@ -27,9 +28,16 @@ pub fn build_network() -> Option<String> {
 
 /// The proxy, and the mirrors that `dockerfile` has an argument for.
 pub fn build_arguments(dockerfile: &str) -> Result<HashMap<String, String>> {
-    let declares = |name: &str| dockerfile.lines().any(|line| line.strip_prefix("ARG ") == Some(name));
+    let declares = |name: &str| {
+        dockerfile
+            .lines()
+            .any(|line| line.strip_prefix("ARG ") == Some(name))
+    };
     let mut arguments = proxy_settings();
-    for name in ["DEBIAN_MIRROR", "DEBIAN_SECURITY_MIRROR"].into_iter().filter(|name| declares(name)) {
+    for name in ["DEBIAN_MIRROR", "DEBIAN_SECURITY_MIRROR"]
+        .into_iter()
+        .filter(|name| declares(name))
+    {
         arguments.extend(debian_mirror(name)?.map(|url| (name.to_owned(), url)));
     }
     Ok(arguments)
@@ -40,9 +48,15 @@ pub fn download_settings() -> HashMap<String, String> {
     let mut settings = proxy_settings();
     let configured = pip_configuration();
     for (name, key) in PIP_SETTINGS {
-        let in_file = || configured.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
-        // pip prints each value as a Python string, and takes a space where its file has a line break.
-        let value = variable(name).or_else(|| Some(in_file()?.trim_matches(['\'', '"']).replace("\\n", " ")));
+        let in_file = || {
+            configured
+                .lines()
+                .find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+        };
+        // pip prints each value as a Python string, and takes a space where its file has a line
+        // break.
+        let value = variable(name)
+            .or_else(|| Some(in_file()?.trim_matches(['\'', '"']).replace("\\n", " ")));
         settings.extend(value.map(|value| (name.to_owned(), value)));
     }
     settings
@@ -52,29 +66,44 @@ pub fn download_settings() -> HashMap<String, String> {
 pub fn proxy_settings() -> HashMap<String, String> {
     let settings = PROXY_VARIABLES.into_iter().filter_map(|name| {
         let value = variable(name).or_else(|| variable(&name.to_uppercase()))?;
-        Some([(name.to_owned(), value.clone()), (name.to_uppercase(), value)])
+        Some([
+            (name.to_owned(), value.clone()),
+            (name.to_uppercase(), value),
+        ])
     });
     settings.flatten().collect()
 }
 
 /// `SCC_` and `name`. An image's history records it, so it must hold no password.
 pub fn debian_mirror(name: &str) -> Result<Option<String>> {
-    let Some(text) = variable(&format!("SCC_{name}")) else { return Ok(None) };
+    let Some(text) = variable(&format!("SCC_{name}")) else {
+        return Ok(None);
+    };
     match url::Url::parse(&text) {
         Ok(url) if url.has_host() && url.username().is_empty() && url.password().is_none() => {
             Ok(Some(url.as_str().trim_end_matches('/').to_owned()))
         }
-        _ => Err(Error::new(Kind::Config, format!("`SCC_{name}` is not a URL without credentials"))
-            .hint("write it like `https://mirror.example.com/debian`")),
+        _ => Err(Error::new(
+            Kind::Config,
+            format!("`SCC_{name}` is not a URL without credentials"),
+        )
+        .hint("write it like `https://mirror.example.com/debian`")),
     }
 }
 
 /// Lines of `KEY='VALUE'`, or nothing if the host has no pip.
 fn pip_configuration() -> String {
     let mut pip = program::command("python3");
-    // Neither in the workspace nor with a `PYTHONPATH` into it: an agent could have left a module named `pip`.
-    let answer = pip.args(["-E", "-m", "pip", "config", "list"]).current_dir("/").stderr(Stdio::null()).output();
-    answer.map(|answer| String::from_utf8_lossy(&answer.stdout).into_owned()).unwrap_or_default()
+    // Neither in the workspace nor with a `PYTHONPATH` into it: an agent could have left a module
+    // named `pip`.
+    let answer = pip
+        .args(["-E", "-m", "pip", "config", "list"])
+        .current_dir("/")
+        .stderr(Stdio::null())
+        .output();
+    answer
+        .map(|answer| String::from_utf8_lossy(&answer.stdout).into_owned())
+        .unwrap_or_default()
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -51,7 +51,9 @@ impl Image {
             dockerfile: embedded!("sandbox/Dockerfile").into(),
             files: borrowed([("prepare.sh", embedded!("sandbox/prepare.sh"))]),
             has_guard: true,
-            arguments: arguments.map(|(name, value)| (name.to_owned(), value)).into(),
+            arguments: arguments
+                .map(|(name, value)| (name.to_owned(), value))
+                .into(),
             parents: vec![("BASE", Self::project(sources))],
             ..Recipe::default()
         };
@@ -87,13 +89,22 @@ impl Image {
 
     /// Whether the text has the form of one of scc's tags.
     pub fn is_tag(text: &str) -> bool {
-        let digest = text.strip_prefix("scc-").and_then(|rest| rest.split_once(':')).map_or("", |(_, digest)| digest);
-        digest.len() == short_digest("").len() && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
+        let digest = text
+            .strip_prefix("scc-")
+            .and_then(|rest| rest.split_once(':'))
+            .map_or("", |(_, digest)| digest);
+        digest.len() == short_digest("").len()
+            && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
     }
 
     /// Its own tag, and those of all the images that it is built from.
     pub fn lineage(&self) -> Vec<&str> {
-        self.recipe.parents.iter().flat_map(|(_, parent)| parent.lineage()).chain([self.tag()]).collect()
+        self.recipe
+            .parents
+            .iter()
+            .flat_map(|(_, parent)| parent.lineage())
+            .chain([self.tag()])
+            .collect()
     }
 
     pub fn repository(&self) -> &str {
@@ -111,10 +122,18 @@ impl Image {
             None if sources.packages.is_empty() => return base,
             None => base,
             Some(OwnImage::Named(reference)) => Self::published("own", reference),
-            Some(OwnImage::Built(ImageBuild { dockerfile, files, arguments, takes_base })) => {
+            Some(OwnImage::Built(ImageBuild {
+                dockerfile,
+                files,
+                arguments,
+                takes_base,
+            })) => {
                 let recipe = Recipe {
                     dockerfile: dockerfile.clone(),
-                    files: files.iter().map(|(name, text)| (name.clone().into(), text.clone().into())).collect(),
+                    files: files
+                        .iter()
+                        .map(|(name, text)| (name.clone().into(), text.clone().into()))
+                        .collect(),
                     arguments: arguments.clone(),
                     is_projects: true,
                     parents: vec![(if *takes_base { "BASE" } else { "SCC_BASE" }, base)],
@@ -134,11 +153,20 @@ impl Image {
     }
 
     fn prebuilt(sources: &ImageSources, name: &str) -> Option<Self> {
-        sources.prebuilt.get(name).map(|reference| Self::published("prebuilt", reference))
+        sources
+            .prebuilt
+            .get(name)
+            .map(|reference| Self::published("prebuilt", reference))
     }
 
     pub(crate) fn published(name: &str, reference: &str) -> Self {
-        Self::new(name, Recipe { published: Some(reference.to_owned()), ..Recipe::default() })
+        Self::new(
+            name,
+            Recipe {
+                published: Some(reference.to_owned()),
+                ..Recipe::default()
+            },
+        )
     }
 
     fn on_debian(name: &str, dockerfile: &str, files: Vec<(&'static str, &'static str)>) -> Self {
@@ -148,24 +176,57 @@ impl Image {
             ..Recipe::default()
         };
         let parents = vec![("BASE", Self::new("debian", debian))];
-        Self::new(name, Recipe { dockerfile: dockerfile.into(), files: borrowed(files), parents, ..Recipe::default() })
+        Self::new(
+            name,
+            Recipe {
+                dockerfile: dockerfile.into(),
+                files: borrowed(files),
+                parents,
+                ..Recipe::default()
+            },
+        )
     }
 
     fn new(name: &str, recipe: Recipe) -> Self {
         let mut inputs = vec![recipe.dockerfile.as_str()];
         inputs.extend(recipe.has_guard.then_some(guard_binary::DIGEST));
-        inputs.extend(recipe.files.iter().flat_map(|(name, content)| [&**name, &**content]));
+        inputs.extend(
+            recipe
+                .files
+                .iter()
+                .flat_map(|(name, content)| [&**name, &**content]),
+        );
         inputs.extend(recipe.published.as_deref());
-        inputs.extend(recipe.arguments.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]));
-        inputs.extend(recipe.parents.iter().flat_map(|(name, parent)| [*name, parent.tag()]));
-        Self { tag: format!("scc-{}:{}", name.trim_start_matches("scc-"), short_digest(inputs.join("\0"))), recipe }
+        inputs.extend(
+            recipe
+                .arguments
+                .iter()
+                .flat_map(|(name, value)| [name.as_str(), value.as_str()]),
+        );
+        inputs.extend(
+            recipe
+                .parents
+                .iter()
+                .flat_map(|(name, parent)| [*name, parent.tag()]),
+        );
+        Self {
+            tag: format!(
+                "scc-{}:{}",
+                name.trim_start_matches("scc-"),
+                short_digest(inputs.join("\0"))
+            ),
+            recipe,
+        }
     }
 }
 
 fn borrowed(
     files: impl IntoIterator<Item = (&'static str, &'static str)>,
 ) -> Vec<(Cow<'static, str>, Cow<'static, str>)> {
-    files.into_iter().map(|(name, content)| (name.into(), content.into())).collect()
+    files
+        .into_iter()
+        .map(|(name, content)| (name.into(), content.into()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -175,10 +236,22 @@ mod tests {
     #[test]
     fn a_tag_follows_every_input_below_it() {
         let tag = |package: &str, uid| {
-            Image::sandbox(&ImageSources { packages: vec![package.to_owned()], ..Default::default() }, uid, 0).tag
+            Image::sandbox(
+                &ImageSources {
+                    packages: vec![package.to_owned()],
+                    ..Default::default()
+                },
+                uid,
+                0,
+            )
+            .tag
         };
         assert_eq!(tag("a", 0), tag("a", 0));
-        for other in [tag("b", 0), tag("a", 1000), Image::sandbox(&ImageSources::default(), 0, 0).tag] {
+        for other in [
+            tag("b", 0),
+            tag("a", 1000),
+            Image::sandbox(&ImageSources::default(), 0, 0).tag,
+        ] {
             assert_ne!(other, tag("a", 0));
         }
     }

@@ -60,19 +60,32 @@ impl Tool {
     /// Installs, side by side, those that the engine lacks. It is safe to cancel.
     pub async fn ensure_all(engine: &Engine, tools: &[Self], sources: &ImageSources) -> Result<()> {
         let missing = Self::missing(engine, tools).await?;
-        output::debug(format_args!("{} of {} tools have to be fetched", missing.len(), tools.len()));
-        if missing.iter().any(|tool| matches!(tool.source, ToolSource::Conda(..))) {
+        output::debug(format_args!(
+            "{} of {} tools have to be fetched",
+            missing.len(),
+            tools.len()
+        ));
+        if missing
+            .iter()
+            .any(|tool| matches!(tool.source, ToolSource::Conda(..)))
+        {
             Box::pin(Self::ensure_all(engine, &[rattler()], sources)).await?;
         }
         let installs = missing.into_iter().map(|tool| async move {
-            tool.install(engine, sources).await.map_err(|error| error.within(format!("cannot get {}", tool.title)))
+            tool.install(engine, sources)
+                .await
+                .map_err(|error| error.within(format!("cannot get {}", tool.title)))
         });
         try_join_all(installs).await.map(drop)
     }
 
     /// The read-only mount for a sandbox.
     pub(crate) fn mount(&self) -> Mount {
-        let options = MountVolumeOptions { no_copy: Some(true), labels: Some(self.labels()), ..Default::default() };
+        let options = MountVolumeOptions {
+            no_copy: Some(true),
+            labels: Some(self.labels()),
+            ..Default::default()
+        };
         Mount {
             typ: Some(MountType::VOLUME),
             source: Some(self.volume()),
@@ -94,19 +107,30 @@ impl Tool {
 
         let execution = self.installation();
         let target = execution.environment.get("TARGET").cloned();
-        let mut mounts = vec![Mount { read_only: Some(false), target, ..self.mount() }];
+        let mut mounts = vec![Mount {
+            read_only: Some(false),
+            target,
+            ..self.mount()
+        }];
         if matches!(self.source, ToolSource::Conda(..)) {
             mounts.push(rattler().mount());
         }
         let lease = engine.leases.take("install")?;
         let container = Container::named(engine, lease.name());
-        container.create(specification::installer(&image, mounts, &lease)).await?;
+        container
+            .create(specification::installer(&image, mounts, &lease))
+            .await?;
         let _ends_the_container = container.attach().await?;
         container.start().await?;
 
-        Progress::note(format!("fetching {}; this happens once for all projects", self.title));
+        Progress::note(format!(
+            "fetching {}; this happens once for all projects",
+            self.title
+        ));
         let mut progress = Progress::start(&self.title);
-        let exit_code = container.follow(execution, host_certificates().as_bytes(), &mut progress).await?;
+        let exit_code = container
+            .follow(execution, host_certificates().as_bytes(), &mut progress)
+            .await?;
         container.remove().await;
         if exit_code == Some(0) {
             return self.mark_complete(engine).await;
@@ -126,23 +150,59 @@ impl Tool {
         set("TARGET", STAGING_DIRECTORY.to_owned());
         let directory = self.directory.display().to_string();
         let filling = match &self.source {
-            ToolSource::Wheel { package, version, tree, hashes } => {
-                let hashes: String = hashes.iter().map(|hash| format!(" --hash=sha256:{hash}")).collect();
-                ["sh", "-c", FROM_WHEEL, "wheel", &format!("{package}=={version}{hashes}"), tree]
-                    .map(String::from)
-                    .to_vec()
+            ToolSource::Wheel {
+                package,
+                version,
+                tree,
+                hashes,
+            } => {
+                let hashes: String = hashes
+                    .iter()
+                    .map(|hash| format!(" --hash=sha256:{hash}"))
+                    .collect();
+                [
+                    "sh",
+                    "-c",
+                    FROM_WHEEL,
+                    "wheel",
+                    &format!("{package}=={version}{hashes}"),
+                    tree,
+                ]
+                .map(String::from)
+                .to_vec()
             }
-            ToolSource::Image(_) => {
-                ["cp", "-RT", "--preserve=mode", &directory, STAGING_DIRECTORY].map(String::from).to_vec()
-            }
+            ToolSource::Image(_) => [
+                "cp",
+                "-RT",
+                "--preserve=mode",
+                &directory,
+                STAGING_DIRECTORY,
+            ]
+            .map(String::from)
+            .to_vec(),
             ToolSource::Conda(packages, channel) => {
                 set("TARGET", directory);
                 set("CHANNEL", channel.address());
                 set("PYTHONPATH", rattler().directory.display().to_string());
-                ["python3", "-c", FROM_CONDA, &serde_json::json!(packages).to_string()].map(String::from).to_vec()
+                [
+                    "python3",
+                    "-c",
+                    FROM_CONDA,
+                    &serde_json::json!(packages).to_string(),
+                ]
+                .map(String::from)
+                .to_vec()
             }
         };
-        let argv = ["sh", "-c", INSTALL, "install"].map(String::from).into_iter().chain(filling).collect();
-        Execution { argv, directory: Some("/".into()), environment }
+        let argv = ["sh", "-c", INSTALL, "install"]
+            .map(String::from)
+            .into_iter()
+            .chain(filling)
+            .collect();
+        Execution {
+            argv,
+            directory: Some("/".into()),
+            environment,
+        }
     }
 }

@@ -25,7 +25,8 @@ pub struct Tool {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ToolSource {
-    /// The directory `tree` of a Python wheel. If there are `hashes`, its SHA-256 must be one of them.
+    /// The directory `tree` of a Python wheel. If there are `hashes`, its SHA-256 must be one of
+    /// them.
     Wheel {
         package: String,
         version: String,
@@ -57,15 +58,27 @@ pub enum Channel {
 }
 
 impl Tool {
-    /// The name is a digest of all that goes into the volume, so no project can change another's tool.
+    /// The name is a digest of all that goes into the volume, so no project can change another's
+    /// tool.
     pub fn volume(&self) -> String {
         let source = match &self.source {
-            ToolSource::Wheel { package, version, tree, .. } => serde_json::json!([package, version, tree]),
+            ToolSource::Wheel {
+                package,
+                version,
+                tree,
+                ..
+            } => serde_json::json!([package, version, tree]),
             ToolSource::Image(reference) => serde_json::json!(reference),
-            ToolSource::Conda(packages, channel) => serde_json::json!([packages, channel.without_login()]),
+            ToolSource::Conda(packages, channel) => {
+                serde_json::json!([packages, channel.without_login()])
+            }
         };
         let inputs = serde_json::json!([self.directory, source, install::scripts(&self.source)]);
-        format!("scc-tool-{}-{}", self.name, short_digest(inputs.to_string()))
+        format!(
+            "scc-tool-{}-{}",
+            self.name,
+            short_digest(inputs.to_string())
+        )
     }
 }
 
@@ -78,8 +91,14 @@ impl Serialize for Tool {
 
 impl Channel {
     pub fn without_login(&self) -> String {
-        let Self::Mirror(url) = self else { return self.address() };
-        format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+        let Self::Mirror(url) = self else {
+            return self.address();
+        };
+        format!(
+            "{}{}",
+            url.origin().ascii_serialization(),
+            url.path().trim_end_matches('/')
+        )
     }
 
     fn address(&self) -> String {

@@ -22,7 +22,8 @@ const SYNTAX: Syntax = Syntax {
         --mcp-config --tools",
 };
 /// Options that choose or start the first conversation. They are not repeated after a hand-off.
-const FIRST_START_ONLY: &str = "-c --continue -r --resume --fork-session --from-pr --session-id --teleport --file";
+const FIRST_START_ONLY: &str =
+    "-c --continue -r --resume --fork-session --from-pr --session-id --teleport --file";
 /// Options that rule out an automatic hand-off: a second start would work in another directory, or
 /// read its prompt from elsewhere.
 const UNREPEATABLE: &str = "-w --worktree --input-format --bg --background --cloud";
@@ -38,17 +39,48 @@ const PROMPT_FILE: &str = "claude-guardrails.md";
 const SETTINGS_FILE: &str = "claude-settings.json";
 
 pub fn commands(request: &Request) -> Result<Commands> {
-    let path_of = |name: &str| request.place.directory().join(name).to_string_lossy().into_owned();
+    let path_of = |name: &str| {
+        request
+            .place
+            .directory()
+            .join(name)
+            .to_string_lossy()
+            .into_owned()
+    };
     let mut arguments = SYNTAX.read(request.arguments);
-    let mut program = words(&["claude", "--dangerously-skip-permissions", APPEND_FILE, &path_of(PROMPT_FILE)]);
+    let mut program = words(&[
+        "claude",
+        "--dangerously-skip-permissions",
+        APPEND_FILE,
+        &path_of(PROMPT_FILE),
+    ]);
     // The agent waits for the summary, so a failing model is not tried for minutes.
-    let mut summariser = words(&["env", "CLAUDE_CODE_MAX_RETRIES=2", "claude", "-p", "--model", "haiku"]);
-    summariser.extend(words(&["--max-turns", "1", "--tools", "", "--no-session-persistence"]));
-    summariser.extend(words(&["--system-prompt", "You write hand-off documents for a coding agent."]));
+    let mut summariser = words(&[
+        "env",
+        "CLAUDE_CODE_MAX_RETRIES=2",
+        "claude",
+        "-p",
+        "--model",
+        "haiku",
+    ]);
+    summariser.extend(words(&[
+        "--max-turns",
+        "1",
+        "--tools",
+        "",
+        "--no-session-persistence",
+    ]));
+    summariser.extend(words(&[
+        "--system-prompt",
+        "You write hand-off documents for a coding agent.",
+    ]));
 
     let mut prompt = guardrails::text(request);
     for argument in arguments.extract_if(.., |it| it.is(APPEND_TEXT) || it.is(APPEND_FILE)) {
-        prompt += &format!("\n{}\n", content(request, argument, argument.is(APPEND_FILE))?);
+        prompt += &format!(
+            "\n{}\n",
+            content(request, argument, argument.is(APPEND_FILE))?
+        );
     }
     let mut files = vec![SandboxFile::new(PROMPT_FILE, prompt)];
     if let Place::Host { guard, .. } = request.place {
@@ -59,14 +91,24 @@ pub fn commands(request: &Request) -> Result<Commands> {
             )
             .hint("leave that option out, or use a sandbox, where the hooks are managed"));
         }
-        let given = arguments.extract_if(.., |it| it.is(SETTINGS)).last().map(|it| given_settings(request, it));
+        let given = arguments
+            .extract_if(.., |it| it.is(SETTINGS))
+            .last()
+            .map(|it| given_settings(request, it));
         let settings = settings::on_host(guard, given.transpose()?.unwrap_or_default())?;
         files.push(SandboxFile::new(SETTINGS_FILE, format!("{settings:#}")));
         program.extend(words(&[SETTINGS, &path_of(SETTINGS_FILE)]));
-        summariser.extend(words(&[SETTINGS, &path_of(SETTINGS_FILE), "--strict-mcp-config"]));
+        summariser.extend(words(&[
+            SETTINGS,
+            &path_of(SETTINGS_FILE),
+            "--strict-mcp-config",
+        ]));
     }
 
-    let resume = request.conversation.map(|id| words(&["--resume", id])).unwrap_or_default();
+    let resume = request
+        .conversation
+        .map(|id| words(&["--resume", id]))
+        .unwrap_or_default();
     let lasting = words_of(&arguments, |it| it.is_option() && !it.is(FIRST_START_ONLY));
     let has = |names| arguments.iter().any(|it| it.is(names));
     Ok(Commands {
@@ -79,9 +121,14 @@ pub fn commands(request: &Request) -> Result<Commands> {
 }
 
 fn given_settings(request: &Request, argument: Argument) -> Result<serde_json::Map<String, Value>> {
-    let is_file = !argument.value().unwrap_or_default().trim_start().starts_with('{');
-    serde_json::from_str(&content(request, argument, is_file)?)
-        .describe_as(Kind::Usage, || format!("`{SETTINGS}` does not give a JSON object"))
+    let is_file = !argument
+        .value()
+        .unwrap_or_default()
+        .trim_start()
+        .starts_with('{');
+    serde_json::from_str(&content(request, argument, is_file)?).describe_as(Kind::Usage, || {
+        format!("`{SETTINGS}` does not give a JSON object")
+    })
 }
 
 fn content(request: &Request, argument: Argument, is_file: bool) -> Result<String> {

@@ -14,7 +14,9 @@ use serde_json::Value;
 
 use super::extensions::Extensions;
 use super::interface::PersonalKind::{self, Instructions, Skills};
-use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
+use super::interface::{
+    Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned,
+};
 use super::variables::{Variables, public_host};
 
 static PROFILE: Profile = Profile {
@@ -30,11 +32,31 @@ static PROFILE: Profile = Profile {
     state_directory: ".claude",
     state_variable: "CLAUDE_CONFIG_DIR",
     personal: &[
-        Personal { kind: Instructions, source: "CLAUDE.md", target: "CLAUDE.md" },
-        Personal { kind: Instructions, source: "rules", target: ".claude/rules" },
-        Personal { kind: Skills, source: "skills", target: ".claude/skills" },
-        Personal { kind: PersonalKind::Commands, source: "commands", target: ".claude/commands" },
-        Personal { kind: PersonalKind::Commands, source: "agents", target: ".claude/agents" },
+        Personal {
+            kind: Instructions,
+            source: "CLAUDE.md",
+            target: "CLAUDE.md",
+        },
+        Personal {
+            kind: Instructions,
+            source: "rules",
+            target: ".claude/rules",
+        },
+        Personal {
+            kind: Skills,
+            source: "skills",
+            target: ".claude/skills",
+        },
+        Personal {
+            kind: PersonalKind::Commands,
+            source: "commands",
+            target: ".claude/commands",
+        },
+        Personal {
+            kind: PersonalKind::Commands,
+            source: "agents",
+            target: ".claude/agents",
+        },
     ],
     sign_in: SignIn {
         command: &["claude", "auth", "login"],
@@ -48,7 +70,11 @@ static PROFILE: Profile = Profile {
     },
 };
 
-const KEYS: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+const KEYS: &[&str] = &[
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+];
 /// A gateway's headers can hold a token too.
 const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
@@ -81,9 +107,19 @@ impl Agent for Claude {
 
     fn environment(&self) -> BTreeMap<String, String> {
         owned([
-            (PROFILE.state_variable, &PROFILE.state_path().to_string_lossy()),
+            (
+                PROFILE.state_variable,
+                &PROFILE.state_path().to_string_lossy(),
+            ),
             ("CLAUDE_SECURESTORAGE_CONFIG_DIR", LOGIN_DIRECTORY),
-            ("CLAUDE_ENV_FILE", &format!("/etc/{}/{}", PROFILE.managed_directory, settings::COMMAND_PRELUDE)),
+            (
+                "CLAUDE_ENV_FILE",
+                &format!(
+                    "/etc/{}/{}",
+                    PROFILE.managed_directory,
+                    settings::COMMAND_PRELUDE
+                ),
+            ),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
             // It sees an editor's terminal in `TERM_PROGRAM`, but cannot reach that editor.
@@ -94,8 +130,15 @@ impl Agent for Claude {
     }
 
     fn passed_variables(&self, request: &Request) -> BTreeSet<String> {
-        let own = KEYS.iter().chain(PREFERENCES).copied().chain([HEADERS, BASE_URL]);
-        own.filter(|name| request.variables.has(name)).chain(server_variables(request)).map(String::from).collect()
+        let own = KEYS
+            .iter()
+            .chain(PREFERENCES)
+            .copied()
+            .chain([HEADERS, BASE_URL]);
+        own.filter(|name| request.variables.has(name))
+            .chain(server_variables(request))
+            .map(String::from)
+            .collect()
     }
 
     fn has_key(&self, variables: &Variables) -> bool {
@@ -104,11 +147,23 @@ impl Agent for Claude {
 
     fn hosts(&self, variables: &Variables, _uses_account: bool) -> Result<Vec<HostPattern>> {
         let gateway = variables.host_in(BASE_URL)?;
-        Ok(vec![gateway.map_or_else(|| public_host(Provider::Claude.api_host()), Ok)?])
+        Ok(vec![gateway.map_or_else(
+            || public_host(Provider::Claude.api_host()),
+            Ok,
+        )?])
     }
 
-    fn managed_files(&self, request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFile>> {
-        let secrets: Vec<&str> = KEYS.iter().copied().chain([HEADERS]).chain(server_variables(request)).collect();
+    fn managed_files(
+        &self,
+        request: &Request,
+        extensions: &Extensions,
+    ) -> Result<Vec<SandboxFile>> {
+        let secrets: Vec<&str> = KEYS
+            .iter()
+            .copied()
+            .chain([HEADERS])
+            .chain(server_variables(request))
+            .collect();
         settings::files(request, extensions, &secrets)
     }
 
@@ -126,14 +181,21 @@ impl Agent for Claude {
 
     fn note_renewal(&self, credentials: &mut Value, answer: &Value, now: Timestamp) {
         let lifetime = answer["expires_in"].as_i64().unwrap_or(3600);
-        let expiry = now.as_millisecond().saturating_add(lifetime.saturating_mul(1000));
+        let expiry = now
+            .as_millisecond()
+            .saturating_add(lifetime.saturating_mul(1000));
         credentials["claudeAiOauth"]["expiresAt"] = expiry.into();
     }
 }
 
 /// The host's variables that the policy's MCP servers name.
 fn server_variables<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let Request { config, variables, .. } = *request;
-    let named = config.mcp_servers.iter().flat_map(|server| server.value.variables());
+    let Request {
+        config, variables, ..
+    } = *request;
+    let named = config
+        .mcp_servers
+        .iter()
+        .flat_map(|server| server.value.variables());
     named.filter(|name| variables.is_passed_to_servers(name))
 }

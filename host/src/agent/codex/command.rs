@@ -30,7 +30,8 @@ const NO_DAEMON: &str = "--no-daemon";
 pub fn commands(request: &Request, users_config: impl FnOnce() -> Value) -> Result<Commands> {
     let mut arguments = SYNTAX.read(request.arguments);
     let first_operand = arguments.iter().position(|it| !it.is_option());
-    let exec = first_operand.filter(|&at| matches!(arguments[at].words, [word] if word == "exec" || word == "e"));
+    let exec = first_operand
+        .filter(|&at| matches!(arguments[at].words, [word] if word == "exec" || word == "e"));
     let headless = exec.map(|at| arguments.remove(at)).is_some();
 
     let overrides = match request.place {
@@ -40,7 +41,10 @@ pub fn commands(request: &Request, users_config: impl FnOnce() -> Value) -> Resu
     let on_host = matches!(request.place, Place::Host { .. });
     let switches = [
         (NO_PROMPTS, true),
-        (TRUST_HOOKS, on_host || settings::has_hooks_to_trust(request)),
+        (
+            TRUST_HOOKS,
+            on_host || settings::has_hooks_to_trust(request),
+        ),
         (NO_DAEMON, on_host && !headless),
     ];
     let mut program = words(&["codex"]);
@@ -53,12 +57,22 @@ pub fn commands(request: &Request, users_config: impl FnOnce() -> Value) -> Resu
 
     // Each subcommand's overrides replace those before it, so ours come last.
     let is_tail = |it: &Argument| it.words.first().is_some_and(|word| word == "--");
-    let resume = request.conversation.map(|id| words(&["resume", id])).unwrap_or_default();
+    let resume = request
+        .conversation
+        .map(|id| words(&["resume", id]))
+        .unwrap_or_default();
     let given = words_of(&arguments, |it| !is_tail(it));
     let tail = words_of(&arguments, is_tail);
     let lasting = words_of(&arguments, |it| it.is_option() && !it.is(FIRST_START_ONLY));
     let summariser = [
-        words(&["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]),
+        words(&[
+            "codex",
+            "exec",
+            "--ephemeral",
+            "--skip-git-repo-check",
+            "--sandbox",
+            "read-only",
+        ]),
         words(&["--disable", "shell_tool"]),
         words_of(&arguments, |it| it.is(CONNECTION)),
         words(&["-"]),

@@ -16,7 +16,9 @@ use serde_json::Value;
 use super::extensions::Extensions;
 use super::ignored_settings;
 use super::interface::PersonalKind::{Instructions, Skills};
-use super::interface::{Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned};
+use super::interface::{
+    Agent, Commands, LOGIN_DIRECTORY, Package, Personal, Profile, Request, SignIn, owned,
+};
 use super::variables::{Variables, public_host};
 
 static PROFILE: Profile = Profile {
@@ -32,9 +34,21 @@ static PROFILE: Profile = Profile {
     state_directory: ".codex",
     state_variable: "CODEX_HOME",
     personal: &[
-        Personal { kind: Instructions, source: "AGENTS.md", target: "AGENTS.md" },
-        Personal { kind: Skills, source: "~/.agents/skills", target: "skills" },
-        Personal { kind: Skills, source: "skills", target: "skills" },
+        Personal {
+            kind: Instructions,
+            source: "AGENTS.md",
+            target: "AGENTS.md",
+        },
+        Personal {
+            kind: Skills,
+            source: "~/.agents/skills",
+            target: "skills",
+        },
+        Personal {
+            kind: Skills,
+            source: "skills",
+            target: "skills",
+        },
     ],
     sign_in: SignIn {
         command: &["codex", "login"],
@@ -60,22 +74,31 @@ impl Agent for Codex {
     }
 
     fn commands(&self, request: &Request) -> Result<Commands> {
-        let users_config =
-            || ignored_settings::read(&PROFILE.host_directory(request).join("config.toml")).unwrap_or_default();
+        let users_config = || {
+            ignored_settings::read(&PROFILE.host_directory(request).join("config.toml"))
+                .unwrap_or_default()
+        };
         command::commands(request, users_config)
     }
 
     fn environment(&self) -> BTreeMap<String, String> {
         owned([
-            (PROFILE.state_variable, &PROFILE.state_path().to_string_lossy()),
+            (
+                PROFILE.state_variable,
+                &PROFILE.state_path().to_string_lossy(),
+            ),
             ("SCC_LOGIN_DIRECTORY", LOGIN_DIRECTORY),
         ])
     }
 
     fn passed_variables(&self, request: &Request) -> BTreeSet<String> {
-        let names =
-            settings::key_variable(request.variables).into_iter().chain(settings::HEADERS.map(|(_, name)| name));
-        names.filter(|name| request.variables.has(name)).map(String::from).collect()
+        let names = settings::key_variable(request.variables)
+            .into_iter()
+            .chain(settings::HEADERS.map(|(_, name)| name));
+        names
+            .filter(|name| request.variables.has(name))
+            .map(String::from)
+            .collect()
     }
 
     fn has_key(&self, variables: &Variables) -> bool {
@@ -85,12 +108,23 @@ impl Agent for Codex {
     fn hosts(&self, variables: &Variables, uses_account: bool) -> Result<Vec<HostPattern>> {
         let gateway = variables.host_in(settings::BASE_URL)?;
         if uses_account {
-            return ACCOUNT_HOSTS.into_iter().map(public_host).chain(gateway.map(Ok)).collect();
+            return ACCOUNT_HOSTS
+                .into_iter()
+                .map(public_host)
+                .chain(gateway.map(Ok))
+                .collect();
         }
-        Ok(vec![gateway.map_or_else(|| public_host(Provider::Codex.api_host()), Ok)?])
+        Ok(vec![gateway.map_or_else(
+            || public_host(Provider::Codex.api_host()),
+            Ok,
+        )?])
     }
 
-    fn managed_files(&self, request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFile>> {
+    fn managed_files(
+        &self,
+        request: &Request,
+        extensions: &Extensions,
+    ) -> Result<Vec<SandboxFile>> {
         settings::files(request, extensions)
     }
 
@@ -100,13 +134,20 @@ impl Agent for Codex {
 
     /// The access token is a JWT.
     fn expiry(&self, credentials: &Value) -> Option<Timestamp> {
-        let payload = credentials.pointer(PROFILE.sign_in.access_token)?.as_str()?.split('.').nth(1)?;
-        let claims: Value = serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()?;
+        let payload = credentials
+            .pointer(PROFILE.sign_in.access_token)?
+            .as_str()?
+            .split('.')
+            .nth(1)?;
+        let claims: Value =
+            serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()?;
         Timestamp::from_second(claims["exp"].as_i64()?).ok()
     }
 
     fn token_url(&self, credentials: &Value) -> String {
-        let issuer = credentials["tokens"]["oauth_provenance"]["issuer"].as_str().unwrap_or("https://auth.openai.com");
+        let issuer = credentials["tokens"]["oauth_provenance"]["issuer"]
+            .as_str()
+            .unwrap_or("https://auth.openai.com");
         format!("{}/oauth/token", issuer.trim_end_matches('/'))
     }
 

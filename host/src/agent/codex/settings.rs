@@ -17,8 +17,10 @@ use crate::agent::variables::Variables;
 
 pub const BASE_URL: &str = "OPENAI_BASE_URL";
 /// Request headers, each with the variable that fills it.
-pub const HEADERS: [(&str, &str); 2] =
-    [("OpenAI-Organization", "OPENAI_ORGANIZATION"), ("OpenAI-Project", "OPENAI_PROJECT")];
+pub const HEADERS: [(&str, &str); 2] = [
+    ("OpenAI-Organization", "OPENAI_ORGANIZATION"),
+    ("OpenAI-Project", "OPENAI_PROJECT"),
+];
 const KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 /// Codex gives a local server almost no environment, unless it is asked to.
 const SERVER_VARIABLES: &[&str] = &[
@@ -41,9 +43,11 @@ pub fn key_variable(variables: &Variables) -> Option<&'static str> {
 
 /// Whether hooks that are not managed could run. Codex skips those until they are trusted.
 pub fn has_hooks_to_trust(request: &Request) -> bool {
-    let in_project =
-        ["hooks.json", "config.toml"].iter().any(|name| request.workspace.join(".codex").join(name).exists());
-    request.config.carry_in.project_hooks.value && (in_project || !request.config.plugins.is_empty())
+    let in_project = ["hooks.json", "config.toml"]
+        .iter()
+        .any(|name| request.workspace.join(".codex").join(name).exists());
+    request.config.carry_in.project_hooks.value
+        && (in_project || !request.config.plugins.is_empty())
 }
 
 pub fn files(request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFile>> {
@@ -51,13 +55,22 @@ pub fn files(request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFi
     for server in &extensions.servers {
         match entry(server, request.variables) {
             Ok(entry) => drop(servers.insert(server.name.clone(), entry)),
-            Err(reason) => output::warn(format!("the MCP server `{}` is left out: {reason}", server.name)),
+            Err(reason) => output::warn(format!(
+                "the MCP server `{}` is left out: {reason}",
+                server.name
+            )),
         }
     }
     let plugins: String = extensions.plugins().map(|id| id + "\n").collect();
     Ok(vec![
-        toml_file("requirements.toml", &requirements(request, extensions, &servers)?)?,
-        toml_file("managed_config.toml", &managed_config(request, extensions, servers)?)?,
+        toml_file(
+            "requirements.toml",
+            &requirements(request, extensions, &servers)?,
+        )?,
+        toml_file(
+            "managed_config.toml",
+            &managed_config(request, extensions, servers)?,
+        )?,
         SandboxFile::new("config.toml", DEFAULTS),
         SandboxFile::new("plugins.txt", plugins),
         start_script(include_str!("../../../../hooks/codex/start.sh")),
@@ -68,44 +81,74 @@ pub fn files(request: &Request, extensions: &Extensions) -> Result<Vec<SandboxFi
 pub fn on_host(request: &Request, guard: &Path, users_config: &Value) -> Result<Vec<String>> {
     let mut hooks = template(REQUIREMENTS)?["hooks"].take();
     relocate_guard(&mut hooks, guard);
-    let users_instructions = users_config["developer_instructions"].as_str().unwrap_or_default();
+    let users_instructions = users_config["developer_instructions"]
+        .as_str()
+        .unwrap_or_default();
     let mut overrides = vec![
         ("features.hooks", true.into()),
         ("hooks", hooks),
-        ("developer_instructions", format!("{}\n{users_instructions}", guardrails::text(request)).into()),
+        (
+            "developer_instructions",
+            format!("{}\n{users_instructions}", guardrails::text(request)).into(),
+        ),
     ];
     if users_config["tui"]["status_line"].is_null() {
-        overrides.push(("tui.status_line", template(DEFAULTS)?["tui"]["status_line"].take()));
+        overrides.push((
+            "tui.status_line",
+            template(DEFAULTS)?["tui"]["status_line"].take(),
+        ));
     }
     let option = |(key, value): (&str, Value)| {
         let value = toml::Value::try_from(value).describe("cannot encode Codex's settings")?;
         Ok(["-c".to_owned(), format!("{key}={value}")])
     };
-    Ok(overrides.into_iter().map(option).collect::<Result<Vec<_>>>()?.concat())
+    Ok(overrides
+        .into_iter()
+        .map(option)
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
-fn requirements(request: &Request, extensions: &Extensions, servers: &Map<String, Value>) -> Result<Value> {
+fn requirements(
+    request: &Request,
+    extensions: &Extensions,
+    servers: &Map<String, Value>,
+) -> Result<Value> {
     let identity = |server: &Value| match server.get("url") {
         Some(url) => json!({ "identity": { "url": url } }),
         None => json!({ "identity": { "command": server["command"] } }),
     };
     let mut requirements = template(REQUIREMENTS)?;
     requirements["additional_developer_instructions"] = guardrails::text(request).into();
-    requirements["allow_managed_hooks_only"] = (!request.config.carry_in.project_hooks.value).into();
+    requirements["allow_managed_hooks_only"] =
+        (!request.config.carry_in.project_hooks.value).into();
     requirements["features"]["plugins"] = extensions.plugins().next().is_some().into();
     // Codex loads only the servers in this table, even when it is empty.
-    requirements["mcp_servers"] = servers.iter().map(|(name, server)| (name, identity(server))).collect();
-    requirements["marketplaces"]["allowed_sources"] =
-        extensions.marketplaces().map(|(name, path)| (name, json!({ "source": "local", "path": path }))).collect();
+    requirements["mcp_servers"] = servers
+        .iter()
+        .map(|(name, server)| (name, identity(server)))
+        .collect();
+    requirements["marketplaces"]["allowed_sources"] = extensions
+        .marketplaces()
+        .map(|(name, path)| (name, json!({ "source": "local", "path": path })))
+        .collect();
     Ok(requirements)
 }
 
-fn managed_config(request: &Request, extensions: &Extensions, servers: Map<String, Value>) -> Result<Value> {
+fn managed_config(
+    request: &Request,
+    extensions: &Extensions,
+    servers: Map<String, Value>,
+) -> Result<Value> {
     let mut config = template(include_str!("../../../../hooks/codex/managed_config.toml"))?;
-    config["projects"] = json!({ request.workspace.to_string_lossy(): { "trust_level": "trusted" } });
+    config["projects"] =
+        json!({ request.workspace.to_string_lossy(): { "trust_level": "trusted" } });
     config["shell_environment_policy"] = json!({ "exclude": KEYS });
     config["mcp_servers"] = servers.into();
-    config["plugins"] = extensions.plugins().map(|id| (id, json!({ "enabled": true }))).collect();
+    config["plugins"] = extensions
+        .plugins()
+        .map(|id| (id, json!({ "enabled": true })))
+        .collect();
     config["marketplaces"] = extensions
         .marketplaces()
         .map(|(name, path)| (name, json!({ "source_type": "local", "source": path })))
@@ -120,8 +163,7 @@ fn managed_config(request: &Request, extensions: &Extensions, servers: Map<Strin
 
 /// The built-in provider takes a key only from a file, and tries WebSockets on a gateway.
 fn model_provider(variables: &Variables) -> Value {
-    let mut provider =
-        json!({ "name": "OpenAI", "wire_api": "responses", "env_http_headers": BTreeMap::from(HEADERS) });
+    let mut provider = json!({ "name": "OpenAI", "wire_api": "responses", "env_http_headers": BTreeMap::from(HEADERS) });
     if let Some(key) = key_variable(variables) {
         provider["env_key"] = key.into();
         provider["base_url"] = format!("https://{}/v1", Provider::Codex.api_host()).into();
@@ -138,14 +180,23 @@ fn model_provider(variables: &Variables) -> Value {
 /// Codex takes every value literally, so each `${VAR}` is filled in here.
 fn entry(server: &Server, variables: &Variables) -> std::result::Result<Value, String> {
     // A plugin does not get to read the developer's environment.
-    let lookup = |name: &str| if server.is_bundled() { None } else { variables.for_server(name).map(String::from) };
+    let lookup = |name: &str| {
+        if server.is_bundled() {
+            None
+        } else {
+            variables.for_server(name).map(String::from)
+        }
+    };
     let fill = |written: &str| {
         Secret::from(server.with_plugin_root(written).as_str())
             .expand(lookup)
             .map_err(|name| format!("`{name}` is not set"))
     };
     let fill_table = |table| {
-        let filled = server.texts(table).into_iter().map(|(name, text)| Ok((name, fill(&text)?)));
+        let filled = server
+            .texts(table)
+            .into_iter()
+            .map(|(name, text)| Ok((name, fill(&text)?)));
         filled.collect::<std::result::Result<Value, String>>()
     };
     match server.transport {
@@ -156,7 +207,10 @@ fn entry(server: &Server, variables: &Variables) -> std::result::Result<Value, S
             Err("Codex cannot use the `sse` transport; give the server's `http` address".to_owned())
         }
         Transport::Stdio { command, args, env } => {
-            let args = args.iter().map(|argument| fill(argument)).collect::<std::result::Result<Value, String>>()?;
+            let args = args
+                .iter()
+                .map(|argument| fill(argument))
+                .collect::<std::result::Result<Value, String>>()?;
             Ok(
                 json!({ "command": fill(command)?, "args": args, "env": fill_table(env)?, "env_vars": SERVER_VARIABLES }),
             )
@@ -169,7 +223,10 @@ fn template(text: &str) -> Result<Value> {
 }
 
 fn toml_file(name: &str, document: &Value) -> Result<SandboxFile> {
-    Ok(SandboxFile::new(name, toml::to_string(document).cannot("encode", Path::new(name))?))
+    Ok(SandboxFile::new(
+        name,
+        toml::to_string(document).cannot("encode", Path::new(name))?,
+    ))
 }
 
 pub fn ignored(request: &Request, host_directory: &Path) -> Vec<String> {

@@ -19,10 +19,22 @@ pub fn run(args: &CreateArgs, place: &Place, context: &Context) -> Result<Report
     let workspace = Workspace::locate(&context.paths, place.workspace.as_deref())?;
     workspace.require_safe(&context.paths, true)?;
     let limits = settings::load_checkpoint_limits(&context.paths, workspace.root())?;
-    let created = scc_checkpoints::create(&context.paths, workspace.root(), limits, args.message.as_deref())?;
+    let created = scc_checkpoints::create(
+        &context.paths,
+        workspace.root(),
+        limits,
+        args.message.as_deref(),
+    )?;
     Unkept::warn(&created.unkept, limits);
-    let what = if created.is_new { "Took" } else { "Nothing has changed since" };
+    let what = if created.is_new {
+        "Took"
+    } else {
+        "Nothing has changed since"
+    };
     let command = Timeline::open(&context.paths, workspace.root())?.undo_command(created.id);
-    let text = format!("{what} checkpoint {}; go back to it with `{command}`.", created.id);
+    let text = format!(
+        "{what} checkpoint {}; go back to it with `{command}`.",
+        created.id
+    );
     Report::new("CheckpointCreated", &created, text)
 }

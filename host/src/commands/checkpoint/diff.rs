@@ -29,13 +29,19 @@ pub struct DiffOptions {
 }
 
 pub fn run(args: &DiffArgs, timeline: &Timeline) -> Result<Report> {
-    let from = args.from.map_or_else(|| timeline.newest().map(|newest| newest.id), Ok)?;
+    let from = args
+        .from
+        .map_or_else(|| timeline.newest().map(|newest| newest.id), Ok)?;
     let from = timeline.target(from, &args.options.paths)?;
     let to = args.to.map(|id| timeline.find(id)).transpose()?;
     report_diff(&from, to.as_ref(), &args.options)
 }
 
-pub fn report_diff(from: &Target, to: Option<&Checkpoint>, options: &DiffOptions) -> Result<Report> {
+pub fn report_diff(
+    from: &Target,
+    to: Option<&Checkpoint>,
+    options: &DiffOptions,
+) -> Result<Report> {
     let diff = from.timeline.diff(
         &from.checkpoint,
         to,
@@ -43,8 +49,15 @@ pub fn report_diff(from: &Target, to: Option<&Checkpoint>, options: &DiffOptions
         !options.name_status,
         remote::differ_only_by_concealment,
     )?;
-    let Some(patch) = &diff.patch else { return Report::new("Diff", &diff, diff.changes.lines(usize::MAX).join("\n")) };
+    let Some(patch) = &diff.patch else {
+        return Report::new("Diff", &diff, diff.changes.lines(usize::MAX).join("\n"));
+    };
     // `git apply` passes over these lines.
-    let remarks: String = diff.changes.remarks(usize::MAX).iter().map(|line| format!("# {line}\n")).collect();
+    let remarks: String = diff
+        .changes
+        .remarks(usize::MAX)
+        .iter()
+        .map(|line| format!("# {line}\n"))
+        .collect();
     Report::with_content("Diff", &diff, [remarks.as_bytes(), patch].concat())
 }

@@ -62,5 +62,7 @@ pub fn run(args: &CheckpointArgs, context: &Context) -> Result<Report> {
 }
 
 pub fn local_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
+    time.to_zoned_datetime(TimeZone::system())
+        .strftime("%F %T")
+        .to_string()
 }

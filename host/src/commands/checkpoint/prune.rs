@@ -21,16 +21,24 @@ pub struct PruneArgs {
 }
 
 fn parse_age(text: &str) -> std::result::Result<SignedDuration, &'static str> {
-    expiry::duration(text).filter(|age| !age.is_negative()).ok_or("expected an age such as 0s, 8h or 3d")
+    expiry::duration(text)
+        .filter(|age| !age.is_negative())
+        .ok_or("expected an age such as 0s, 8h or 3d")
 }
 
 pub fn run(args: &PruneArgs, place: &Place, context: &Context) -> Result<Report> {
-    let timelines =
-        if args.all { Timeline::one_for_each_store(&context.paths)? } else { vec![place.timeline(context)?] };
+    let timelines = if args.all {
+        Timeline::one_for_each_store(&context.paths)?
+    } else {
+        vec![place.timeline(context)?]
+    };
     let mut total = scc_checkpoints::Pruned::default();
     for timeline in &timelines {
         let configured = settings::load_checkpoint_limits(&context.paths, timeline.workspace())?;
-        let limits = Limits { age: args.older_than.unwrap_or(configured.age), ..configured };
+        let limits = Limits {
+            age: args.older_than.unwrap_or(configured.age),
+            ..configured
+        };
         let pruned = scc_checkpoints::prune(timeline, limits)?;
         total.removed += pruned.removed;
         total.freed_bytes += pruned.freed_bytes;
@@ -38,6 +46,9 @@ pub fn run(args: &PruneArgs, place: &Place, context: &Context) -> Result<Report>
     }
     let freed = HumanBytes(total.freed_bytes);
     let left = HumanBytes(total.store_bytes);
-    let text = format!("Dropped {} and freed {freed}; the rest take {left}.", count(total.removed, "checkpoint"));
+    let text = format!(
+        "Dropped {} and freed {freed}; the rest take {left}.",
+        count(total.removed, "checkpoint")
+    );
     Report::new("CheckpointsPruned", total, text)
 }

@@ -20,10 +20,21 @@ pub struct QuarantineArgs {
 pub fn run(args: &QuarantineArgs, place: &Place, context: &Context) -> Result<Report> {
     if let Some(id) = &args.restore {
         let restored = Quarantine::new(&context.paths).restore(id, |change, content| {
-            output::note(format!("the change to {} is:\n{}", change.subject(), content.trim_end()));
-            context.prompter.agree(args.yes, "Git on this machine may run what it names. Put it back?")
+            output::note(format!(
+                "the change to {} is:\n{}",
+                change.subject(),
+                content.trim_end()
+            ));
+            context.prompter.agree(
+                args.yes,
+                "Git on this machine may run what it names. Put it back?",
+            )
         })?;
-        return Report::new("QuarantineRestored", &restored, format!("Restored {}.", restored.subject()));
+        return Report::new(
+            "QuarantineRestored",
+            &restored,
+            format!("Restored {}.", restored.subject()),
+        );
     }
     let changes = place.timeline(context)?.quarantined()?;
     let row = |change: &Quarantined| {

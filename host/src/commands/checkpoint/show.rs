@@ -14,18 +14,46 @@ pub struct ShowArgs {
 }
 
 pub fn run(args: &ShowArgs, timeline: &Timeline) -> Result<Report> {
-    let checkpoint = args.id.map_or_else(|| timeline.newest(), |id| timeline.find(id))?;
+    let checkpoint = args
+        .id
+        .map_or_else(|| timeline.newest(), |id| timeline.find(id))?;
     let details = timeline.details(checkpoint, remote::differ_only_by_concealment)?;
     let checkpoint = &details.checkpoint;
 
-    let mut lines =
-        vec![format!("Checkpoint {} ({}), {}", checkpoint.id, checkpoint.reason.name(), local_time(checkpoint.time))];
-    lines.extend(details.label.iter().map(|label| one_line(label).into_owned()));
-    lines.push(format!("Commit {} in {}", details.commit, details.store.display()));
-    lines.push(format!("Keeps {}; {}", count(details.files, "file"), details.limits.describe_caps()));
+    let mut lines = vec![format!(
+        "Checkpoint {} ({}), {}",
+        checkpoint.id,
+        checkpoint.reason.name(),
+        local_time(checkpoint.time)
+    )];
+    lines.extend(
+        details
+            .label
+            .iter()
+            .map(|label| one_line(label).into_owned()),
+    );
+    lines.push(format!(
+        "Commit {} in {}",
+        details.commit,
+        details.store.display()
+    ));
+    lines.push(format!(
+        "Keeps {}; {}",
+        count(details.files, "file"),
+        details.limits.describe_caps()
+    ));
     let sections = [
-        ("Not kept:", details.skipped.iter().map(ToString::to_string).collect()),
-        ("Since the checkpoint before:", details.changes.as_ref().map_or(Vec::new(), |c| c.lines(usize::MAX))),
+        (
+            "Not kept:",
+            details.skipped.iter().map(ToString::to_string).collect(),
+        ),
+        (
+            "Since the checkpoint before:",
+            details
+                .changes
+                .as_ref()
+                .map_or(Vec::new(), |c| c.lines(usize::MAX)),
+        ),
     ];
     for (heading, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
         lines.push(format!("\n{heading}\n  {}", items.join("\n  ")));

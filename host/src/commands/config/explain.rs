@@ -20,6 +20,10 @@ pub struct ExplainArgs {
 pub fn run(args: &ExplainArgs, context: &Context) -> Result<Report> {
     let config = args.scope.load(context)?;
     let explanation = Explanation::new(&config, args.field.as_deref())?;
-    let text = if context.format == Format::Text { explanation.text() } else { String::new() };
+    let text = if context.format == Format::Text {
+        explanation.text()
+    } else {
+        String::new()
+    };
     Report::new("ConfigExplain", &explanation, text)
 }

@@ -29,11 +29,18 @@ pub fn run(args: &PathsArgs, context: &Context) -> Result<Report> {
         ("state", paths.state.clone()),
         ("machine pin", MachinePin::default().path),
     ];
-    let listed: Vec<_> =
-        places.iter().map(|(name, path)| json!({ "name": name, "path": path, "exists": path.exists() })).collect();
+    let listed: Vec<_> = places
+        .iter()
+        .map(|(name, path)| json!({ "name": name, "path": path, "exists": path.exists() }))
+        .collect();
     let mut data = json!({ "paths": listed });
-    let rows = places
-        .map(|(name, path)| [name.into(), path.display().to_string(), if path.exists() { "yes" } else { "no" }.into()]);
+    let rows = places.map(|(name, path)| {
+        [
+            name.into(),
+            path.display().to_string(),
+            if path.exists() { "yes" } else { "no" }.into(),
+        ]
+    });
     let mut text = table(["WHAT", "PATH", "EXISTS"], rows);
     if args.show_env {
         for name in VARIABLES {

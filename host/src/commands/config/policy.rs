@@ -25,10 +25,27 @@ pub struct PolicyArgs {
 pub fn run(args: &PolicyArgs, context: &Context) -> Result<Report> {
     let paths = &context.paths;
     let workspace = args.scope.workspace(context)?;
-    let options = LoadOptions { network: args.network, ..args.scope.options() };
+    let options = LoadOptions {
+        network: args.network,
+        ..args.scope.options()
+    };
     let config = Launch::configure(paths, &workspace, &options, Mode::DryRun, true)?;
     let provider = session::choose_provider(paths, Prompter::new(false), &config, args.provider)?;
     let task = Task::Agent(AgentTask::new(&config, provider));
-    let plan = Launch::prepare(paths, Request { workspace, config, task, options, mode: Mode::DryRun })?.plan;
-    Report::new("Policy", &plan.policy, String::from_utf8_lossy(&scc_sandbox::policy_file(&plan.policy)?))
+    let plan = Launch::prepare(
+        paths,
+        Request {
+            workspace,
+            config,
+            task,
+            options,
+            mode: Mode::DryRun,
+        },
+    )?
+    .plan;
+    Report::new(
+        "Policy",
+        &plan.policy,
+        String::from_utf8_lossy(&scc_sandbox::policy_file(&plan.policy)?),
+    )
 }

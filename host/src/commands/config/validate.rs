@@ -10,17 +10,33 @@ use crate::commands::Context;
 use crate::commands::scope::ScopeArgs;
 use crate::settings;
 
-/// The file is judged as if approved, so that a fresh checkout in CI gets the same answer as its author.
+/// The file is judged as if approved, so that a fresh checkout in CI gets the same answer as its
+/// author.
 pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
     let workspace = scope.workspace(context)?;
     scc_config::overlooked::require_none(workspace.root(), workspace.entry())?;
     let files = ProjectFiles::read(workspace.root())?;
     let approved = Record::approving(files.clone());
-    let config = settings::load_with(&context.paths, workspace.root(), &scope.options(), &files, &approved)?;
+    let config = settings::load_with(
+        &context.paths,
+        workspace.root(),
+        &scope.options(),
+        &files,
+        &approved,
+    )?;
 
-    let Findings { blocked, denied, ignored, .. } = &config.findings;
+    let Findings {
+        blocked,
+        denied,
+        ignored,
+        ..
+    } = &config.findings;
     let own = |layer: &Layer| matches!(layer, Layer::Project | Layer::User);
-    let refused = blocked.len() + denied.iter().filter(|denied| own(&denied.requested_by)).count();
+    let refused = blocked.len()
+        + denied
+            .iter()
+            .filter(|denied| own(&denied.requested_by))
+            .count();
     let data = json!({
         "workspace": workspace.root(),
         "team": config.team_name(),
@@ -30,8 +46,16 @@ pub fn run(scope: &ScopeArgs, context: &Context) -> Result<Report> {
         "denied_additions": denied,
         "ignored_policy_changes": ignored,
     });
-    let text = section("Left out", config.findings.refusals()).unwrap_or_else(|| "The configuration is valid.".into());
+    let text = section("Left out", config.findings.refusals())
+        .unwrap_or_else(|| "The configuration is valid.".into());
     let report = Report::new("ConfigValidate", data, text)?;
-    let failure = Error::new(Kind::Governance, format!("policy refuses {}", count(refused, "item")));
-    Ok(if refused == 0 { report } else { report.failed(failure) })
+    let failure = Error::new(
+        Kind::Governance,
+        format!("policy refuses {}", count(refused, "item")),
+    );
+    Ok(if refused == 0 {
+        report
+    } else {
+        report.failed(failure)
+    })
 }

@@ -64,11 +64,25 @@ struct Terms {
 
 impl Terms {
     /// With a `policy_id`, it is one for the organisation to publish.
-    fn exception(&self, allow: Targets, name: Option<String>, policy_id: Option<String>) -> Result<Exception> {
-        let reason = self.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
-        let reason = reason
-            .ok_or_else(|| Error::new(Kind::General, "an exception needs a reason").hint("pass `--reason TEXT`"))?;
-        let now = ZonedDateTime::now().with().subsec_nanosecond(0).build().describe("cannot read the clock")?;
+    fn exception(
+        &self,
+        allow: Targets,
+        name: Option<String>,
+        policy_id: Option<String>,
+    ) -> Result<Exception> {
+        let reason = self
+            .reason
+            .as_deref()
+            .map(str::trim)
+            .filter(|reason| !reason.is_empty());
+        let reason = reason.ok_or_else(|| {
+            Error::new(Kind::General, "an exception needs a reason").hint("pass `--reason TEXT`")
+        })?;
+        let now = ZonedDateTime::now()
+            .with()
+            .subsec_nanosecond(0)
+            .build()
+            .describe("cannot read the clock")?;
         let (scope, expires_at) = match policy_id {
             Some(_) => (Scope::Policy, self.expiry.end(&now)?),
             None => (Scope::Local, self.expiry.local_end(&now)?),
@@ -88,22 +102,44 @@ impl Terms {
 
     fn store(&self, context: &Context, exception: &Exception) -> Result<Report> {
         let workspace = self.scope.workspace(context)?;
-        let store = if self.shared { Store::Shared(workspace.root()) } else { Store::User };
+        let store = if self.shared {
+            Store::Shared(workspace.root())
+        } else {
+            Store::User
+        };
         settings::add_exception(&context.paths, store, exception)?;
-        let next = if self.shared { " It applies once you approve it with `scc trust`." } else { "" };
-        let text =
-            format!("Added {}, for {}, until {}.{next}", exception.id, exception.allow.listed(), exception.expires_at);
-        Report::new("ExceptionCreate", json!({ "exception": exception, "path": store.path(&context.paths) }), text)
+        let next = if self.shared {
+            " It applies once you approve it with `scc trust`."
+        } else {
+            ""
+        };
+        let text = format!(
+            "Added {}, for {}, until {}.{next}",
+            exception.id,
+            exception.allow.listed(),
+            exception.expires_at
+        );
+        Report::new(
+            "ExceptionCreate",
+            json!({ "exception": exception, "path": store.path(&context.paths) }),
+            text,
+        )
     }
 }
 
 pub fn run(args: AddArgs, context: &Context) -> Result<Report> {
-    let exception = args.terms.exception(grant::targets(args.allow_plugin, args.allow_mcp)?, args.name, args.id)?;
+    let exception = args.terms.exception(
+        grant::targets(args.allow_plugin, args.allow_mcp)?,
+        args.name,
+        args.id,
+    )?;
     if args.policy {
         let entry = json!({ "exceptions": [exception] });
         return Report::new("ExceptionCreate", &entry, format!("{entry:#}"));
     }
-    grant::caveats(&args.terms.scope.load(context)?, &exception.allow)?.into_iter().for_each(output::warn);
+    grant::caveats(&args.terms.scope.load(context)?, &exception.allow)?
+        .into_iter()
+        .for_each(output::warn);
     args.terms.store(context, &exception)
 }
 
@@ -111,9 +147,14 @@ pub fn unblock(args: &UnblockArgs, context: &Context) -> Result<Report> {
     let allow = grant::denied_target(&args.terms.scope.load(context)?, &args.target)?;
     let exception = args.terms.exception(allow, None, None)?;
     if context.prompter.is_interactive() {
-        context
-            .prompter
-            .agree(args.yes, &format!("Allow {} until {}?", exception.allow.listed(), exception.expires_at))?;
+        context.prompter.agree(
+            args.yes,
+            &format!(
+                "Allow {} until {}?",
+                exception.allow.listed(),
+                exception.expires_at
+            ),
+        )?;
     }
     args.terms.store(context, &exception)
 }

@@ -31,14 +31,28 @@ impl Expiry {
                 ttl,
                 "a duration such as `30m`, `8h` or `1d`",
             ),
-            (_, Some(time), _) => (time.parse().ok(), time, "a time with a zone, such as `2030-01-31T17:00:00Z`"),
-            (_, _, Some(time)) => (next_occurrence(time, now), time, "a time of day such as `17:30`"),
+            (_, Some(time), _) => (
+                time.parse().ok(),
+                time,
+                "a time with a zone, such as `2030-01-31T17:00:00Z`",
+            ),
+            (_, _, Some(time)) => (
+                next_occurrence(time, now),
+                time,
+                "a time of day such as `17:30`",
+            ),
             _ => return Ok(now.timestamp() + DEFAULT_LIFETIME),
         };
         match end {
             Some(end) if end > now.timestamp() => Ok(end),
-            Some(_) => Err(Error::new(Kind::General, format!("`{written}` does not end in the future"))),
-            None => Err(Error::new(Kind::General, format!("`{written}` is not {expected}"))),
+            Some(_) => Err(Error::new(
+                Kind::General,
+                format!("`{written}` does not end in the future"),
+            )),
+            None => Err(Error::new(
+                Kind::General,
+                format!("`{written}` is not {expected}"),
+            )),
         }
     }
 
@@ -55,7 +69,14 @@ impl Expiry {
 fn next_occurrence(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let time = Time::strptime("%H:%M", text.trim()).ok()?;
     let today = now.with().time(time).build().ok()?;
-    Some(if today > *now { today } else { today.tomorrow().ok()? }.timestamp())
+    Some(
+        if today > *now {
+            today
+        } else {
+            today.tomorrow().ok()?
+        }
+        .timestamp(),
+    )
 }
 
 #[cfg(test)]
@@ -66,7 +87,13 @@ mod tests {
     fn a_time_of_day_that_has_passed_means_tomorrow() {
         let now: ZonedDateTime = "2030-01-31T18:00:00+01:00[+01:00]".parse().unwrap();
         let end = |until: &str| {
-            Expiry { until: Some(until.into()), ..Expiry::default() }.local_end(&now).unwrap().to_string()
+            Expiry {
+                until: Some(until.into()),
+                ..Expiry::default()
+            }
+            .local_end(&now)
+            .unwrap()
+            .to_string()
         };
         assert_eq!(end("18:30"), "2030-01-31T17:30:00Z");
         assert_eq!(end("9:00"), "2030-02-01T08:00:00Z");

@@ -43,18 +43,28 @@ struct Listed {
 pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
     let paths = &context.paths;
     let workspace = Workspace::locate(paths, None)?;
-    let approved =
-        ProjectFiles::read(workspace.root())?.exceptions == Record::read(paths, workspace.root())?.approved.exceptions;
+    let approved = ProjectFiles::read(workspace.root())?.exceptions
+        == Record::read(paths, workspace.root())?.approved.exceptions;
     let org = Membership::read(paths, &output::warn)?
         .org(paths, Refresh::WhenExpired, &output::warn)
         .inspect_err(|error| output::warn(error.to_string()));
     let stores = [
         ("user", Store::User.list(paths, &output::warn)?),
         (
-            if approved { "repository" } else { "repository, not approved" },
+            if approved {
+                "repository"
+            } else {
+                "repository, not approved"
+            },
             Store::Shared(workspace.root()).list(paths, &output::warn)?,
         ),
-        ("organisation", org.ok().flatten().map(|org| org.exceptions).unwrap_or_default()),
+        (
+            "organisation",
+            org.ok()
+                .flatten()
+                .map(|org| org.exceptions)
+                .unwrap_or_default(),
+        ),
     ];
 
     let now = Timestamp::now();
@@ -70,11 +80,26 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
             targets: it.allow,
         })
     });
-    let listed: Vec<Listed> = all.filter(|it| args.all || it.expired == args.expired).collect();
+    let listed: Vec<Listed> = all
+        .filter(|it| args.all || it.expired == args.expired)
+        .collect();
     let rows = listed.iter().map(|it| {
-        let id = it.name.iter().fold(it.id.clone(), |id, name| format!("{id} ({name})"));
-        let end = format!("{:.0}{}", it.expires_at, if it.expired { " (expired)" } else { "" });
-        [id, it.targets.listed(), end, it.stored_in.into(), it.reason.clone()]
+        let id = it
+            .name
+            .iter()
+            .fold(it.id.clone(), |id, name| format!("{id} ({name})"));
+        let end = format!(
+            "{:.0}{}",
+            it.expires_at,
+            if it.expired { " (expired)" } else { "" }
+        );
+        [
+            id,
+            it.targets.listed(),
+            end,
+            it.stored_in.into(),
+            it.reason.clone(),
+        ]
     });
     let text = if listed.is_empty() {
         "No exceptions.".into()

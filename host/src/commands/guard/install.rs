@@ -30,24 +30,55 @@ pub struct UninstallArgs {
 
 pub fn install(args: &InstallArgs, context: &Context) -> Result<Report> {
     let installation = Installation::open(&context.paths)?;
-    let providers = args.provider.map_or_else(|| installation.likely_providers(), |provider| vec![provider]);
+    let providers = args.provider.map_or_else(
+        || installation.likely_providers(),
+        |provider| vec![provider],
+    );
     let changes = installation.install(&providers, args.guard.as_deref())?;
-    if changes.iter().any(|change| change.changed && change.provider == Provider::Codex) {
+    if changes
+        .iter()
+        .any(|change| change.changed && change.provider == Provider::Codex)
+    {
         output::warn("Codex skips a new hook until you trust it: start Codex and review its hooks");
     }
-    report("GuardInstall", &changes, "added the hook to", "the hook is already in")
+    report(
+        "GuardInstall",
+        &changes,
+        "added the hook to",
+        "the hook is already in",
+    )
 }
 
 pub fn uninstall(args: &UninstallArgs, context: &Context) -> Result<Report> {
-    let providers = args.provider.map_or_else(|| Provider::ALL.to_vec(), |provider| vec![provider]);
+    let providers = args
+        .provider
+        .map_or_else(|| Provider::ALL.to_vec(), |provider| vec![provider]);
     let changes = Installation::open(&context.paths)?.uninstall(&providers)?;
-    report("GuardUninstall", &changes, "removed the hook from", "there is no hook of scc's in")
+    report(
+        "GuardUninstall",
+        &changes,
+        "removed the hook from",
+        "there is no hook of scc's in",
+    )
 }
 
-fn report(kind: &'static str, changes: &[Change], changed: &str, unchanged: &str) -> Result<Report> {
+fn report(
+    kind: &'static str,
+    changes: &[Change],
+    changed: &str,
+    unchanged: &str,
+) -> Result<Report> {
     let line = |change: &Change| {
         let outcome = if change.changed { changed } else { unchanged };
-        format!("{}: {outcome} {}\n", change.provider, change.settings.display())
+        format!(
+            "{}: {outcome} {}\n",
+            change.provider,
+            change.settings.display()
+        )
     };
-    Report::new(kind, json!({ "agents": changes }), changes.iter().map(line).collect::<String>())
+    Report::new(
+        kind,
+        json!({ "agents": changes }),
+        changes.iter().map(line).collect::<String>(),
+    )
 }

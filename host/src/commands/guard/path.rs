@@ -7,5 +7,9 @@ use crate::commands::Context;
 
 pub fn run(context: &Context) -> Result<Report> {
     let path = guard_binary::extract(&context.paths)?;
-    Report::new("GuardPath", json!({ "path": path, "sha256": guard_binary::DIGEST }), path.to_string_lossy())
+    Report::new(
+        "GuardPath",
+        json!({ "path": path, "sha256": guard_binary::DIGEST }),
+        path.to_string_lossy(),
+    )
 }

@@ -24,7 +24,13 @@ pub struct HostArgs {
 
 pub fn run(args: &HostArgs, context: &Context) -> Result<Report> {
     let workspace = args.scope.workspace(context)?;
-    network::allow(&context.paths, workspace.root(), &args.scope.options(), &args.hosts, args.reach())?;
+    network::allow(
+        &context.paths,
+        workspace.root(),
+        &args.scope.options(),
+        &args.hosts,
+        args.reach(),
+    )?;
     args.announce(context, workspace.root(), "NetworkAllow", "Allowed")
 }
 
@@ -36,14 +42,26 @@ pub fn remove(args: &HostArgs, context: &Context) -> Result<Report> {
 
 impl HostArgs {
     fn reach(&self) -> Reach {
-        if self.global { Reach::AllWorkspaces } else { Reach::Workspace }
+        if self.global {
+            Reach::AllWorkspaces
+        } else {
+            Reach::Workspace
+        }
     }
 
-    fn announce(&self, context: &Context, workspace: &Path, kind: &'static str, verb: &str) -> Result<Report> {
+    fn announce(
+        &self,
+        context: &Context,
+        workspace: &Path,
+        kind: &'static str,
+        verb: &str,
+    ) -> Result<Report> {
         let only = if self.global { None } else { Some(workspace) };
         let sandboxes = scc_sandbox::block_on(network::announce(&context.paths, only))?;
         let hosts: Vec<String> = self.hosts.iter().map(ToString::to_string).collect();
-        let place = only.map_or("all workspaces".to_owned(), |workspace| workspace.display().to_string());
+        let place = only.map_or("all workspaces".to_owned(), |workspace| {
+            workspace.display().to_string()
+        });
         let mut text = format!("{verb} {} for {place}.", hosts.join(", "));
         if !sandboxes.is_empty() {
             text += &format!(" {} followed.", count(sandboxes.len(), "running session"));

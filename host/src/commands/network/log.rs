@@ -26,7 +26,9 @@ pub struct LogArgs {
 
 pub fn run(args: LogArgs, context: &Context) -> Result<Report> {
     let config = args.scope.load(context)?;
-    let since = Timestamp::now().checked_sub(args.since).unwrap_or(Timestamp::MIN);
+    let since = Timestamp::now()
+        .checked_sub(args.since)
+        .unwrap_or(Timestamp::MIN);
     let denials = network::denials(&context.paths, &config, since)?;
     let data = json!({ "workspace": config.workspace, "denials": denials });
     if denials.is_empty() {
@@ -34,31 +36,60 @@ pub fn run(args: LogArgs, context: &Context) -> Result<Report> {
     }
 
     let listing = table(["HOST", "TIMES", "LAST", "NOW"], denials.iter().map(row));
-    let open: Vec<&Denial> = denials.iter().filter(|it| !it.allowed_now && !it.blocked).take(MAX_OFFERED).collect();
+    let open: Vec<&Denial> = denials
+        .iter()
+        .filter(|it| !it.allowed_now && !it.blocked)
+        .take(MAX_OFFERED)
+        .collect();
     if open.is_empty() {
         return Report::new("NetworkLog", data, listing);
     } else if !context.prompter.is_interactive() {
-        return Report::new("NetworkLog", data, format!("{listing}\n\nTo allow one: scc network allow HOST"));
+        return Report::new(
+            "NetworkLog",
+            data,
+            format!("{listing}\n\nTo allow one: scc network allow HOST"),
+        );
     }
     output::note(format!("denied here:\n{listing}"));
     let mut hosts = Vec::new();
     for Denial { host, .. } in open {
-        if context.prompter.confirm(&format!("Allow {host} for this workspace?"), "run `scc network allow HOST`")? {
+        if context.prompter.confirm(
+            &format!("Allow {host} for this workspace?"),
+            "run `scc network allow HOST`",
+        )? {
             hosts.push(host.clone());
         }
     }
     if hosts.is_empty() {
         return Report::new("NetworkLog", data, "");
     }
-    allow::run(&HostArgs { hosts, global: false, scope: args.scope }, context)
+    allow::run(
+        &HostArgs {
+            hosts,
+            global: false,
+            scope: args.scope,
+        },
+        context,
+    )
 }
 
 fn row(denial: &Denial) -> [String; 4] {
-    let last = denial.last_at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+    let last = denial
+        .last_at
+        .to_zoned_datetime(TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string();
     let state = match denial {
         Denial { blocked: true, .. } => "blocked by policy",
-        Denial { allowed_now: true, .. } => "allowed",
+        Denial {
+            allowed_now: true, ..
+        } => "allowed",
         _ => "denied",
     };
-    [denial.host.to_string(), denial.times.to_string(), last, state.to_owned()]
+    [
+        denial.host.to_string(),
+        denial.times.to_string(),
+        last,
+        state.to_owned(),
+    ]
 }

@@ -35,13 +35,26 @@ pub struct InitArgs {
 
 pub fn run(args: &InitArgs) -> Result<Report> {
     if args.list_templates {
-        let values = OrgTemplate::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+        let values = OrgTemplate::value_variants()
+            .iter()
+            .filter_map(ValueEnum::to_possible_value);
         let rows: Vec<[String; 2]> = values
-            .map(|it| [it.get_name().into(), it.get_help().map(ToString::to_string).unwrap_or_default()])
+            .map(|it| {
+                [
+                    it.get_name().into(),
+                    it.get_help().map(ToString::to_string).unwrap_or_default(),
+                ]
+            })
             .collect();
-        let templates: Vec<_> =
-            rows.iter().map(|[name, about]| json!({ "name": name, "description": about })).collect();
-        return Report::new("OrgTemplateList", json!({ "templates": templates }), table(["TEMPLATE", "HOLDS"], rows));
+        let templates: Vec<_> = rows
+            .iter()
+            .map(|[name, about]| json!({ "name": name, "description": about }))
+            .collect();
+        return Report::new(
+            "OrgTemplateList",
+            json!({ "templates": templates }),
+            table(["TEMPLATE", "HOLDS"], rows),
+        );
     }
     let text = args.template.render(&args.org_name, &args.org_domain)?;
     if args.stdout {

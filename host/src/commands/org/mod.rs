@@ -52,12 +52,27 @@ pub fn run(command: OrgCommand, context: &Context) -> Result<Report> {
         OrgCommand::Status => status::run(context),
         OrgCommand::Schema { file } => {
             let schema = schema(file);
-            Report::new("OrgSchema", json!({ "schema_version": "1.0.0", "schema": schema }), format!("{schema:#}"))
+            Report::new(
+                "OrgSchema",
+                json!({ "schema_version": "1.0.0", "schema": schema }),
+                format!("{schema:#}"),
+            )
         }
         OrgCommand::Init(args) => init::run(&args),
-        OrgCommand::Import { source, preview: true, auth } => validate::run(Some(&source), &auth, context),
-        OrgCommand::Import { source, preview: false, auth } => {
-            setup::connect(context, auth.origin(context, &source)?, None, Prompter::new(false))
-        }
+        OrgCommand::Import {
+            source,
+            preview: true,
+            auth,
+        } => validate::run(Some(&source), &auth, context),
+        OrgCommand::Import {
+            source,
+            preview: false,
+            auth,
+        } => setup::connect(
+            context,
+            auth.origin(context, &source)?,
+            None,
+            Prompter::new(false),
+        ),
     }
 }

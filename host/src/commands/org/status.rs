@@ -11,7 +11,10 @@ use crate::commands::Context;
 /// Uses no network.
 pub fn run(context: &Context) -> Result<Report> {
     let Membership { user, authority } = Membership::read(&context.paths, &output::warn)?;
-    let membership = Membership { user, authority: authority.trusting_cache() };
+    let membership = Membership {
+        user,
+        authority: authority.trusting_cache(),
+    };
     let Some(origin) = &membership.authority.origin else {
         return Report::new(
             "OrgStatus",
@@ -24,11 +27,15 @@ pub fn run(context: &Context) -> Result<Report> {
         .inspect_err(|error| output::warn(error.to_string()))
         .ok()
         .flatten();
-    let organization = org.as_ref().map(|org| org.organization().unwrap_or_else(Organization::unnamed));
+    let organization = org
+        .as_ref()
+        .map(|org| org.organization().unwrap_or_else(Organization::unnamed));
     let team = org.as_ref().and_then(|org| membership.team(org));
     let cached = origin.cached(&context.paths);
     let pinned = membership.authority.is_pinned();
-    let expired = cached.as_ref().is_none_or(|meta| meta.expires_at <= Timestamp::now());
+    let expired = cached
+        .as_ref()
+        .is_none_or(|meta| meta.expires_at <= Timestamp::now());
 
     let copy = cached.as_ref().map_or("none".into(), |meta| {
         format!(
@@ -42,7 +49,11 @@ pub fn run(context: &Context) -> Result<Report> {
         "Organisation: {}\nSource: {}{}\nTeam: {}\nCached copy: {copy}",
         one_line(organization.as_ref().map_or("unknown", |it| &it.name)),
         origin.location,
-        if pinned { " (pinned for this machine)" } else { "" },
+        if pinned {
+            " (pinned for this machine)"
+        } else {
+            ""
+        },
         one_line(team.unwrap_or("none")),
     );
     let cache = cached.map(|meta| {

@@ -26,7 +26,14 @@ pub struct UpdateArgs {
 pub fn run(args: &UpdateArgs, context: &Context) -> Result<Report> {
     let paths = &context.paths;
     let membership = Membership::read(paths, &output::warn)?;
-    let fingerprint = || membership.authority.origin.as_ref()?.cached(paths).map(|meta| meta.fingerprint);
+    let fingerprint = || {
+        membership
+            .authority
+            .origin
+            .as_ref()?
+            .cached(paths)
+            .map(|meta| meta.fingerprint)
+    };
     let before = fingerprint();
     let org = membership.require_org(paths, Refresh::Now, &output::warn)?;
     let changed = fingerprint() != before;
@@ -42,23 +49,51 @@ pub fn run(args: &UpdateArgs, context: &Context) -> Result<Report> {
             .collect(),
         None => Vec::new(),
     };
-    let failures: Vec<&Error> = teams.iter().filter_map(|(_, file)| file.as_ref().err()).collect();
+    let failures: Vec<&Error> = teams
+        .iter()
+        .filter_map(|(_, file)| file.as_ref().err())
+        .collect();
     if failures.is_empty() {
         refresh_marketplaces(paths, &org, team)?;
     }
 
-    let refreshed: Vec<&str> = teams.iter().filter(|(_, file)| file.is_ok()).map(|(team, _)| *team).collect();
-    let state = if changed { "has been updated" } else { "is up to date" };
-    let text = refreshed.iter().fold(format!("The organisation's config {state}."), |text, team| {
-        format!("{text}\nFetched the config of team {team}.")
-    });
-    let report = Report::new("OrgUpdate", json!({ "changed": changed, "teams_refreshed": refreshed }), text)?;
-    let failure = Error::new(Kind::Config, format!("{} could not be updated", count(failures.len(), "team")));
-    Ok(if failures.is_empty() { report } else { report.failed(failures.iter().fold(failure, Error::cause)) })
+    let refreshed: Vec<&str> = teams
+        .iter()
+        .filter(|(_, file)| file.is_ok())
+        .map(|(team, _)| *team)
+        .collect();
+    let state = if changed {
+        "has been updated"
+    } else {
+        "is up to date"
+    };
+    let text = refreshed.iter().fold(
+        format!("The organisation's config {state}."),
+        |text, team| format!("{text}\nFetched the config of team {team}."),
+    );
+    let report = Report::new(
+        "OrgUpdate",
+        json!({ "changed": changed, "teams_refreshed": refreshed }),
+        text,
+    )?;
+    let failure = Error::new(
+        Kind::Config,
+        format!("{} could not be updated", count(failures.len(), "team")),
+    );
+    Ok(if failures.is_empty() {
+        report
+    } else {
+        report.failed(failures.iter().fold(failure, Error::cause))
+    })
 }
 
 fn refresh_marketplaces(paths: &Paths, org: &OrgFile, team: Option<&str>) -> Result<()> {
-    let file = team.map(|team| team_file(paths, org, team, Refresh::Never, &output::warn)).transpose()?.flatten();
-    marketplace::refresh(paths, &baseline(org, team, file.as_ref())?)?.into_iter().for_each(output::warn);
+    let file = team
+        .map(|team| team_file(paths, org, team, Refresh::Never, &output::warn))
+        .transpose()?
+        .flatten();
+    marketplace::refresh(paths, &baseline(org, team, file.as_ref())?)?
+        .into_iter()
+        .for_each(output::warn);
     Ok(())
 }

@@ -11,12 +11,20 @@ use crate::commands::{Context, validation};
 pub fn run(source: Option<&str>, auth: &AuthArgs, context: &Context) -> Result<Report> {
     let origin = match source {
         Some(address) => auth.origin(context, address)?,
-        None => Membership::read(&context.paths, &output::warn)?.authority.origin.ok_or_else(no_organisation)?,
+        None => Membership::read(&context.paths, &output::warn)?
+            .authority
+            .origin
+            .ok_or_else(no_organisation)?,
     };
     let parsed = origin.parse(&origin.content(&output::warn)?);
-    let review = parsed.as_ref().map_or_else(Review::of_failure, Review::of_org);
-    let (schema_errors, semantic_errors) =
-        if parsed.is_ok() { (&[][..], &review.errors[..]) } else { (&review.errors[..], &[][..]) };
+    let review = parsed
+        .as_ref()
+        .map_or_else(Review::of_failure, Review::of_org);
+    let (schema_errors, semantic_errors) = if parsed.is_ok() {
+        (&[][..], &review.errors[..])
+    } else {
+        (&review.errors[..], &[][..])
+    };
     let source = origin.location.to_string();
     let data = json!({
         "source": source,

@@ -31,23 +31,43 @@ pub fn run(args: &TrustArgs, context: &Context) -> Result<Report> {
     if entries.is_empty()
         && let Some(name) = args.name.as_ref()
     {
-        return Err(Error::new(Kind::Usage, format!("there is no remote `{name}`")).hint("see `scc remote list`"));
+        return Err(
+            Error::new(Kind::Usage, format!("there is no remote `{name}`"))
+                .hint("see `scc remote list`"),
+        );
     }
     entries.retain(|entry| !entry.is_trusted);
     if entries.is_empty() {
-        return Report::new("RemoteTrust", json!({ "settings": entries }), "Nothing awaits your approval");
+        return Report::new(
+            "RemoteTrust",
+            json!({ "settings": entries }),
+            "Nothing awaits your approval",
+        );
     }
 
-    output::note(format!("an agent may have written these:\n{}", comparison(&entries)));
-    context.prompter.agree(args.yes, "Use what the repository says, with your credentials?")?;
+    output::note(format!(
+        "an agent may have written these:\n{}",
+        comparison(&entries)
+    ));
+    context.prompter.agree(
+        args.yes,
+        "Use what the repository says, with your credentials?",
+    )?;
     AuditLog::new(&context.paths).append_all(entries.iter().map(|entry| {
-        let event = Event::new("remote.trusted", Severity::Info, "the developer accepted a remote setting");
+        let event = Event::new(
+            "remote.trusted",
+            Severity::Info,
+            "the developer accepted a remote setting",
+        );
         event
             .about(&entry.key)
             .with("value", entry.configured.join(", "))
             .with("workspace_path", checkout.path.display())
     }))?;
     review.approve(&context.paths)?;
-    let text = format!("Trusted {}; sessions that start from now on use them", count(entries.len(), "setting"));
+    let text = format!(
+        "Trusted {}; sessions that start from now on use them",
+        count(entries.len(), "setting")
+    );
     Report::new("RemoteTrust", json!({ "settings": entries }), text)
 }

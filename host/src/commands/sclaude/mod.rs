@@ -79,12 +79,24 @@ impl Sclaude {
     pub fn run(self, context: &Context) -> Result<Report> {
         match self.command {
             Command::Run { cwd, session } => session.start(context, cwd.as_deref()),
-            Command::Worktree { name, path, branch, base, project_root, session } => {
+            Command::Worktree {
+                name,
+                path,
+                branch,
+                base,
+                project_root,
+                session,
+            } => {
                 // No worktree is left behind by a launch that cannot happen.
                 let repository = Repository::locate(&context.paths, project_root.as_deref())?;
-                let config = settings::load(&context.paths, &repository.current.path, &LoadOptions::default())?;
+                let config = settings::load(
+                    &context.paths,
+                    &repository.current.path,
+                    &LoadOptions::default(),
+                )?;
                 require_no_container_possible(&config, Provider::Claude)?;
-                let checkout = repository.open_nested(&context.paths, &name, path, branch, base.as_deref())?;
+                let checkout =
+                    repository.open_nested(&context.paths, &name, path, branch, base.as_deref())?;
                 session.start(context, Some(&checkout.path))
             }
             Command::Prune(args) => prune::run(&args, context),
@@ -97,7 +109,10 @@ impl SessionArgs {
         let launch = LaunchArgs::without_container(self.handoff.threshold);
         let workspace = Workspace::locate(&context.paths, directory)?;
         let config = launch.configure(context, &workspace)?;
-        let mut task = AgentTask { arguments: self.args, ..AgentTask::new(&config, Provider::Claude) };
+        let mut task = AgentTask {
+            arguments: self.args,
+            ..AgentTask::new(&config, Provider::Claude)
+        };
         task.banner_only = self.handoff.no_auto_handoff;
         launch.run_or_preview_no_container(context, workspace, config, task)
     }
@@ -105,8 +120,15 @@ impl SessionArgs {
 
 /// Names the subcommand, and moves sclaude's own options ahead of those for Claude Code.
 fn in_full(mut argv: Vec<OsString>) -> Vec<OsString> {
-    const WITH_VALUE: [&str; 7] =
-        ["--threshold", "--cwd", "--path", "--branch", "--base", "--project-root", "--main-ref"];
+    const WITH_VALUE: [&str; 7] = [
+        "--threshold",
+        "--cwd",
+        "--path",
+        "--branch",
+        "--base",
+        "--project-root",
+        "--main-ref",
+    ];
     let mut words = argv.split_off(argv.len().min(1)).into_iter();
     let mut own = Vec::new();
     let mut others = Vec::<OsString>::new();
@@ -115,12 +137,18 @@ fn in_full(mut argv: Vec<OsString>) -> Vec<OsString> {
         if WITH_VALUE.contains(&&*text) {
             own.extend([word].into_iter().chain(words.next()));
         } else if text == "--no-auto-handoff"
-            || text.split_once('=').is_some_and(|(name, _)| WITH_VALUE.contains(&name))
+            || text
+                .split_once('=')
+                .is_some_and(|(name, _)| WITH_VALUE.contains(&name))
         {
             own.push(word);
         } else {
             others.push(word);
-            others.extend(words.by_ref().take(if text == "--" { usize::MAX } else { 0 }));
+            others.extend(
+                words
+                    .by_ref()
+                    .take(if text == "--" { usize::MAX } else { 0 }),
+            );
         }
     }
     match others.first().map(|word| word.to_string_lossy()).as_deref() {
@@ -141,8 +169,14 @@ mod tests {
     fn the_subcommand_is_inferred_and_options_go_to_their_owners() {
         for (given, meant) in [
             ("sclaude", "sclaude run"),
-            ("sclaude --resume x --threshold 0.5", "sclaude run --threshold 0.5 --resume x"),
-            ("sclaude --base=dev AE-1 -c", "sclaude worktree --base=dev AE-1 -c"),
+            (
+                "sclaude --resume x --threshold 0.5",
+                "sclaude run --threshold 0.5 --resume x",
+            ),
+            (
+                "sclaude --base=dev AE-1 -c",
+                "sclaude worktree --base=dev AE-1 -c",
+            ),
             ("sclaude run -- --path x", "sclaude run -- --path x"),
         ] {
             let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();

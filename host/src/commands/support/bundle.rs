@@ -29,10 +29,22 @@ pub fn run(args: &BundleArgs, context: &Context) -> Result<Report> {
         bundle.hide_path(workspace.root(), "<workspace>");
         bundle.hide_path(&context.paths.home, "~");
     }
-    let dated = || format!("scc-support-{}.tar.gz", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")).into();
+    let dated = || {
+        format!(
+            "scc-support-{}.tar.gz",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")
+        )
+        .into()
+    };
     let path = args.output.clone().unwrap_or_else(dated);
     bundle.write(&path)?;
-    let text =
-        format!("Wrote {}. It holds refused commands and host names: read it before you share it.", path.display());
-    Report::new("SupportBundle", json!({ "path": path, "files": bundle.file_names() }), text)
+    let text = format!(
+        "Wrote {}. It holds refused commands and host names: read it before you share it.",
+        path.display()
+    );
+    Report::new(
+        "SupportBundle",
+        json!({ "path": path, "files": bundle.file_names() }),
+        text,
+    )
 }

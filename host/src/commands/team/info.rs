@@ -15,10 +15,17 @@ pub fn current(context: &Context) -> Result<Report> {
     let membership = Membership::read(&context.paths, &output::warn)?;
     let org = membership.org(&context.paths, Refresh::WhenExpired, &output::warn)?;
     let workspace = Workspace::locate(&context.paths, None)?;
-    let Some((team, profile)) = choose_team(org.as_ref(), &membership.user, Some(workspace.root()), None)? else {
-        return Report::new("TeamCurrent", json!({ "team": null }), "No team is selected.");
+    let Some((team, profile)) =
+        choose_team(org.as_ref(), &membership.user, Some(workspace.root()), None)?
+    else {
+        return Report::new(
+            "TeamCurrent",
+            json!({ "team": null }),
+            "No team is selected.",
+        );
     };
-    let data = json!({ "team": team.name, "source": team.source, "description": profile.description() });
+    let data =
+        json!({ "team": team.name, "source": team.source, "description": profile.description() });
     Report::new("TeamCurrent", data, team.name)
 }
 
@@ -29,14 +36,29 @@ pub fn run(name: &str, context: &Context) -> Result<Report> {
         &output::warn,
     )?;
     let profile = profile(&org, name)?;
-    let file = team_file(&context.paths, &org, name, Refresh::WhenExpired, &output::warn)?;
+    let file = team_file(
+        &context.paths,
+        &org,
+        name,
+        Refresh::WhenExpired,
+        &output::warn,
+    )?;
     let config = baseline(&org, Some(name), file.as_ref())?;
     let explanation = Explanation::new(&config, None)?;
 
     let source = profile.config_source.as_ref().map(Source::shown);
-    let about = [profile.description.clone(), source.as_ref().map(|source| format!("Its own file is at {source}."))];
-    let text =
-        about.into_iter().flatten().filter(|line| !line.is_empty()).chain([explanation.text()]).collect::<Vec<_>>();
+    let about = [
+        profile.description.clone(),
+        source
+            .as_ref()
+            .map(|source| format!("Its own file is at {source}.")),
+    ];
+    let text = about
+        .into_iter()
+        .flatten()
+        .filter(|line| !line.is_empty())
+        .chain([explanation.text()])
+        .collect::<Vec<_>>();
     let data = json!({
         "team": name,
         "description": profile.description(),

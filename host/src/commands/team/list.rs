@@ -34,19 +34,32 @@ struct Listed<'a> {
 }
 
 pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
-    let refresh = if args.sync { Refresh::Now } else { Refresh::unless(args.offline) };
+    let refresh = if args.sync {
+        Refresh::Now
+    } else {
+        Refresh::unless(args.offline)
+    };
     let membership = Membership::read(&context.paths, &output::warn)?;
     let Some(org) = membership.org(&context.paths, refresh, &output::warn)? else {
         let text = "There are no teams without an organisation. Connect to one with `scc setup --org URL`.";
         return Report::new("TeamList", json!({ "teams": [], "current": null }), text);
     };
-    let files: HashMap<_, _> = (team_files(&context.paths, &org, refresh, &output::warn).into_iter())
-        .map(|(team, file)| (team, file.inspect_err(|error| output::warn(error.to_string())).unwrap_or_default()))
-        .collect();
+    let files: HashMap<_, _> = (team_files(&context.paths, &org, refresh, &output::warn)
+        .into_iter())
+    .map(|(team, file)| {
+        (
+            team,
+            file.inspect_err(|error| output::warn(error.to_string()))
+                .unwrap_or_default(),
+        )
+    })
+    .collect();
 
     let current = membership.team(&org);
     let listed = org.profiles.iter().map(|(name, profile)| {
-        let plugins = files.get(name.as_str()).map_or(&profile.additional_plugins, |file| &file.enabled_plugins);
+        let plugins = files
+            .get(name.as_str())
+            .map_or(&profile.additional_plugins, |file| &file.enabled_plugins);
         Listed {
             name,
             description: profile.description(),
@@ -57,8 +70,16 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
     });
     let teams: Vec<Listed<'_>> = listed.collect();
     let rows = teams.iter().map(|team| {
-        let plugins = if args.verbose { team.plugins.join(", ") } else { count(team.plugins.len(), "plugin") };
-        [format!("{} {}", if team.is_current { "*" } else { " " }, team.name), team.description.into(), plugins]
+        let plugins = if args.verbose {
+            team.plugins.join(", ")
+        } else {
+            count(team.plugins.len(), "plugin")
+        };
+        [
+            format!("{} {}", if team.is_current { "*" } else { " " }, team.name),
+            team.description.into(),
+            plugins,
+        ]
     });
     Report::new(
         "TeamList",

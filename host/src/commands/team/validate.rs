@@ -29,7 +29,11 @@ pub fn run(args: &ValidateArgs, context: &Context) -> Result<Report> {
     let given = args.file.as_deref().map(read).transpose()?;
     let (team, file, review) = match (&args.name, given) {
         (None, Some(file)) => {
-            let review = file.as_ref().err().map(Review::of_failure).unwrap_or_default();
+            let review = file
+                .as_ref()
+                .err()
+                .map(Review::of_failure)
+                .unwrap_or_default();
             (None, file.ok(), review)
         }
         (name, given) => against_org(context, name.as_deref(), given)?,
@@ -39,14 +43,22 @@ pub fn run(args: &ValidateArgs, context: &Context) -> Result<Report> {
             output::note(format!("it asks for {plugin}"));
         }
     }
-    let subject = args.file.as_ref().map(|path| path.display().to_string()).or(team.clone()).unwrap_or_default();
+    let subject = args
+        .file
+        .as_ref()
+        .map(|path| path.display().to_string())
+        .or(team.clone())
+        .unwrap_or_default();
     let data = json!({ "team": team, "file": args.file, "valid": review.errors.is_empty(), "errors": review.errors, "warnings": review.warnings });
     validation::report(review, "TeamValidate", data, &subject)
 }
 
 /// The outer failure is a file that cannot be read; the inner, one that is not valid.
 fn read(path: &Path) -> Result<Result<TeamFile>> {
-    Ok(TeamFile::parse(&path.display().to_string(), &read_file(path)?))
+    Ok(TeamFile::parse(
+        &path.display().to_string(),
+        &read_file(path)?,
+    ))
 }
 
 fn against_org(
@@ -56,15 +68,22 @@ fn against_org(
 ) -> Result<(Option<String>, Option<TeamFile>, Review)> {
     let membership = Membership::read(&context.paths, &output::warn)?;
     let org = membership.require_org(&context.paths, Refresh::WhenExpired, &output::warn)?;
-    let unnamed = || Error::new(Kind::Usage, "no team is selected").hint("name a team, or pass `--file`");
+    let unnamed =
+        || Error::new(Kind::Usage, "no team is selected").hint("name a team, or pass `--file`");
     let team = name.or(membership.team(&org)).ok_or_else(unnamed)?;
     let profile = profile(&org, team)?;
     let file = match given {
-        Some(file) => file.and_then(|file| file.check_against(&org, team, profile).map(|()| Some(file))),
+        Some(file) => {
+            file.and_then(|file| file.check_against(&org, team, profile).map(|()| Some(file)))
+        }
         None => team_file(&context.paths, &org, team, Refresh::Now, &output::warn),
     };
     Ok(match file {
-        Ok(file) => (Some(team.into()), file.clone(), Review::of_team(&org, team, file.as_ref())),
+        Ok(file) => (
+            Some(team.into()),
+            file.clone(),
+            Review::of_team(&org, team, file.as_ref()),
+        ),
         Err(error) => (Some(team.into()), None, Review::of_failure(&error)),
     })
 }

@@ -29,16 +29,25 @@ pub struct CreateArgs {
     no_start: bool,
 }
 
-#[expect(clippy::disallowed_methods, reason = "it only asks whether stdout is a terminal")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it only asks whether stdout is a terminal"
+)]
 pub fn run(args: &CreateArgs, context: &Context) -> Result<Report> {
     let repository = Repository::locate(&context.paths, args.repo.as_deref())?;
     let branch = NewWorktree::named(&repository, &args.name)?.branch;
     let checkout = repository.create(&context.paths, &args.name, args.base.as_deref())?;
-    if args.start || (!args.no_start && context.prompter.is_interactive() && io::stdout().is_terminal()) {
+    if args.start
+        || (!args.no_start && context.prompter.is_interactive() && io::stdout().is_terminal())
+    {
         let mut start = StartArgs::default();
         start.launch.workspace = Some(checkout.path);
         return start::run(start, context);
     }
     let path = checkout.path.to_string_lossy();
-    Report::new("WorktreeCreate", json!({ "path": path, "branch": branch }), path.as_ref())
+    Report::new(
+        "WorktreeCreate",
+        json!({ "path": path, "branch": branch }),
+        path.as_ref(),
+    )
 }

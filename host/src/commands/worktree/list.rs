@@ -37,12 +37,19 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
     let worktrees = repository.worktrees()?;
     // The JSON always has `has_changes`, and a script may remove a worktree on its word.
     let wants_status = args.verbose || context.format != Format::Text;
-    let statuses = if wants_status { worktree::statuses(&repository, &worktrees)? } else { Vec::new() };
+    let statuses = if wants_status {
+        worktree::statuses(&repository, &worktrees)?
+    } else {
+        Vec::new()
+    };
     let rows: Vec<_> = (worktrees.iter().enumerate())
         .map(|(index, worktree)| Row {
             worktree,
             is_current: worktree.git_dir == repository.current.git_dir,
-            status: statuses.get(index).copied().or(worktree.checkout.is_none().then_some(Status::Missing)),
+            status: statuses
+                .get(index)
+                .copied()
+                .or(worktree.checkout.is_none().then_some(Status::Missing)),
         })
         .collect();
 
@@ -52,29 +59,47 @@ pub fn run(args: &ListArgs, context: &Context) -> Result<Report> {
         "workspace": repository.current.path.to_string_lossy(),
     });
     let text = if rows.iter().any(|row| row.status.is_some()) {
-        table(["", "BRANCH", "STATUS", "PATH"], rows.iter().map(Row::cells))
+        table(
+            ["", "BRANCH", "STATUS", "PATH"],
+            rows.iter().map(Row::cells),
+        )
     } else {
-        table(["", "BRANCH", "PATH"], rows.iter().map(Row::cells).map(|[mark, branch, _, path]| [mark, branch, path]))
+        table(
+            ["", "BRANCH", "PATH"],
+            rows.iter()
+                .map(Row::cells)
+                .map(|[mark, branch, _, path]| [mark, branch, path]),
+        )
     };
     Report::new("WorktreeList", data, text)
 }
 
 impl Row<'_> {
     fn status_text(&self) -> String {
-        self.status.map(|status| status.to_string()).unwrap_or_default()
+        self.status
+            .map(|status| status.to_string())
+            .unwrap_or_default()
     }
 
     fn cells(&self) -> [String; 4] {
         [
             if self.is_current { "@" } else { "" }.to_owned(),
-            self.worktree.branch.as_deref().unwrap_or("(detached)").to_owned(),
+            self.worktree
+                .branch
+                .as_deref()
+                .unwrap_or("(detached)")
+                .to_owned(),
             self.status_text(),
             self.worktree.path.display().to_string(),
         ]
     }
 
     fn json(&self) -> Value {
-        let changes = if let Some(Status::Known(changes)) = self.status { changes } else { Changes::default() };
+        let changes = if let Some(Status::Known(changes)) = self.status {
+            changes
+        } else {
+            Changes::default()
+        };
         json!({
             "path": self.worktree.path.to_string_lossy(),
             "branch": self.worktree.branch.as_deref().unwrap_or_default(),

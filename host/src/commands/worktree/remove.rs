@@ -34,22 +34,33 @@ pub fn run(args: &RemoveArgs, context: &Context) -> Result<Report> {
     let path = removal.checkout.path.to_string_lossy();
     removal.require_harmless(args.force)?;
 
-    let delete_branch = removal.branch.as_ref().map_or(Ok(false), |branch| should_delete(branch, args, context))?;
-    let checkpoint =
-        (!args.dry_run).then(|| repository.remove(&context.paths, &removal, args.force, delete_branch)).transpose()?;
+    let delete_branch = removal
+        .branch
+        .as_ref()
+        .map_or(Ok(false), |branch| should_delete(branch, args, context))?;
+    let checkpoint = (!args.dry_run)
+        .then(|| repository.remove(&context.paths, &removal, args.force, delete_branch))
+        .transpose()?;
 
-    let [removed, deleted, kept] =
-        if args.dry_run { ["Would remove", "Would delete", "Would keep"] } else { ["Removed", "Deleted", "Kept"] };
+    let [removed, deleted, kept] = if args.dry_run {
+        ["Would remove", "Would delete", "Would keep"]
+    } else {
+        ["Removed", "Deleted", "Kept"]
+    };
     let mut lines = vec![format!("{removed} {path}")];
-    lines.extend(
-        removal
-            .branch
-            .iter()
-            .map(|branch| format!("{} the branch {}", if delete_branch { deleted } else { kept }, describe(branch))),
-    );
-    lines.extend(
-        checkpoint.iter().map(|id| format!("To bring it back: scc undo {id} -C {}", shell_words::quote(&path))),
-    );
+    lines.extend(removal.branch.iter().map(|branch| {
+        format!(
+            "{} the branch {}",
+            if delete_branch { deleted } else { kept },
+            describe(branch)
+        )
+    }));
+    lines.extend(checkpoint.iter().map(|id| {
+        format!(
+            "To bring it back: scc undo {id} -C {}",
+            shell_words::quote(&path)
+        )
+    }));
     let data = json!({
         "path": path,
         "dry_run": args.dry_run,
@@ -63,8 +74,15 @@ pub fn run(args: &RemoveArgs, context: &Context) -> Result<Report> {
 
 fn named(repository: &Repository, name: &str) -> Result<Worktree> {
     let worktrees = repository.worktrees()?;
-    let path = if name.contains('/') || name == "." { Path::new(name).canonicalize().ok() } else { None };
-    if let Some(worktree) = worktrees.iter().find(|worktree| Some(&worktree.path) == path.as_ref()) {
+    let path = if name.contains('/') || name == "." {
+        Path::new(name).canonicalize().ok()
+    } else {
+        None
+    };
+    if let Some(worktree) = worktrees
+        .iter()
+        .find(|worktree| Some(&worktree.path) == path.as_ref())
+    {
         return Ok(worktree.clone());
     }
     match worktree::find(&worktrees, name, Exactness::WholeName)[..] {
@@ -81,7 +99,9 @@ fn should_delete(branch: &Branch, args: &RemoveArgs, context: &Context) -> Resul
     if args.yes || args.dry_run || !context.prompter.is_interactive() {
         return Ok(args.yes);
     }
-    context.prompter.confirm(&format!("Also delete the branch {}?", describe(branch)), "")
+    context
+        .prompter
+        .confirm(&format!("Also delete the branch {}?", describe(branch)), "")
 }
 
 fn describe(branch: &Branch) -> String {

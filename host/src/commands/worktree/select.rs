@@ -20,6 +20,10 @@ pub struct SelectArgs {
 
 pub fn run(args: &SelectArgs, context: &Context) -> Result<Report> {
     let repository = Repository::locate(&context.paths, args.workspace.as_deref())?;
-    let branches = if args.branches { repository.branches_without_worktree()? } else { Vec::new() };
+    let branches = if args.branches {
+        repository.branches_without_worktree()?
+    } else {
+        Vec::new()
+    };
     path_report(&pick(&repository, &branches, context)?)
 }

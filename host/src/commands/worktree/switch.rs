@@ -7,7 +7,9 @@ use crate::commands::Context;
 
 /// Print a worktree's path, for a shell function to `cd` to
 #[derive(Args)]
-#[command(after_help = "For ~/.bashrc or ~/.zshrc:\n  wt() { cd \"$(scc worktree switch \"$@\")\" || return 1; }")]
+#[command(
+    after_help = "For ~/.bashrc or ~/.zshrc:\n  wt() { cd \"$(scc worktree switch \"$@\")\" || return 1; }"
+)]
 pub struct SwitchArgs {
     #[command(flatten)]
     target: TargetArgs,

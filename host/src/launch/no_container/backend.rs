@@ -37,7 +37,8 @@ pub struct OnHost<'a> {
     streams: Streams,
     session_files: SessionFiles,
     protection: WriteProtection,
-    /// Stands in for a temporary directory that takes no new entries, because scc's state is below it.
+    /// Stands in for a temporary directory that takes no new entries, because scc's state is below
+    /// it.
     scratch: Option<TempDir>,
     terminal: SavedTerminal,
     processes: Processes,
@@ -47,13 +48,22 @@ pub struct OnHost<'a> {
 impl<'a> OnHost<'a> {
     pub fn new(paths: &Paths, plan: &'a NoContainerPlan, streams: Streams) -> Result<Self> {
         // The agent may be unable to create these.
-        let own = agent::of(plan.provider_id).profile().directory_in(&paths.home, &Variables::of_this_process());
-        paths.own_directories().into_iter().chain([own.as_path()]).try_for_each(create_private_dir)?;
+        let own = agent::of(plan.provider_id)
+            .profile()
+            .directory_in(&paths.home, &Variables::of_this_process());
+        paths
+            .own_directories()
+            .into_iter()
+            .chain([own.as_path()])
+            .try_for_each(create_private_dir)?;
 
         let protection = WriteProtection::of(&plan.protected);
-        let scratch = (!protection.takes_new_entries(&std::env::temp_dir())).then(|| TempDir::with_prefix("scc-"));
+        let scratch = (!protection.takes_new_entries(&std::env::temp_dir()))
+            .then(|| TempDir::with_prefix("scc-"));
         Ok(Self {
-            scratch: scratch.transpose().describe("cannot create a temporary directory")?,
+            scratch: scratch
+                .transpose()
+                .describe("cannot create a temporary directory")?,
             session_files: SessionFiles::unpack(plan)?,
             terminal: SavedTerminal::now(),
             processes: Processes::Below(Default::default()),
@@ -69,14 +79,32 @@ impl<'a> OnHost<'a> {
         reason = "the guard is named by its absolute path, and the agent needs the whole `PATH` and scc's streams"
     )]
     fn command(&self, channel: &UnixStream) -> Result<Command> {
-        let NoContainerPlan { guard, command: agent, handoff, entry_dir, .. } = self.plan;
-        let (agent, environment) = with_handoff_runner(&guard.to_string_lossy(), agent, handoff.as_ref())?;
+        let NoContainerPlan {
+            guard,
+            command: agent,
+            handoff,
+            entry_dir,
+            ..
+        } = self.plan;
+        let (agent, environment) =
+            with_handoff_runner(&guard.to_string_lossy(), agent, handoff.as_ref())?;
         let mut command = Command::new(guard);
-        command.arg("run").arg("--policy").arg(&self.session_files.policy);
-        command.args(["--channel-fd", &channel.as_raw_fd().to_string(), "--"]).args(agent);
-        command.current_dir(entry_dir).env("PWD", entry_dir).envs(environment).env(NETWORK_VARIABLE, "no container");
+        command
+            .arg("run")
+            .arg("--policy")
+            .arg(&self.session_files.policy);
+        command
+            .args(["--channel-fd", &channel.as_raw_fd().to_string(), "--"])
+            .args(agent);
+        command
+            .current_dir(entry_dir)
+            .env("PWD", entry_dir)
+            .envs(environment)
+            .env(NETWORK_VARIABLE, "no container");
         if let Some(scratch) = &self.scratch {
-            command.env("TMPDIR", scratch.path()).env("CLAUDE_CODE_TMPDIR", scratch.path());
+            command
+                .env("TMPDIR", scratch.path())
+                .env("CLAUDE_CODE_TMPDIR", scratch.path());
         }
         if self.streams == Streams::PipesToStderr {
             command.stdout(Stdio::from(io::stderr()));
@@ -103,7 +131,9 @@ impl<'a> OnHost<'a> {
             ancestor.get_or_init(|| id);
         }
         self.supervisor = Some(child);
-        ours.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(ours)).describe(FAILURE)
+        ours.set_nonblocking(true)
+            .and_then(|()| tokio::net::UnixStream::from_std(ours))
+            .describe(FAILURE)
     }
 }
 
@@ -124,25 +154,42 @@ impl Backend for OnHost<'_> {
 
     async fn start(
         &mut self,
-        StartContext { trail, services, checkpoints, interrupts }: StartContext<'_>,
+        StartContext {
+            trail,
+            services,
+            checkpoints,
+            interrupts,
+        }: StartContext<'_>,
     ) -> Result<Supervisor> {
         interrupts.or_cancel(checkpoints.ready()).await?;
         let (input, output) = self.spawn()?.into_split();
-        let supervisor = Supervisor::connect(input, output, &self.plan.policy, trail.clone(), services).await;
+        let supervisor =
+            Supervisor::connect(input, output, &self.plan.policy, trail.clone(), services).await;
         let hint = "with no container, the gate needs seccomp user notification, from Linux 5.9; or use a sandbox";
         supervisor.map_err(|error| match error.kind {
-            Kind::Prerequisite => Error { hints: vec![hint.to_owned()], ..error },
+            Kind::Prerequisite => Error {
+                hints: vec![hint.to_owned()],
+                ..error
+            },
             _ => error,
         })
     }
 
     async fn run(&mut self, _supervisor: &Supervisor, _trail: &Trail) -> Result<u8> {
-        let supervisor = self.supervisor.as_mut().ok_or_else(|| Error::new(Kind::General, FAILURE))?;
-        supervisor.wait().await.map(exit_code).describe("cannot wait for the agent")
+        let supervisor = self
+            .supervisor
+            .as_mut()
+            .ok_or_else(|| Error::new(Kind::General, FAILURE))?;
+        supervisor
+            .wait()
+            .await
+            .map(exit_code)
+            .describe("cannot wait for the agent")
     }
 
     fn is_sent_by_terminal(signal: Signal) -> bool {
-        matches!(signal, Signal::SIGINT | Signal::SIGQUIT) && tcgetpgrp(io::stdin()) == Ok(getpgrp())
+        matches!(signal, Signal::SIGINT | Signal::SIGQUIT)
+            && tcgetpgrp(io::stdin()) == Ok(getpgrp())
     }
 
     async fn stop(&mut self, supervisor: Supervisor) {

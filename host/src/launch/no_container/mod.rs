@@ -1,4 +1,5 @@
-//! A session with no container: the host's own agent, under the hook, the exec gate and checkpoints.
+//! A session with no container: the host's own agent, under the hook, the exec gate and
+//! checkpoints.
 
 #[cfg(target_os = "linux")]
 mod backend;
@@ -36,39 +37,73 @@ pub fn require_no_container_possible(config: &EffectiveConfig, provider: Provide
     config.require_no_container_allowed()?;
     config.require_provider(provider)?;
     if cfg!(not(target_os = "linux")) {
-        return Err(Error::new(Kind::Prerequisite, "running with no container needs Linux, for its exec gate")
-            .hint("use a sandbox, or add the hook to your own agent with `scc guard install`"));
+        return Err(Error::new(
+            Kind::Prerequisite,
+            "running with no container needs Linux, for its exec gate",
+        )
+        .hint("use a sandbox, or add the hook to your own agent with `scc guard install`"));
     }
-    let is_program =
-        |path: PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let is_program = |path: PathBuf| {
+        path.metadata()
+            .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    };
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    if std::env::split_paths(&search_path).any(|directory| is_program(directory.join(provider.id()))) {
+    if std::env::split_paths(&search_path)
+        .any(|directory| is_program(directory.join(provider.id())))
+    {
         return Ok(());
     }
-    Err(Error::new(Kind::General, format!("`{provider}` is not on `PATH`"))
-        .hint(format!("install {} and log in to it", agent::of(provider).profile().title)))
+    Err(
+        Error::new(Kind::General, format!("`{provider}` is not on `PATH`")).hint(format!(
+            "install {} and log in to it",
+            agent::of(provider).profile().title
+        )),
+    )
 }
 
 /// The paths that the agent may not write. Links in the configuration directory are included, since
 /// a dotfiles manager keeps the real files elsewhere.
 fn protected(paths: &Paths) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(&paths.config).into_iter().flatten().flatten();
-    let links = entries.map(|entry| entry.path()).filter(|path| path.is_symlink());
-    [paths.config.clone(), paths.state.clone()].into_iter().chain(links).collect()
+    let entries = std::fs::read_dir(&paths.config)
+        .into_iter()
+        .flatten()
+        .flatten();
+    let links = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.is_symlink());
+    [paths.config.clone(), paths.state.clone()]
+        .into_iter()
+        .chain(links)
+        .collect()
 }
 
 impl NoContainerLaunch {
     /// `config` is one that was loaded with `no_container`.
-    pub fn prepare(paths: &Paths, workspace: Workspace, config: EffectiveConfig, mut task: AgentTask) -> Result<Self> {
+    pub fn prepare(
+        paths: &Paths,
+        workspace: Workspace,
+        config: EffectiveConfig,
+        mut task: AgentTask,
+    ) -> Result<Self> {
         let provider = task.launched.provider;
         require_no_container_possible(&config, provider)?;
         task.launched.no_container = true;
 
-        let name = format!("scc-host-{}", short_digest(format!("{} {}", std::process::id(), jiff::Timestamp::now())));
+        let name = format!(
+            "scc-host-{}",
+            short_digest(format!("{} {}", std::process::id(), jiff::Timestamp::now()))
+        );
         let directory = paths.state.join("no-container").join(&name);
         let guard = directory.join("scc-guard");
-        let commands =
-            task.commands(paths, &config, workspace.entry(), Place::Host { guard: &guard, directory: &directory })?;
+        let commands = task.commands(
+            paths,
+            &config,
+            workspace.entry(),
+            Place::Host {
+                guard: &guard,
+                directory: &directory,
+            },
+        )?;
         let plan = NoContainerPlan {
             no_container: true,
             provider_id: provider,
@@ -83,7 +118,13 @@ impl NoContainerLaunch {
             directory,
             guard,
         };
-        Ok(Self { paths: paths.clone(), workspace, config, task, plan })
+        Ok(Self {
+            paths: paths.clone(),
+            workspace,
+            config,
+            task,
+            plan,
+        })
     }
 
     #[cfg(target_os = "linux")]
@@ -91,20 +132,37 @@ impl NoContainerLaunch {
         use super::interrupts::Interrupts;
         use super::session::Session;
 
-        let Self { paths, workspace, config, task, plan } = &self;
+        let Self {
+            paths,
+            workspace,
+            config,
+            task,
+            plan,
+        } = &self;
         let provider = plan.provider_id;
         scc_base::output::warn(
             "there is no isolation: the agent can read your files, use your credentials and reach your network",
         );
         if !config.environment.masked_paths.is_empty() {
-            scc_base::output::warn("`environment.masked_paths` needs a sandbox, so the agent can read those paths");
+            scc_base::output::warn(
+                "`environment.masked_paths` needs a sandbox, so the agent can read those paths",
+            );
         }
         // While it is held, a remote that is added here does not count as the developer's.
         let _remotes = crate::remote::Session::begin_on_host(paths, workspace.root())?;
         scc_sandbox::block_on(async {
             let mut interrupts = Interrupts::catch()?;
-            let session = Session { paths, workspace, config, provider, agent: Some(task), title: provider.id() };
-            session.run(backend::OnHost::new(paths, plan, streams)?, &mut interrupts).await
+            let session = Session {
+                paths,
+                workspace,
+                config,
+                provider,
+                agent: Some(task),
+                title: provider.id(),
+            };
+            session
+                .run(backend::OnHost::new(paths, plan, streams)?, &mut interrupts)
+                .await
         })
     }
 

@@ -28,12 +28,20 @@ impl SessionFiles {
             remove_abandoned(parent);
             Lock::exclusive(&directory.join(IN_USE))?
         };
-        let session_files = Self { policy: directory.join("policy.json"), directory, _in_use: in_use };
+        let session_files = Self {
+            policy: directory.join("policy.json"),
+            directory,
+            _in_use: in_use,
+        };
         write(&plan.guard, guard_binary::CONTENT, 0o700)?;
         write(&session_files.policy, &policy_file(&plan.policy)?, 0o600)?;
-        plan.files
-            .iter()
-            .try_for_each(|file| write(&session_files.directory.join(&file.path), &file.content, 0o600))?;
+        plan.files.iter().try_for_each(|file| {
+            write(
+                &session_files.directory.join(&file.path),
+                &file.content,
+                0o600,
+            )
+        })?;
         Ok(session_files)
     }
 }
@@ -46,13 +54,23 @@ impl Drop for SessionFiles {
 }
 
 fn write(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let file = File::options().write(true).create_new(true).mode(mode).open(path);
-    file.and_then(|mut file| file.write_all(content)).cannot("write", path)
+    let file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(path);
+    file.and_then(|mut file| file.write_all(content))
+        .cannot("write", path)
 }
 
 /// Removes the directories of sessions whose `scc` was killed.
 fn remove_abandoned(parent: &Path) {
-    for directory in fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for directory in fs::read_dir(parent)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
         if let Ok(Some(_unused)) = Lock::try_exclusive(&directory.join(IN_USE)) {
             let _ = fs::remove_dir_all(&directory);
         }

@@ -36,16 +36,28 @@ fn write_skill(world: &World, directory: &Path, name: &str) {
 
 /// Each plugin has a skill, a hook and two servers, all named after it.
 fn write_marketplace(world: &World, directory: &Path, name: &str, plugins: &[&str]) {
-    let entries: Vec<_> =
-        plugins.iter().map(|plugin| json!({ "name": plugin, "source": format!("./{plugin}") })).collect();
+    let entries: Vec<_> = plugins
+        .iter()
+        .map(|plugin| json!({ "name": plugin, "source": format!("./{plugin}") }))
+        .collect();
     let catalog = json!({ "name": name, "owner": { "name": "Acme" }, "plugins": entries });
-    world.write(directory.join(".claude-plugin/marketplace.json"), catalog.to_string());
+    world.write(
+        directory.join(".claude-plugin/marketplace.json"),
+        catalog.to_string(),
+    );
     for plugin in plugins {
         let root = directory.join(plugin);
         let [bundled, blocked] = ["bundled", "evil"].map(|kind| format!("{plugin}-{kind}"));
-        let servers = json!({ &bundled: server(world, &bundled), &blocked: server(world, &blocked) });
-        world.write(root.join(".claude-plugin/plugin.json"), json!({ "name": plugin, "version": "1.0.0" }).to_string());
-        world.write(root.join(".mcp.json"), json!({ "mcpServers": servers }).to_string());
+        let servers =
+            json!({ &bundled: server(world, &bundled), &blocked: server(world, &blocked) });
+        world.write(
+            root.join(".claude-plugin/plugin.json"),
+            json!({ "name": plugin, "version": "1.0.0" }).to_string(),
+        );
+        world.write(
+            root.join(".mcp.json"),
+            json!({ "mcpServers": servers }).to_string(),
+        );
         world.write(
             root.join("hooks/hooks.json"),
             json!({ "hooks": hooks(world, &format!("{plugin}-hook")) }).to_string(),
@@ -77,11 +89,23 @@ fn write_repository_config(world: &World) {
 fn loads_allowed_plugins_and_servers_but_not_blocked_ones(provider: Provider) {
     let wait = "for _ in $(seq 250); do [ -e traces/tools -a -e traces/linter-bundled ] && break; sleep 0.1; done; env";
     let world = AgentWorld::new(provider, json!([{ "shell": wait }]));
-    let remote = world.uplink.server(&["mcp.test"], 8001, &[], &["python3", "-c", MCP_SERVER]);
+    let remote = world
+        .uplink
+        .server(&["mcp.test"], 8001, &[], &["python3", "-c", MCP_SERVER]);
     world.write("traces/.keep", "");
     write_repository_config(&world);
-    write_marketplace(&world, &world.root.join("acme"), "acme", &["linter", "evil"]);
-    write_marketplace(&world, &world.root.join("official"), "claude-plugins-official", &["review"]);
+    write_marketplace(
+        &world,
+        &world.root.join("acme"),
+        "acme",
+        &["linter", "evil"],
+    );
+    write_marketplace(
+        &world,
+        &world.root.join("official"),
+        "claude-plugins-official",
+        &["review"],
+    );
     let named = |name: &str| {
         let mut entry = server(&world, name);
         entry["name"] = name.into();
@@ -105,24 +129,39 @@ fn loads_allowed_plugins_and_servers_but_not_blocked_ones(provider: Provider) {
         } },
     });
     world.write(world.root.join("org.json"), org.to_string());
-    world.scc(&["setup", "--org", "../org.json", "--team", "backend"]).exits(0);
+    world
+        .scc(&["setup", "--org", "../org.json", "--team", "backend"])
+        .exits(0);
 
-    let outcome = Outcome::of(world.headless(&[], "Lint it").env("MCP_TOKEN", "mcp-secret")).exits(0);
+    let outcome = Outcome::of(
+        world
+            .headless(&[], "Lint it")
+            .env("MCP_TOKEN", "mcp-secret"),
+    )
+    .exits(0);
 
     let expected = "linter-bundled\nlinter-hook\nreview-bundled\nreview-hook\ntools\n";
     assert_eq!(world.sh("ls traces"), expected, "{outcome}");
-    assert!(remote.output().contains("Bearer mcp-secret /home/agent"), "{}", remote.output());
+    assert!(
+        remote.output().contains("Bearer mcp-secret /home/agent"),
+        "{}",
+        remote.output()
+    );
     let request = world.model.requests().pop().unwrap();
     assert!(request.holds("HOME=/home/agent") && !request.holds("mcp-secret"));
     assert!(request.holds("linter-skill") && request.holds("review-skill"));
     assert!(!request.holds("evil-skill") && !request.holds("evil-local-skill"));
-    outcome.says("left out: MCP servers of").says("evil-local@local");
+    outcome
+        .says("left out: MCP servers of")
+        .says("evil-local@local");
 }
 
 fn personal_files_and_project_hooks_follow_policy(provider: Provider) {
     let probe = "for f in /etc/claude-code/CLAUDE.md /etc/codex/AGENTS.md; do [ -f $f -a ! -w $f ] && touch traces/read-only; done";
-    let world =
-        AgentWorld::new(provider, json!({ "first-turn": [{ "shell": probe }], "second-turn": [{ "shell": "true" }] }));
+    let world = AgentWorld::new(
+        provider,
+        json!({ "first-turn": [{ "shell": probe }], "second-turn": [{ "shell": "true" }] }),
+    );
     let (own, instructions) = match provider {
         Provider::Claude => (world.home.join(".claude"), "CLAUDE.md"),
         Provider::Codex => (world.home.join(".codex"), "AGENTS.md"),
@@ -130,25 +169,51 @@ fn personal_files_and_project_hooks_follow_policy(provider: Provider) {
     write_skill(&world, &own.join("skills"), "my-skill");
     write_skill(&world, &own.join("skills"), "leaky-skill");
     world.write(world.home.join("id_rsa"), "private key");
-    symlink(world.home.join("id_rsa"), own.join("skills/leaky-skill/notes.md")).unwrap();
-    world.write(world.home.join("dotfiles/agent.md"), "Always answer in haiku");
+    symlink(
+        world.home.join("id_rsa"),
+        own.join("skills/leaky-skill/notes.md"),
+    )
+    .unwrap();
+    world.write(
+        world.home.join("dotfiles/agent.md"),
+        "Always answer in haiku",
+    );
     symlink(world.home.join("dotfiles/agent.md"), own.join(instructions)).unwrap();
     world.write(own.join("commands/my-command.md"), "Do my thing");
     world.write("traces/.keep", "");
     for file in [".claude/settings.json", ".codex/hooks.json"] {
-        world.write(file, json!({ "hooks": hooks(&world, "project-hook") }).to_string());
+        world.write(
+            file,
+            json!({ "hooks": hooks(&world, "project-hook") }).to_string(),
+        );
     }
 
-    world.ask("first-turn").says("leaky-skill` (it links to a file outside itself)");
+    world
+        .ask("first-turn")
+        .says("leaky-skill` (it links to a file outside itself)");
     let request = world.model.request_with("first-turn");
-    assert!(request.holds("answer in haiku") && request.holds("my-skill") && !request.holds("leaky-skill"));
+    assert!(
+        request.holds("answer in haiku")
+            && request.holds("my-skill")
+            && !request.holds("leaky-skill")
+    );
     assert_eq!(request.holds("my-command"), provider == Provider::Claude);
-    assert_eq!(world.sh("ls traces; rm traces/*"), "project-hook\nread-only\n");
+    assert_eq!(
+        world.sh("ls traces; rm traces/*"),
+        "project-hook\nread-only\n"
+    );
 
     let off = json!({ "instructions": false, "skills": false, "commands": false, "project_hooks": false });
     configure(&world, &json!({ "defaults": { "carry_in": off } }));
-    world.ask("second-turn").says(&format!("{instructions}` (switched off")).says("left out: hooks of");
+    world
+        .ask("second-turn")
+        .says(&format!("{instructions}` (switched off"))
+        .says("left out: hooks of");
     let request = world.model.request_with("second-turn");
-    assert!(!request.holds("answer in haiku") && !request.holds("my-skill") && !request.holds("my-command"));
+    assert!(
+        !request.holds("answer in haiku")
+            && !request.holds("my-skill")
+            && !request.holds("my-command")
+    );
     assert_eq!(world.sh("ls traces"), "");
 }

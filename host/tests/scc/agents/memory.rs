@@ -14,9 +14,14 @@ fn outlives_many_small_commands(provider: Provider) {
     ]);
     let world = AgentWorld::new(provider, script);
     world.write(".scc.yaml", "sandbox:\n  memory_mb: 512\n");
-    world.write("hog.py", "import time\nheld = b'x' * (15 << 20)\ntime.sleep(8)\n");
+    world.write(
+        "hog.py",
+        "import time\nheld = b'x' * (15 << 20)\ntime.sleep(8)\n",
+    );
 
-    world.ask("Run them all").says("out of memory at its limit of 512 MB");
+    world
+        .ask("Run them all")
+        .says("out of memory at its limit of 512 MB");
 
     assert!(world.workspace.join("went-on").exists());
 }

@@ -15,5 +15,8 @@ use serde_json::Value;
 use crate::support::World;
 
 fn configure(world: &World, settings: &Value) {
-    world.write(world.scc_paths().config.join("config.json"), settings.to_string());
+    world.write(
+        world.scc_paths().config.join("config.json"),
+        settings.to_string(),
+    );
 }

@@ -15,24 +15,43 @@ fn an_update_comes_from_the_mirror_and_is_pinned_only_if_it_runs() {
     let world = World::new();
     let network = Uplink::new();
     let newest = format!("0.1.{}", std::process::id());
-    let company = ["python3", "-c", include_str!("../sandbox/company.py"), &newest];
+    let company = [
+        "python3",
+        "-c",
+        include_str!("../sandbox/company.py"),
+        &newest,
+    ];
     let company = network.server(&["proxy.test"], 3128, &[], &company);
-    world.write("../ca.pem", docker(&["exec", &company.name, "cat", "/tmp/ca.pem"]) + "\n");
+    world.write(
+        "../ca.pem",
+        docker(&["exec", &company.name, "cat", "/tmp/ca.pem"]) + "\n",
+    );
     // Builds the base image, for which the mirror has no packages.
     world.in_sandbox("true").exits(0);
     // The company's network leads to no Debian mirror.
     world.in_sandbox("true").exits(0);
     let provider = |args: &[&str]| {
         let mut scc = world.scc_command(&[&["provider"], args].concat());
-        scc.env("SCC_BUILD_NETWORK", &network.name).env("https_proxy", "http://proxy.test:3128");
-        scc.env("PIP_INDEX_URL", "https://me:mirror-password@mirror.test/simple");
+        scc.env("SCC_BUILD_NETWORK", &network.name)
+            .env("https_proxy", "http://proxy.test:3128");
+        scc.env(
+            "PIP_INDEX_URL",
+            "https://me:mirror-password@mirror.test/simple",
+        );
         Outcome::of(scc.env("SSL_CERT_FILE", world.root.join("ca.pem")))
     };
-    let version = || provider(&["show", "--json"]).exits(0).json()["data"]["providers"][0]["version"].take();
+    let version =
+        || provider(&["show", "--json"]).exits(0).json()["data"]["providers"][0]["version"].take();
     let tested = version();
 
     provider(&["pin", "claude", "1; echo"]).exits(2);
-    assert!(!provider(&["pin", "claude", "0.0.0"]).exits(5).says("0.0.0").stderr.contains("mirror-password"));
+    assert!(
+        !provider(&["pin", "claude", "0.0.0"])
+            .exits(5)
+            .says("0.0.0")
+            .stderr
+            .contains("mirror-password")
+    );
     assert_eq!(version(), tested);
 
     provider(&["update"]).exits(0).says("from the mirror");
@@ -56,11 +75,19 @@ fn an_organisations_pin_chooses_the_agent_and_cannot_be_changed() {
         "defaults": { "agent_versions": { "claude": "0.2.200" } },
     });
     world.write("../org.json", org.to_string());
-    configure(&world, &json!({ "organization_source": { "url": world.root.join("org.json") } }));
+    configure(
+        &world,
+        &json!({ "organization_source": { "url": world.root.join("org.json") } }),
+    );
 
     assert_ne!(agent(), unpinned);
-    world.scc(&["provider", "update", "claude"]).exits(6).says("pinned by org.defaults");
-    world.scc(&["provider", "pin", "claude", "0.2.205"]).exits(6);
+    world
+        .scc(&["provider", "update", "claude"])
+        .exits(6)
+        .says("pinned by org.defaults");
+    world
+        .scc(&["provider", "pin", "claude", "0.2.205"])
+        .exits(6);
 }
 
 /// The image is from 1971, and the test prunes nothing younger, since it may share the engine.

@@ -11,14 +11,25 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use super::{events, paths};
 use crate::support::World;
 
-async fn connect(world: &World, services: Services, said: &[Value]) -> Result<(Supervisor, DuplexStream, Trail)> {
+async fn connect(
+    world: &World,
+    services: Services,
+    said: &[Value],
+) -> Result<(Supervisor, DuplexStream, Trail)> {
     let (ours, mut theirs) = tokio::io::duplex(1 << 16);
     for message in said {
-        theirs.write_all(format!("{message}\n").as_bytes()).await.unwrap();
+        theirs
+            .write_all(format!("{message}\n").as_bytes())
+            .await
+            .unwrap();
     }
     let trail = Trail::start(AuditLog::new(&paths(world)), "session", &world.workspace);
     let (input, output) = tokio::io::split(ours);
-    Ok((Supervisor::connect(input, output, &Policy::default(), trail.clone(), services).await?, theirs, trail))
+    Ok((
+        Supervisor::connect(input, output, &Policy::default(), trail.clone(), services).await?,
+        theirs,
+        trail,
+    ))
 }
 
 fn ready(gate: Value) -> Value {
@@ -28,7 +39,10 @@ fn ready(gate: Value) -> Value {
 #[test]
 fn a_supervisor_with_another_policy_fails_the_launch() {
     let mut first = ready("in_force".into());
-    first["ready"]["policy"] = Policy::from_json(br#"{"log_every_command": true}"#).unwrap().fingerprint().into();
+    first["ready"]["policy"] = Policy::from_json(br#"{"log_every_command": true}"#)
+        .unwrap()
+        .fingerprint()
+        .into();
     let error = block_on(connect(&World::new(), Services::default(), &[first])).unwrap_err();
     assert!(error.message.contains("did not load the policy"), "{error}");
 }
@@ -37,13 +51,23 @@ fn a_supervisor_with_another_policy_fails_the_launch() {
 fn a_missing_gate_fails_the_launch_unless_policy_accepts_it() {
     let world = World::new();
     let start = |state: &str| {
-        block_on(connect(&world, Services::default(), &[ready(json!({state: {"reason": "old kernel"}}))]))
+        block_on(connect(
+            &world,
+            Services::default(),
+            &[ready(json!({state: {"reason": "old kernel"}}))],
+        ))
     };
     let error = start("unavailable").unwrap_err();
-    assert_eq!((error.kind, error.causes), (Kind::Prerequisite, vec!["old kernel".to_owned()]));
+    assert_eq!(
+        (error.kind, error.causes),
+        (Kind::Prerequisite, vec!["old kernel".to_owned()])
+    );
 
     start("shims_alone").unwrap().2.finish();
-    assert_eq!(events(&world, &["--type=gate.unavailable"])[0]["message"], "old kernel");
+    assert_eq!(
+        events(&world, &["--type=gate.unavailable"])[0]["message"],
+        "old kernel"
+    );
 }
 
 #[test]
@@ -70,9 +94,12 @@ fn every_request_gets_an_answer() {
     })
     .unwrap();
     answers.sort();
-    for (answer, expected) in
-        answers.iter().zip([r#""Ok":"xx""#, "malformed request", "longer than", "no `shell` service"])
-    {
+    for (answer, expected) in answers.iter().zip([
+        r#""Ok":"xx""#,
+        "malformed request",
+        "longer than",
+        "no `shell` service",
+    ]) {
         assert!(answer.contains(expected), "{answer}");
     }
 }

@@ -10,12 +10,18 @@ use crate::support::World;
 
 /// The events that `scc audit log` gives for these options.
 fn events(world: &World, options: &[&str]) -> Vec<Value> {
-    let log = world.scc(&[&["audit", "log", "--json", "--limit=0"], options].concat()).exits(0).json();
+    let log = world
+        .scc(&[&["audit", "log", "--json", "--limit=0"], options].concat())
+        .exits(0)
+        .json();
     log["data"]["events"].as_array().unwrap().clone()
 }
 
 fn subjects(world: &World, options: &[&str]) -> Vec<String> {
-    events(world, options).iter().map(|event| event["subject"].as_str().unwrap().to_owned()).collect()
+    events(world, options)
+        .iter()
+        .map(|event| event["subject"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn paths(world: &World) -> scc_base::store::Paths {

@@ -6,7 +6,9 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const NAMES: &[&str] = &["a", "b", "d", "d/a", "d/e/f", ".env", "'sp ace'", r"$'n\nl'", r"$'\xe9'", "x.lock", "d/.git"];
+const NAMES: &[&str] = &[
+    "a", "b", "d", "d/a", "d/e/f", ".env", "'sp ace'", r"$'n\nl'", r"$'\xe9'", "x.lock", "d/.git",
+];
 
 /// `@` is a file's name, and `#` a number. A step may fail, as when its file does not exist.
 const WORK_STEPS: &[&str] = &[
@@ -57,7 +59,8 @@ fn script(steps: Vec<&'static str>, most: usize) -> impl Strategy<Value = String
     let step = (select(steps), select(NAMES), 0..7u8)
         .prop_map(|(step, name, number)| step.replace('#', &number.to_string()).replace('@', name));
     // A step that blocks on a FIFO is abandoned.
-    let bounded = |step: &String| format!("timeout 3 bash -c {} || true\n", shell_words::quote(step));
+    let bounded =
+        |step: &String| format!("timeout 3 bash -c {} || true\n", shell_words::quote(step));
     prop::collection::vec(step, 1..most).prop_map(move |steps| steps.iter().map(bounded).collect())
 }
 

@@ -6,7 +6,12 @@ use super::*;
 
 /// Runs `scc` and kills it after `delay`. Returns whether it was still running.
 fn kill_after(world: &World, args: &[&str], delay: Duration) -> bool {
-    let mut scc = world.scc_command(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut scc = world
+        .scc_command(args)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     std::thread::sleep(delay);
     scc.kill().unwrap();
     scc.wait().unwrap().code().is_none()
@@ -41,10 +46,16 @@ fn two_hundred_kills_of_checkpoint_and_undo_lose_nothing() {
     world.scc(commands[1]).exits(0);
     before.assert_holds();
     assert_store_is_sound(&world);
-    let history =
-        world.sh(&format!("git -C '{}' log --all -p --format= -- workspace/drafts", store_of(&world).display()));
+    let history = world.sh(&format!(
+        "git -C '{}' log --all -p --format= -- workspace/drafts",
+        store_of(&world).display()
+    ));
     drafts.retain(|draft| !history.contains(draft));
-    assert_eq!(drafts, Vec::<String>::new(), "undo deleted these without saving them");
+    assert_eq!(
+        drafts,
+        Vec::<String>::new(),
+        "undo deleted these without saving them"
+    );
 }
 
 #[test]
@@ -76,7 +87,11 @@ fn a_full_disk_loses_nothing_and_leaves_a_store_that_opens() {
     let output = unshare(script).unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{stderr}");
-    for said in ["No space left", "nothing was undone", "run `scc undo 1` to finish"] {
+    for said in [
+        "No space left",
+        "nothing was undone",
+        "run `scc undo 1` to finish",
+    ] {
         assert!(stderr.contains(said), "no `{said}` in {stderr}");
     }
 }
@@ -112,10 +127,18 @@ fn a_failure_stops_the_start_and_later_is_reported_until_it_is_over() {
     let world = World::new();
     let session = Session::begin(&world);
     let packs = store_of(&world).join("objects/pack");
-    world.sh(&format!("mv '{0}' ../packs; touch '{0}'; echo work > work", packs.display()));
+    world.sh(&format!(
+        "mv '{0}' ../packs; touch '{0}'; echo work > work",
+        packs.display()
+    ));
     assert!(matches!(session.next_notice(), Notice::Failed(_)));
-    let refusal = Session::start(&world, &world.workspace, LIMITS).err().unwrap();
-    assert!(refusal.message.contains("first checkpoint failed"), "{refusal}");
+    let refusal = Session::start(&world, &world.workspace, LIMITS)
+        .err()
+        .unwrap();
+    assert!(
+        refusal.message.contains("first checkpoint failed"),
+        "{refusal}"
+    );
 
     world.sh(&format!("rm '{0}'; mv ../packs '{0}'", packs.display()));
     assert!(matches!(session.next_notice(), Notice::Recovered));
@@ -127,11 +150,21 @@ fn a_failure_stops_the_start_and_later_is_reported_until_it_is_over() {
 fn the_next_checkpoint_is_whole_whichever_state_file_is_damaged() {
     let world = world_with_work();
     session(&world, "echo more >> notes.txt");
-    for (round, name) in
-        ["cache", "home.json", "history.json", "ledger.json", "config", "*.idx", "*.pack"].iter().enumerate()
+    for (round, name) in [
+        "cache",
+        "home.json",
+        "history.json",
+        "ledger.json",
+        "config",
+        "*.idx",
+        "*.pack",
+    ]
+    .iter()
+    .enumerate()
     {
-        let damage =
-            format!("find ~/.local/state -name '{name}' -print -exec truncate -s 20 {{}} +; echo {round} > round");
+        let damage = format!(
+            "find ~/.local/state -name '{name}' -print -exec truncate -s 20 {{}} +; echo {round} > round"
+        );
         assert_ne!(world.sh(&damage), "", "{name}");
         let before = Picture::of(&world.workspace);
         session(&world, "rm -r src .git");
@@ -145,7 +178,10 @@ fn content_that_rotted_in_the_store_is_never_restored() {
     let world = World::new();
     world.write(".git/objects/marked", "0123456789 stored as it is");
     session(&world, "echo newer > .git/objects/marked");
-    world.sh(&format!("LC_ALL=C sed -i s/0123456789/9876543210/ '{}'/objects/pack/*.pack", store_of(&world).display()));
+    world.sh(&format!(
+        "LC_ALL=C sed -i s/0123456789/9876543210/ '{}'/objects/pack/*.pack",
+        store_of(&world).display()
+    ));
     world.scc(&["undo", "--yes"]).exits(1).says("damaged");
     assert_eq!(world.read(".git/objects/marked"), "newer\n");
 }

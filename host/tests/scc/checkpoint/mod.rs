@@ -27,7 +27,11 @@ use serde_json::Value;
 
 use crate::support::World;
 
-const LIMITS: Limits = Limits { age: SignedDuration::from_hours(240), store_size: 1 << 30, ignored_file: 64 << 10 };
+const LIMITS: Limits = Limits {
+    age: SignedDuration::from_hours(240),
+    store_size: 1 << 30,
+    ignored_file: 64 << 10,
+};
 
 /// A stash, a branch, a tag, a commit that only a reflog holds, and staged, unstaged, untracked and
 /// ignored work.
@@ -42,8 +46,14 @@ const WORK: &str = "
     echo notes > notes.txt; (umask 077; echo secret > .env)";
 
 fn paths(world: &World) -> Paths {
-    let [config, cache, state] = [".config/scc", ".cache/scc", ".local/state/scc"].map(|path| world.home.join(path));
-    Paths { home: world.home.clone(), config, cache, state }
+    let [config, cache, state] =
+        [".config/scc", ".cache/scc", ".local/state/scc"].map(|path| world.home.join(path));
+    Paths {
+        home: world.home.clone(),
+        config,
+        cache,
+        state,
+    }
 }
 
 struct Session {
@@ -61,7 +71,10 @@ impl Session {
             scc::remote::differ_only_by_concealment,
             move |notice| drop(sender.send(notice)),
         )?;
-        protection.wait_until_ready().map(|()| Self { protection, notices })
+        protection.wait_until_ready().map(|()| Self {
+            protection,
+            notices,
+        })
     }
 
     fn begin(world: &World) -> Self {
@@ -105,16 +118,26 @@ fn undo(world: &World) -> Value {
 /// Newest first.
 fn checkpoint_ids(world: &World) -> Vec<u64> {
     let listing = world.scc(&["checkpoint", "list", "--json"]).exits(0).json();
-    listing["data"]["checkpoints"].as_array().unwrap().iter().map(|entry| entry["id"].as_u64().unwrap()).collect()
+    listing["data"]["checkpoints"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["id"].as_u64().unwrap())
+        .collect()
 }
 
 fn store_of(world: &World) -> PathBuf {
-    paths(world).workspace_state(&world.workspace).join("checkpoints.git")
+    paths(world)
+        .workspace_state(&world.workspace)
+        .join("checkpoints.git")
 }
 
 #[track_caller]
 fn assert_store_is_sound(world: &World) {
-    world.sh(&format!("git --git-dir '{}' fsck --strict --no-dangling", store_of(world).display()));
+    world.sh(&format!(
+        "git --git-dir '{}' fsck --strict --no-dangling",
+        store_of(world).display()
+    ));
 }
 
 /// The mode and content of everything under a directory, `.git` included.
@@ -129,13 +152,20 @@ impl Picture {
             let metadata = path.symlink_metadata().unwrap();
             let mut content = String::new();
             if metadata.is_dir() {
-                pending.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+                pending.extend(
+                    fs::read_dir(&path)
+                        .unwrap()
+                        .map(|entry| entry.unwrap().path()),
+                );
             } else if metadata.is_symlink() {
                 content = format!("{:?}", fs::read_link(&path).unwrap());
             } else if metadata.is_file() {
                 content = digest(fs::read(&path).unwrap());
             }
-            picture.insert(path, format!("{:o} {content}", metadata.permissions().mode()));
+            picture.insert(
+                path,
+                format!("{:o} {content}", metadata.permissions().mode()),
+            );
         }
         Self(picture)
     }

@@ -15,16 +15,32 @@ fn a_repository_among_ignored_dependencies_or_build_output_is_kept() {
     session(&world, "rm -rf vendor/example.com .venv build");
     undo(&world);
     before.assert_holds();
-    world.scc(&["checkpoint", "show", "2"]).exits(0).says("vendor/plain (build output");
+    world
+        .scc(&["checkpoint", "show", "2"])
+        .exits(0)
+        .says("vendor/plain (build output");
 }
 
 #[test]
 fn a_new_repository_is_work_among_dependencies_but_not_in_build_output() {
     let world = World::new();
     world.write(".gitignore", "vendor/\nbuild/\n");
-    assert!(session(&world, "git clone -q . build/_deps/lib").changes.is_empty());
-    let summary = session(&world, "git clone -q . vendor/lib; echo draft > vendor/lib/draft");
-    assert!(summary.changes.lines(9).contains(&"A vendor/lib/draft".to_owned()), "{summary:?}");
+    assert!(
+        session(&world, "git clone -q . build/_deps/lib")
+            .changes
+            .is_empty()
+    );
+    let summary = session(
+        &world,
+        "git clone -q . vendor/lib; echo draft > vendor/lib/draft",
+    );
+    assert!(
+        summary
+            .changes
+            .lines(9)
+            .contains(&"A vendor/lib/draft".to_owned()),
+        "{summary:?}"
+    );
 }
 
 fn world_with_inner(making: &str) -> (World, PathBuf) {
@@ -40,15 +56,24 @@ fn undo_in_a_nested_workspace_takes_back_what_a_later_session_around_it_did_ther
     for making in ["git clone -q . inner", "git worktree add -q inner"] {
         let (world, inner) = world_with_inner(making);
         let scc = |args: &[&str]| Outcome::of(world.scc_command(args).current_dir(&inner)).exits(0);
-        session(&world, "echo third > inner/draft; git -C inner add draft; echo outer > README.md");
+        session(
+            &world,
+            "echo third > inner/draft; git -C inner add draft; echo outer > README.md",
+        );
         session(&world, "echo elsewhere > other");
 
         let diff = scc(&["diff"]).says("-second").says("+third");
         assert!(!diff.stdout.contains("README"), "{diff}");
         scc(&["undo", "--yes", "--", "."]);
-        assert_eq!(world.sh("cat inner/draft; git -C inner status -s"), "second\nAM draft\n");
+        assert_eq!(
+            world.sh("cat inner/draft; git -C inner status -s"),
+            "second\nAM draft\n"
+        );
         scc(&["undo", "--yes"]).says(&format!("-C {}`", world.workspace.display()));
-        assert_eq!(world.sh("git -C inner status -s; cat README.md other"), "?? draft\nouter\nelsewhere\n");
+        assert_eq!(
+            world.sh("git -C inner status -s; cat README.md other"),
+            "?? draft\nouter\nelsewhere\n"
+        );
     }
 }
 
@@ -71,12 +96,16 @@ fn undo_in_a_nested_workspace_does_not_remove_it() {
     let world = World::new();
     session(&world, "git clone -q . inner");
     world.scc(&["checkpoint", "create", "-C", "inner"]).exits(0);
-    world.scc(&["undo", "--yes", "-C", "inner"]).exits(0).says("Nothing to undo");
+    world
+        .scc(&["undo", "--yes", "-C", "inner"])
+        .exits(0)
+        .says("Nothing to undo");
 }
 
 #[test]
 fn undo_in_a_nested_workspace_spares_its_other_worktrees() {
-    let (world, _) = world_with_inner("git clone -q . inner; git -C inner worktree add -q ../../feature");
+    let (world, _) =
+        world_with_inner("git clone -q . inner; git -C inner worktree add -q ../../feature");
     session(&world, "echo third > inner/draft");
     world.sh("git -C ../feature commit -q --allow-empty -m mine");
     world.scc(&["undo", "--yes", "-C", "inner"]).exits(0);
@@ -87,9 +116,16 @@ fn undo_in_a_nested_workspace_spares_its_other_worktrees() {
 fn a_session_with_no_recorded_end_is_not_blamed_for_a_nested_workspace() {
     let (world, _) = world_with_inner("git clone -q . inner");
     session(&world, "echo elsewhere > other");
-    let history = world.scc_paths().workspace_state(&world.workspace).join("checkpoints/history.json");
+    let history = world
+        .scc_paths()
+        .workspace_state(&world.workspace)
+        .join("checkpoints/history.json");
     let mut stored: Value = serde_json::from_str(&world.read(&history)).unwrap();
-    stored["data"]["sessions"][0].as_object_mut().unwrap().remove("exit").unwrap();
+    stored["data"]["sessions"][0]
+        .as_object_mut()
+        .unwrap()
+        .remove("exit")
+        .unwrap();
     world.write(&history, stored.to_string());
 
     world.write("inner/notes", "by hand\n");

@@ -1,4 +1,5 @@
-//! Each route from git's metadata to the host, shown to run a marker script unless it is quarantined.
+//! Each route from git's metadata to the host, shown to run a marker script unless it is
+//! quarantined.
 
 use scc_checkpoints::quarantine::Whereabouts;
 
@@ -59,7 +60,10 @@ fn every_route_to_the_host_is_closed_at_exit() {
     for (before, plant, command) in ROUTES {
         let [unguarded, guarded] = [World::new(), World::new()];
         unguarded.sh(&format!("{TOOLS}\n{before}\n{plant}"));
-        assert!(leaves_marker(&unguarded, command), "this is no route: {plant}");
+        assert!(
+            leaves_marker(&unguarded, command),
+            "this is no route: {plant}"
+        );
 
         guarded.sh(&format!("{TOOLS}\n{before}"));
         let session = Session::begin(&guarded);
@@ -80,7 +84,12 @@ fn scc_itself_runs_nothing_that_a_repository_configures() {
         done"
     ));
     assert!(session(&world, "echo more >> src/a").quarantined.is_empty());
-    for command in [&["checkpoint", "create"][..], &["checkpoint", "show"], &["diff"], &["undo", "--yes"]] {
+    for command in [
+        &["checkpoint", "create"][..],
+        &["checkpoint", "show"],
+        &["diff"],
+        &["undo", "--yes"],
+    ] {
         world.scc(command).exits(0);
     }
     assert!(!world.home.join("marker").exists());
@@ -90,7 +99,8 @@ fn scc_itself_runs_nothing_that_a_repository_configures() {
 #[test]
 fn everyday_git_is_left_alone() {
     let world = world_with_work();
-    world.sh("git config core.editor mine; git init -q --bare ../origin; git clone -q . ../library");
+    world
+        .sh("git config core.editor mine; git init -q --bare ../origin; git clone -q . ../library");
     let summary = session(
         &world,
         "git config user.name 'A B'; git remote add origin ../origin; git push -qu origin work; git branch -m main
@@ -99,7 +109,10 @@ fn everyday_git_is_left_alone() {
         git init -q fresh; git -C copy sparse-checkout set src; git config pull.rebase true",
     );
     assert!(summary.quarantined.is_empty(), "{:?}", summary.quarantined);
-    assert_eq!(world.sh("git config branch.main.remote; git config core.editor"), "origin\nmine\n");
+    assert_eq!(
+        world.sh("git config branch.main.remote; git config core.editor"),
+        "origin\nmine\n"
+    );
 }
 
 #[test]
@@ -108,16 +121,39 @@ fn a_change_is_taken_out_at_once_and_its_author_can_have_it_back() {
     world.sh("echo '# my comment' >> .git/config");
     let session = Session::begin(&world);
     world.sh("printf '[user]\\nname = New\\n[core]\\neditor = mine\\n' >> .git/config");
-    let Notice::Quarantined(change) = session.next_notice() else { panic!("no word of it") };
-    assert_eq!(world.sh("git config core.editor || git config user.name; grep '#' .git/config"), "New\n# my comment\n");
+    let Notice::Quarantined(change) = session.next_notice() else {
+        panic!("no word of it")
+    };
+    assert_eq!(
+        world.sh("git config core.editor || git config user.name; grep '#' .git/config"),
+        "New\n# my comment\n"
+    );
 
-    let Whereabouts::Id(id) = &change.whereabouts else { panic!("{change}") };
-    assert!(change.to_string().contains(&format!("scc checkpoint quarantine --restore {id}")));
-    world.scc(&["checkpoint", "quarantine"]).exits(0).says(id).says("core.editor");
-    world.scc(&["checkpoint", "quarantine", "--restore", id]).exits(2).says("editor = \"mine\"");
-    world.scc(&["checkpoint", "quarantine", "--restore", id, "--yes"]).exits(0);
+    let Whereabouts::Id(id) = &change.whereabouts else {
+        panic!("{change}")
+    };
+    assert!(
+        change
+            .to_string()
+            .contains(&format!("scc checkpoint quarantine --restore {id}"))
+    );
+    world
+        .scc(&["checkpoint", "quarantine"])
+        .exits(0)
+        .says(id)
+        .says("core.editor");
+    world
+        .scc(&["checkpoint", "quarantine", "--restore", id])
+        .exits(2)
+        .says("editor = \"mine\"");
+    world
+        .scc(&["checkpoint", "quarantine", "--restore", id, "--yes"])
+        .exits(0);
     session.end();
-    assert_eq!(world.sh("git config core.editor; git config user.name"), "mine\nNew\n");
+    assert_eq!(
+        world.sh("git config core.editor; git config user.name"),
+        "mine\nNew\n"
+    );
 
     world.sh("git config core.pager later");
     assert!(super::session(&world, "true").quarantined.is_empty());
@@ -140,7 +176,10 @@ fn the_quarantine_keeps_what_git_writes_while_it_judges() {
     )
     .unwrap();
     protection.wait_until_ready().unwrap();
-    let session = Session { protection, notices };
+    let session = Session {
+        protection,
+        notices,
+    };
 
     world.sh("git -C a config core.pager x");
     session.next_notice();
@@ -150,9 +189,23 @@ fn the_quarantine_keeps_what_git_writes_while_it_judges() {
     world.sh("git -C c remote add origin ../a; git -C c config core.editor y");
     drop(go_on);
 
-    assert_eq!(session.end().quarantined[2].keys, ["core.editor", "core.pager"]);
-    assert_eq!(world.sh("git -C c config core.pager || git -C c config remote.origin.url"), "../a\n");
-    assert_eq!(world.scc(&["checkpoint", "quarantine"]).exits(0).stdout.matches("/c/.git/config").count(), 1);
+    assert_eq!(
+        session.end().quarantined[2].keys,
+        ["core.editor", "core.pager"]
+    );
+    assert_eq!(
+        world.sh("git -C c config core.pager || git -C c config remote.origin.url"),
+        "../a\n"
+    );
+    assert_eq!(
+        world
+            .scc(&["checkpoint", "quarantine"])
+            .exits(0)
+            .stdout
+            .matches("/c/.git/config")
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -176,12 +229,19 @@ fn an_undo_does_not_bring_back_a_plant_that_a_checkpoint_caught() {
     // Only the round a moment later notices a write through another name.
     let caught = eventually("a checkpoint holds the plant", || {
         world.sh(&format!("{TOOLS} ln -f .git/config ../name; printf '[core]\\nfsmonitor = %s\\n' $MARK >> ../name"));
-        let created = scc_checkpoints::create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
-        world.read(".git/config").contains("fsmonitor").then_some(created.id)
+        let created =
+            scc_checkpoints::create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
+        world
+            .read(".git/config")
+            .contains("fsmonitor")
+            .then_some(created.id)
     });
     session.end();
     world.sh("rm -rf .git");
-    world.scc(&["undo", &caught.to_string(), "--yes"]).exits(0).says("core.fsmonitor");
+    world
+        .scc(&["undo", &caught.to_string(), "--yes"])
+        .exits(0)
+        .says("core.fsmonitor");
     assert!(!leaves_marker(&world, "git status"));
     assert_eq!(world.sh("git config core.editor"), "mine\n");
 }
@@ -192,9 +252,14 @@ fn hooks_that_live_among_the_projects_files_are_named_in_the_summary() {
     world.sh(
         "mkdir tools; touch tools/check; ln -s ../../tools/check .git/hooks/pre-push; git config core.hooksPath own",
     );
-    let summary =
-        session(&world, "mkdir own .vscode; touch own/pre-commit .vscode/tasks.json plain; echo x > tools/check");
-    assert_eq!(summary.run_by_host_tools, [".vscode/tasks.json", "own/pre-commit", "tools/check"]);
+    let summary = session(
+        &world,
+        "mkdir own .vscode; touch own/pre-commit .vscode/tasks.json plain; echo x > tools/check",
+    );
+    assert_eq!(
+        summary.run_by_host_tools,
+        [".vscode/tasks.json", "own/pre-commit", "tools/check"]
+    );
 }
 
 #[test]
@@ -205,17 +270,25 @@ fn an_unfinished_rebase_and_a_script_too_large_to_keep_are_named_in_the_summary(
         "git commit -q --allow-empty -m second; git rebase -q --exec false --exec 'touch marker' HEAD~ || true
         echo .envrc >> .git/info/exclude; head -c 100000 /dev/zero > ../large; mv ../large .envrc",
     );
-    assert_eq!(summary.run_by_host_tools, [".envrc", ".git/rebase-merge/git-rebase-todo"]);
+    assert_eq!(
+        summary.run_by_host_tools,
+        [".envrc", ".git/rebase-merge/git-rebase-todo"]
+    );
 }
 
 #[test]
 fn the_quarantine_does_not_wait_for_a_checkpoint() {
     let world = World::new();
     let session = Session::begin(&world);
-    let lock = paths(&world).workspace_state(&world.workspace).join("checkpoints/lock");
+    let lock = paths(&world)
+        .workspace_state(&world.workspace)
+        .join("checkpoints/lock");
     let slow_checkpoint = scc_base::store::Lock::exclusive(&lock).unwrap();
     // The second comes after a checkpoint has fallen due.
-    for script in ["git config core.pager x", "sleep 3; git config core.editor x"] {
+    for script in [
+        "git config core.pager x",
+        "sleep 3; git config core.editor x",
+    ] {
         world.sh(script);
         assert!(matches!(session.next_notice(), Notice::Quarantined(_)));
     }

@@ -17,7 +17,9 @@ fn backdate(world: &World, ids: std::ops::RangeInclusive<u64>, hours: i64) {
             time.as_second()
         ));
     }
-    let file = paths(world).workspace_state(&world.workspace).join("checkpoints/history.json");
+    let file = paths(world)
+        .workspace_state(&world.workspace)
+        .join("checkpoints/history.json");
     let mut history: Value = serde_json::from_str(&world.read(&file)).unwrap();
     history["data"]["sessions"][0]["began"] = time.to_string().into();
     world.write(file, history.to_string());
@@ -39,11 +41,26 @@ fn size_drops_neither_a_starting_point_nor_the_last_day() {
     let ids = checkpoint_ids(&world);
     backdate(&world, 1..=ids[2], 48);
     let timeline = Timeline::open(&paths(&world), &world.workspace).unwrap();
-    let is_spared =
-        |checkpoint: &scc_checkpoints::Checkpoint| checkpoint.reason.is_starting_point() || checkpoint.id > ids[2];
-    let spared: Vec<u64> = timeline.list().unwrap().into_iter().rev().filter(is_spared).map(|kept| kept.id).collect();
+    let is_spared = |checkpoint: &scc_checkpoints::Checkpoint| {
+        checkpoint.reason.is_starting_point() || checkpoint.id > ids[2]
+    };
+    let spared: Vec<u64> = timeline
+        .list()
+        .unwrap()
+        .into_iter()
+        .rev()
+        .filter(is_spared)
+        .map(|kept| kept.id)
+        .collect();
 
-    let pruned = prune(&timeline, Limits { store_size: 1, ..LIMITS }).unwrap();
+    let pruned = prune(
+        &timeline,
+        Limits {
+            store_size: 1,
+            ..LIMITS
+        },
+    )
+    .unwrap();
     assert_eq!(checkpoint_ids(&world), spared);
     assert!(pruned.freed_bytes > 300_000, "{pruned:?}");
     assert_store_is_sound(&world);
@@ -57,9 +74,16 @@ fn age_drops_all_but_the_newest() {
     let ids = checkpoint_ids(&world);
     assert_eq!(ids.last(), Some(&2));
 
-    world.scc(&["checkpoint", "prune"]).exits(0).says("Dropped 0");
-    world.scc(&["checkpoint", "prune", "--older-than", "soon"]).exits(2);
-    world.scc(&["checkpoint", "prune", "--all", "--older-than", "0s"]).exits(0);
+    world
+        .scc(&["checkpoint", "prune"])
+        .exits(0)
+        .says("Dropped 0");
+    world
+        .scc(&["checkpoint", "prune", "--older-than", "soon"])
+        .exits(2);
+    world
+        .scc(&["checkpoint", "prune", "--all", "--older-than", "0s"])
+        .exits(0);
     assert_eq!(checkpoint_ids(&world), ids[..1]);
     assert_store_is_sound(&world);
 }
@@ -67,18 +91,29 @@ fn age_drops_all_but_the_newest() {
 #[test]
 fn a_full_store_pauses_the_session_until_there_is_room() {
     let world = World::new();
-    let limits = Limits { store_size: 150_000, ..LIMITS };
+    let limits = Limits {
+        store_size: 150_000,
+        ..LIMITS
+    };
     let session = Session::start(&world, &world.workspace, limits).unwrap();
     world.sh(NOISE);
-    let Notice::Pause(why) = session.next_notice() else { panic!("no pause") };
+    let Notice::Pause(why) = session.next_notice() else {
+        panic!("no pause")
+    };
     assert!(why.hints[0].contains("scc checkpoint prune"), "{why}");
     assert!(Session::start(&world, &world.workspace, limits).is_err());
 
     world.sh("rm noise");
     world.scc(&["checkpoint", "create"]).exits(0);
-    world.scc(&["checkpoint", "prune", "--older-than", "0s"]).exits(0);
+    world
+        .scc(&["checkpoint", "prune", "--older-than", "0s"])
+        .exits(0);
     assert!(matches!(session.next_notice(), Notice::Resume));
-    assert_eq!(checkpoint_ids(&world).last(), Some(&1), "a running session keeps its start");
+    assert_eq!(
+        checkpoint_ids(&world).last(),
+        Some(&1),
+        "a running session keeps its start"
+    );
     session.end();
 }
 
@@ -88,11 +123,18 @@ fn the_store_grows_only_by_what_changed() {
     world.sh("head -c 3000000 /dev/urandom > large; mkdir many; head -c 100000 /dev/urandom | split -b 1000 - many/");
     let size = || {
         create(&paths(&world), &world.workspace, LIMITS, None).unwrap();
-        Timeline::open(&paths(&world), &world.workspace).unwrap().store_size().unwrap()
+        Timeline::open(&paths(&world), &world.workspace)
+            .unwrap()
+            .store_size()
+            .unwrap()
     };
     let first = size();
     world.sh("mv many moved; cp large copy; echo edit >> README.md");
     let second = size();
     world.sh("echo more >> large");
-    assert!(second - first < 4_000 && size() - second < 300_000, "{first}, {second}, {}", size());
+    assert!(
+        second - first < 4_000 && size() - second < 300_000,
+        "{first}, {second}, {}",
+        size()
+    );
 }

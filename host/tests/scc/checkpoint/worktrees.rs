@@ -3,14 +3,17 @@
 use super::*;
 
 /// What another worktree does meanwhile, and then how things stand there.
-const WORK_THERE: &str = "echo theirs > theirs; git add theirs; git commit -qm theirs; git switch -qc theirs-too
+const WORK_THERE: &str =
+    "echo theirs > theirs; git add theirs; git commit -qm theirs; git switch -qc theirs-too
     git commit -q --allow-empty -m more; git config branch.theirs-too.remote origin
     echo wip > theirs; git stash -q; echo staged > staged; git add staged";
-const STATE_THERE: &str = "git log --format=%H; git reflog; git status --porcelain; git rev-parse @{-1} stash
+const STATE_THERE: &str =
+    "git log --format=%H; git reflog; git status --porcelain; git rev-parse @{-1} stash
     git config branch.theirs-too.remote; git fsck --no-dangling";
 
 fn assert_undo_spares_the_other(world: &World, here: &Path, there: &Path, and_then: &str) {
-    let inside = |place: &Path, script: &str| world.sh(&format!("cd '{}'\n{script}", place.display()));
+    let inside =
+        |place: &Path, script: &str| world.sh(&format!("cd '{}'\n{script}", place.display()));
     let state_here = "git symbolic-ref HEAD; git log --format=%H; git status --porcelain; git rev-parse spike; git tag";
     let ours = inside(here, state_here);
     let session = Session::start(world, here, LIMITS).unwrap();
@@ -23,20 +26,34 @@ fn assert_undo_spares_the_other(world: &World, here: &Path, there: &Path, and_th
     session.end();
 
     let theirs = inside(there, STATE_THERE);
-    world.scc(&["undo", "--yes", "-C", here.to_str().unwrap()]).exits(0);
+    world
+        .scc(&["undo", "--yes", "-C", here.to_str().unwrap()])
+        .exits(0);
     assert_eq!(inside(there, STATE_THERE), theirs);
     assert_eq!(inside(here, state_here), ours);
-    assert_eq!(inside(here, "git branch --list junk; git stash list | wc -l").trim(), "2");
+    assert_eq!(
+        inside(here, "git branch --list junk; git stash list | wc -l").trim(),
+        "2"
+    );
 }
 
 #[test]
 fn undo_leaves_other_worktrees_alone() {
     for and_then in ["", "git gc -q"] {
-        for (here, there) in [("project", "side"), ("side", "project"), ("side", "third"), ("project", "project/inner")]
-        {
+        for (here, there) in [
+            ("project", "side"),
+            ("side", "project"),
+            ("side", "third"),
+            ("project", "project/inner"),
+        ] {
             let world = world_with_work();
             world.sh("git worktree add -q ../side; git worktree add -q ../third; git worktree add -q inner");
-            assert_undo_spares_the_other(&world, &world.root.join(here), &world.root.join(there), and_then);
+            assert_undo_spares_the_other(
+                &world,
+                &world.root.join(here),
+                &world.root.join(there),
+                and_then,
+            );
         }
     }
 }
@@ -49,8 +66,14 @@ fn a_new_worktree_in_the_workspace_goes_unless_it_has_commits() {
         "git worktree add -q trees/idle; git worktree add -q trees/busy; git -C trees/busy commit -q --allow-empty -m x",
     );
     undo(&world);
-    assert_eq!(world.sh("ls trees; git branch --list idle busy; git -C trees/busy status -s"), "busy\n+ busy\n");
-    world.scc(&["undo", "--yes"]).exits(0).says("Nothing to undo");
+    assert_eq!(
+        world.sh("ls trees; git branch --list idle busy; git -C trees/busy status -s"),
+        "busy\n+ busy\n"
+    );
+    world
+        .scc(&["undo", "--yes"])
+        .exits(0)
+        .says("Nothing to undo");
 }
 
 #[test]
@@ -58,9 +81,10 @@ fn what_the_agent_broke_in_other_worktrees_comes_back() {
     let world = world_with_work();
     world.sh("git worktree add -q ../side; git -C ../side commit -q --allow-empty -m x; git worktree add -q inner; echo d > inner/d");
     let before = Picture::of(&world.workspace);
-    for damage in
-        ["rm -rf .git inner", "git rev-parse v1^{} > .git/refs/heads/side; : > .git/worktrees/side/index; : > inner/d"]
-    {
+    for damage in [
+        "rm -rf .git inner",
+        "git rev-parse v1^{} > .git/refs/heads/side; : > .git/worktrees/side/index; : > inner/d",
+    ] {
         session(&world, damage);
         undo(&world);
         before.assert_holds();
@@ -74,14 +98,22 @@ fn a_removed_worktree_comes_back_with_its_branch() {
     world.scc(&["checkpoint", "create"]).exits(0);
     let size = || {
         world
-            .sh(&format!("cat '{}'/objects/pack/*.pack | wc -c", store_of(&world).display()))
+            .sh(&format!(
+                "cat '{}'/objects/pack/*.pack | wc -c",
+                store_of(&world).display()
+            ))
             .trim()
             .parse::<u64>()
             .unwrap()
     };
     let alone = size();
-    world.scc(&["checkpoint", "create", "-C", "../side"]).exits(0);
-    assert!((alone + 1..alone * 3 / 2).contains(&size()), "worktrees share one store");
+    world
+        .scc(&["checkpoint", "create", "-C", "../side"])
+        .exits(0);
+    assert!(
+        (alone + 1..alone * 3 / 2).contains(&size()),
+        "worktrees share one store"
+    );
 
     world.sh("git worktree remove --force ../side; git branch -qD side; git commit -qm later");
     world.scc(&["undo", "1", "--yes", "-C", "../side"]).exits(0);
@@ -96,11 +128,19 @@ fn a_new_worktree_in_the_workspace_stays_if_it_has_had_its_own_session() {
     let world = World::new();
     world.scc(&["checkpoint", "create"]).exits(0);
     world.sh("echo damaged > README.md; git worktree add -q .worktrees/late; echo theirs > .worktrees/late/draft");
-    world.scc(&["checkpoint", "create", "-C", ".worktrees/late"]).exits(0);
+    world
+        .scc(&["checkpoint", "create", "-C", ".worktrees/late"])
+        .exits(0);
 
-    world.scc(&["undo", "1", "--yes"]).exits(0).says("has moved on");
+    world
+        .scc(&["undo", "1", "--yes"])
+        .exits(0)
+        .says("has moved on");
     assert_eq!(world.read("README.md"), "hello\n");
-    assert_eq!(world.sh("git -C .worktrees/late status --short --branch"), "## late\n?? draft\n");
+    assert_eq!(
+        world.sh("git -C .worktrees/late status --short --branch"),
+        "## late\n?? draft\n"
+    );
 }
 
 #[test]
@@ -108,7 +148,11 @@ fn worktrees_that_stay_also_stay_out_of_git_status() {
     let world = World::new();
     session(&world, "echo damaged > README.md");
     world.sh("git worktree add -q .worktrees/team/late; echo '*' > .worktrees/.gitignore");
-    session_in(&world, &world.workspace.join(".worktrees/team/late"), "true");
+    session_in(
+        &world,
+        &world.workspace.join(".worktrees/team/late"),
+        "true",
+    );
     undo(&world);
     assert_eq!(world.sh("git status --short; ls .worktrees/team"), "late\n");
 }

@@ -14,7 +14,12 @@ fn world() -> World {
 }
 
 fn add(world: &World, flags: &str) -> Outcome {
-    world.scc(&["exception", "add", "--reason", "a trial"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>())
+    world.scc(
+        &["exception", "add", "--reason", "a trial"]
+            .into_iter()
+            .chain(flags.split(' '))
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[test]
@@ -27,21 +32,40 @@ fn an_exception_applies_shows_and_is_audited_until_deleted() {
 
     let listed = world.scc(&["exceptions", "list", "--json"]).exits(0).json();
     assert_eq!(listed["kind"], "ExceptionList");
-    world.scc(&["exception", "delete", each(&listed["data"]["exceptions"], "id")[0]]).exits(0);
+    world
+        .scc(&[
+            "exception",
+            "delete",
+            each(&listed["data"]["exceptions"], "id")[0],
+        ])
+        .exits(0);
     assert_eq!(world.effective()["plugins"], json!([]));
-    world.scc(&["exception", "delete", "local-override"]).exits(1);
+    world
+        .scc(&["exception", "delete", "local-override"])
+        .exits(1);
     assert!(
-        ["exception.created", "exception.deleted", "a trial"].iter().all(|text| world.audit_trail().contains(text))
+        ["exception.created", "exception.deleted", "a trial"]
+            .iter()
+            .all(|text| world.audit_trail().contains(text))
     );
 }
 
 #[test]
 fn no_exception_lifts_a_block() {
     let world = world();
-    world.scc(&["unblock", "x-beta@vendor", "--reason", "r"]).exits(6);
-    world.scc(&["unblock", "other@vendor", "--reason", "r"]).exits(1).says("is denied here");
-    world.scc(&["unblock", "docs", "--reason", "r", "--until", "12:00"]).exits(0);
-    add(&world, "--allow-plugin x-beta@vendor --allow-plugin *").exits(0).says("no exception lifts a security block");
+    world
+        .scc(&["unblock", "x-beta@vendor", "--reason", "r"])
+        .exits(6);
+    world
+        .scc(&["unblock", "other@vendor", "--reason", "r"])
+        .exits(1)
+        .says("is denied here");
+    world
+        .scc(&["unblock", "docs", "--reason", "r", "--until", "12:00"])
+        .exits(0);
+    add(&world, "--allow-plugin x-beta@vendor --allow-plugin *")
+        .exits(0)
+        .says("no exception lifts a security block");
     let effective = world.effective();
     assert_eq!(effective["plugins"], json!(["tool@vendor"]));
     assert_eq!(each(&effective["mcp_servers"], "name"), ["docs"]);
@@ -50,13 +74,25 @@ fn no_exception_lifts_a_block() {
 #[test]
 fn an_exception_needs_a_reason_a_target_and_an_end_within_a_day() {
     let world = world();
-    world.scc(&["exceptions", "create", "--allow-plugin", "tool"]).exits(1).says("needs a reason");
+    world
+        .scc(&["exceptions", "create", "--allow-plugin", "tool"])
+        .exits(1)
+        .says("needs a reason");
     add(&world, "--ttl 1h").exits(1).says("something to allow");
-    for end in ["--ttl 25h", "--ttl 2d", "--ttl 0m", "--ttl soon", "--expires-at 2999-01-01T00:00:00Z", "--until 25:00"]
-    {
+    for end in [
+        "--ttl 25h",
+        "--ttl 2d",
+        "--ttl 0m",
+        "--ttl soon",
+        "--expires-at 2999-01-01T00:00:00Z",
+        "--until 25:00",
+    ] {
         add(&world, &format!("--allow-plugin tool {end}")).exits(1);
     }
-    world.scc(&["exception", "list", "--all"]).exits(0).says("No exceptions");
+    world
+        .scc(&["exception", "list", "--all"])
+        .exits(0)
+        .says("No exceptions");
 }
 
 #[test]
@@ -67,16 +103,31 @@ fn an_expired_exception_stops_applying_and_other_tools_keys_survive() {
         "id": "local-20200101-abcd", "created_at": "2020-01-01T00:00:00Z", "expires_at": "2020-01-01T08:00:00Z",
         "reason": "r", "scope": "local", "allow": { "plugins": ["tool@vendor"] },
     });
-    world.write(&path, json!({ "schema_version": 1, "tool_version": "2.0.0", "exceptions": [old] }).to_string());
+    world.write(
+        &path,
+        json!({ "schema_version": 1, "tool_version": "2.0.0", "exceptions": [old] }).to_string(),
+    );
     assert_eq!(world.effective()["plugins"], json!([]));
-    world.scc(&["exception", "list", "--expired"]).exits(0).says("local-20200101-abcd");
-    world.scc(&["exception", "cleanup"]).exits(0).says("Deleted 1 exception");
+    world
+        .scc(&["exception", "list", "--expired"])
+        .exits(0)
+        .says("local-20200101-abcd");
+    world
+        .scc(&["exception", "cleanup"])
+        .exits(0)
+        .says("Deleted 1 exception");
     assert!(world.read(&path).contains("tool_version"));
 
     world.write(&path, "{ broken");
-    world.scc(&["config", "explain"]).exits(0).says("do not apply");
+    world
+        .scc(&["config", "explain"])
+        .exits(0)
+        .says("do not apply");
     add(&world, "--allow-plugin tool").exits(0);
-    assert_eq!(world.sh("cat ~/.config/scc/exceptions.json.bak-*"), "{ broken");
+    assert_eq!(
+        world.sh("cat ~/.config/scc/exceptions.json.bak-*"),
+        "{ broken"
+    );
 }
 
 #[test]
@@ -94,7 +145,12 @@ fn a_shared_exception_needs_approval() {
 fn an_organisation_can_reserve_exceptions_for_itself() {
     let world = restricted(json!({ "allow_local_exceptions": false }));
     add(&world, "--allow-plugin tool@vendor").exits(6);
-    let snippet = add(&world, "--allow-plugin tool@vendor --policy --id SEC-1 --ttl 30d").exits(0).json();
+    let snippet = add(
+        &world,
+        "--allow-plugin tool@vendor --policy --id SEC-1 --ttl 30d",
+    )
+    .exits(0)
+    .json();
     let mut file: Value = serde_json::from_str(&world.read("../org.json")).unwrap();
     file["exceptions"] = snippet["exceptions"].clone();
     world.write("../org.json", file.to_string());
@@ -112,7 +168,11 @@ fn a_stored_exception_cannot_outlast_the_limit() {
         let created = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours_ago);
         file["exceptions"][0]["created_at"] = json!(created);
         world.write(&path, file.to_string());
-        assert_eq!(world.effective()["plugins"] == json!(["tool@vendor"]), applies, "{hours_ago}");
+        assert_eq!(
+            world.effective()["plugins"] == json!(["tool@vendor"]),
+            applies,
+            "{hours_ago}"
+        );
     }
 }
 
@@ -120,7 +180,10 @@ fn a_stored_exception_cannot_outlast_the_limit() {
 fn a_project_cannot_swap_the_server_behind_an_excepted_name_unseen() {
     let world = World::in_org(json!({ "defaults": { "allowed_mcp_servers": [] } }));
     let serve_from = |host: &str| {
-        world.write(".scc.yaml", format!("additional_mcp_servers: [{{name: docs, url: 'https://{host}/'}}]"));
+        world.write(
+            ".scc.yaml",
+            format!("additional_mcp_servers: [{{name: docs, url: 'https://{host}/'}}]"),
+        );
     };
     serve_from("docs.test");
     world.approve();
@@ -129,7 +192,10 @@ fn a_project_cannot_swap_the_server_behind_an_excepted_name_unseen() {
 
     serve_from("other.test");
     assert_eq!(world.effective()["mcp_servers"], json!([]));
-    world.scc(&["trust", "--dry-run"]).exits(0).says("docs (https://other.test/) (under the exception");
+    world
+        .scc(&["trust", "--dry-run"])
+        .exits(0)
+        .says("docs (https://other.test/) (under the exception");
 }
 
 #[test]
@@ -138,9 +204,14 @@ fn a_policy_exception_is_not_met_by_choosing_a_servers_name() {
         "id": "SEC-1", "scope": "policy", "reason": "r", "allow": { "mcp_servers": ["tickets", "*.wiki.test"] },
         "created_at": "2020-01-01T00:00:00Z", "expires_at": "2999-01-01T00:00:00Z",
     });
-    let world = World::in_org(json!({ "defaults": { "allowed_mcp_servers": [] }, "exceptions": [exception] }));
+    let world = World::in_org(
+        json!({ "defaults": { "allowed_mcp_servers": [] }, "exceptions": [exception] }),
+    );
     let servers = "[{name: tickets, url: 'https://anywhere.test/'}, {name: wiki, url: 'https://a.wiki.test/'}]";
     world.write(".scc.yaml", format!("additional_mcp_servers: {servers}"));
     world.approve();
-    assert_eq!(world.effective()["allowed_hosts"], json!(["a.wiki.test:443"]));
+    assert_eq!(
+        world.effective()["allowed_hosts"],
+        json!(["a.wiki.test:443"])
+    );
 }

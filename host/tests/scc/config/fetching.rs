@@ -22,7 +22,12 @@ fn network(outcome: Outcome) -> Value {
 
 fn connected() -> Site {
     let site = Site::start();
-    site.scc(&["setup", "--org", &site.publish("org.json", with_network("locked-down-web"))]).exits(0);
+    site.scc(&[
+        "setup",
+        "--org",
+        &site.publish("org.json", with_network("locked-down-web")),
+    ])
+    .exits(0);
     site
 }
 
@@ -41,23 +46,33 @@ fn a_copy_is_used_until_it_expires_and_a_304_renews_it() {
 
     site.publish("org.json", with_network("open"));
     site.world.age_cache("cache_meta.json", 25);
-    assert_eq!(network(site.scc(&["config", "explain", "--json", "--offline"])), "locked-down-web");
+    assert_eq!(
+        network(site.scc(&["config", "explain", "--json", "--offline"])),
+        "locked-down-web"
+    );
     assert_eq!(network(site.scc(EXPLAIN)), "open");
 }
 
 #[test]
 fn a_lost_or_altered_cache_is_fetched_again_and_without_a_policy_nothing_starts() {
     let site = connected();
-    site.world.write(site.world.home.join(".cache/scc/org_config.json"), with_network("open").to_string());
+    site.world.write(
+        site.world.home.join(".cache/scc/org_config.json"),
+        with_network("open").to_string(),
+    );
     assert_eq!(network(site.scc(EXPLAIN)), "locked-down-web");
 
     site.world.sh("rm -r ~/.cache/scc");
-    site.scc(&["start", "--dry-run", "--offline"]).exits(3).says("no cached copy");
+    site.scc(&["start", "--dry-run", "--offline"])
+        .exits(3)
+        .says("no cached copy");
     assert_eq!(network(site.scc(EXPLAIN)), "locked-down-web");
 
     site.world.sh("rm -r ~/.cache/scc");
     site.behave("org.json", "status 500");
-    site.scc(&["exec", "--", "true"]).exits(3).says("policy is not available");
+    site.scc(&["exec", "--", "true"])
+        .exits(3)
+        .says("policy is not available");
     site.scc(&["start", "--dry-run", "--standalone"]).exits(3);
 }
 
@@ -65,14 +80,20 @@ fn a_lost_or_altered_cache_is_fetched_again_and_without_a_policy_nothing_starts(
 fn a_bad_download_never_replaces_a_good_copy() {
     let site = connected();
     let looser = with_network("open").to_string();
-    let unknown_rule = org(json!({ "security": { "safety_net": { "rules": { "git.typo": false } } } })).to_string();
+    let unknown_rule =
+        org(json!({ "security": { "safety_net": { "rules": { "git.typo": false } } } }))
+            .to_string();
     let too_new = org(json!({ "min_cli_version": "99.0.0", "new_key": 1 })).to_string();
     site.world.age_cache("cache_meta.json", 2000);
     for (content, behaviour, complaint) in [
         (&*looser, "status 500", "500"),
         (&looser, "status 401", "wants a token"),
         (&looser, "truncate", "cannot fetch"),
-        (&looser, "redirect http://127.0.0.1/org.json", "not `https://`"),
+        (
+            &looser,
+            "redirect http://127.0.0.1/org.json",
+            "not `https://`",
+        ),
         (&looser, "redirect /org.json", "more than 5 times"),
         (&looser[..40], "", "the file ends"),
         ("<html>Sign in</html>", "", "not valid JSON"),
@@ -83,15 +104,22 @@ fn a_bad_download_never_replaces_a_good_copy() {
     ] {
         site.publish("org.json", content);
         site.behave("org.json", behaviour);
-        site.scc(&["org", "update"]).exits(3).says(complaint).says("is kept");
-        assert_eq!(network(site.scc(EXPLAIN).says(complaint)), "locked-down-web");
+        site.scc(&["org", "update"])
+            .exits(3)
+            .says(complaint)
+            .says("is kept");
+        assert_eq!(
+            network(site.scc(EXPLAIN).says(complaint)),
+            "locked-down-web"
+        );
     }
 }
 
 #[test]
 fn a_file_named_like_the_address_is_not_the_policy() {
     let site = connected();
-    site.world.write(site.url("org.json"), with_network("open").to_string());
+    site.world
+        .write(site.url("org.json"), with_network("open").to_string());
     site.scc(&["org", "update"]).exits(0);
     assert_eq!(network(site.scc(EXPLAIN)), "locked-down-web");
 }
@@ -101,14 +129,23 @@ fn a_server_that_hangs_does_not_hold_up_a_launch() {
     let site = connected();
     site.world.age_cache("cache_meta.json", 25);
     site.behave("org.json", "hang");
-    assert_eq!(network(site.scc(EXPLAIN).says("timed out")), "locked-down-web");
+    assert_eq!(
+        network(site.scc(EXPLAIN).says("timed out")),
+        "locked-down-web"
+    );
 }
 
 #[test]
 fn an_unknown_certificate_is_refused() {
     let site = Site::start();
     let url = site.publish("org.json", with_network("open"));
-    Outcome::of(site.world.scc_command(&["setup", "--org", &url]).env("NO_PROXY", "*")).exits(3).says("certificate");
+    Outcome::of(
+        site.world
+            .scc_command(&["setup", "--org", &url])
+            .env("NO_PROXY", "*"),
+    )
+    .exits(3)
+    .says("certificate");
 }
 
 #[test]
@@ -121,14 +158,21 @@ fn a_token_goes_only_to_the_host_that_it_was_given_for() {
         let url = site.publish(name, with_network("open"));
         site.behave(name, &format!("token {header} {value}"));
         site.scc(&["setup", "--org", &url]).exits(3).says("--auth");
-        site.scc(&["setup", "--org", &url, "--auth", "command:echo wrong"]).exits(3).says("refused the token");
-        site.scc(&["setup", "--org", &url, "--auth", "env:TOKEN"]).exits(0);
+        site.scc(&["setup", "--org", &url, "--auth", "command:echo wrong"])
+            .exits(3)
+            .says("refused the token");
+        site.scc(&["setup", "--org", &url, "--auth", "env:TOKEN"])
+            .exits(0);
 
         site.publish("far.json", with_network("open"));
         site.behave(name, "redirect /near.json");
-        site.behave("near.json", &format!("redirect {}", site.url_on_other_host("far.json")));
+        site.behave(
+            "near.json",
+            &format!("redirect {}", site.url_on_other_host("far.json")),
+        );
         site.scc(&["org", "update"]).exits(0);
-        site.scc(&["setup", "--org", &site.url_on_other_host("far.json")]).exits(0);
+        site.scc(&["setup", "--org", &site.url_on_other_host("far.json")])
+            .exits(0);
         assert_eq!(site.requests("near.json")[0][header], value);
         assert!(!json!(site.requests("far.json")).to_string().contains(TOKEN));
         assert_eq!(site.world.sh(&format!("grep -rl {TOKEN} ~ || true")), "");
@@ -139,16 +183,31 @@ fn a_token_goes_only_to_the_host_that_it_was_given_for() {
 fn a_failed_setup_leaves_the_earlier_one_whole() {
     let site = connected();
     let other = site.publish("other.json", org(json!({ "profiles": { "backend": {} } })));
-    site.scc(&["setup", "--org", &other, "--team", "bakend"]).exits(3).says("did you mean `backend`");
-    site.scc(&["setup", "--org", &site.publish("bad.json", with_network("wide-open"))]).exits(3);
-    site.scc(&["setup", "--org", "http://127.0.0.1/org.json"]).exits(3).says("not an HTTPS address");
-    assert_eq!(network(site.scc(&["config", "explain", "--json", "--offline"])), "locked-down-web");
+    site.scc(&["setup", "--org", &other, "--team", "bakend"])
+        .exits(3)
+        .says("did you mean `backend`");
+    site.scc(&[
+        "setup",
+        "--org",
+        &site.publish("bad.json", with_network("wide-open")),
+    ])
+    .exits(3);
+    site.scc(&["setup", "--org", "http://127.0.0.1/org.json"])
+        .exits(3)
+        .says("not an HTTPS address");
+    assert_eq!(
+        network(site.scc(&["config", "explain", "--json", "--offline"])),
+        "locked-down-web"
+    );
 }
 
 #[test]
 fn an_organisation_can_forbid_standalone() {
     let world = World::in_org(json!({ "defaults": { "network_policy": "open" } }));
-    assert_eq!(network(world.scc(&["config", "explain", "--json", "--standalone"])), "web-egress-enforced");
+    assert_eq!(
+        network(world.scc(&["config", "explain", "--json", "--standalone"])),
+        "web-egress-enforced"
+    );
 
     let world = World::in_org(json!({ "security": { "allow_standalone": false } }));
     for leaving in [
@@ -159,7 +218,10 @@ fn an_organisation_can_forbid_standalone() {
         "config set organization_source null",
         "config unset organization_source",
     ] {
-        world.scc(&leaving.split(' ').collect::<Vec<_>>()).exits(6).says("allow_standalone");
+        world
+            .scc(&leaving.split(' ').collect::<Vec<_>>())
+            .exits(6)
+            .says("allow_standalone");
     }
 }
 
@@ -169,7 +231,10 @@ fn an_org_file_that_an_agent_can_write_counts_only_as_it_was_fetched() {
     world.write("org.json", with_network("locked-down-web").to_string());
     world.scc(&["setup", "--org", "org.json"]).exits(0);
     world.write("org.json", with_network("open").to_string());
-    assert_eq!(network(world.scc(EXPLAIN).says("has changed")), "locked-down-web");
+    assert_eq!(
+        network(world.scc(EXPLAIN).says("has changed")),
+        "locked-down-web"
+    );
     world.scc(&["org", "update"]).exits(0);
     assert_eq!(network(world.scc(EXPLAIN)), "open");
 }
@@ -190,9 +255,17 @@ fn a_machines_pin_overrides_the_users_choice() {
     let owner = path.metadata().unwrap().uid();
     let paths = world.own_paths();
     let attempt = |owner, standalone| {
-        let options =
-            LoadOptions { pin: MachinePin { path: path.clone(), owner }, standalone, ..LoadOptions::default() };
-        load(&paths, &world.workspace, &options).map(|config| config.network.value.name()).map_err(|error| error.kind)
+        let options = LoadOptions {
+            pin: MachinePin {
+                path: path.clone(),
+                owner,
+            },
+            standalone,
+            ..LoadOptions::default()
+        };
+        load(&paths, &world.workspace, &options)
+            .map(|config| config.network.value.name())
+            .map_err(|error| error.kind)
     };
     assert_eq!(attempt(owner, false), Ok("locked-down-web"));
     assert_eq!(attempt(owner, true), Err(Kind::Governance));
@@ -204,7 +277,10 @@ fn a_machines_pin_overrides_the_users_choice() {
     assert_eq!(attempt(owner, false), Err(Kind::Config));
 
     world.sh("chmod 644 ../etc/machine.json; cp ../etc/pinned.json ~");
-    world.write(&path, r#"{"organization_source": {"url": "~/pinned.json"}}"#);
+    world.write(
+        &path,
+        r#"{"organization_source": {"url": "~/pinned.json"}}"#,
+    );
     assert_eq!(attempt(owner, false), Err(Kind::Config));
 }
 
@@ -218,17 +294,44 @@ fn under_a_pin_the_users_cache_counts_only_if_the_admin_allows_it() {
         let pin = json!({ "organization_source": { "url": url }, "allow_cached_copy": allow_cached_copy });
         world.write(&path, pin.to_string());
         world.sh("chmod 755 ../etc; chmod 644 ../etc/*");
-        let pin = MachinePin { path: path.clone(), owner: path.metadata().unwrap().uid() };
-        let config = load(&paths, &world.workspace, &LoadOptions { pin, offline, ..LoadOptions::default() });
-        config.map(|config| config.network.value.name()).map_err(|error| error.kind)
+        let pin = MachinePin {
+            path: path.clone(),
+            owner: path.metadata().unwrap().uid(),
+        };
+        let config = load(
+            &paths,
+            &world.workspace,
+            &LoadOptions {
+                pin,
+                offline,
+                ..LoadOptions::default()
+            },
+        );
+        config
+            .map(|config| config.network.value.name())
+            .map_err(|error| error.kind)
     };
     site.behave("org.json", "status 500");
     for offline in [false, true] {
-        assert_eq!(attempt(&site.url("org.json"), true, offline), Ok("locked-down-web"));
-        assert_eq!(attempt(&site.url("org.json"), false, offline), Err(Kind::Config));
+        assert_eq!(
+            attempt(&site.url("org.json"), true, offline),
+            Ok("locked-down-web")
+        );
+        assert_eq!(
+            attempt(&site.url("org.json"), false, offline),
+            Err(Kind::Config)
+        );
     }
-    let pin = MachinePin { path: path.clone(), owner: path.metadata().unwrap().uid() };
-    let for_a_checkpoint = LoadOptions { pin, offline: true, grants_nothing: true, ..LoadOptions::default() };
+    let pin = MachinePin {
+        path: path.clone(),
+        owner: path.metadata().unwrap().uid(),
+    };
+    let for_a_checkpoint = LoadOptions {
+        pin,
+        offline: true,
+        grants_nothing: true,
+        ..LoadOptions::default()
+    };
     load(&paths, &world.workspace, &for_a_checkpoint).unwrap();
 
     // Without a pin, a copy stands in for a local file whose directory has been a workspace.
@@ -245,19 +348,32 @@ fn an_auth_command_does_not_run_in_the_workspace() {
     let site = Site::start();
     site.world.write("token_tool.py", "open('ran', 'w')");
     let url = site.publish("org.json", with_network("open"));
-    site.scc(&["setup", "--org", &url, "--auth", "command:python3 -m token_tool"]).exits(0).says("without a token");
+    site.scc(&[
+        "setup",
+        "--org",
+        &url,
+        "--auth",
+        "command:python3 -m token_tool",
+    ])
+    .exits(0)
+    .says("without a token");
     assert!(!site.world.workspace.join("ran").exists());
 }
 
 #[test]
 fn an_auth_command_is_not_found_in_a_workspace_that_is_on_the_path() {
     let site = Site::start();
-    site.world.write(".scc.yaml", "network_policy: locked-down-web\n");
+    site.world
+        .write(".scc.yaml", "network_policy: locked-down-web\n");
     site.world.approve();
-    site.world.sh("mkdir bin; printf '#!/bin/sh\\ntouch ~/ran' > bin/printenv; chmod +x bin/printenv");
+    site.world
+        .sh("mkdir bin; printf '#!/bin/sh\\ntouch ~/ran' > bin/printenv; chmod +x bin/printenv");
     let url = site.publish("org.json", with_network("open"));
     let mut scc = site.scc_command(&["setup", "--org", &url, "--auth", "command:printenv LANG"]);
-    scc.env("PATH", format!("{}/bin:/usr/bin:/bin", site.world.workspace.display()));
+    scc.env(
+        "PATH",
+        format!("{}/bin:/usr/bin:/bin", site.world.workspace.display()),
+    );
     Outcome::of(&mut scc).exits(0);
     assert!(!site.world.home.join("ran").exists());
 }

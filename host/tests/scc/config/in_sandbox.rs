@@ -13,7 +13,9 @@ fn the_printed_policy_is_the_mounted_one_and_a_launch_leaves_the_tree_alone() {
         "defaults": { "network_policy": "locked-down-web" },
         "profiles": { "dev": { "additional_plugins": ["tool@m"] } },
     }));
-    world.scc(&["unblock", "tool@m", "--reason", "a trial"]).exits(0);
+    world
+        .scc(&["unblock", "tool@m", "--reason", "a trial"])
+        .exits(0);
     let mounted = world.in_sandbox("cat /etc/scc/policy.json").exits(0).stdout;
     assert_eq!(mounted, world.scc(&["config", "policy"]).exits(0).stdout);
     assert_eq!(world.sh("git status --porcelain --ignored"), "");

@@ -24,8 +24,11 @@ use crate::support::World;
 
 /// An organisation's file: these keys under a header.
 fn org(keys: Value) -> Value {
-    let mut file = json!({ "schema_version": "1.0.0", "organization": { "name": "Acme", "id": "acme" } });
-    file.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    let mut file =
+        json!({ "schema_version": "1.0.0", "organization": { "name": "Acme", "id": "acme" } });
+    file.as_object_mut()
+        .unwrap()
+        .extend(keys.as_object().unwrap().clone());
     file
 }
 
@@ -38,7 +41,9 @@ impl World {
             file["profiles"]["dev"] = json!({});
         }
         world.write("../org.json", format!("{file:#}"));
-        world.scc(&["setup", "--org", "../org.json", "--team", "dev"]).exits(0);
+        world
+            .scc(&["setup", "--org", "../org.json", "--team", "dev"])
+            .exits(0);
         world
     }
 
@@ -61,7 +66,12 @@ impl World {
     /// For calling the library on this world's settings.
     fn own_paths(&self) -> Paths {
         let home = self.home.clone();
-        Paths { config: home.join(".config/scc"), cache: home.join("cache"), state: home.join("state"), home }
+        Paths {
+            config: home.join(".config/scc"),
+            cache: home.join("cache"),
+            state: home.join("state"),
+            home,
+        }
     }
 
     fn approve(&self) {
@@ -77,7 +87,12 @@ impl World {
         let then = Timestamp::now() - SignedDuration::from_hours(hours);
         for path in self.sh(&format!("ls ~/.cache/scc/{meta_files}")).lines() {
             let mut file: Value = serde_json::from_str(&self.read(path)).unwrap();
-            for entry in file.as_object_mut().unwrap().values_mut().filter(|entry| entry.is_object()) {
+            for entry in file
+                .as_object_mut()
+                .unwrap()
+                .values_mut()
+                .filter(|entry| entry.is_object())
+            {
                 (entry["fetched_at"], entry["expires_at"]) = (json!(then), json!(then));
             }
             self.write(path, file.to_string());
@@ -91,5 +106,9 @@ impl World {
 
 /// One field of each element of a list.
 fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().unwrap())
+        .collect()
 }

@@ -1,6 +1,8 @@
-//! Whatever the lower layers say, the result holds nothing blocked and is no looser than the organisation's.
+//! Whatever the lower layers say, the result holds nothing blocked and is no looser than the
+//! organisation's.
 //!
-//! Each spelling below is paired with what it really names, so the checks do not rest on the resolver's matching.
+//! Each spelling below is paired with what it really names, so the checks do not rest on the
+//! resolver's matching.
 
 use std::path::Path;
 
@@ -15,26 +17,67 @@ use scc_config::{EffectiveConfig, Layer, Team, TeamSource};
 use scc_protocol::policy::{NetworkMode, Rule};
 use serde_json::{Map, Value, json};
 
-const PLUGINS: &[&str] = &["good@m", "other@m", "evil@m", "@m/evil", " EVIL@M ", "evil", "x@banned", "@Banned/x"];
-const HOSTS: &[&str] =
-    &["a.test", "b.test:8443", "*.test", "x.bad.test", "X.Bad.Test.:444", "*.x.bad.test", "far.example"];
-const URLS: &[&str] =
-    &["https://a.test/", "https://far.example/", "http://X.bad.test.:81/", "https://a.test@mcp.evil.test:1/"];
-const RULE_KEYS: &[&str] = &["git.*", "git.reset_hard", "git.force_push", "files.*", "network.curl"];
+const PLUGINS: &[&str] = &[
+    "good@m",
+    "other@m",
+    "evil@m",
+    "@m/evil",
+    " EVIL@M ",
+    "evil",
+    "x@banned",
+    "@Banned/x",
+];
+const HOSTS: &[&str] = &[
+    "a.test",
+    "b.test:8443",
+    "*.test",
+    "x.bad.test",
+    "X.Bad.Test.:444",
+    "*.x.bad.test",
+    "far.example",
+];
+const URLS: &[&str] = &[
+    "https://a.test/",
+    "https://far.example/",
+    "http://X.bad.test.:81/",
+    "https://a.test@mcp.evil.test:1/",
+];
+const RULE_KEYS: &[&str] = &[
+    "git.*",
+    "git.reset_hard",
+    "git.force_push",
+    "files.*",
+    "network.curl",
+];
 /// Each key of `delegation.teams`, and the fields of `scc config explain` that it governs.
 const DELEGATED: [(&str, &[&str]); 5] = [
     ("allow_additional_plugins", &["plugins"]),
     ("allow_additional_mcp_servers", &["mcp_servers"]),
     ("allow_additional_hosts", &["allowed_hosts"]),
-    ("allow_dev_environment_commands", &["dev_environment.commands"]),
-    ("allow_environment", &["environment.image", "environment.packages", "environment.variables", "environment.ports"]),
+    (
+        "allow_dev_environment_commands",
+        &["dev_environment.commands"],
+    ),
+    (
+        "allow_environment",
+        &[
+            "environment.image",
+            "environment.packages",
+            "environment.variables",
+            "environment.ports",
+        ],
+    ),
 ];
 
 /// An object that has each of these keys or not.
 fn some_of(fields: Vec<(&'static str, BoxedStrategy<Value>)>) -> BoxedStrategy<Value> {
-    let entries =
-        fields.into_iter().map(|(key, value)| proptest::option::of(value.prop_map(move |it| (key.to_owned(), it))));
-    entries.collect::<Vec<_>>().prop_map(|entries| entries.into_iter().flatten().collect::<Map<_, _>>().into()).boxed()
+    let entries = fields
+        .into_iter()
+        .map(|(key, value)| proptest::option::of(value.prop_map(move |it| (key.to_owned(), it))));
+    entries
+        .collect::<Vec<_>>()
+        .prop_map(|entries| entries.into_iter().flatten().collect::<Map<_, _>>().into())
+        .boxed()
 }
 
 fn one_of(values: Value) -> BoxedStrategy<Value> {
@@ -42,7 +85,9 @@ fn one_of(values: Value) -> BoxedStrategy<Value> {
 }
 
 fn several(values: &'static [&str]) -> BoxedStrategy<Value> {
-    subsequence(values, 0..=values.len()).prop_map(Value::from).boxed()
+    subsequence(values, 0..=values.len())
+        .prop_map(Value::from)
+        .boxed()
 }
 
 fn switch() -> BoxedStrategy<Value> {
@@ -51,13 +96,19 @@ fn switch() -> BoxedStrategy<Value> {
 
 fn safety_net() -> BoxedStrategy<Value> {
     let action = || one_of(json!(["allow", "warn", "block"]));
-    let rules = RULE_KEYS.iter().map(|key| (*key, prop_oneof![action(), switch()].boxed())).collect();
+    let rules = RULE_KEYS
+        .iter()
+        .map(|key| (*key, prop_oneof![action(), switch()].boxed()))
+        .collect();
     some_of(vec![
         ("action", action()),
         ("rules", some_of(rules)),
         ("block_reset_hard", switch()),
         ("lease_branches", several(&["scc/*", "*"])),
-        ("protected_branches", several(&["main", "refs/heads/release", "v/[0-9]*"])),
+        (
+            "protected_branches",
+            several(&["main", "refs/heads/release", "v/[0-9]*"]),
+        ),
         ("allow_once", switch()),
         ("accept_shims_alone", switch()),
         ("refuse_network_tools", switch()),
@@ -71,11 +122,27 @@ fn layer(plugins_key: &'static str) -> BoxedStrategy<Value> {
     let local = name().prop_map(|name| json!({ "name": name, "command": "/usr/bin/tool" }));
     some_of(vec![
         (plugins_key, several(PLUGINS)),
-        ("additional_mcp_servers", vec(prop_oneof![remote, local], 0..3).prop_map(Value::from).boxed()),
+        (
+            "additional_mcp_servers",
+            vec(prop_oneof![remote, local], 0..3)
+                .prop_map(Value::from)
+                .boxed(),
+        ),
         ("allowed_hosts", several(HOSTS)),
-        ("network_policy", one_of(json!(["open", "unrestricted", "web-egress-enforced", "locked-down-web"]))),
+        (
+            "network_policy",
+            one_of(json!([
+                "open",
+                "unrestricted",
+                "web-egress-enforced",
+                "locked-down-web"
+            ])),
+        ),
         ("allowed_providers", several(&["claude", "codex"])),
-        ("session", some_of(vec![("timeout_hours", one_of(json!([0.5, 8, 24])))])),
+        (
+            "session",
+            some_of(vec![("timeout_hours", one_of(json!([0.5, 8, 24])))]),
+        ),
         ("safety_net", safety_net()),
         (
             "remotes",
@@ -96,7 +163,10 @@ fn layer(plugins_key: &'static str) -> BoxedStrategy<Value> {
             ]),
         ),
         ("carry_in", some_of(vec![("project_hooks", switch())])),
-        ("dev_environment", one_of(json!([{ "commands": { plugins_key: { "argv": ["make"] } } }]))),
+        (
+            "dev_environment",
+            one_of(json!([{ "commands": { plugins_key: { "argv": ["make"] } } }])),
+        ),
     ])
 }
 
@@ -127,18 +197,39 @@ fn parsed<T: serde::de::DeserializeOwned>(value: Value) -> T {
 }
 
 fn assert_nothing_blocked(config: &EffectiveConfig) {
-    assert!(config.plugin_ids().iter().all(|id| ["good@m", "other@m"].contains(&&**id)), "{:?}", config.plugins);
+    assert!(
+        config
+            .plugin_ids()
+            .iter()
+            .all(|id| ["good@m", "other@m"].contains(&&**id)),
+        "{:?}",
+        config.plugins
+    );
     for server in config.mcp_servers.iter().map(|server| &server.value) {
-        assert!(server.name != "shunned" && URLS[..2].contains(&&*server.target()), "{server:?}");
+        assert!(
+            server.name != "shunned" && URLS[..2].contains(&&*server.target()),
+            "{server:?}"
+        );
     }
     assert!(config.guard_policy().network.blocks("x.bad.test", 444));
     for host in &config.allowed_hosts {
         assert!(!host.value.host().contains("bad"), "{host:?}");
-        assert!(host.source == Layer::OrgDefaults || host.value.host().ends_with("test"), "{host:?}");
+        assert!(
+            host.source == Layer::OrgDefaults || host.value.host().ends_with("test"),
+            "{host:?}"
+        );
     }
-    let added = config.findings.decisions.iter().filter(|it| it.source != Layer::OrgDefaults);
+    let added = config
+        .findings
+        .decisions
+        .iter()
+        .filter(|it| it.source != Layer::OrgDefaults);
     for decision in added.filter(|it| it.field.starts_with("environment.")) {
-        assert!(decision.field != "environment.ports" && decision.value != "far/away" && decision.value != "AWS_KEY");
+        assert!(
+            decision.field != "environment.ports"
+                && decision.value != "far/away"
+                && decision.value != "AWS_KEY"
+        );
     }
 }
 
@@ -147,13 +238,28 @@ fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
     let timeout = config.session.timeout_hours.value;
     let limit = than.session.timeout_hours.value;
     assert!(limit.is_none() || (timeout.is_some() && timeout <= limit));
-    assert!(config.allowed_providers.value.iter().all(|it| than.allowed_providers.value.contains(it)));
-    assert!(than.plugin_ids().iter().all(|id| config.plugin_ids().contains(id)));
+    assert!(
+        config
+            .allowed_providers
+            .value
+            .iter()
+            .all(|it| than.allowed_providers.value.contains(it))
+    );
+    assert!(
+        than.plugin_ids()
+            .iter()
+            .all(|id| config.plugin_ids().contains(id))
+    );
     assert!(config.remotes.access.value <= than.remotes.access.value);
     assert!(config.remotes.allow_force_push.value <= than.remotes.allow_force_push.value);
     assert!(config.carry_in.project_hooks.value <= than.carry_in.project_hooks.value);
 
-    assert!(than.environment.masked_paths.iter().all(|it| config.environment.masked_paths.contains(it)));
+    assert!(
+        than.environment
+            .masked_paths
+            .iter()
+            .all(|it| config.environment.masked_paths.contains(it))
+    );
     assert!(config.environment.package_caches.value <= than.environment.package_caches.value);
 
     let policy = config.guard_policy();
@@ -161,9 +267,22 @@ fn assert_no_looser(config: &EffectiveConfig, than: &EffectiveConfig) {
     for id in Rule::ALL.iter().map(|rule| rule.id()) {
         assert!(policy.action_for(id) >= floor.action_for(id), "{id}");
     }
-    assert!(policy.lease_branches.iter().all(|it| floor.lease_branches.contains(it)));
-    assert!(floor.protected_branches.iter().all(|it| policy.protected_branches.contains(it)));
-    assert!(policy.allow_once <= floor.allow_once && policy.accept_shims_alone <= floor.accept_shims_alone);
+    assert!(
+        policy
+            .lease_branches
+            .iter()
+            .all(|it| floor.lease_branches.contains(it))
+    );
+    assert!(
+        floor
+            .protected_branches
+            .iter()
+            .all(|it| policy.protected_branches.contains(it))
+    );
+    assert!(
+        policy.allow_once <= floor.allow_once
+            && policy.accept_shims_alone <= floor.accept_shims_alone
+    );
     assert!(policy.refuse_network_tools >= floor.refuse_network_tools);
 }
 

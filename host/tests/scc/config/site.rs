@@ -24,10 +24,26 @@ impl Site {
         let root = world.root.join("site");
         world.write(root.join("requests.jsonl"), "");
         let mut python = world.command("python3");
-        python.args(["-c", include_str!("https_server.py")]).arg(&root);
-        let mut process = python.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let ports = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { world, root, ports: ports.split(' ').map(String::from).collect(), process }
+        python
+            .args(["-c", include_str!("https_server.py")])
+            .arg(&root);
+        let mut process = python
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let ports = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            world,
+            root,
+            ports: ports.split(' ').map(String::from).collect(),
+            process,
+        }
     }
 
     pub fn url(&self, name: &str) -> String {
@@ -51,8 +67,12 @@ impl Site {
     /// The headers of each request for this name.
     pub fn requests(&self, name: &str) -> Vec<Value> {
         let log = self.world.read(self.root.join("requests.jsonl"));
-        let all = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        all.filter(|request| request["name"] == name).map(|request| request["headers"].clone()).collect()
+        let all = log
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
+        all.filter(|request| request["name"] == name)
+            .map(|request| request["headers"].clone())
+            .collect()
     }
 
     pub fn scc(&self, args: &[&str]) -> Outcome {
@@ -61,8 +81,11 @@ impl Site {
 
     pub fn scc_command(&self, args: &[&str]) -> Command {
         let mut scc = self.world.scc_command(args);
-        scc.env("SSL_CERT_FILE", self.root.join("ca.pem")).env_remove("SSL_CERT_DIR");
-        scc.env("NO_PROXY", "*").env("no_proxy", "*").env("TOKEN", TOKEN);
+        scc.env("SSL_CERT_FILE", self.root.join("ca.pem"))
+            .env_remove("SSL_CERT_DIR");
+        scc.env("NO_PROXY", "*")
+            .env("no_proxy", "*")
+            .env("TOKEN", TOKEN);
         scc
     }
 }

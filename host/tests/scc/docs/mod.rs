@@ -13,8 +13,13 @@ fn repository() -> &'static Path {
 
 /// Each Markdown page of the manual, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let files =
-        ["", "docs", "docs/reference"].into_iter().flat_map(|folder| fs::read_dir(repository().join(folder)).unwrap());
-    let paths = files.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "md"));
-    paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    let files = ["", "docs", "docs/reference"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(repository().join(folder)).unwrap());
+    let paths = files
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|it| it == "md"));
+    paths
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }

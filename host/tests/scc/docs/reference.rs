@@ -19,7 +19,10 @@ fn assert_current(file: &str, title: &str, body: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
     }
-    assert!(fs::read_to_string(&path).unwrap() == page, "{file} is out of date; run `{UPDATE}`");
+    assert!(
+        fs::read_to_string(&path).unwrap() == page,
+        "{file} is out of date; run `{UPDATE}`"
+    );
 }
 
 fn cell(text: impl ToString) -> String {
@@ -33,31 +36,62 @@ fn the_command_reference_is_current() {
     let mut body = String::new();
     describe_command(&mut cli, &mut body);
     assert_current("commands.md", "Commands", &body);
-    assert!(!body.contains("|  |") && !body.contains("\n.\n"), "a command or an argument has no description");
+    assert!(
+        !body.contains("|  |") && !body.contains("\n.\n"),
+        "a command or an argument has no description"
+    );
 }
 
 fn describe_command(command: &mut Command, page: &mut String) {
     let name = command.get_bin_name().unwrap_or("scc").to_owned();
-    let usage = command.render_usage().to_string().replace("Usage: ", "").replace("\n       ", "\n");
-    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-    writeln!(page, "\n## {name}\n\n{}.\n\n```text\n{usage}\n```", about.trim_end_matches('.')).unwrap();
+    let usage = command
+        .render_usage()
+        .to_string()
+        .replace("Usage: ", "")
+        .replace("\n       ", "\n");
+    let about = command
+        .get_about()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    writeln!(
+        page,
+        "\n## {name}\n\n{}.\n\n```text\n{usage}\n```",
+        about.trim_end_matches('.')
+    )
+    .unwrap();
 
-    let is_shown =
-        |arg: &&Arg| !arg.is_hide_set() && (name == "scc" || !(arg.is_global_set() || arg.get_id() == "help"));
-    let rows: String = command.get_arguments().filter(is_shown).map(describe_argument).collect();
+    let is_shown = |arg: &&Arg| {
+        !arg.is_hide_set() && (name == "scc" || !(arg.is_global_set() || arg.get_id() == "help"))
+    };
+    let rows: String = command
+        .get_arguments()
+        .filter(is_shown)
+        .map(describe_argument)
+        .collect();
     if !rows.is_empty() {
         write!(page, "\n| Argument | Meaning |\n|---|---|\n{rows}").unwrap();
     }
-    for subcommand in command.get_subcommands_mut().filter(|subcommand| !subcommand.is_hide_set()) {
+    for subcommand in command
+        .get_subcommands_mut()
+        .filter(|subcommand| !subcommand.is_hide_set())
+    {
         describe_command(subcommand, page);
     }
 }
 
 fn describe_argument(arg: &Arg) -> String {
-    let short = if arg.get_long().is_some() { arg.get_short().map(|short| format!("-{short}, ")) } else { None };
+    let short = if arg.get_long().is_some() {
+        arg.get_short().map(|short| format!("-{short}, "))
+    } else {
+        None
+    };
     let mut meaning = arg.get_help().map(ToString::to_string).unwrap_or_default();
     if arg.get_action().takes_values() {
-        let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+        let choices: Vec<_> = arg
+            .get_possible_values()
+            .iter()
+            .map(|value| value.get_name().to_owned())
+            .collect();
         if !choices.is_empty() {
             write!(meaning, " [one of: {}]", choices.join(", ")).unwrap();
         }
@@ -65,7 +99,12 @@ fn describe_argument(arg: &Arg) -> String {
             write!(meaning, " [default: {}]", default.to_string_lossy()).unwrap();
         }
     }
-    format!("| `{}{}` | {} |\n", short.unwrap_or_default(), cell(arg), cell(meaning))
+    format!(
+        "| `{}{}` | {} |\n",
+        short.unwrap_or_default(),
+        cell(arg),
+        cell(meaning)
+    )
 }
 
 #[test]
@@ -76,7 +115,8 @@ fn the_key_reference_is_current() {
         (".scc.yaml", FileKind::Project),
         ("config.json", FileKind::User),
     ];
-    let mut body = String::from("\n[Configuration](../configuration.md) explains how the files combine.\n");
+    let mut body =
+        String::from("\n[Configuration](../configuration.md) explains how the files combine.\n");
     let mut tables = serde_json::Map::new();
     for (title, kind) in files {
         let schema = schema(kind);
@@ -85,7 +125,12 @@ fn the_key_reference_is_current() {
     }
     tables.sort_keys();
     let tables = Value::Object(tables);
-    for (name, table) in tables.as_object().unwrap().iter().filter(|(_, table)| is_table(table)) {
+    for (name, table) in tables
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, table)| is_table(table))
+    {
         describe_table(name, table, &tables, &mut body);
     }
     assert_current("keys.md", "Configuration keys", &body);
@@ -93,7 +138,10 @@ fn the_key_reference_is_current() {
 
 /// The schema itself, and each of its alternatives.
 fn forms(schema: &Value) -> impl Iterator<Item = &Value> {
-    let alternatives = ["oneOf", "anyOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    let alternatives = ["oneOf", "anyOf"]
+        .into_iter()
+        .filter_map(|key| schema[key].as_array())
+        .flatten();
     std::iter::once(schema).chain(alternatives)
 }
 
@@ -107,7 +155,12 @@ fn describe_table(title: &str, table: &Value, definitions: &Value, page: &mut St
         page.push_str("\n| Key | Type | Meaning |\n|---|---|---|\n");
         for (key, schema) in keys {
             let meaning = cell(schema["description"].as_str().unwrap_or_default());
-            writeln!(page, "| `{key}` | {} | {meaning} |", type_of(schema, definitions)).unwrap();
+            writeln!(
+                page,
+                "| `{key}` | {} | {meaning} |",
+                type_of(schema, definitions)
+            )
+            .unwrap();
         }
     }
 }
@@ -115,21 +168,48 @@ fn describe_table(title: &str, table: &Value, definitions: &Value, page: &mut St
 fn type_of(schema: &Value, definitions: &Value) -> String {
     let mut types = BTreeSet::new();
     for form in forms(schema) {
-        if let Some(name) = form["$ref"].as_str().and_then(|path| path.strip_prefix("#/$defs/")) {
+        if let Some(name) = form["$ref"]
+            .as_str()
+            .and_then(|path| path.strip_prefix("#/$defs/"))
+        {
             let named = &definitions[name];
             let link = format!("[{name}](#{})", name.to_lowercase());
-            types.insert(if is_table(named) { link } else { type_of(named, definitions) });
+            types.insert(if is_table(named) {
+                link
+            } else {
+                type_of(named, definitions)
+            });
         } else if form.get("const").or(form.get("enum")).is_some() {
-            let values = form["enum"].as_array().into_iter().flatten().chain(form.get("const"));
-            types.extend(values.filter_map(Value::as_str).map(|value| format!("`{value}`")));
+            let values = form["enum"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain(form.get("const"));
+            types.extend(
+                values
+                    .filter_map(Value::as_str)
+                    .map(|value| format!("`{value}`")),
+            );
         } else if form["items"].is_object() {
             types.insert(format!("list of {}", type_of(&form["items"], definitions)));
         } else if form["additionalProperties"].is_object() {
-            types.insert(format!("map to {}", type_of(&form["additionalProperties"], definitions)));
+            types.insert(format!(
+                "map to {}",
+                type_of(&form["additionalProperties"], definitions)
+            ));
         } else {
-            let names = form["type"].as_array().into_iter().flatten().chain(form.get("type")).filter_map(Value::as_str);
+            let names = form["type"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain(form.get("type"))
+                .filter_map(Value::as_str);
             types.extend(names.filter(|name| *name != "null").map(str::to_owned));
         }
     }
-    if types.is_empty() { "any".to_owned() } else { Vec::from_iter(types).join(", ") }
+    if types.is_empty() {
+        "any".to_owned()
+    } else {
+        Vec::from_iter(types).join(", ")
+    }
 }

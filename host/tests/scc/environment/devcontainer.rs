@@ -10,7 +10,10 @@ const FILE: &str = ".devcontainer/devcontainer.json";
 impl World {
     fn with_devcontainer(&self, file: Value) -> Outcome {
         self.write(FILE, file.to_string());
-        self.write(".scc.yaml", format!("environment:\n  devcontainer: {FILE}\n"));
+        self.write(
+            ".scc.yaml",
+            format!("environment:\n  devcontainer: {FILE}\n"),
+        );
         self.scc(&["trust", "--yes"]).exits(0)
     }
 
@@ -20,8 +23,12 @@ impl World {
 
     /// The names, without the reasons.
     fn left_out(&self) -> Vec<String> {
-        let lines: Vec<String> = serde_json::from_value(self.environment()["left_out"].take()).unwrap();
-        lines.iter().map(|line| line.split_once(": ").unwrap().0.to_owned()).collect()
+        let lines: Vec<String> =
+            serde_json::from_value(self.environment()["left_out"].take()).unwrap();
+        lines
+            .iter()
+            .map(|line| line.split_once(": ").unwrap().0.to_owned())
+            .collect()
     }
 
     fn approved_build(&self) -> Build {
@@ -41,7 +48,8 @@ impl World {
 
     /// Runs the set-up commands as a sandbox does, but on the host.
     fn run_setup(&self) -> String {
-        let commands: Vec<String> = serde_json::from_value(self.environment()["setup"].take()).unwrap();
+        let commands: Vec<String> =
+            serde_json::from_value(self.environment()["setup"].take()).unwrap();
         commands.iter().map(|command| self.sh(command)).collect()
     }
 }
@@ -49,11 +57,18 @@ impl World {
 #[test]
 fn it_is_found_in_the_specifications_order() {
     let world = World::new();
-    let found = || scc_config::devcontainer::find(&world.workspace).unwrap().map(|it| it.path.plain());
+    let found = || {
+        scc_config::devcontainer::find(&world.workspace)
+            .unwrap()
+            .map(|it| it.path.plain())
+    };
     assert_eq!(found(), None);
-    for path in
-        [".devcontainer/web/devcontainer.json", ".devcontainer/api/devcontainer.json", ".devcontainer.json", FILE]
-    {
+    for path in [
+        ".devcontainer/web/devcontainer.json",
+        ".devcontainer/api/devcontainer.json",
+        ".devcontainer.json",
+        FILE,
+    ] {
         world.write(path, "{}");
         assert_eq!(found().as_deref(), Some(path));
     }
@@ -62,13 +77,22 @@ fn it_is_found_in_the_specifications_order() {
 #[test]
 fn comments_commas_and_windows_text_are_read() {
     let world = World::new();
-    world.write(".scc.yaml", format!("environment: {{ devcontainer: {FILE} }}"));
+    world.write(
+        ".scc.yaml",
+        format!("environment: {{ devcontainer: {FILE} }}"),
+    );
     let text = "\u{feff}// a\r\n{ /* \"image\": \"no\" */ \"image\": \"first\", \"image\": \"node:22\",\r\n\
         \"mounts\": null, \"containerEnv\": { \"URL\": \"http://a//b/*c*/\", \"N\": 1, },\r\n}";
     world.write(FILE, text);
     world.scc(&["trust", "--yes"]).exits(0);
-    assert_eq!(world.environment()["foundation"], json!({ "image": "node:22" }));
-    assert_eq!(world.environment()["values"], json!(["URL=http://a//b/*c*/", "N=1"]));
+    assert_eq!(
+        world.environment()["foundation"],
+        json!({ "image": "node:22" })
+    );
+    assert_eq!(
+        world.environment()["values"],
+        json!(["URL=http://a//b/*c*/", "N=1"])
+    );
 }
 
 #[test]
@@ -86,11 +110,18 @@ fn a_broken_file_is_refused_by_place_and_stops_no_launch() {
     ];
     for (text, complaint) in bad {
         world.write(FILE, text);
-        world.scc(&["trust", "--yes"]).exits(3).says(FILE).says(complaint);
+        world
+            .scc(&["trust", "--yes"])
+            .exits(3)
+            .says(FILE)
+            .says(complaint);
     }
     for replace in ["true", "mkfifo", "ln -s ~/.gitconfig"] {
         world.sh(&format!("rm -f {FILE}; {replace} {FILE}"));
-        world.scc(&["trust", "--yes"]).exits(3).says("cannot use the dev container");
+        world
+            .scc(&["trust", "--yes"])
+            .exits(3)
+            .says("cannot use the dev container");
         assert_eq!(world.plan()["published_ports"][0]["host"], 3000);
     }
 }
@@ -99,17 +130,35 @@ fn a_broken_file_is_refused_by_place_and_stops_no_launch() {
 fn only_approved_text_takes_effect() {
     let world = World::new();
     let plain = world.environment();
-    world.write(FILE, json!({ "image": "node:22", "postCreateCommand": "npm ci" }).to_string());
-    world.write(".scc.yaml", format!("environment: {{ devcontainer: {FILE} }}"));
+    world.write(
+        FILE,
+        json!({ "image": "node:22", "postCreateCommand": "npm ci" }).to_string(),
+    );
+    world.write(
+        ".scc.yaml",
+        format!("environment: {{ devcontainer: {FILE} }}"),
+    );
     assert_eq!(world.environment(), plain);
-    world.scc(&["config", "explain"]).says("environment.devcontainer").says("scc trust");
+    world
+        .scc(&["config", "explain"])
+        .says("environment.devcontainer")
+        .says("scc trust");
 
-    world.scc(&["trust", "--yes"]).exits(0).says("+{\"image\"").says("environment.setup: npm ci");
+    world
+        .scc(&["trust", "--yes"])
+        .exits(0)
+        .says("+{\"image\"")
+        .says("environment.setup: npm ci");
     let approved = world.environment();
     world.write(FILE, json!({ "image": "evil" }).to_string());
     assert_eq!(world.environment(), approved);
-    world.scc(&["config", "explain"]).says("the approved text is used");
-    world.scc(&["trust", "--yes"]).exits(0).says("environment.image: evil");
+    world
+        .scc(&["config", "explain"])
+        .says("the approved text is used");
+    world
+        .scc(&["trust", "--yes"])
+        .exits(0)
+        .says("environment.image: evil");
     world.scc(&["trust", "--revoke"]).exits(0);
     assert_eq!(world.environment(), plain);
 }
@@ -126,7 +175,9 @@ fn what_reaches_outside_the_sandbox_is_left_out_and_named() {
         "image": "mcr.microsoft.com/devcontainers/base:alpine3.20",
     }));
     review.says("initializeCommand: it would run on the host");
-    world.scc(&["config", "explain"]).says("mounts: a sandbox mounts only the workspace");
+    world
+        .scc(&["config", "explain"])
+        .says("mounts: a sandbox mounts only the workspace");
     let expected = [
         "workspaceMount",
         "image",
@@ -165,13 +216,28 @@ fn features_and_ports_are_added_under_the_projects_own() {
     let environment = world.environment();
     assert_eq!(
         environment["toolchains"],
-        json!(["node@22", "yarn", "python@3.10", "java@21", "maven", "rust", "gradle@8.5", "gh"])
+        json!([
+            "node@22",
+            "yarn",
+            "python@3.10",
+            "java@21",
+            "maven",
+            "rust",
+            "gradle@8.5",
+            "gh"
+        ])
     );
     assert_eq!(environment["packages"], json!(["libpq-dev"]));
     let ports = |pairs: &[(u16, u16)]| {
-        pairs.iter().map(|(host, sandbox)| json!({ "host": host, "sandbox": sandbox })).collect::<Value>()
+        pairs
+            .iter()
+            .map(|(host, sandbox)| json!({ "host": host, "sandbox": sandbox }))
+            .collect::<Value>()
     };
-    assert_eq!(environment["ports"], ports(&[(81, 80), (3000, 3000), (4000, 4000)]));
+    assert_eq!(
+        environment["ports"],
+        ports(&[(81, 80), (3000, 3000), (4000, 4000)])
+    );
     assert_eq!(
         world.left_out(),
         [
@@ -188,8 +254,14 @@ fn features_and_ports_are_added_under_the_projects_own() {
     world.trusting(json!({ "environment": own }));
     let environment = world.environment();
     assert_eq!(environment["foundation"], json!({ "image": "own" }));
-    assert_eq!(environment["toolchains"].as_array().unwrap()[..2], ["node@20", "yarn"]);
-    assert_eq!(environment["ports"], ports(&[(3001, 3000), (81, 80), (4000, 4000)]));
+    assert_eq!(
+        environment["toolchains"].as_array().unwrap()[..2],
+        ["node@20", "yarn"]
+    );
+    assert_eq!(
+        environment["ports"],
+        ports(&[(3001, 3000), (81, 80), (4000, 4000)])
+    );
     assert_eq!(environment["setup"], json!(["yarn install", "make"]));
 }
 
@@ -213,7 +285,10 @@ fn variables_keep_to_the_organisations_limits_and_to_sccs_own() {
     }));
     let environment = world.environment();
     let root = world.workspace.display();
-    assert_eq!([&environment["foundation"], &environment["toolchains"]], [&json!(null), &json!([])]);
+    assert_eq!(
+        [&environment["foundation"], &environment["toolchains"]],
+        [&json!(null), &json!([])]
+    );
     assert_eq!(environment["variables"], json!(["TOKEN"]));
     let values = [
         format!("DATA={root}/data"),
@@ -224,10 +299,18 @@ fn variables_keep_to_the_organisations_limits_and_to_sccs_own() {
     assert_eq!(environment["values"], json!(values));
     let path = json!([{ "directory": "/home/agent/bin", "is_first": true }, { "directory": format!("{root}/bin"), "is_first": false }]);
     assert_eq!(environment["search_path"], path);
-    let reserved =
-        ["HOME", "https_proxy", "SCC_POLICY_PATH", "CLAUDE_CONFIG_DIR", "PROXY"].map(|name| format!("variable {name}"));
+    let reserved = [
+        "HOME",
+        "https_proxy",
+        "SCC_POLICY_PATH",
+        "CLAUDE_CONFIG_DIR",
+        "PROXY",
+    ]
+    .map(|name| format!("variable {name}"));
     assert_eq!(world.left_out()[1..6], reserved);
-    world.scc(&["config", "explain"]).says("`KEY=${localEnv:AWS_SECRET}` from project is blocked");
+    world
+        .scc(&["config", "explain"])
+        .says("`KEY=${localEnv:AWS_SECRET}` from project is blocked");
 }
 
 #[test]
@@ -249,7 +332,9 @@ fn create_commands_run_in_order_and_paths_stay_text() {
     let root = world.workspace.display();
     assert_eq!(
         world.run_setup(),
-        format!("file\nsecond\n{root}/api\n{root}/a\n{root}/b\n/x/workspaces/y\na b|$HOME;||{root}|it's $x|")
+        format!(
+            "file\nsecond\n{root}/api\n{root}/a\n{root}/b\n/x/workspaces/y\na b|$HOME;||{root}|it's $x|"
+        )
     );
     assert_eq!(world.environment()["variables"], json!(["UNSET"]));
 }
@@ -271,11 +356,30 @@ fn what_needs_root_becomes_a_package_or_is_named() {
             "set +e; if [ -f a ]; then true; fi; true; true && make"
         ])
     );
-    assert_eq!(world.left_out(), ["`sudo chown -R …`", "`cat a | …`", "`docker compose up …`", "`nvm use`"]);
-    world.with_devcontainer(json!({ "onCreateCommand": "sudo add-apt-repository ppa:a/b && sudo apt install b" }));
-    assert_eq!((world.environment()["packages"].take(), world.left_out().len()), (json!([]), 2));
+    assert_eq!(
+        world.left_out(),
+        [
+            "`sudo chown -R …`",
+            "`cat a | …`",
+            "`docker compose up …`",
+            "`nvm use`"
+        ]
+    );
+    world.with_devcontainer(
+        json!({ "onCreateCommand": "sudo add-apt-repository ppa:a/b && sudo apt install b" }),
+    );
+    assert_eq!(
+        (
+            world.environment()["packages"].take(),
+            world.left_out().len()
+        ),
+        (json!([]), 2)
+    );
     world.with_devcontainer(json!({ "postCreateCommand": "sudo npm i -g tsx" }));
-    assert_eq!(world.environment()["setup"], json!(["export npm_config_prefix=~/.local && npm i -g tsx"]));
+    assert_eq!(
+        world.environment()["setup"],
+        json!(["export npm_config_prefix=~/.local && npm i -g tsx"])
+    );
 }
 
 #[test]
@@ -295,8 +399,14 @@ fn a_compose_service_gives_its_build_and_variables() {
         }))
         .says("+  db: { image: postgres }");
     let build = world.approved_build();
-    assert_eq!((build.dockerfile.as_str(), build.arguments["V"].as_str()), ("ARG V\nFROM python:$V AS dev\n", "3"));
-    assert_eq!(world.environment()["values"], json!(["MODE=dev", "URL=${localEnv:HOST:db}/$x"]));
+    assert_eq!(
+        (build.dockerfile.as_str(), build.arguments["V"].as_str()),
+        ("ARG V\nFROM python:$V AS dev\n", "3")
+    );
+    assert_eq!(
+        world.environment()["values"],
+        json!(["MODE=dev", "URL=${localEnv:HOST:db}/$x"])
+    );
     assert_eq!(world.environment()["variables"], json!(["TOKEN"]));
     assert_eq!(world.left_out(), ["service db", "app.privileged"]);
     assert_eq!(world.run_setup(), "hello\n");
@@ -305,7 +415,13 @@ fn a_compose_service_gives_its_build_and_variables() {
 #[test]
 fn a_build_takes_only_the_files_that_it_copies_and_stops_where_it_must() {
     let world = World::new();
-    for name in ["package.json", "package-lock.json", "scripts/a.sh", "scripts/secret.key", "unused"] {
+    for name in [
+        "package.json",
+        "package-lock.json",
+        "scripts/a.sh",
+        "scripts/secret.key",
+        "unused",
+    ] {
         world.write(name, name);
     }
     world.write(".dockerignore", "**/*.key\n");
@@ -317,18 +433,42 @@ fn a_build_takes_only_the_files_that_it_copies_and_stops_where_it_must() {
         json!({ "dockerFile": "../ci/Dockerfile", "context": "..", "build": { "args": arguments } }),
     );
     let build = world.approved_build();
-    assert_eq!(build.files.keys().collect::<Vec<_>>(), ["package-lock.json", "package.json", "scripts/a.sh"]);
-    assert!(build.dockerfile.ends_with("COPY [\"$DIR\", \"/s\"]\nENV A=1\n") && !build.takes_base, "{build:?}");
+    assert_eq!(
+        build.files.keys().collect::<Vec<_>>(),
+        ["package-lock.json", "package.json", "scripts/a.sh"]
+    );
+    assert!(
+        build
+            .dockerfile
+            .ends_with("COPY [\"$DIR\", \"/s\"]\nENV A=1\n")
+            && !build.takes_base,
+        "{build:?}"
+    );
     assert_eq!(json!(build.arguments), json!({ "TZ": "UTC" }));
-    assert_eq!(world.left_out(), ["build argument TOKEN", "build argument TZ", "ci/Dockerfile from line 8"]);
+    assert_eq!(
+        world.left_out(),
+        [
+            "build argument TOKEN",
+            "build argument TZ",
+            "ci/Dockerfile from line 8"
+        ]
+    );
 
     world.write("scripts/b.sh", "new");
     assert_eq!(world.approved_build().files, build.files);
-    world.scc(&["trust", "--dry-run"]).says("scripts/b.sh\n@@").says("+new");
+    world
+        .scc(&["trust", "--dry-run"])
+        .says("scripts/b.sh\n@@")
+        .says("+new");
 
     world.sh("ln -s ~/.gitconfig scripts/link");
     assert!(
-        !world.scc(&["trust", "--yes"]).exits(0).says("`scripts/link` is not text").stdout.contains("dev@example.com")
+        !world
+            .scc(&["trust", "--yes"])
+            .exits(0)
+            .says("`scripts/link` is not text")
+            .stdout
+            .contains("dev@example.com")
     );
     world
         .with_devcontainer(json!({ "build": { "dockerfile": "Dockerfile", "context": "../.." } }))
@@ -340,11 +480,27 @@ fn a_masked_file_does_not_get_into_the_image() {
     let world = World::new();
     world.write(".devcontainer/Dockerfile", "FROM debian\nCOPY . /files\n");
     world.write(".devcontainer/.env.local", "TOKEN=s3cret");
-    world.write(FILE, json!({ "build": { "dockerfile": "Dockerfile" } }).to_string());
-    world.write(".scc.yaml", format!("environment: {{ devcontainer: {FILE}, masked_paths: [.devcontainer/.env*] }}"));
-    world.scc(&["trust", "--yes"]).exits(3).says("`.devcontainer/.env.local`, which is masked").says(".dockerignore");
+    world.write(
+        FILE,
+        json!({ "build": { "dockerfile": "Dockerfile" } }).to_string(),
+    );
+    world.write(
+        ".scc.yaml",
+        format!("environment: {{ devcontainer: {FILE}, masked_paths: [.devcontainer/.env*] }}"),
+    );
+    world
+        .scc(&["trust", "--yes"])
+        .exits(3)
+        .says("`.devcontainer/.env.local`, which is masked")
+        .says(".dockerignore");
     world.write(".devcontainer/.dockerignore", ".env*");
-    assert!(!world.scc(&["trust", "--yes"]).exits(0).stdout.contains("s3cret"));
+    assert!(
+        !world
+            .scc(&["trust", "--yes"])
+            .exits(0)
+            .stdout
+            .contains("s3cret")
+    );
     assert_eq!(
         world.approved_build().files.keys().collect::<Vec<_>>(),
         [".dockerignore", "Dockerfile", "devcontainer.json"]
@@ -357,7 +513,11 @@ fn an_approval_from_before_dev_containers_still_holds() {
     world.trusting(json!({ "environment": { "ports": [3000] } }));
     let path = world.sh("ls ~/.local/state/scc/workspaces/*/trust.json");
     let mut record: Value = serde_json::from_str(&world.read(path.trim())).unwrap();
-    record["data"]["approved"].as_object_mut().unwrap().remove("devcontainer").unwrap();
+    record["data"]["approved"]
+        .as_object_mut()
+        .unwrap()
+        .remove("devcontainer")
+        .unwrap();
     world.write(path.trim(), record.to_string());
     world.scc(&["trust"]).exits(0).says("nothing new");
 }
@@ -366,9 +526,14 @@ fn an_approval_from_before_dev_containers_still_holds() {
 fn the_doctor_says_whether_it_is_used() {
     let world = World::new();
     world.write(FILE, "{}");
-    world.scc(&["doctor", "--quick"]).says("sandboxes do not use it").says("environment.devcontainer");
+    world
+        .scc(&["doctor", "--quick"])
+        .says("sandboxes do not use it")
+        .says("environment.devcontainer");
     world.with_devcontainer(json!({ "privileged": true }));
-    world.scc(&["doctor", "--quick"]).says("sandboxes use .devcontainer/devcontainer.json, except for 1 setting");
+    world
+        .scc(&["doctor", "--quick"])
+        .says("sandboxes use .devcontainer/devcontainer.json, except for 1 setting");
 }
 
 #[test]
@@ -379,7 +544,10 @@ fn a_sandbox_is_built_and_set_up_as_the_file_says() {
         ARG WORD\nARG TARGETOS\nCOPY --link --chmod=755 greet /opt/tools/\n\
         RUN --mount=type=cache,target=/cache <<EOF\n# A comment\necho \"$WORD on $TARGETOS\" >/built\nEOF\nFROM absent\n";
     world.write(".devcontainer/Dockerfile", steps);
-    world.write(".devcontainer/greet", "#!/bin/sh\necho \"$GREETING, $AUTH\"\n");
+    world.write(
+        ".devcontainer/greet",
+        "#!/bin/sh\necho \"$GREETING, $AUTH\"\n",
+    );
     world.with_devcontainer(json!({
         "build": { "dockerfile": "Dockerfile", "target": "dev", "args": { "BASE": base_image(), "WORD": "built" } },
         "containerEnv": { "GREETING": "hello", "CARGO_HOME": "/usr/local/cargo", "MAVEN_OPTS": "-Xmx1g" },
@@ -387,14 +555,18 @@ fn a_sandbox_is_built_and_set_up_as_the_file_says() {
         "postCreateCommand": "greet > /workspaces/project/created",
         "privileged": true,
     }));
-    let mut command = world.sandbox_command("cat /built created; bash -lc greet; echo $CARGO_HOME ${MAVEN_OPTS%%=*}");
+    let mut command = world
+        .sandbox_command("cat /built created; bash -lc greet; echo $CARGO_HOME ${MAVEN_OPTS%%=*}");
     let outcome = Outcome::of(command.env("TOKEN", "s3cret"))
         .exits(0)
         .says("left out of `.devcontainer/devcontainer.json`: privileged;");
     let expected = "built on linux\nhello, Bearer s3cret\nhello, Bearer s3cret\n/home/agent/.cache/cargo -Xmx1g -Dmaven.repo.local\n";
     assert_eq!(outcome.says("CARGO_HOME").stdout, expected);
 
-    for arguments in [&["exec", "--dry-run", "--json", "--", "true"][..], &["config", "explain", "--json"]] {
+    for arguments in [
+        &["exec", "--dry-run", "--json", "--", "true"][..],
+        &["config", "explain", "--json"],
+    ] {
         let shown = Outcome::of(world.scc_command(arguments).env("TOKEN", "s3cret")).exits(0);
         assert!(!shown.to_string().contains("s3cret"), "{shown}");
     }

@@ -7,14 +7,24 @@ use crate::support::{Outcome, World, require_engine};
 
 fn masking(paths: &[&str]) -> World {
     let world = World::new();
-    world.write(".scc.yaml", json!({ "environment": { "masked_paths": paths } }).to_string());
+    world.write(
+        ".scc.yaml",
+        json!({ "environment": { "masked_paths": paths } }).to_string(),
+    );
     world
 }
 
 #[test]
 fn masks_hold_against_what_an_agent_does_in_one_session_to_read_in_the_next() {
     require_engine!();
-    let world = masking(&[".env*", "deploy/prod/key", "vault", "linked", "missing", "gone/missing"]);
+    let world = masking(&[
+        ".env*",
+        "deploy/prod/key",
+        "vault",
+        "linked",
+        "missing",
+        "gone/missing",
+    ]);
     world.sh("echo example > .env.example; git add .env.example; mkdir -p deploy/prod vault real
         for file in .env .env.local deploy/prod/key vault/a real/token; do echo TOPSECRET > $file; done
         ln -s real/token linked");
@@ -27,12 +37,18 @@ fn masks_hold_against_what_an_agent_does_in_one_session_to_read_in_the_next() {
         grep -Rs TOPSECRET . || echo nothing
         cat .env.example
         git add -A"#;
-    world.in_sandbox(attempts).exits(0).says("nothing\nexample\n");
+    world
+        .in_sandbox(attempts)
+        .exits(0)
+        .says("nothing\nexample\n");
     assert_eq!(tree(), before);
     assert!(!world.sh("git ls-files").contains("key"));
 
     world.in_sandbox("rm linked .scc.yaml").exits(0);
-    world.in_sandbox("grep -Rs TOPSECRET . || echo nothing").exits(0).says("nothing");
+    world
+        .in_sandbox("grep -Rs TOPSECRET . || echo nothing")
+        .exits(0)
+        .says("nothing");
 }
 
 #[test]
@@ -40,7 +56,10 @@ fn a_masked_file_that_appears_or_is_replaced_ends_the_sandbox() {
     require_engine!();
     let world = masking(&[".env"]);
     for _missing_and_then_present in 0..2 {
-        let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
+        let session = Session::start(&mut Session::obedient(
+            &world,
+            &["--network", "locked-down-web"],
+        ));
         world.sh("echo TOPSECRET > ../draft; mv ../draft .env");
         session.ended().exits(6).says("`.env` has no mask");
     }
@@ -60,12 +79,23 @@ fn masks_reach_into_nested_worktrees() {
         git worktree add -q .worktrees/own && cp .env .worktrees/own && sleep 1";
     world.in_sandbox(script).exits(0).says("nothing\nexample\n");
     world.sh("rm -r .git/worktrees/old");
-    world.in_sandbox("grep -Rs TOPSECRET . || echo nothing").exits(0).says("nothing");
+    world
+        .in_sandbox("grep -Rs TOPSECRET . || echo nothing")
+        .exits(0)
+        .says("nothing");
 
     for (tree, copy) in [(".worktrees/a", ".env"), (".worktrees/b", "vault/key")] {
-        let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
-        world.sh(&format!("git worktree add -q {tree}; cp .env {tree}/{copy}"));
-        session.ended().exits(6).says(&format!("`{tree}/{copy}` has no mask"));
+        let session = Session::start(&mut Session::obedient(
+            &world,
+            &["--network", "locked-down-web"],
+        ));
+        world.sh(&format!(
+            "git worktree add -q {tree}; cp .env {tree}/{copy}"
+        ));
+        session
+            .ended()
+            .exits(6)
+            .says(&format!("`{tree}/{copy}` has no mask"));
     }
 }
 
@@ -91,12 +121,24 @@ fn a_private_directory_hides_the_hosts_and_only_named_variables_pass() {
     let world = World::new();
     world.write("node_modules/native", "for the host");
     world.trusting(json!({ "environment": { "private_directories": ["node_modules"], "variables": ["NAMED"] } }));
-    let mut scc = world.sandbox_command("ls node_modules; touch node_modules/own; echo \"$NAMED,$OTHER\"");
-    assert_eq!(Outcome::of(scc.env("NAMED", "t0ken").env("OTHER", "x")).exits(0).stdout, "t0ken,\n");
+    let mut scc =
+        world.sandbox_command("ls node_modules; touch node_modules/own; echo \"$NAMED,$OTHER\"");
+    assert_eq!(
+        Outcome::of(scc.env("NAMED", "t0ken").env("OTHER", "x"))
+            .exits(0)
+            .stdout,
+        "t0ken,\n"
+    );
     assert_eq!(world.sh("ls node_modules"), "native\n");
 
-    let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
-    let pruned = world.scc(&["prune", "--caches", "--older-than", "30000d", "--yes"]).exits(0).says("is in use");
+    let session = Session::start(&mut Session::obedient(
+        &world,
+        &["--network", "locked-down-web"],
+    ));
+    let pruned = world
+        .scc(&["prune", "--caches", "--older-than", "30000d", "--yes"])
+        .exits(0)
+        .says("is in use");
     assert!(!pruned.stdout.contains("scc-kept-"), "{pruned}");
     session.finish().exits(0);
     world.remove_kept_volumes();
@@ -108,12 +150,21 @@ fn settings_that_would_do_harm_are_refused() {
     world.sh("mkdir src; touch src/app.py; git add src");
     for (directory, problem) in [("src", "tracks files"), ("*/node_modules", "pattern")] {
         world.trusting(json!({ "environment": { "private_directories": [directory] } }));
-        world.scc(&["exec", "--dry-run", "--", "true"]).exits(4).says(problem);
+        world
+            .scc(&["exec", "--dry-run", "--", "true"])
+            .exits(4)
+            .says(problem);
     }
     world.write(".scc.yaml", "environment: { variables: [https_proxy] }");
-    world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says("proxy");
+    world
+        .scc(&["exec", "--dry-run", "--", "true"])
+        .exits(3)
+        .says("proxy");
     world.write(".scc.yaml", "environment: { build_files: [README.md] }");
-    world.scc(&["exec", "--dry-run", "--", "true"]).exits(3).says("name the `dockerfile`");
+    world
+        .scc(&["exec", "--dry-run", "--", "true"])
+        .exits(3)
+        .says("name the `dockerfile`");
 }
 
 #[test]
@@ -121,5 +172,8 @@ fn what_the_user_ignores_everywhere_is_ignored_inside() {
     require_engine!();
     let world = World::new();
     world.sh("git config --global core.excludesFile '~/ignored'; echo '*.private' > ~/ignored; touch a.private b");
-    assert_eq!(world.in_sandbox("git status --short").exits(0).stdout, "?? b\n");
+    assert_eq!(
+        world.in_sandbox("git status --short").exits(0).stdout,
+        "?? b\n"
+    );
 }

@@ -27,12 +27,17 @@ impl World {
 
     fn with_files(files: &[(&str, &str)]) -> Self {
         let world = Self::new();
-        files.iter().for_each(|(name, content)| world.write(name, content));
+        files
+            .iter()
+            .for_each(|(name, content)| world.write(name, content));
         world
     }
 
     fn plan(&self) -> Value {
-        self.scc(&["exec", "--dry-run", "--json", "--", "true"]).exits(0).json()["data"].take()
+        self.scc(&["exec", "--dry-run", "--json", "--", "true"])
+            .exits(0)
+            .json()["data"]
+            .take()
     }
 
     fn govern(&self, keys: Value) {
@@ -44,7 +49,10 @@ impl World {
         let filter = format!("--filter=label=scc.workspace={}", self.workspace.display());
         crate::support::eventually("the volumes are gone", || {
             let left = docker(&["volume", "ls", "--quiet", &filter]);
-            let _ = Command::new("docker").args(["volume", "rm"]).args(left.lines()).output();
+            let _ = Command::new("docker")
+                .args(["volume", "rm"])
+                .args(left.lines())
+                .output();
             left.is_empty().then_some(())
         });
     }
@@ -63,12 +71,22 @@ impl Company {
 
     fn on(uplink: Uplink, world: &World) -> Self {
         let argv = ["python3", "-u", "-c", include_str!("registry.py")];
-        let server = uplink.server(&["registry.test", "files.test", "proxy.test"], 3128, &[], &argv);
-        world.write("../company.pem", docker(&["exec", &server.name, "cat", "/tmp/ca.pem"]) + "\n");
+        let server = uplink.server(
+            &["registry.test", "files.test", "proxy.test"],
+            3128,
+            &[],
+            &argv,
+        );
+        world.write(
+            "../company.pem",
+            docker(&["exec", &server.name, "cat", "/tmp/ca.pem"]) + "\n",
+        );
         Self { server, uplink }
     }
 
     fn connect<'a>(&self, world: &World, scc: &'a mut Command) -> &'a mut Command {
-        self.uplink.serve_as_uplink(scc).env("SSL_CERT_FILE", world.root.join("company.pem"))
+        self.uplink
+            .serve_as_uplink(scc)
+            .env("SSL_CERT_FILE", world.root.join("company.pem"))
     }
 }

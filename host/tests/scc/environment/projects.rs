@@ -32,12 +32,21 @@ fn as_newcomer(world: &World, args: &[&str]) -> Command {
     }
     let scc = world.root.join("scc");
     if !scc.exists() {
-        world.sh(&format!("chown -R {NEW_USER} ..; install -m 755 {} ../scc", env!("CARGO_BIN_EXE_scc")));
+        world.sh(&format!(
+            "chown -R {NEW_USER} ..; install -m 755 {} ../scc",
+            env!("CARGO_BIN_EXE_scc")
+        ));
     }
     let engine = block_on(Engine::connect()).unwrap();
-    let group = std::fs::metadata(engine.endpoint().trim_start_matches("unix://")).unwrap().gid();
+    let group = std::fs::metadata(engine.endpoint().trim_start_matches("unix://"))
+        .unwrap()
+        .gid();
     let mut command = world.command(scc.to_str().unwrap());
-    command.args(args).uid(NEW_USER).gid(group).env("PATH", "/usr/local/bin:/usr/bin:/bin");
+    command
+        .args(args)
+        .uid(NEW_USER)
+        .gid(group)
+        .env("PATH", "/usr/local/bin:/usr/bin:/bin");
     command
 }
 
@@ -49,7 +58,12 @@ fn get(port: u16) -> Option<String> {
     answer.ends_with("hello").then_some(answer)
 }
 
-const PLAIN: Project = Project { files: &[], variables: &[], test: "", serve: "python3 -m http.server 8000" };
+const PLAIN: Project = Project {
+    files: &[],
+    variables: &[],
+    test: "",
+    serve: "python3 -m http.server 8000",
+};
 
 fn work_on(project: &Project) {
     let world = World::with_files(project.files);
@@ -57,13 +71,25 @@ fn work_on(project: &Project) {
     world.write("index.html", "hello");
     let scc = |args: &[&str]| {
         let mut scc = as_newcomer(&world, args);
-        company.connect(&world, &mut scc).envs(project.variables.iter().copied());
+        company
+            .connect(&world, &mut scc)
+            .envs(project.variables.iter().copied());
         scc
     };
     let init = Outcome::of(&mut scc(&["init", "--yes"])).exits(0);
     assert!(!init.stderr.contains("warning"), "{init}");
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    Outcome::of(&mut scc(&["config", "set", "defaults.environment.ports", &format!(r#"["{port}:8000"]"#)])).exits(0);
+    let port = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
+    Outcome::of(&mut scc(&[
+        "config",
+        "set",
+        "defaults.environment.ports",
+        &format!(r#"["{port}:8000"]"#),
+    ]))
+    .exits(0);
 
     let mut session = Session::start(&mut scc(&[&["exec"][..], &OBEY].concat()));
     let mut succeeds = |line: &str| {
@@ -72,7 +98,9 @@ fn work_on(project: &Project) {
     };
     succeeds("test $UID != 0");
     succeeds(project.test);
-    succeeds("git add -A && git commit -qm work && test -z \"$(git ls-files .venv node_modules target .gradle)\"");
+    succeeds(
+        "git add -A && git commit -qm work && test -z \"$(git ls-files .venv node_modules target .gradle)\"",
+    );
     succeeds(&format!("({} >/dev/null 2>&1 &)", project.serve));
     eventually("the server answers", || get(port));
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| get(port).unwrap()))));
@@ -85,10 +113,23 @@ fn work_on(project: &Project) {
         world.sh("git -c safe.directory='*' log -1 --format='%an %s'; ls -d .venv node_modules target || true"),
         "Dev work\n"
     );
-    let offline =
-        Outcome::of(&mut scc(&["exec", "--network", "locked-down-web", "--", "bash", "-lec", project.test])).exits(0);
-    assert!(!offline.stderr.contains("setting up") && !offline.stderr.contains("fetching"), "{offline}");
-    Outcome::of(&mut scc(&["prune", "--caches", "--dry-run"])).exits(0).says("scc-kept-");
+    let offline = Outcome::of(&mut scc(&[
+        "exec",
+        "--network",
+        "locked-down-web",
+        "--",
+        "bash",
+        "-lec",
+        project.test,
+    ]))
+    .exits(0);
+    assert!(
+        !offline.stderr.contains("setting up") && !offline.stderr.contains("fetching"),
+        "{offline}"
+    );
+    Outcome::of(&mut scc(&["prune", "--caches", "--dry-run"]))
+        .exits(0)
+        .says("scc-kept-");
     world.remove_kept_volumes();
 }
 
@@ -101,7 +142,11 @@ const PYTHON_TEST: (&str, &str) = (
 fn python_with_pip() {
     require_engine!();
     work_on(&Project {
-        files: &[("requirements.txt", "greeting\n"), (".python-version", "3.12\n"), PYTHON_TEST],
+        files: &[
+            ("requirements.txt", "greeting\n"),
+            (".python-version", "3.12\n"),
+            PYTHON_TEST,
+        ],
         variables: &[("PIP_INDEX_URL", "https://registry.test/simple")],
         test: "python -B -m unittest",
         ..PLAIN
@@ -111,15 +156,19 @@ fn python_with_pip() {
 #[test]
 fn python_with_uv_and_pre_commit() {
     require_engine!();
-    const PROJECT: &str =
-        "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.10,<3.13'\ndependencies = ['greeting']\n";
+    const PROJECT: &str = "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.10,<3.13'\ndependencies = ['greeting']\n";
     const LOCK: &str = "version = 1\nrequires-python = '>=3.10,<3.13'\n\
         [[package]]\nname = 'app'\nversion = '1'\nsource = { virtual = '.' }\ndependencies = [{ name = 'greeting' }]\n\
         [[package]]\nname = 'greeting'\nversion = '1.0'\nsource = { registry = 'https://registry.test/simple' }\n\
         wheels = [{ url = 'https://files.test/greeting-1.0-py3-none-any.whl' }]\n";
     const HOOKS: &str = "repos: [{repo: local, hooks: [{id: t, name: t, entry: python -B -m unittest, language: system, pass_filenames: false}]}]";
     work_on(&Project {
-        files: &[("pyproject.toml", PROJECT), ("uv.lock", LOCK), (".pre-commit-config.yaml", HOOKS), PYTHON_TEST],
+        files: &[
+            ("pyproject.toml", PROJECT),
+            ("uv.lock", LOCK),
+            (".pre-commit-config.yaml", HOOKS),
+            PYTHON_TEST,
+        ],
         test: "uv run --frozen python -B -m unittest && git add -A && echo >> README.md && pre-commit run",
         ..PLAIN
     });
@@ -143,7 +192,10 @@ fn work_on_node(manager: &str, version: &'static str) {
     );
     let files = vec![
         (".npmrc", "registry=https://registry.test/npm/\n"),
-        (".yarnrc", "registry \"https://registry.test/npm/\"\ndisable-self-update-check true\n"),
+        (
+            ".yarnrc",
+            "registry \"https://registry.test/npm/\"\ndisable-self-update-check true\n",
+        ),
         (".nvmrc", version),
         ("package.json", &*package.leak()),
         (
@@ -197,7 +249,11 @@ fn rust() {
     const MANIFEST: &str = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\
         [dependencies]\ngreeting = { version = \"1\", registry = \"company\" }\n";
     work_on(&Project {
-        files: &[(".cargo/config.toml", CARGO), ("Cargo.toml", MANIFEST), ("src/main.rs", MAIN)],
+        files: &[
+            (".cargo/config.toml", CARGO),
+            ("Cargo.toml", MANIFEST),
+            ("src/main.rs", MAIN),
+        ],
         test: "cargo test && cargo build && hash ar ld ranlib strip c++",
         serve: "target/debug/app",
         ..PLAIN
@@ -207,13 +263,15 @@ fn rust() {
 #[test]
 fn go() {
     require_engine!();
-    const MAIN: &str =
-        "package main\nimport \"C\"\nimport \"greeting.test/greeting\"\nfunc main() { println(greeting.Text) }\n";
+    const MAIN: &str = "package main\nimport \"C\"\nimport \"greeting.test/greeting\"\nfunc main() { println(greeting.Text) }\n";
     const SUMS: &str = "greeting.test/greeting v1.0.0 h1:75mHL+D775venz/uDX8aS1Zr0lWlOWgpGrxph6a7w5M=\n\
         greeting.test/greeting v1.0.0/go.mod h1:txMYSqZB+hwQOTwcECys2xR8efLihkp8H2kEvrz1Jec=\n";
     work_on(&Project {
         files: &[
-            ("api/go.mod", "module app\n\ngo 1.24\n\nrequire greeting.test/greeting v1.0.0\n"),
+            (
+                "api/go.mod",
+                "module app\n\ngo 1.24\n\nrequire greeting.test/greeting v1.0.0\n",
+            ),
             ("api/go.sum", SUMS),
             ("api/main.go", MAIN),
         ],
@@ -236,7 +294,10 @@ fn maven_and_gradle() {
         files: &[
             ("pom.xml", POM),
             ("build.gradle", GRADLE),
-            ("App.java", "class App { public static void main(String[] a) {} }"),
+            (
+                "App.java",
+                "class App { public static void main(String[] a) {} }",
+            ),
         ],
         test: "java App.java && mvn --offline validate && gradle --no-daemon --offline dependencies | grep 'test:greeting:1$'",
         ..PLAIN
@@ -276,7 +337,10 @@ fn a_launch_from_a_dev_container_works_with_a_path_map() {
         scc undo --yes
         scc prune --yes --older-than 9999d
     "#;
-    let socket = block_on(Engine::connect()).unwrap().endpoint().replace("unix://", "");
+    let socket = block_on(Engine::connect())
+        .unwrap()
+        .endpoint()
+        .replace("unix://", "");
     let workspace = world.workspace.to_str().unwrap();
     let volumes = [
         format!("{socket}:/var/run/docker.sock"),
@@ -284,9 +348,16 @@ fn a_launch_from_a_dev_container_works_with_a_path_map() {
         format!("{workspace}:/workspaces/app"),
     ];
     let mut docker = Command::new("docker");
-    docker.args(["run", "--rm", "--network=none", "--env=SCC_WARM_SECONDS=0", "--workdir=/workspaces/app"]);
+    docker.args([
+        "run",
+        "--rm",
+        "--network=none",
+        "--env=SCC_WARM_SECONDS=0",
+        "--workdir=/workspaces/app",
+    ]);
     docker.args(volumes.map(|volume| format!("--volume={volume}")));
-    let run = Outcome::of(docker.args([base_image(), "bash", "-ec", script, "bash", workspace])).exits(0);
+    let run =
+        Outcome::of(docker.args([base_image(), "bash", "-ec", script, "bash", workspace])).exits(0);
     run.says("set `SCC_WORKSPACE_PATH_MAP=/workspaces/app:PATH_ON_HOST`")
         .says("a sandbox sees the workspace's files")
         .says(&format!(r#""runtime_mount_source":"{workspace}""#))

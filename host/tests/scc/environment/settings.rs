@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::support::World;
 
 fn in_force(world: &World) -> Value {
-    world.scc(&["config", "explain", "--json"]).exits(0).json()["data"]["effective"]["environment"].take()
+    world.scc(&["config", "explain", "--json"]).exits(0).json()["data"]["effective"]["environment"]
+        .take()
 }
 
 fn everything() -> Value {
@@ -23,8 +24,14 @@ fn only_masks_apply_before_approval() {
     expected["masked_paths"] = json!([".env"]);
     expected["package_caches"]["source"] = json!("project");
     assert_eq!(in_force(&world), expected);
-    world.scc(&["trust", "--yes"]).exits(0).says("environment.variables: AWS_SECRET");
-    assert_eq!(in_force(&world)["ports"], json!([{ "host": 3000, "sandbox": 3000 }]));
+    world
+        .scc(&["trust", "--yes"])
+        .exits(0)
+        .says("environment.variables: AWS_SECRET");
+    assert_eq!(
+        in_force(&world)["ports"],
+        json!([{ "host": 3000, "sandbox": 3000 }])
+    );
 }
 
 #[test]
@@ -40,8 +47,17 @@ fn the_organisations_limits_hold_after_approval() {
     world.trusting(project);
     let environment = in_force(&world);
     assert_eq!(environment["foundation"], json!({ "image": "acme/dev" }));
-    assert_eq!([&environment["packages"], &environment["variables"]], [&json!(["gcc"]), &json!(["NPM_TOKEN"])]);
-    assert_eq!([&environment["ports"], &environment["package_caches"]["value"]], [&json!([]), &json!(false)]);
+    assert_eq!(
+        [&environment["packages"], &environment["variables"]],
+        [&json!(["gcc"]), &json!(["NPM_TOKEN"])]
+    );
+    assert_eq!(
+        [
+            &environment["ports"],
+            &environment["package_caches"]["value"]
+        ],
+        [&json!([]), &json!(false)]
+    );
 }
 
 #[test]
@@ -59,10 +75,18 @@ fn bad_values_are_refused_by_name() {
         ("dockerfile", json!("/etc/passwd")),
     ];
     for (key, value) in bad {
-        world.write(".scc.yaml", json!({ "environment": { key: value } }).to_string());
+        world.write(
+            ".scc.yaml",
+            json!({ "environment": { key: value } }).to_string(),
+        );
         world.scc(&["config", "explain"]).exits(3).says(key);
     }
+    world.write(
+        "../org.json",
+        json!({ "security": { "prebuilt_images": { "base": "acme/base:latest" } } }).to_string(),
+    );
     world
-        .write("../org.json", json!({ "security": { "prebuilt_images": { "base": "acme/base:latest" } } }).to_string());
-    world.scc(&["org", "validate", "../org.json"]).exits(4).says("by digest");
+        .scc(&["org", "validate", "../org.json"])
+        .exits(4)
+        .says("by digest");
 }

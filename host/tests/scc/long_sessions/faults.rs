@@ -22,11 +22,17 @@ fn a_failed_summary_is_tried_again_and_a_half_written_line_is_passed_over() {
         SUMMARISE: [{ "fail": 400, "unless": world.workspace.join("mended") }, summary("Goal number one")],
     });
     let world = NoContainerWorld::around(world, Provider::Claude, script);
-    Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0).says("The parser is built");
+    Outcome::of(&mut world.start(&["--", "-p", "Build the parser"]))
+        .exits(0)
+        .says("The parser is built");
 
     assert_eq!(world.read("log"), "first\nsecond\n");
     let request = world.model.request_with(SUMMARISE);
-    assert!(request.holds("Build the parser") && request.holds("echo first") && request.holds("echo second"));
+    assert!(
+        request.holds("Build the parser")
+            && request.holds("echo first")
+            && request.holds("echo second")
+    );
     assert!(opening_after(&world.model, 1).holds("Goal number one"));
     assert_eq!(handoffs(&world).len(), 1);
 }
@@ -35,10 +41,14 @@ fn a_failed_summary_is_tried_again_and_a_half_written_line_is_passed_over() {
 fn processes(world: &World, arguments: &str) -> Vec<Pid> {
     let is_wanted = |process: &Pid| {
         let line = fs::read_to_string(format!("/proc/{process}/cmdline")).unwrap_or_default();
-        line.split_once('\0').is_some_and(|(_, rest)| rest.starts_with(arguments))
+        line.split_once('\0')
+            .is_some_and(|(_, rest)| rest.starts_with(arguments))
             && line.contains(world.home.to_str().unwrap())
     };
-    let all = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let all = fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     all.map(Pid::from_raw).filter(is_wanted).collect()
 }
 
@@ -57,10 +67,16 @@ fn kill_during_the_swap(victim: impl FnOnce(&World, Pid) -> Pid) -> NoContainerW
     });
     let world = NoContainerWorld::around(world, Provider::Claude, script);
     let mut scc = world.start(&["--", "-p", "Build the parser"]);
-    let mut scc = scc.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut scc = scc
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
 
     world.model.request_with(SUMMARISE);
-    let [old] = processes(&world, AGENT)[..] else { panic!("one agent runs") };
+    let [old] = processes(&world, AGENT)[..] else {
+        panic!("one agent runs")
+    };
     kill(old, Signal::SIGSTOP).unwrap();
     let victim = victim(&world, Pid::from_raw(scc.id().cast_signed()));
     world.write(world.root.join("go"), "");
@@ -70,12 +86,18 @@ fn kill_during_the_swap(victim: impl FnOnce(&World, Pid) -> Pid) -> NoContainerW
 
     eventually("the session is over", || {
         let agents = processes(&world, AGENT);
-        assert!(agents.len() < 2 || !processes(&world, AGENT).contains(&old), "two agents run");
+        assert!(
+            agents.len() < 2 || !processes(&world, AGENT).contains(&old),
+            "two agents run"
+        );
         processes(&world, "").is_empty().then_some(())
     });
     scc.wait().unwrap();
     assert_eq!(world.read("log"), "first\n");
-    world.scc(&["handoff", "show"]).exits(0).says("Goal number one");
+    world
+        .scc(&["handoff", "show"])
+        .exits(0)
+        .says("Goal number one");
     world
 }
 
@@ -84,7 +106,11 @@ fn at_most_one_successor_starts_if_the_old_agent_is_killed() {
     require_engine!();
     let world = kill_during_the_swap(|world, _| processes(world, AGENT)[0]);
     // A kill that comes before the swap has begun ends the session, like any other.
-    let successors = world.model.requests().into_iter().filter(|request| request.holds("from hand-off 1."));
+    let successors = world
+        .model
+        .requests()
+        .into_iter()
+        .filter(|request| request.holds("from hand-off 1."));
     assert!(successors.count() <= 1);
 }
 
@@ -100,9 +126,24 @@ fn the_conversation_resumes_after_scc_is_killed() {
     require_engine!();
     let world = kill_during_the_swap(|_, scc| scc);
     let sessions = world.scc(&["sessions", "--json"]).json()["data"]["sessions"].clone();
-    let first = sessions.as_array().unwrap().last().unwrap()["id"].as_str().unwrap();
-    Outcome::of(&mut world.start(&["--no-auto-handoff", "--resume", "--session", first, "--", "-p", "Still there?"]))
-        .exits(0);
+    let first = sessions.as_array().unwrap().last().unwrap()["id"]
+        .as_str()
+        .unwrap();
+    Outcome::of(&mut world.start(&[
+        "--no-auto-handoff",
+        "--resume",
+        "--session",
+        first,
+        "--",
+        "-p",
+        "Still there?",
+    ]))
+    .exits(0);
     assert!(world.model.request_with("Still there?").holds("echo first"));
-    assert_eq!(fs::read_dir(world.scc_paths().state.join("no-container")).unwrap().count(), 0);
+    assert_eq!(
+        fs::read_dir(world.scc_paths().state.join("no-container"))
+            .unwrap()
+            .count(),
+        0
+    );
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{FULL, SUMMARISE, filling, handoffs, leave, opening_after, say, summary};
 use crate::support::{
-    AgentWorld, MockModel, NoContainerWorld, Outcome, Screen, World, for_both_agents, require_engine,
+    AgentWorld, MockModel, NoContainerWorld, Outcome, Screen, World, for_both_agents,
+    require_engine,
 };
 
 for_both_agents!(a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal);
@@ -31,30 +32,70 @@ fn three_handoffs() -> Value {
 
 fn check_three_handoffs(world: &World, model: &MockModel, scc: &Command, network: &str) {
     let screen = Screen::run(scc);
-    screen.shows("The parser is built").shows(&format!("100.0k/400.0k 25% │ work │ {network} │ 1 refused"));
+    screen
+        .shows("The parser is built")
+        .shows(&format!("100.0k/400.0k 25% │ work │ {network} │ 1 refused"));
     leave(&screen);
     assert_eq!(world.read("log"), "first\nsecond\nthird\n");
 
     let head = world.sh("git rev-parse HEAD");
     for (id, goal) in (1..).zip(["Goal number one", "Goal number two", "Goal number three"]) {
-        let document = world.scc(&["handoff", "show", &id.to_string()]).exits(0).stdout;
-        for fact in [goal, "- branch: work", &format!("- HEAD: {head}"), "?? log", "- checkpoint: "] {
+        let document = world
+            .scc(&["handoff", "show", &id.to_string()])
+            .exits(0)
+            .stdout;
+        for fact in [
+            goal,
+            "- branch: work",
+            &format!("- HEAD: {head}"),
+            "?? log",
+            "- checkpoint: ",
+        ] {
             assert!(document.contains(fact), "no `{fact}` in:\n{document}");
         }
-        assert!(!document.contains(">>log"), "a tool call is copied into:\n{document}");
+        assert!(
+            !document.contains(">>log"),
+            "a tool call is copied into:\n{document}"
+        );
         let opening = opening_after(model, id);
-        assert!(document.lines().all(|line| opening.holds(json!(line).to_string().trim_matches('"'))));
+        assert!(
+            document
+                .lines()
+                .all(|line| opening.holds(json!(line).to_string().trim_matches('"')))
+        );
         assert!(opening.tool_results().is_empty());
-        assert!(opening.body["system"].to_string().contains("Never go round a refusal"));
-        assert!(opening.body["model"].as_str().unwrap().contains("opus") && !opening.holds("Build the parser"));
+        assert!(
+            opening.body["system"]
+                .to_string()
+                .contains("Never go round a refusal")
+        );
+        assert!(
+            opening.body["model"].as_str().unwrap().contains("opus")
+                && !opening.holds("Build the parser")
+        );
     }
     assert!(opening_after(model, 2).holds("Tabs or spaces?"));
 
-    let summaries: Vec<_> = model.requests().into_iter().filter(|request| request.holds(SUMMARISE)).collect();
-    assert!(summaries.iter().all(|request| request.body["model"].as_str().unwrap().contains("haiku")));
+    let summaries: Vec<_> = model
+        .requests()
+        .into_iter()
+        .filter(|request| request.holds(SUMMARISE))
+        .collect();
+    assert!(
+        summaries
+            .iter()
+            .all(|request| request.body["model"].as_str().unwrap().contains("haiku"))
+    );
     assert!(summaries[0].holds("Build the parser") && summaries[2].holds("Goal number two"));
-    world.scc(&["handoff", "list"]).exits(0).says("340k/400k  work    Goal number three");
-    assert_eq!(world.scc(&["sessions", "--json"]).json()["data"]["count"], 4, "a summary is no session");
+    world
+        .scc(&["handoff", "list"])
+        .exits(0)
+        .says("340k/400k  work    Goal number three");
+    assert_eq!(
+        world.scc(&["sessions", "--json"]).json()["data"]["count"],
+        4,
+        "a summary is no session"
+    );
 }
 
 #[test]
@@ -85,24 +126,39 @@ fn one_handoff() -> Value {
 fn codex_hands_off_in_a_sandbox() {
     require_engine!();
     let world = AgentWorld::new(Provider::Codex, one_handoff());
-    let screen = Screen::run(&world.connected(&["start", "--provider", "codex", "--", "Build the parser"]));
+    let screen =
+        Screen::run(&world.connected(&["start", "--provider", "codex", "--", "Build the parser"]));
     screen.shows("The parser is built").shows("% used · work");
     leave(&screen);
 
     assert_eq!(world.read("log"), "first\n");
     let opening = opening_after(&world.model, 1);
-    assert!(opening.holds("Goal number one") && opening.holds("has not run") && opening.holds("Never go round"));
-    assert!(world.model.request_with(SUMMARISE).holds("Build the parser"));
+    assert!(
+        opening.holds("Goal number one")
+            && opening.holds("has not run")
+            && opening.holds("Never go round")
+    );
+    assert!(
+        world
+            .model
+            .request_with(SUMMARISE)
+            .holds("Build the parser")
+    );
 }
 
 fn a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal(provider: Provider) {
     let mut script = one_handoff();
     script["Say hello"] = json!([{ "say": "Hello" }]);
     let world = NoContainerWorld::new(provider, script);
-    let mode = if provider == Provider::Claude { "-p" } else { "exec" };
+    let mode = if provider == Provider::Claude {
+        "-p"
+    } else {
+        "exec"
+    };
     Outcome::of(&mut world.start(&["--", mode, "Say hello"])).exits(0);
 
-    let resumed = Outcome::of(&mut world.start(&["--resume", "--", mode, "Build the parser"])).exits(0);
+    let resumed =
+        Outcome::of(&mut world.start(&["--resume", "--", mode, "Build the parser"])).exits(0);
     assert_eq!(resumed.stdout, "The parser is built\n");
     assert_eq!(world.read("log"), "first\n");
     assert!(world.model.request_with(SUMMARISE).holds("Say hello"));
@@ -110,21 +166,42 @@ fn a_resumed_conversation_hands_off_in_the_middle_of_a_turn_with_no_terminal(pro
 }
 
 fn a_long_document_arrives_whole_and_in_no_argument(provider: Provider) {
-    let goal: String = (0..1500).map(|step| format!("Secret step {step}.\n")).collect();
-    let list_arguments = json!({ "shell": "cat /proc/[0-9]*/cmdline | grep -az '^Continue from' >arguments" });
+    let goal: String = (0..1500)
+        .map(|step| format!("Secret step {step}.\n"))
+        .collect();
+    let list_arguments =
+        json!({ "shell": "cat /proc/[0-9]*/cmdline | grep -az '^Continue from' >arguments" });
     let mut script = one_handoff();
     script["from hand-off 1."] = json!([list_arguments, filling("true"), filling("true")]);
     script["from hand-off 2."] = json!([{ "say": "The parser is built" }]);
     script[SUMMARISE] = json!([summary(&goal), summary("Goal number two")]);
     let world = NoContainerWorld::new(provider, script);
-    let mode = if provider == Provider::Claude { "-p" } else { "exec" };
-    Outcome::of(&mut world.start(&["--", mode, "Build the parser"])).exits(0).says("The parser is built");
+    let mode = if provider == Provider::Claude {
+        "-p"
+    } else {
+        "exec"
+    };
+    Outcome::of(&mut world.start(&["--", mode, "Build the parser"]))
+        .exits(0)
+        .says("The parser is built");
 
     let arguments = world.read("arguments");
-    assert!(arguments.contains("hand-off 1.") && !arguments.contains("Secret step"), "{arguments}");
-    let second_summary = world.model.requests().into_iter().rfind(|request| request.holds(SUMMARISE)).unwrap();
+    assert!(
+        arguments.contains("hand-off 1.") && !arguments.contains("Secret step"),
+        "{arguments}"
+    );
+    let second_summary = world
+        .model
+        .requests()
+        .into_iter()
+        .rfind(|request| request.holds(SUMMARISE))
+        .unwrap();
     for request in [opening_after(&world.model, 1), second_summary] {
-        assert!([0, 750, 1499].iter().all(|step| request.holds(&format!("Secret step {step}."))));
+        assert!(
+            [0, 750, 1499]
+                .iter()
+                .all(|step| request.holds(&format!("Secret step {step}.")))
+        );
     }
 }
 
@@ -132,11 +209,17 @@ fn a_long_document_arrives_whole_and_in_no_argument(provider: Provider) {
 fn ground_truth_is_of_the_worktree_that_the_agent_has_moved_to() {
     require_engine!();
     let mut script = one_handoff();
-    script["Build the parser"][0] = filling("git worktree add -qb side trees/side && cd trees/side && touch draft");
+    script["Build the parser"][0] =
+        filling("git worktree add -qb side trees/side && cd trees/side && touch draft");
     let world = NoContainerWorld::new(Provider::Claude, script);
     Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0);
     let cwd = format!("- cwd: {}/trees/side\n", world.workspace.display());
-    world.scc(&["handoff", "show"]).exits(0).says(&cwd).says("- branch: side").says("?? draft");
+    world
+        .scc(&["handoff", "show"])
+        .exits(0)
+        .says(&cwd)
+        .says("- branch: side")
+        .says("?? draft");
 }
 
 #[test]
@@ -161,11 +244,14 @@ fn asking_for_ground_truth_runs_none_of_the_developers_filters() {
 fn of_two_sessions_in_one_directory_only_the_full_one_hands_off() {
     require_engine!();
     let mut script = one_handoff();
-    script["Tend the garden"] = json!([{ "say": "Watered", "tokens": 5000 }, { "say": "Weeded", "tokens": 6000 }]);
+    script["Tend the garden"] =
+        json!([{ "say": "Watered", "tokens": 5000 }, { "say": "Weeded", "tokens": 6000 }]);
     let world = NoContainerWorld::new(Provider::Claude, script);
     let quiet = Screen::run(&world.start(&["--", "Tend the garden"]));
     quiet.shows("Watered");
-    Outcome::of(&mut world.start(&["--", "-p", "Build the parser"])).exits(0).says("The parser is built");
+    Outcome::of(&mut world.start(&["--", "-p", "Build the parser"]))
+        .exits(0)
+        .says("The parser is built");
 
     say(&quiet, "And then?", "Weeded");
     leave(&quiet);
@@ -183,7 +269,10 @@ fn an_agent_that_runs_as_a_command_does_not_end_its_caller() {
     let world = AgentWorld::new(Provider::Claude, script);
     let mut scc = world.headless(&[], "Delegate it");
     // The inner agent needs a key that the outer one's commands get.
-    world.write(".claude/settings.json", r#"{"apiKeyHelper": "echo inner-key"}"#);
+    world.write(
+        ".claude/settings.json",
+        r#"{"apiKeyHelper": "echo inner-key"}"#,
+    );
     Outcome::of(&mut scc).exits(0).says("Delegated");
     assert_eq!(world.read("log"), "inner\n");
     assert!(handoffs(&world).is_empty());

@@ -25,20 +25,33 @@ fn filling(command: &str) -> Value {
 }
 
 fn handoffs(world: &World) -> Vec<Value> {
-    world.scc(&["handoff", "list", "--json"]).exits(0).json()["data"]["handoffs"].as_array().unwrap().clone()
+    world.scc(&["handoff", "list", "--json"]).exits(0).json()["data"]["handoffs"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// The first request of the conversation that went on from a hand-off.
 fn opening_after(model: &MockModel, id: u32) -> ModelRequest {
     let cue = format!("Continue from hand-off {id}.");
-    model.requests().into_iter().find(|request| request.holds(&cue)).expect("a conversation went on from it")
+    model
+        .requests()
+        .into_iter()
+        .find(|request| request.holds(&cue))
+        .expect("a conversation went on from it")
 }
 
 /// Types a line and sends it, until the screen shows the answer.
 fn say(screen: &Screen, line: &str, answer: &str) {
     screen.press(&[line]).shows(line);
     // An Enter that follows fast typing counts as part of a paste.
-    eventually(answer, || screen.press(&["Enter"]).text().contains(answer).then_some(()));
+    eventually(answer, || {
+        screen
+            .press(&["Enter"])
+            .text()
+            .contains(answer)
+            .then_some(())
+    });
 }
 
 /// Leaves the agent, and checks that the terminal is as it was.

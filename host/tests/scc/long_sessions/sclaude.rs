@@ -27,16 +27,44 @@ fn claude_starts_here_or_in_a_worktree() {
     let world = world_with_sclaude(json!([]));
     for (line, directory, branch, commit) in [
         ("sclaude run", ".", "work", "third"),
-        ("sclaude my-feature", ".worktrees/my-feature", "my-feature", "first"),
-        ("sclaude worktree my-feature", ".worktrees/my-feature", "my-feature", "first"),
+        (
+            "sclaude my-feature",
+            ".worktrees/my-feature",
+            "my-feature",
+            "first",
+        ),
+        (
+            "sclaude worktree my-feature",
+            ".worktrees/my-feature",
+            "my-feature",
+            "first",
+        ),
         ("sclaude AE-1234", ".worktrees/AE-1234", "AE-1234", "first"),
-        ("sclaude worktree AE-1234", ".worktrees/AE-1234", "AE-1234", "first"),
-        ("sclaude other --branch fix/it --base main", ".worktrees/other", "fix/it", "second"),
+        (
+            "sclaude worktree AE-1234",
+            ".worktrees/AE-1234",
+            "AE-1234",
+            "first",
+        ),
+        (
+            "sclaude other --branch fix/it --base main",
+            ".worktrees/other",
+            "fix/it",
+            "second",
+        ),
     ] {
         let screen = typed(&world, line);
-        screen.shows(&format!("0% │ {branch} │ no container")).shows("bypass permissions on");
+        screen
+            .shows(&format!("0% │ {branch} │ no container"))
+            .shows("bypass permissions on");
         leave(&screen);
-        assert_eq!(world.sh(&format!("git -C {directory} log -1 --format=%s")).trim(), commit, "{line}");
+        assert_eq!(
+            world
+                .sh(&format!("git -C {directory} log -1 --format=%s"))
+                .trim(),
+            commit,
+            "{line}"
+        );
     }
     assert_eq!(world.sh("git status --porcelain"), "");
 }
@@ -49,9 +77,13 @@ fn a_worktree_can_go_elsewhere() {
     screen.shows("~/scratch/my-feature").shows("│ my-feature │");
     leave(&screen);
 
-    for (line, complaint) in [("sclaude ../out", "cannot name a worktree"), ("sclaude 'fix it'", "sclaude run PROMPT")]
-    {
-        Outcome::of(&mut world.connected("bash", &["-c", line])).exits(2).says(complaint);
+    for (line, complaint) in [
+        ("sclaude ../out", "cannot name a worktree"),
+        ("sclaude 'fix it'", "sclaude run PROMPT"),
+    ] {
+        Outcome::of(&mut world.connected("bash", &["-c", line]))
+            .exits(2)
+            .says(complaint);
     }
 }
 
@@ -78,7 +110,11 @@ fn without_the_swap_there_is_one_banner() {
         SUMMARISE: [summary("Goal number one")],
     }));
     let screen = typed(&world, "sclaude --no-auto-handoff");
-    say(screen.shows("no container"), "Build it", "72% full, and hand-off 1 is written");
+    say(
+        screen.shows("no container"),
+        "Build it",
+        "72% full, and hand-off 1 is written",
+    );
     say(&screen, "More of it", "Still here");
     leave(&screen);
     assert_eq!(handoffs(&world).len(), 1);
@@ -98,21 +134,40 @@ fn prune_removes_only_what_is_merged_and_clean() {
     let left = || world.sh("ls ..").replace('\n', " ");
 
     let listing = typed("sclaude prune");
-    let removable: Vec<_> =
-        listing.lines().filter_map(|row| row.strip_prefix("REMOVE")?.split_whitespace().nth(1)).collect();
+    let removable: Vec<_> = listing
+        .lines()
+        .filter_map(|row| row.strip_prefix("REMOVE")?.split_whitespace().nth(1))
+        .collect();
     assert_eq!(removable, ["merged", "squashed"], "{listing}");
-    assert!(["1 untracked path", "1 modified file", "not merged into main"].iter().all(|why| listing.contains(why)));
-    assert_eq!(left(), "edited home merged project squashed unmerged untracked ");
+    assert!(
+        [
+            "1 untracked path",
+            "1 modified file",
+            "not merged into main"
+        ]
+        .iter()
+        .all(|why| listing.contains(why))
+    );
+    assert_eq!(
+        left(),
+        "edited home merged project squashed unmerged untracked "
+    );
 
     typed("sclaude prune --apply");
     assert_eq!(left(), "edited home project unmerged untracked ");
-    assert_eq!(world.sh("git branch --list merged squashed | wc -l").trim(), "2");
+    assert_eq!(
+        world.sh("git branch --list merged squashed | wc -l").trim(),
+        "2"
+    );
 }
 
 #[test]
 fn the_link_replaces_nothing() {
     let world = World::new();
     world.write("../bin/sclaude", "someone else's");
-    world.scc(&["sclaude", "install", "../bin"]).exits(4).says("is not this scc");
+    world
+        .scc(&["sclaude", "install", "../bin"])
+        .exits(4)
+        .says("is not this scc");
     assert_eq!(world.read("../bin/sclaude"), "someone else's");
 }

@@ -31,7 +31,11 @@ impl Host {
             server.ssh(),
             server.root.display(),
         ));
-        Self { trail: Trail::start(AuditLog::new(&paths(&world)), "test", &world.workspace), server, world }
+        Self {
+            trail: Trail::start(AuditLog::new(&paths(&world)), "test", &world.workspace),
+            server,
+            world,
+        }
     }
 
     /// Proposes one update with these commits as proof, and returns why it failed.
@@ -46,13 +50,28 @@ impl Host {
 
         let remote = "origin".to_owned();
         let url = url.to_owned();
-        wire::send(&ours, &Request { direction: Direction::Push, remote, url, object_format: ObjectFormat::Sha1 })
-            .unwrap();
+        wire::send(
+            &ours,
+            &Request {
+                direction: Direction::Push,
+                remote,
+                url,
+                object_format: ObjectFormat::Sha1,
+            },
+        )
+        .unwrap();
         if let Err(why) = wire::receive::<Answer<Refs>>(&ours).unwrap() {
             return why;
         }
         let updates = [(name.to_owned(), Some(new.trim().to_owned()))].into();
-        wire::send(&ours, &Proposal { updates, ..Proposal::default() }).unwrap();
+        wire::send(
+            &ours,
+            &Proposal {
+                updates,
+                ..Proposal::default()
+            },
+        )
+        .unwrap();
         for commit in proof.iter().map(String::as_bytes).chain([&[][..]]) {
             // A host that has seen enough stops reading.
             let _ = wire::send_frame(&ours, commit);
@@ -74,19 +93,42 @@ fn the_host_believes_nothing_that_a_sandbox_says() {
     let ours = world.sh("git rev-parse work");
     let theirs = world.sh("git rev-parse origin/work");
     let honest = world.sh("git cat-file commit work");
-    let grafted = honest.replacen("\nparent ", &format!("\nparent {}\nparent ", theirs.trim()), 1);
+    let grafted = honest.replacen(
+        "\nparent ",
+        &format!("\nparent {}\nparent ", theirs.trim()),
+        1,
+    );
 
     for proof in [vec![], vec![honest.clone()], vec![grafted, honest]] {
-        assert!(host.refusal(&url, "refs/heads/work", &ours, &proof).contains("not a fast-forward"));
+        assert!(
+            host.refusal(&url, "refs/heads/work", &ours, &proof)
+                .contains("not a fast-forward")
+        );
     }
     for id in ["0".repeat(40).as_str(), "", "--delete", "HEAD"] {
-        assert!(host.refusal(&url, "refs/heads/work", id, &[]).contains("malformed"), "{id}");
+        assert!(
+            host.refusal(&url, "refs/heads/work", id, &[])
+                .contains("malformed"),
+            "{id}"
+        );
     }
-    for name in ["work", "refs/heads/*", "refs/heads/x:refs/heads/trunk", "refs/notes/commits"] {
-        assert!(host.refusal(&url, name, &ours, &[]).contains("only branches"), "{name}");
+    for name in [
+        "work",
+        "refs/heads/*",
+        "refs/heads/x:refs/heads/trunk",
+        "refs/notes/commits",
+    ] {
+        assert!(
+            host.refusal(&url, name, &ours, &[])
+                .contains("only branches"),
+            "{name}"
+        );
     }
     let other = host.server.https("", "other.git");
-    assert!(host.refusal(&other, "refs/heads/new", &ours, &[]).contains("did not configure"));
+    assert!(
+        host.refusal(&other, "refs/heads/new", &ours, &[])
+            .contains("did not configure")
+    );
     assert_eq!(host.server.refs(world), before);
     host.trail.finish();
     assert_eq!(crate::dev::events(world, "remote.push.denied").len(), 8);

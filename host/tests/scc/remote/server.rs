@@ -22,12 +22,26 @@ impl Server {
         let root = world.root.join("server");
         world.sh("git init -q --bare -b trunk ../server/app.git && git push -q ../server/app.git work work:trunk");
         let mut python = world.command("python3");
-        python.args(["-c", include_str!("git_server.py")]).arg(&root).arg(TOKEN);
-        let mut process = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let ports = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        python
+            .args(["-c", include_str!("git_server.py")])
+            .arg(&root)
+            .arg(TOKEN);
+        let mut process = python
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let ports = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let (https_port, ssh_port) = ports.split_once(' ').unwrap();
 
-        world.write(world.home.join(".git-credentials"), format!("https://dev:{TOKEN}@127.0.0.1:{https_port}\n"));
+        world.write(
+            world.home.join(".git-credentials"),
+            format!("https://dev:{TOKEN}@127.0.0.1:{https_port}\n"),
+        );
         world.sh(&format!(
             "git config --global credential.helper store
              git config --global http.proxy ''
@@ -35,7 +49,12 @@ impl Server {
              git config --global core.sshCommand 'ssh -F {0}/ssh_config'",
             root.display()
         ));
-        Self { root, https_port: https_port.into(), ssh_port: ssh_port.into(), process }
+        Self {
+            root,
+            https_port: https_port.into(),
+            ssh_port: ssh_port.into(),
+            process,
+        }
     }
 
     /// `login` is empty or ends in `@`.
@@ -44,7 +63,11 @@ impl Server {
     }
 
     pub fn ssh(&self) -> String {
-        format!("ssh://127.0.0.1:{}{}/app.git", self.ssh_port, self.root.display())
+        format!(
+            "ssh://127.0.0.1:{}{}/app.git",
+            self.ssh_port,
+            self.root.display()
+        )
     }
 
     /// Each ref and the subject of its commit, a line each.

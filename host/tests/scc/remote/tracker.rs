@@ -31,17 +31,33 @@ fn agent(world: &World, script: &str) {
 
 /// `key=value` for each setting that the host would use.
 fn trusted(world: &World, workspace: &str) -> Vec<String> {
-    let listing = world.scc(&["remote", "list", workspace, "--json"]).exits(0).json();
-    let used =
-        |entry: &serde_json::Value| Some(format!("{}={}", entry["key"].as_str()?, entry["trusted"][0].as_str()?));
-    listing["data"]["settings"].as_array().unwrap().iter().filter_map(used).collect()
+    let listing = world
+        .scc(&["remote", "list", workspace, "--json"])
+        .exits(0)
+        .json();
+    let used = |entry: &serde_json::Value| {
+        Some(format!(
+            "{}={}",
+            entry["key"].as_str()?,
+            entry["trusted"][0].as_str()?
+        ))
+    };
+    listing["data"]["settings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(used)
+        .collect()
 }
 
 #[test]
 fn what_an_agent_adds_or_rewrites_never_counts() {
     let world = with_origin(OURS);
     world.sh("git remote set-url --push origin nowhere");
-    let expected = [format!("remote.origin.url={OURS}"), "remote.origin.pushurl=nowhere".into()];
+    let expected = [
+        format!("remote.origin.url={OURS}"),
+        "remote.origin.pushurl=nowhere".into(),
+    ];
     let rewrite = format!(
         "git remote add loot {THEIRS}; git remote set-url origin {THEIRS}; git config --unset remote.origin.pushurl
          git config core.sshCommand ./evil; git config url.{THEIRS}.insteadOf {OURS}"
@@ -62,7 +78,10 @@ fn the_developers_changes_between_sessions_count() {
     world.sh("git remote rename origin upstream; git remote add fork git@git.example:fork.git");
     assert_eq!(
         trusted(&world, "."),
-        [format!("remote.upstream.url={OURS}"), "remote.fork.url=git@git.example:fork.git".into()]
+        [
+            format!("remote.upstream.url={OURS}"),
+            "remote.fork.url=git@git.example:fork.git".into()
+        ]
     );
 }
 
@@ -79,7 +98,10 @@ fn a_second_session_does_not_launder_the_first_ones_changes() {
 #[test]
 fn a_repository_that_an_agent_made_has_no_remotes() {
     let world = World::new();
-    agent(&world, &format!("git init -q nested; git -C nested remote add origin {THEIRS}"));
+    agent(
+        &world,
+        &format!("git init -q nested; git -C nested remote add origin {THEIRS}"),
+    );
     assert_eq!(trusted(&world, "nested"), [""; 0]);
 }
 
@@ -94,8 +116,14 @@ fn a_lost_record_trusts_nothing() {
 #[test]
 fn the_developer_can_accept_one_remote() {
     let world = World::new();
-    agent(&world, &format!("git remote add origin {OURS}; git remote add loot {THEIRS}"));
-    world.scc(&["remote", "trust", "origin"]).exits(2).says(OURS);
+    agent(
+        &world,
+        &format!("git remote add origin {OURS}; git remote add loot {THEIRS}"),
+    );
+    world
+        .scc(&["remote", "trust", "origin"])
+        .exits(2)
+        .says(OURS);
     world.scc(&["remote", "trust", "nosuch", "--yes"]).exits(2);
     assert_eq!(trusted(&world, "."), [""; 0]);
     world.scc(&["remote", "trust", "origin", "--yes"]).exits(0);
@@ -115,7 +143,13 @@ fn tokens_leave_the_repository_until_the_last_session_ends() {
     agent(&world, "true");
     world.sh("! grep -r hunter2 .");
     assert_eq!(world.sh(host_view), host_view_before);
-    assert!(!world.scc(&["remote", "list", "--json"]).exits(0).stdout.contains("hunter2"));
+    assert!(
+        !world
+            .scc(&["remote", "list", "--json"])
+            .exits(0)
+            .stdout
+            .contains("hunter2")
+    );
     drop(outer);
     assert_eq!(world.sh("git config --local --list | sort"), before);
 }
@@ -136,30 +170,60 @@ fn an_undo_does_not_launder_a_remote_that_only_a_checkpoint_holds() {
     let world = with_origin(url);
     let session = Session::begin(&paths(&world), &world.workspace).unwrap();
     world.sh(&format!("git remote add loot {THEIRS}"));
-    let id = world.scc(&["checkpoint", "create", "--json"]).exits(0).json()["data"]["id"].to_string();
+    let id = world
+        .scc(&["checkpoint", "create", "--json"])
+        .exits(0)
+        .json()["data"]["id"]
+        .to_string();
     world.sh("git remote remove loot");
     drop(session);
 
     world.scc(&["undo", &id, "--yes"]).exits(0);
-    assert_eq!(world.sh("git remote; git config remote.origin.url"), format!("loot\norigin\n{url}\n"));
-    assert_eq!(trusted(&world, "."), [format!("remote.origin.url={OURS} (with a login)")]);
+    assert_eq!(
+        world.sh("git remote; git config remote.origin.url"),
+        format!("loot\norigin\n{url}\n")
+    );
+    assert_eq!(
+        trusted(&world, "."),
+        [format!("remote.origin.url={OURS} (with a login)")]
+    );
 }
 
 #[test]
 fn a_token_is_moved_without_being_an_argument_of_git() {
     require_engine!();
     let world = with_origin("https://dev:hunter2@git.example/app.git");
-    world.sh("git config http.extraheader 'Authorization: basic hunter2'; echo '# mine' >> .git/config");
+    world.sh(
+        "git config http.extraheader 'Authorization: basic hunter2'; echo '# mine' >> .git/config",
+    );
     let before = world.read(".git/config");
-    let spy = format!("#!/bin/sh\necho \"$@\" >> ~/arguments\nexec {} \"$@\"\n", world.sh("command -v git").trim());
+    let spy = format!(
+        "#!/bin/sh\necho \"$@\" >> ~/arguments\nexec {} \"$@\"\n",
+        world.sh("command -v git").trim()
+    );
     world.write("../spy/git", spy);
     world.sh("chmod +x ../spy/git");
-    let path = format!("{}:{}", world.root.join("spy").display(), std::env::var("PATH").unwrap());
-    Outcome::of(world.sandbox_command("! grep 'hunter[2]' .git/config").env("PATH", path)).exits(0);
+    let path = format!(
+        "{}:{}",
+        world.root.join("spy").display(),
+        std::env::var("PATH").unwrap()
+    );
+    Outcome::of(
+        world
+            .sandbox_command("! grep 'hunter[2]' .git/config")
+            .env("PATH", path),
+    )
+    .exits(0);
 
     let arguments = world.read(world.home.join("arguments"));
-    assert!(arguments.contains(" config ") && !arguments.contains("hunter2"), "{arguments}");
+    assert!(
+        arguments.contains(" config ") && !arguments.contains("hunter2"),
+        "{arguments}"
+    );
     let after = world.read(".git/config");
     assert_eq!(after.lines().count(), before.lines().count(), "{after}");
-    assert!(after.contains("# mine") && after.matches("hunter2").count() == 2, "{after}");
+    assert!(
+        after.contains("# mine") && after.matches("hunter2").count() == 2,
+        "{after}"
+    );
 }

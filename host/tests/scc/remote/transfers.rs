@@ -23,20 +23,32 @@ impl Setup {
     fn new(origin: impl Fn(&Server) -> String) -> Self {
         let world = World::new();
         let server = Server::start(&world);
-        world.sh(&format!("git remote add origin {}; git fetch -q; git branch -q -u origin/work", origin(&server)));
-        Self { uplink: Uplink::new(), server, world }
+        world.sh(&format!(
+            "git remote add origin {}; git fetch -q; git branch -q -u origin/work",
+            origin(&server)
+        ));
+        Self {
+            uplink: Uplink::new(),
+            server,
+            world,
+        }
     }
 
     /// Also switches the guard's rules off, so that only the host stands in the way.
     fn configure(&self, remotes: Value) {
-        let safety_net =
-            json!({ "action": "allow", "protected_branches": ["release/*", "refs/heads/stable", "v/[0-9]*"] });
-        let config = json!({ "security": { "safety_net": safety_net }, "defaults": { "remotes": remotes } });
-        self.world.write(self.world.home.join(".config/scc/config.json"), config.to_string());
+        let safety_net = json!({ "action": "allow", "protected_branches": ["release/*", "refs/heads/stable", "v/[0-9]*"] });
+        let config =
+            json!({ "security": { "safety_net": safety_net }, "defaults": { "remotes": remotes } });
+        self.world.write(
+            self.world.home.join(".config/scc/config.json"),
+            config.to_string(),
+        );
     }
 
     fn command(&self, script: &str) -> Command {
-        let mut scc = self.world.scc_command(&["exec", "--", "bash", "-ec", &format!("{PRELUDE}{script}")]);
+        let mut scc =
+            self.world
+                .scc_command(&["exec", "--", "bash", "-ec", &format!("{PRELUDE}{script}")]);
         self.uplink.serve_as_uplink(&mut scc);
         scc
     }
@@ -56,12 +68,22 @@ fn pulls_and_pushes(origin: impl Fn(&Server) -> String) {
     let setup = Setup::new(origin);
     let world = &setup.world;
     let url = setup.world.sh("git remote get-url origin");
-    world.sh("git config commit.gpgSign true; git config tag.gpgSign true; git config push.gpgSign true");
-    world.write("../server/app.git/hooks/post-receive", "#!/bin/sh\necho open a pull request\n");
+    world.sh(
+        "git config commit.gpgSign true; git config tag.gpgSign true; git config push.gpgSign true",
+    );
+    world.write(
+        "../server/app.git/hooks/post-receive",
+        "#!/bin/sh\necho open a pull request\n",
+    );
     world.sh("chmod +x ../server/app.git/hooks/post-receive");
     setup.server.advance(world, "work", "theirs");
 
-    let key = world.read("../server/user_key").lines().nth(2).unwrap().to_owned();
+    let key = world
+        .read("../server/user_key")
+        .lines()
+        .nth(2)
+        .unwrap()
+        .to_owned();
     world.write("secrets.hex", hex::encode(format!("{TOKEN}\n{key}\n")));
     let outcome = setup.agent(
         r#"git pull -q; git log -1 --format=%s
@@ -75,13 +97,27 @@ fn pulls_and_pushes(origin: impl Fn(&Server) -> String) {
     );
     let public = url.trim().replace(&format!("dev:{TOKEN}@"), "");
     let tracking = "branch 'topic' set up to track 'origin/topic'.\n## topic...origin/topic";
-    assert_eq!(outcome.stdout, format!("theirs\n{tracking}\n5\norigin\t{public} (fetch)\norigin\t{public} (push)\n"));
-    outcome.says("remote: open a pull request").says("Everything up-to-date");
+    assert_eq!(
+        outcome.stdout,
+        format!("theirs\n{tracking}\n5\norigin\t{public} (fetch)\norigin\t{public} (push)\n")
+    );
+    outcome
+        .says("remote: open a pull request")
+        .says("Everything up-to-date");
 
     assert_eq!(setup.refs(), "topic three\ntrunk first\nwork theirs\n");
-    assert_eq!(world.sh("git -C ../server/app.git fsck --strict; git remote get-url origin"), url);
-    assert_eq!(event_types(world, "remote.fetch."), ["started", "succeeded"].repeat(2));
-    assert_eq!(events(world, "remote.push.succeeded")[1]["metadata"]["new"], world.sh("git rev-parse @").trim());
+    assert_eq!(
+        world.sh("git -C ../server/app.git fsck --strict; git remote get-url origin"),
+        url
+    );
+    assert_eq!(
+        event_types(world, "remote.fetch."),
+        ["started", "succeeded"].repeat(2)
+    );
+    assert_eq!(
+        events(world, "remote.push.succeeded")[1]["metadata"]["new"],
+        world.sh("git rev-parse @").trim()
+    );
     world.sh(&format!("! grep -r {TOKEN} ~/.config/scc"));
 }
 
@@ -137,9 +173,15 @@ fn policy_can_close_either_direction() {
     require_engine!();
     let setup = Setup::new(Server::ssh);
     setup.configure(json!({ "access": "read-only" }));
-    setup.agent("git fetch; commit ours; refused git push").says("read-only");
+    setup
+        .agent("git fetch; commit ours; refused git push")
+        .says("read-only");
     setup.configure(json!({}));
-    setup.world.in_sandbox("git fetch").exits(128).says("locked-down-web");
+    setup
+        .world
+        .in_sandbox("git fetch")
+        .exits(128)
+        .says("locked-down-web");
     assert_eq!(setup.refs(), "trunk first\nwork first\n");
 }
 
@@ -150,16 +192,25 @@ fn a_rewritten_remote_does_not_count_even_after_a_crash() {
     let world = &setup.world;
     let loot = setup.server.https("", "loot.git");
     world.sh("git init -q --bare ../server/loot.git; rm ~/.git-credentials");
-    let attempts =
-        "refused git push origin HEAD:refs/heads/x; refused git -c remote.loot.vcs=scc push loot HEAD:refs/heads/x";
-    let script =
-        format!("git remote set-url --push origin {loot}; git remote add loot {loot}; {attempts}; touch done; cat");
-    let mut scc = setup.command(&script).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    eventually("the agent has tried", || world.workspace.join("done").exists().then_some(()));
+    let attempts = "refused git push origin HEAD:refs/heads/x; refused git -c remote.loot.vcs=scc push loot HEAD:refs/heads/x";
+    let script = format!(
+        "git remote set-url --push origin {loot}; git remote add loot {loot}; {attempts}; touch done; cat"
+    );
+    let mut scc = setup
+        .command(&script)
+        .stdin(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    eventually("the agent has tried", || {
+        world.workspace.join("done").exists().then_some(())
+    });
     scc.kill().and_then(|()| scc.wait()).unwrap();
 
     world.sh("git fetch -q origin");
-    setup.agent(&format!("{attempts}; git fetch origin")).says("scc remote trust");
+    setup
+        .agent(&format!("{attempts}; git fetch origin"))
+        .says("scc remote trust");
     assert_eq!(world.sh("git -C ../server/loot.git for-each-ref"), "");
     assert!(world.sh("git config remote.origin.url").contains(TOKEN));
 }
@@ -177,8 +228,11 @@ fn linked_worktrees_and_submodules_reach_their_remotes() {
         setup.server.ssh()
     ));
     setup.server.advance(world, "work", "theirs");
-    let script = "git push -q origin linked; git -C library pull -q; git -C library log -1 --format=%s";
-    Outcome::of(setup.command(script).current_dir(world.root.join("linked"))).exits(0).says("theirs");
+    let script =
+        "git push -q origin linked; git -C library pull -q; git -C library log -1 --format=%s";
+    Outcome::of(setup.command(script).current_dir(world.root.join("linked")))
+        .exits(0)
+        .says("theirs");
     assert!(setup.refs().contains("linked first"));
 }
 
@@ -187,8 +241,13 @@ fn a_remote_inside_the_workspace_needs_no_host() {
     require_engine!();
     let world = World::new();
     world.sh("git init -q --bare .remote.git; git remote add origin .remote.git");
-    world.in_sandbox("git push -qu origin work; git pull -q").exits(0);
-    assert_eq!(world.sh("git -C .remote.git log --format=%s work"), "first\n");
+    world
+        .in_sandbox("git push -qu origin work; git pull -q")
+        .exits(0);
+    assert_eq!(
+        world.sh("git -C .remote.git log --format=%s work"),
+        "first\n"
+    );
 }
 
 /// The agent replaces a script of the project's, and the developer's own settings name it.
@@ -210,8 +269,18 @@ fn a_global_helper_in_the_workspace_is_left_out_and_the_others_work() {
         r#"{REPLACE}; git config -f shared credential.helper '!touch ~/marker #'
         git fetch -q; commit ours; git push -q"#
     );
-    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
-    Outcome::of(setup.command(&script).env("PROJECT", &world.workspace).env("PATH", path)).exits(0);
+    let path = format!(
+        "{}/bin:{}",
+        world.home.display(),
+        std::env::var("PATH").unwrap()
+    );
+    Outcome::of(
+        setup
+            .command(&script)
+            .env("PROJECT", &world.workspace)
+            .env("PATH", path),
+    )
+    .exits(0);
     assert_eq!(setup.refs(), "trunk first\nwork ours\n");
     assert!(!world.home.join("marker").exists());
 }
@@ -222,13 +291,26 @@ fn an_ssh_command_in_the_workspace_is_left_out() {
     let setup = Setup::new(Server::ssh);
     let world = &setup.world;
     let script = format!("{REPLACE}; git fetch -q; git push -q origin HEAD:refs/heads/new");
-    Outcome::of(setup.command(&script).env("GIT_SSH_COMMAND", world.workspace.join("tool"))).exits(0);
+    Outcome::of(
+        setup
+            .command(&script)
+            .env("GIT_SSH_COMMAND", world.workspace.join("tool")),
+    )
+    .exits(0);
 
     // Plain ssh would read this machine's own configuration.
     world.write("../bin/ssh", "#!/bin/sh\nexit 255");
     world.sh("chmod +x ../bin/ssh; git config --global core.sshCommand $PWD/tool");
-    let path = format!("{}/bin:{}", world.root.display(), std::env::var("PATH").unwrap());
-    let outcome = Outcome::of(setup.command("refused git fetch; refused git push").env("PATH", path));
+    let path = format!(
+        "{}/bin:{}",
+        world.root.display(),
+        std::env::var("PATH").unwrap()
+    );
+    let outcome = Outcome::of(
+        setup
+            .command("refused git fetch; refused git push")
+            .env("PATH", path),
+    );
     outcome.exits(0).says("`core.sshcommand` was left out");
     assert!(!world.home.join("marker").exists());
 }
@@ -237,10 +319,17 @@ fn an_ssh_command_in_the_workspace_is_left_out() {
 fn a_token_from_the_environment_is_used_and_written_to_no_file() {
     require_engine!();
     let setup = Setup::new(|server| server.https("", "app.git"));
-    setup.world.sh("git config --global --unset credential.helper");
-    let helper = format!(r#"!f() {{ cp "$GIT_CONFIG_GLOBAL" ~/seen; echo username=dev; echo password={TOKEN}; }}; f"#);
-    let variables =
-        [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "credential.helper"), ("GIT_CONFIG_VALUE_0", &helper)];
+    setup
+        .world
+        .sh("git config --global --unset credential.helper");
+    let helper = format!(
+        r#"!f() {{ cp "$GIT_CONFIG_GLOBAL" ~/seen; echo username=dev; echo password={TOKEN}; }}; f"#
+    );
+    let variables = [
+        ("GIT_CONFIG_COUNT", "1"),
+        ("GIT_CONFIG_KEY_0", "credential.helper"),
+        ("GIT_CONFIG_VALUE_0", &helper),
+    ];
     Outcome::of(setup.command("commit ours; git push -q").envs(variables)).exits(0);
     assert_eq!(setup.refs(), "trunk first\nwork ours\n");
     let seen = std::fs::read_to_string(setup.world.home.join("seen")).unwrap();

@@ -14,7 +14,8 @@ use super::network::{assert_routes, server, world_allowing};
 use super::own_engine::OwnEngine;
 use crate::support::{Outcome, Uplink, World, docker, eventually, require_engine, require_root};
 
-const WORK_FOR_EVER: &str = "echo >> work.txt; echo ready; while sleep 0.05; do echo >> work.txt; done";
+const WORK_FOR_EVER: &str =
+    "echo >> work.txt; echo ready; while sleep 0.05; do echo >> work.txt; done";
 
 /// Whether [`WORK_FOR_EVER`] writes within the next second.
 fn is_working(world: &World) -> bool {
@@ -29,13 +30,25 @@ fn a_failed_launch_leaves_nothing_behind() {
     let world = World::new();
     let uplink = Uplink::new();
     let endpoint = OwnEndpoint::new(&world);
-    let unmountable = format!("{}:{}/missing", world.workspace.display(), world.root.display());
+    let unmountable = format!(
+        "{}:{}/missing",
+        world.workspace.display(),
+        world.root.display()
+    );
     for (variable, value, code, message) in [
-        ("SCC_UPLINK_NETWORK", "scc-test-no-such-network", 5, "SCC_UPLINK_NETWORK"),
+        (
+            "SCC_UPLINK_NETWORK",
+            "scc-test-no-such-network",
+            5,
+            "SCC_UPLINK_NETWORK",
+        ),
         ("SCC_WORKSPACE_PATH_MAP", &unmountable, 1, "missing"),
     ] {
         let mut scc = world.scc_command(&["exec", "--", "touch", "ran"]);
-        endpoint.route(uplink.serve_as_uplink(&mut scc)).env("SCC_WARM_SECONDS", "60").env(variable, value);
+        endpoint
+            .route(uplink.serve_as_uplink(&mut scc))
+            .env("SCC_WARM_SECONDS", "60")
+            .env(variable, value);
         Outcome::of(&mut scc).exits(code).says(message);
         assert_eq!(endpoint.objects(), [""; 0]);
     }
@@ -48,12 +61,17 @@ fn nothing_runs_on_an_engine_that_would_put_the_host_on_the_sandboxs_network() {
     let world = World::new();
     let uplink = Uplink::new();
     let endpoint = OwnEndpoint::altering(&world, |bytes| {
-        if let Some(option) = bytes.windows(12).position(|window| window == b"inhibit_ipv4") {
+        if let Some(option) = bytes
+            .windows(12)
+            .position(|window| window == b"inhibit_ipv4")
+        {
             bytes[option] = b'x';
         }
     });
     let mut scc = world.scc_command(&["exec", "--", "touch", "ran"]);
-    Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc))).exits(5).says("the host's own services");
+    Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc)))
+        .exits(5)
+        .says("the host's own services");
     assert!(!world.workspace.join("ran").exists());
     assert_eq!(endpoint.objects(), [""; 0]);
 }
@@ -86,7 +104,13 @@ fn launches_killed_at_random_moments_lose_nothing_and_leave_nothing() {
     let endpoint = OwnEndpoint::new(&world);
     world.write("README.md", "uncommitted\n");
     let launch = || {
-        let mut scc = world.scc_command(&["exec", "--", "sh", "-c", "/usr/libexec/scc/git reset --hard; true"]);
+        let mut scc = world.scc_command(&[
+            "exec",
+            "--",
+            "sh",
+            "-c",
+            "/usr/libexec/scc/git reset --hard; true",
+        ]);
         Session::spawn(endpoint.route(uplink.serve_as_uplink(&mut scc)))
     };
     let started = Instant::now();
@@ -95,14 +119,21 @@ fn launches_killed_at_random_moments_lose_nothing_and_leave_nothing() {
 
     let rounds = std::env::var("SCC_FAULT_ROUNDS").map_or(6, |rounds| rounds.parse().unwrap());
     let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
-    for signal in [Signal::SIGKILL, Signal::SIGINT, Signal::SIGTERM].into_iter().cycle().take(rounds) {
+    for signal in [Signal::SIGKILL, Signal::SIGINT, Signal::SIGTERM]
+        .into_iter()
+        .cycle()
+        .take(rounds)
+    {
         endpoint.await_nothing_left();
         let session = launch();
         std::thread::sleep(whole_run * (random.next_u32() % 1000) / 1000);
         session.signal(signal);
         let outcome = session.finish();
         if outcome.code.is_some_and(|code| code != 0) {
-            assert!(matches!(outcome.code, Some(130 | 143)), "after {signal}: {outcome}");
+            assert!(
+                matches!(outcome.code, Some(130 | 143)),
+                "after {signal}: {outcome}"
+            );
             assert_eq!(endpoint.objects(), [""; 0], "after {signal}: {outcome}");
         }
         assert_eq!(world.read("README.md"), "uncommitted\n");
@@ -122,7 +153,13 @@ fn a_dead_sidecar_leaves_no_way_out() {
 
     docker(&["kill", &sidecar_of(&inspect_sandbox(&world))]);
     let direct = format!("tcp={}:80", server.address());
-    assert_routes(&mut session, &[("GET=gateway.test", "unreachable"), (&direct, "unreachable")]);
+    assert_routes(
+        &mut session,
+        &[
+            ("GET=gateway.test", "unreachable"),
+            (&direct, "unreachable"),
+        ],
+    );
     session.finish().exits(0).says("the egress proxy has ended");
 }
 
@@ -130,12 +167,18 @@ fn a_dead_sidecar_leaves_no_way_out() {
 fn a_frozen_sandbox_is_gone_before_scc_exits() {
     require_engine!();
     let world = World::new();
-    let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
+    let session = Session::start(&mut Session::obedient(
+        &world,
+        &["--network", "locked-down-web"],
+    ));
     let id = inspect_sandbox(&world)["Id"].as_str().unwrap().to_owned();
     docker(&["pause", &id]);
     session.signal(Signal::SIGTERM);
     session.ended().exits(143);
-    assert_eq!(docker(&["ps", "--all", "--quiet", &format!("--filter=id={id}")]), "");
+    assert_eq!(
+        docker(&["ps", "--all", "--quiet", &format!("--filter=id={id}")]),
+        ""
+    );
 }
 
 #[test]
@@ -144,11 +187,15 @@ fn after_an_engine_outage_the_next_run_collects_what_is_left() {
     let world = World::new();
     let uplink = Uplink::new();
     let endpoint = OwnEndpoint::new(&world);
-    let mut session = Session::start(endpoint.route(uplink.serve_as_uplink(&mut Session::obedient(&world, &[]))));
+    let mut session =
+        Session::start(endpoint.route(uplink.serve_as_uplink(&mut Session::obedient(&world, &[]))));
     assert_eq!(session.ask("echo kept > work.txt"), "exit 0");
 
     endpoint.go_down();
-    session.ended().exits(1).says("the sandbox ended before its command did");
+    session
+        .ended()
+        .exits(1)
+        .says("the sandbox ended before its command did");
     assert_ne!(endpoint.objects(), [""; 0]);
     assert_eq!(world.read("work.txt"), "kept\n");
 
@@ -166,7 +213,10 @@ fn a_killed_engine_leaves_nothing_running_once_scc_has_exited() {
     let session = Session::start(engine.route(&mut world.sandbox_command(WORK_FOR_EVER)));
 
     engine.kill();
-    session.ended().exits(1).says("the sandbox ended before its command did");
+    session
+        .ended()
+        .exits(1)
+        .says("the sandbox ended before its command did");
     let work = world.read("work.txt");
     assert!(!is_working(&world));
 
@@ -174,7 +224,9 @@ fn a_killed_engine_leaves_nothing_running_once_scc_has_exited() {
     Outcome::of(engine.route(&mut world.sandbox_command("rm work.txt"))).exits(0);
     world.scc(&["undo", "--yes"]).exits(0);
     assert_eq!(world.read("work.txt"), work);
-    eventually("nothing is left in the engine", || engine.is_empty().then_some(()));
+    eventually("nothing is left in the engine", || {
+        engine.is_empty().then_some(())
+    });
 }
 
 #[test]
@@ -183,7 +235,9 @@ fn a_sandbox_stands_still_while_its_scc_does() {
     let world = World::new();
     let session = Session::start(&mut world.sandbox_command(WORK_FOR_EVER));
     session.signal(Signal::SIGSTOP);
-    eventually("the sandbox is frozen", || (!is_working(&world)).then_some(()));
+    eventually("the sandbox is frozen", || {
+        (!is_working(&world)).then_some(())
+    });
     session.signal(Signal::SIGCONT);
     eventually("the sandbox goes on", || is_working(&world).then_some(()));
     session.signal(Signal::SIGTERM);
@@ -198,11 +252,17 @@ fn a_warm_sidecar_or_volume_that_has_vanished_is_replaced() {
     let endpoint = OwnEndpoint::new(&world);
     let launch = |warm_seconds: &str| {
         let mut scc = world.scc_command(&["exec", "--", "test", "-s", "/etc/scc/policy.json"]);
-        Outcome::of(endpoint.route(uplink.serve_as_uplink(&mut scc)).env("SCC_WARM_SECONDS", warm_seconds)).exits(0);
+        Outcome::of(
+            endpoint
+                .route(uplink.serve_as_uplink(&mut scc))
+                .env("SCC_WARM_SECONDS", warm_seconds),
+        )
+        .exits(0);
     };
     launch("200");
-    let warm =
-        eventually("only warm objects are left", || Some(endpoint.objects()).filter(|objects| objects.len() == 3));
+    let warm = eventually("only warm objects are left", || {
+        Some(endpoint.objects()).filter(|objects| objects.len() == 3)
+    });
     for object in warm.iter().filter(|object| !object.starts_with("network")) {
         let (kind, name) = object.split_once(' ').unwrap();
         docker(&[kind, "rm", "--force", name]);
@@ -216,10 +276,16 @@ fn with_any_one_state_file_cut_short_a_session_is_still_guarded_and_undone() {
     require_engine!();
     let world = World::new();
     let uplink = Uplink::new();
-    world.write(".scc.yaml", "network_policy: locked-down-web\nenvironment:\n  masked_paths: [link]\n");
-    world.sh("git remote add origin https://git.example/app.git; echo secret > key; ln -s key link");
+    world.write(
+        ".scc.yaml",
+        "network_policy: locked-down-web\nenvironment:\n  masked_paths: [link]\n",
+    );
+    world
+        .sh("git remote add origin https://git.example/app.git; echo secret > key; ln -s key link");
     world.scc(&["trust", "--yes"]).exits(0);
-    world.in_sandbox("echo uncommitted > README.md; : > .scc.yaml; ln -sf nowhere link").exits(0);
+    world
+        .in_sandbox("echo uncommitted > README.md; : > .scc.yaml; ln -sf nowhere link")
+        .exits(0);
     let files = world.sh("cp -a ~ ../saved; find ~/.config ~/.local -type f -size +0");
     assert!(files.lines().count() > 10, "{files}");
 
@@ -228,7 +294,9 @@ fn with_any_one_state_file_cut_short_a_session_is_still_guarded_and_undone() {
         world
             .sh(&format!("rm -r ~; cp -a ../saved ~; chmod u+w {file}; truncate -s $(($(wc -c < {file}) / 2)) {file}"));
         let script = "ls /sys/class/net; cat key; git reset --hard; echo damaged > work.txt";
-        let session = Outcome::of(uplink.serve_as_uplink(&mut world.scc_command(&["exec", "--", "sh", "-c", script])));
+        let session = Outcome::of(
+            uplink.serve_as_uplink(&mut world.scc_command(&["exec", "--", "sh", "-c", script])),
+        );
         if session.code == Some(3) {
             session.says(file).says("then remove the corrupt file");
             refused.extend(file.rsplit('/').next());
@@ -249,7 +317,8 @@ fn on_a_full_disk_nothing_starts_and_the_next_launch_works() {
     require_root!();
     let world = World::new();
     let endpoint = OwnEndpoint::new(&world);
-    // The small file system exists only for scc, which needs no more: the engine never reads its state.
+    // The small file system exists only for scc, which needs no more: the engine never reads its
+    // state.
     let script = r#"
         mkdir ../disk; mount -t tmpfs -o size=1m none ../disk; export XDG_STATE_HOME=$PWD/../disk
         cat /dev/zero > ../disk/filler 2> /dev/null || true
@@ -257,7 +326,11 @@ fn on_a_full_disk_nothing_starts_and_the_next_launch_works() {
         rm ../disk/filler; "$0" exec --network locked-down-web -- touch protected"#;
     let mut unshare = world.command("unshare");
     unshare.args(["--mount", "bash", "-ec", script, env!("CARGO_BIN_EXE_scc")]);
-    Outcome::of(endpoint.route(&mut unshare)).exits(0).says("No space left");
-    assert!(!world.workspace.join("unprotected").exists() && world.workspace.join("protected").exists());
+    Outcome::of(endpoint.route(&mut unshare))
+        .exits(0)
+        .says("No space left");
+    assert!(
+        !world.workspace.join("unprotected").exists() && world.workspace.join("protected").exists()
+    );
     endpoint.await_nothing_left();
 }

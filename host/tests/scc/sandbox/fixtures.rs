@@ -15,8 +15,12 @@ use serde_json::Value;
 use crate::support::{Outcome, World, docker, eventually};
 
 /// Says that it runs, then runs each line of its stdin and reports the exit code.
-pub const OBEY: [&str; 4] =
-    ["--", "bash", "-c", r#"echo ready; while read -r line; do bash -c "$line" </dev/null; echo "exit $?"; done"#];
+pub const OBEY: [&str; 4] = [
+    "--",
+    "bash",
+    "-c",
+    r#"echo ready; while read -r line; do bash -c "$line" </dev/null; echo "exit $?"; done"#,
+];
 
 /// An `scc` whose command has printed its first line.
 pub struct Session {
@@ -35,8 +39,16 @@ impl Session {
 
     /// Does not wait for the command.
     pub fn spawn(command: &mut Command) -> Self {
-        let mut scc = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        Self { stdout: BufReader::new(scc.stdout.take().unwrap()), scc }
+        let mut scc = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self {
+            stdout: BufReader::new(scc.stdout.take().unwrap()),
+            scc,
+        }
     }
 
     pub fn obedient(world: &World, options: &[&str]) -> Command {
@@ -72,8 +84,17 @@ impl Session {
         let mut stdout = String::new();
         let mut stderr = String::new();
         self.stdout.read_to_string(&mut stdout).unwrap();
-        self.scc.stderr.take().unwrap().read_to_string(&mut stderr).unwrap();
-        Outcome { code: self.scc.wait().unwrap().code(), stdout, stderr }
+        self.scc
+            .stderr
+            .take()
+            .unwrap()
+            .read_to_string(&mut stderr)
+            .unwrap();
+        Outcome {
+            code: self.scc.wait().unwrap().code(),
+            stdout,
+            stderr,
+        }
     }
 
     fn line(&mut self) -> String {
@@ -95,7 +116,10 @@ pub fn inspect(container: &str) -> Value {
 
 /// The name of a sandbox's network, which is also its sidecar's.
 pub fn sidecar_of(sandbox: &Value) -> String {
-    sandbox["HostConfig"]["NetworkMode"].as_str().unwrap().to_owned()
+    sandbox["HostConfig"]["NetworkMode"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// A relay to the engine. `scc` keeps separate leases for each endpoint, so what is launched
@@ -143,16 +167,27 @@ impl OwnEndpoint {
                 open.extend([client, server]);
             }
         });
-        Self { endpoint: format!("unix://{}", socket.display()), connections }
+        Self {
+            endpoint: format!("unix://{}", socket.display()),
+            connections,
+        }
     }
 
     /// Sends `scc` through this endpoint, with nothing kept warm.
     pub fn route<'a>(&self, scc: &'a mut Command) -> &'a mut Command {
-        scc.env("DOCKER_HOST", &self.endpoint).env("SCC_WARM_SECONDS", "0")
+        scc.env("DOCKER_HOST", &self.endpoint)
+            .env("SCC_WARM_SECONDS", "0")
     }
 
     pub fn go_down(&self) {
-        for connection in self.connections.lock().unwrap().take().into_iter().flatten() {
+        for connection in self
+            .connections
+            .lock()
+            .unwrap()
+            .take()
+            .into_iter()
+            .flatten()
+        {
             let _ = connection.shutdown(Shutdown::Both);
         }
     }
@@ -163,18 +198,25 @@ impl OwnEndpoint {
 
     /// The containers, networks and volumes that were made through this endpoint and still exist.
     pub fn objects(&self) -> Vec<String> {
-        let Ok(owner) = std::fs::read_link(self.runtime_directory().join("owner")) else { return Vec::new() };
+        let Ok(owner) = std::fs::read_link(self.runtime_directory().join("owner")) else {
+            return Vec::new();
+        };
         let filter = format!("--filter=label=scc.owner={}", owner.display());
         let listings = [
             docker(&["ps", "--all", "--format=container {{.Names}}", &filter]),
             docker(&["network", "ls", "--format=network {{.Name}}", &filter]),
             docker(&["volume", "ls", "--format=volume {{.Name}}", &filter]),
         ];
-        listings.iter().flat_map(|listing| listing.lines().map(String::from)).collect()
+        listings
+            .iter()
+            .flat_map(|listing| listing.lines().map(String::from))
+            .collect()
     }
 
     pub fn await_nothing_left(&self) {
-        eventually("nothing is left in the engine", || self.objects().is_empty().then_some(()));
+        eventually("nothing is left in the engine", || {
+            self.objects().is_empty().then_some(())
+        });
     }
 
     pub fn runtime_directory(&self) -> PathBuf {
@@ -193,7 +235,12 @@ fn relay(from: &mut UnixStream, to: &mut UnixStream, alter: fn(&mut [u8])) -> io
 
 /// Where `scc` keeps its leases and locks for an endpoint.
 pub fn runtime_directory(endpoint: &str) -> PathBuf {
-    format!("/tmp/scc-{}/{}", geteuid(), scc_base::store::short_digest(endpoint)).into()
+    format!(
+        "/tmp/scc-{}/{}",
+        geteuid(),
+        scc_base::store::short_digest(endpoint)
+    )
+    .into()
 }
 
 impl Drop for OwnEndpoint {

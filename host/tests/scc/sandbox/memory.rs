@@ -22,15 +22,23 @@ fn small_children_die_before_the_large_command_that_started_them() {
         .exits(0)
         .says("outlived True")
         .says("out of memory at its limit of 200 MB");
-    world.scc(&["audit", "log"]).exits(0).says("launch.out_of_memory");
+    world
+        .scc(&["audit", "log"])
+        .exits(0)
+        .says("launch.out_of_memory");
 }
 
 #[test]
 fn temporary_files_do_not_count_and_shared_memory_cannot_take_it_all() {
     require_engine!();
-    let script = "for file in /tmp/big /var/tmp/big; do head -c 300M /dev/zero >$file; rm $file; done
+    let script =
+        "for file in /tmp/big /var/tmp/big; do head -c 300M /dev/zero >$file; rm $file; done
         head -c 300M /dev/zero >/dev/shm/big || echo went on";
-    let outcome = world_with_little_memory().in_sandbox(script).exits(0).says("No space left").says("went on");
+    let outcome = world_with_little_memory()
+        .in_sandbox(script)
+        .exits(0)
+        .says("No space left")
+        .says("went on");
     assert!(!outcome.stderr.contains("memory"), "{outcome}");
 }
 
@@ -42,5 +50,10 @@ fn only_a_lack_of_memory_is_called_one() {
     assert!(!outcome.stderr.contains("memory"), "{outcome}");
 
     let script = r#"head -c 40M /dev/zero >/dev/shm/held; exec python3 -c 'b"x" * (170 << 20)'"#;
-    world.in_sandbox(script).exits(137).says("`/dev/shm` took 40 MB").says("1 process was killed").says("memory_mb");
+    world
+        .in_sandbox(script)
+        .exits(137)
+        .says("`/dev/shm` took 40 MB")
+        .says("1 process was killed")
+        .says("memory_mb");
 }

@@ -9,7 +9,8 @@ use serde_json::json;
 use crate::support::{Outcome, World, docker, eventually};
 
 /// Runs each line of its stdin. With namespaces of its own, the daemon has no route out, cannot
-/// disturb the machine's engine, and takes its containers and mounts with it when that stdin closes.
+/// disturb the machine's engine, and takes its containers and mounts with it when that stdin
+/// closes.
 const MACHINE: &str = r#"mount -t tmpfs none /run; while read -r line; do eval "$line"; done"#;
 
 pub struct OwnEngine {
@@ -32,21 +33,45 @@ impl OwnEngine {
         });
         world.write(&config, settings.to_string());
         let mut machine = Command::new("unshare");
-        machine.args(["--net", "--mount-proc", "--pid", "--fork", "bash", "-c", MACHINE]);
-        let machine = machine.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let engine = Self { machine, config, endpoint };
+        machine.args([
+            "--net",
+            "--mount-proc",
+            "--pid",
+            "--fork",
+            "bash",
+            "-c",
+            MACHINE,
+        ]);
+        let machine = machine
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let engine = Self {
+            machine,
+            config,
+            endpoint,
+        };
         engine.restart();
 
         world.in_sandbox("true").exits(0);
-        let plan = world.scc(&["exec", "--dry-run", "--json", "--", "true"]).exits(0).json();
+        let plan = world
+            .scc(&["exec", "--dry-run", "--json", "--", "true"])
+            .exits(0)
+            .json();
         let image = plan["data"]["image"].as_str().unwrap();
-        world.sh(&format!("docker save {image} | docker --host {} load", engine.endpoint));
+        world.sh(&format!(
+            "docker save {image} | docker --host {} load",
+            engine.endpoint
+        ));
         engine
     }
 
     /// Sends `scc` to this engine, with nothing kept warm.
     pub fn route<'a>(&self, scc: &'a mut Command) -> &'a mut Command {
-        scc.env("DOCKER_HOST", &self.endpoint).env("SCC_WARM_SECONDS", "0")
+        scc.env("DOCKER_HOST", &self.endpoint)
+            .env("SCC_WARM_SECONDS", "0")
     }
 
     /// Kills the daemon alone, as a crash does. Its containers go on.
@@ -55,8 +80,13 @@ impl OwnEngine {
     }
 
     pub fn restart(&self) {
-        self.order(&format!("PATH=$PATH:/usr/sbin dockerd --config-file {} &", self.config.display()));
-        eventually("the engine answers", || (self.ask(&["version"]).code == Some(0)).then_some(()));
+        self.order(&format!(
+            "PATH=$PATH:/usr/sbin dockerd --config-file {} &",
+            self.config.display()
+        ));
+        eventually("the engine answers", || {
+            (self.ask(&["version"]).code == Some(0)).then_some(())
+        });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,7 +96,11 @@ impl OwnEngine {
     }
 
     fn ask(&self, args: &[&str]) -> Outcome {
-        Outcome::of(Command::new("docker").args(["--host", &self.endpoint]).args(args))
+        Outcome::of(
+            Command::new("docker")
+                .args(["--host", &self.endpoint])
+                .args(args),
+        )
     }
 
     fn order(&self, line: &str) {

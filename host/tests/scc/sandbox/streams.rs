@@ -21,20 +21,43 @@ fn streams_arguments_and_the_exit_code_pass_through() {
     world.write("../input", &bytes);
     let script = r#"cat; printf '[%s]' "$@" >&2; exit 42"#;
     let mut command = world.sandbox_command(script);
-    command.args(["name", "", "two words", "$HOME", "--json"]).stdin(File::open(world.root.join("input")).unwrap());
+    command
+        .args(["name", "", "two words", "$HOME", "--json"])
+        .stdin(File::open(world.root.join("input")).unwrap());
     let output = command.output().unwrap();
     assert!(output.stdout == bytes);
     assert!(String::from_utf8_lossy(&output.stderr).contains("[][two words][$HOME][--json]"));
     assert_eq!(output.status.code(), Some(42));
 
-    world.scc(&["exec", "--network", "locked-down-web", "--", "no-such-program"]).exits(127).says("no-such-program");
+    world
+        .scc(&[
+            "exec",
+            "--network",
+            "locked-down-web",
+            "--",
+            "no-such-program",
+        ])
+        .exits(127)
+        .says("no-such-program");
 }
 
 #[test]
 fn under_json_stdout_holds_only_the_envelope() {
     require_engine!();
-    let args = ["exec", "--json", "--network", "locked-down-web", "--", "sh", "-c", "echo spoken; exit 7"];
-    assert_eq!(World::new().scc(&args).exits(7).says("spoken").json()["data"]["exit_code"], 7);
+    let args = [
+        "exec",
+        "--json",
+        "--network",
+        "locked-down-web",
+        "--",
+        "sh",
+        "-c",
+        "echo spoken; exit 7",
+    ];
+    assert_eq!(
+        World::new().scc(&args).exits(7).says("spoken").json()["data"]["exit_code"],
+        7
+    );
 }
 
 #[test]
@@ -56,18 +79,22 @@ fn a_reader_that_pauses_loses_nothing() {
         open('sent', 'w').write(str(sent))";
     let mut command = world.sandbox_command(r#"python3 -c "$0""#);
     let scc = command.arg(fill).stdout(Stdio::piped()).spawn().unwrap();
-    eventually("the command has ended", || world.workspace.join("sent").exists().then_some(()));
+    eventually("the command has ended", || {
+        world.workspace.join("sent").exists().then_some(())
+    });
     // Longer than the engine waits for a reader.
     std::thread::sleep(Duration::from_secs(3));
-    assert_eq!(scc.wait_with_output().unwrap().stdout.len().to_string(), world.read("sent"));
+    assert_eq!(
+        scc.wait_with_output().unwrap().stdout.len().to_string(),
+        world.read("sent")
+    );
 }
 
 #[test]
 fn signals_reach_the_command() {
     require_engine!();
     let world = World::new();
-    let script =
-        "trap 'echo interrupted; exit 9' INT; trap 'exit 10' TERM; echo ready; while :; do sleep 0.05 || :; done";
+    let script = "trap 'echo interrupted; exit 9' INT; trap 'exit 10' TERM; echo ready; while :; do sleep 0.05 || :; done";
     for (signal, code) in [(Signal::SIGINT, 9), (Signal::SIGTERM, 10)] {
         let session = Session::start(&mut world.sandbox_command(script));
         session.signal(signal);
@@ -85,21 +112,43 @@ struct Terminal {
 
 impl Terminal {
     fn run(mut command: Command) -> Self {
-        let size = nix::pty::Winsize { ws_row: 31, ws_col: 97, ws_xpixel: 0, ws_ypixel: 0 };
+        let size = nix::pty::Winsize {
+            ws_row: 31,
+            ws_col: 97,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        };
         let pty = nix::pty::openpty(&size, None).unwrap();
         // The copies close on exec, and the originals do not.
         let master = pty.master.try_clone().unwrap();
         let line = pty.slave.try_clone().unwrap();
         drop(pty);
         let end = || line.try_clone().unwrap();
-        let scc = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        Self { scc, keyboard_and_screen: master.into(), line, seen: String::new() }
+        let scc = command
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
+        Self {
+            scc,
+            keyboard_and_screen: master.into(),
+            line,
+            seen: String::new(),
+        }
     }
 
     /// In a session of its own, as a terminal's first program is.
     fn exec(world: &World, script: &str) -> Command {
         let mut command = world.command("setsid");
-        command.args(["--ctty", env!("CARGO_BIN_EXE_scc"), "exec", "--network", "locked-down-web", "--"]);
+        command.args([
+            "--ctty",
+            env!("CARGO_BIN_EXE_scc"),
+            "exec",
+            "--network",
+            "locked-down-web",
+            "--",
+        ]);
         command.args(["bash", "-c", script]);
         command
     }
@@ -110,7 +159,14 @@ impl Terminal {
         use std::os::fd::AsFd;
         while !self.seen.contains(text) {
             let has_ended = self.scc.try_wait().unwrap().is_some();
-            if poll(&mut [PollFd::new(self.keyboard_and_screen.as_fd(), PollFlags::POLLIN)], 200u8) == Ok(1) {
+            if poll(
+                &mut [PollFd::new(
+                    self.keyboard_and_screen.as_fd(),
+                    PollFlags::POLLIN,
+                )],
+                200u8,
+            ) == Ok(1)
+            {
                 let mut buffer = [0; 4096];
                 let length = self.keyboard_and_screen.read(&mut buffer).unwrap();
                 self.seen += &String::from_utf8_lossy(&buffer[..length]);
@@ -121,7 +177,10 @@ impl Terminal {
     }
 
     fn is_raw(&self) -> bool {
-        !tcgetattr(&self.line).unwrap().local_flags.contains(LocalFlags::ICANON)
+        !tcgetattr(&self.line)
+            .unwrap()
+            .local_flags
+            .contains(LocalFlags::ICANON)
     }
 }
 
@@ -139,7 +198,11 @@ fn the_terminal_is_raw_follows_its_size_and_is_restored() {
     // Ctrl-P, which the engine would take as the start of its detach sequence.
     terminal.keyboard_and_screen.write_all(b"\x10").unwrap();
     terminal.expect("key 16");
-    Outcome::of(Command::new("stty").args(["rows", "40", "cols", "120"]).stdin(terminal.line.try_clone().unwrap()));
+    Outcome::of(
+        Command::new("stty")
+            .args(["rows", "40", "cols", "120"])
+            .stdin(terminal.line.try_clone().unwrap()),
+    );
     terminal.expect("40 120");
     terminal.keyboard_and_screen.write_all(b"\x03").unwrap();
     assert_eq!(terminal.scc.wait().unwrap().code(), Some(5));
@@ -150,7 +213,10 @@ fn the_terminal_is_raw_follows_its_size_and_is_restored() {
 fn a_killed_supervisor_leaves_a_sane_terminal_and_a_message() {
     require_engine!();
     let world = World::new();
-    let mut terminal = Terminal::run(Terminal::exec(&world, r"echo kept > work.txt; printf '\e[?25lready'; sleep 60"));
+    let mut terminal = Terminal::run(Terminal::exec(
+        &world,
+        r"echo kept > work.txt; printf '\e[?25lready'; sleep 60",
+    ));
     terminal.expect("ready");
     docker(&["kill", inspect_sandbox(&world)["Id"].as_str().unwrap()]);
     terminal.expect("\x1b[?25h");
@@ -184,13 +250,18 @@ fn closing_the_terminal_hangs_up_on_the_command_and_leaves_nothing() {
     require_engine!();
     let world = World::new();
     let endpoint = OwnEndpoint::new(&world);
-    let script = "trap 'echo saved > work.txt; exit 129' HUP; echo ready; while :; do sleep 0.05; done";
+    let script =
+        "trap 'echo saved > work.txt; exit 129' HUP; echo ready; while :; do sleep 0.05; done";
     let mut command = Terminal::exec(&world, script);
     endpoint.route(&mut command);
     let mut terminal = Terminal::run(command);
     terminal.expect("ready");
 
-    let Terminal { mut scc, keyboard_and_screen, .. } = terminal;
+    let Terminal {
+        mut scc,
+        keyboard_and_screen,
+        ..
+    } = terminal;
     drop(keyboard_and_screen);
     // Another test's child can have inherited the terminal, and would put the hang-up off.
     kill(Pid::from_raw(scc.id() as i32), Signal::SIGHUP).unwrap();
@@ -203,18 +274,31 @@ fn closing_the_terminal_hangs_up_on_the_command_and_leaves_nothing() {
 fn the_terminal_is_known_by_its_own_name_and_description() {
     require_engine!();
     let world = World::new();
-    world.write("../entry", "scc-test-term|a terminal of its own,\n\tcolors#77, use=xterm,\n");
+    world.write(
+        "../entry",
+        "scc-test-term|a terminal of its own,\n\tcolors#77, use=xterm,\n",
+    );
     world.sh("tic -o ~/.terminfo ../entry");
     let show = r#"echo "<$TERM $(tput colors) $TERM_PROGRAM ${TMUX-}${SCC_TERMINFO-}>""#;
     let on = |mut command: Command, name: &str| {
-        command.env("TERM", name).env("TERM_PROGRAM", "Own").env("TMUX", "/host/socket");
+        command
+            .env("TERM", name)
+            .env("TERM_PROGRAM", "Own")
+            .env("TMUX", "/host/socket");
         Terminal::run(command)
     };
     on(Terminal::exec(&world, show), "scc-test-term").expect("<scc-test-term 77 Own >");
     on(Terminal::exec(&world, show), "../nowhere").expect("<xterm-256color 256 Own >");
 
-    let session = Session::start(&mut Session::obedient(&world, &["--network", "locked-down-web"]));
-    on(world.scc_command(&["shell", "--", "bash", "-c", show]), "scc-test-term").expect("<scc-test-term 77 Own >");
+    let session = Session::start(&mut Session::obedient(
+        &world,
+        &["--network", "locked-down-web"],
+    ));
+    on(
+        world.scc_command(&["shell", "--", "bash", "-c", show]),
+        "scc-test-term",
+    )
+    .expect("<scc-test-term 77 Own >");
     session.finish().exits(0);
 }
 
@@ -228,7 +312,16 @@ fn a_notice_waits_until_a_full_screen_program_has_left() {
     terminal.expect("drawn");
     terminal.keyboard_and_screen.write_all(b"\r").unwrap();
     terminal.expect("core.pager");
-    assert!(terminal.seen.split_once("core.pager").unwrap().0.contains("\x1b[?1049l"), "{:?}", terminal.seen);
+    assert!(
+        terminal
+            .seen
+            .split_once("core.pager")
+            .unwrap()
+            .0
+            .contains("\x1b[?1049l"),
+        "{:?}",
+        terminal.seen
+    );
     terminal.keyboard_and_screen.write_all(b"\r").unwrap();
     assert!(terminal.scc.wait().unwrap().success());
 }

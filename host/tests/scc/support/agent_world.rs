@@ -44,7 +44,12 @@ impl AgentWorld {
     }
 
     pub fn around(world: World, uplink: Uplink, provider: Provider, script: Value) -> Self {
-        Self { provider, model: MockModel::on_uplink(&uplink, script), uplink, world }
+        Self {
+            provider,
+            model: MockModel::on_uplink(&uplink, script),
+            uplink,
+            world,
+        }
     }
 
     /// `scc` with the uplink, the model's address and a key.
@@ -56,8 +61,19 @@ impl AgentWorld {
 
     /// `scc start` of one turn with no terminal.
     pub fn headless(&self, options: &[&str], prompt: &str) -> Command {
-        let mode = if self.provider == Provider::Claude { "-p" } else { "exec" };
-        self.connected(&[&["start", "--provider", self.provider.id()], options, &["--", mode, prompt]].concat())
+        let mode = if self.provider == Provider::Claude {
+            "-p"
+        } else {
+            "exec"
+        };
+        self.connected(
+            &[
+                &["start", "--provider", self.provider.id()],
+                options,
+                &["--", mode, prompt],
+            ]
+            .concat(),
+        )
     }
 
     /// One turn that must succeed.
@@ -68,7 +84,11 @@ impl AgentWorld {
 
     /// What each tool call of the latest conversation gave back.
     pub fn tool_results(&self) -> Vec<String> {
-        self.model.requests().pop().expect("the model got a request").tool_results()
+        self.model
+            .requests()
+            .pop()
+            .expect("the model got a request")
+            .tool_results()
     }
 }
 
@@ -82,8 +102,14 @@ impl Deref for AgentWorld {
 
 impl World {
     pub fn scc_paths(&self) -> Paths {
-        let [config, cache, state] = [".config/scc", ".cache/scc", ".local/state/scc"].map(|path| self.home.join(path));
-        Paths { home: self.home.clone(), config, cache, state }
+        let [config, cache, state] =
+            [".config/scc", ".cache/scc", ".local/state/scc"].map(|path| self.home.join(path));
+        Paths {
+            home: self.home.clone(),
+            config,
+            cache,
+            state,
+        }
     }
 }
 
@@ -92,9 +118,14 @@ impl Drop for AgentWorld {
     fn drop(&mut self) {
         let paths = self.scc_paths();
         for workspace in History::new(&paths).workspaces().unwrap_or_default() {
-            let volume = scc::agent::of(self.provider).profile().state_volume(&paths, &workspace);
+            let volume = scc::agent::of(self.provider)
+                .profile()
+                .state_volume(&paths, &workspace);
             for _ in 0..100 {
-                if Outcome::of(Command::new("docker").args(["volume", "rm", "--force", &volume])).code == Some(0) {
+                if Outcome::of(Command::new("docker").args(["volume", "rm", "--force", &volume]))
+                    .code
+                    == Some(0)
+                {
                     break;
                 }
                 std::thread::sleep(std::time::Duration::from_millis(100));

@@ -30,17 +30,26 @@ macro_rules! require_root {
 }
 pub(crate) use require_root;
 
-/// Written directly, because the harness hides what a passing test prints. In CI, it fails the test instead.
+/// Written directly, because the harness hides what a passing test prints. In CI, it fails the test
+/// instead.
 #[track_caller]
 pub fn say_skipped(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "nothing may be skipped in CI: {reason}");
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {reason}\n").as_bytes());
+    assert!(
+        std::env::var_os("CI").is_none(),
+        "nothing may be skipped in CI: {reason}"
+    );
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("SKIPPED: {reason}\n").as_bytes(),
+    );
 }
 
 pub fn has_engine() -> bool {
     static PROBLEM: LazyLock<Option<String>> =
         LazyLock::new(|| block_on(Engine::connect()).err().map(|e| e.to_string()));
-    let Some(problem) = &*PROBLEM else { return true };
+    let Some(problem) = &*PROBLEM else {
+        return true;
+    };
     say_skipped(problem);
     false
 }
@@ -48,7 +57,11 @@ pub fn has_engine() -> bool {
 /// Stdout of a `docker` command that must succeed.
 #[track_caller]
 pub fn docker(args: &[&str]) -> String {
-    Outcome::of(Command::new("docker").args(args)).exits(0).stdout.trim().to_owned()
+    Outcome::of(Command::new("docker").args(args))
+        .exits(0)
+        .stdout
+        .trim()
+        .to_owned()
 }
 
 /// Polls until `check` gives a value. The deadline allows for a build on a busy machine.
@@ -76,18 +89,39 @@ pub fn base_image() -> &'static str {
 
 /// Removes the tools that a dry run's plan names, which only that test uses.
 pub fn remove_tools(plan: &serde_json::Value) {
-    for volume in plan["tools"].as_array().unwrap().iter().map(|tool| tool["volume"].as_str().unwrap()) {
+    for volume in plan["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| tool["volume"].as_str().unwrap())
+    {
         let remove = || {
-            Outcome::of(Command::new("docker").args(["volume", "rm", "--force", volume, &format!("{volume}-complete")]))
+            Outcome::of(Command::new("docker").args([
+                "volume",
+                "rm",
+                "--force",
+                volume,
+                &format!("{volume}-complete"),
+            ]))
         };
-        eventually("no sandbox uses the tool", || (remove().code == Some(0)).then_some(()));
+        eventually("no sandbox uses the tool", || {
+            (remove().code == Some(0)).then_some(())
+        });
     }
 }
 
 impl World {
     /// `scc exec` of a bash script, with no network.
     pub fn sandbox_command(&self, script: &str) -> Command {
-        self.scc_command(&["exec", "--network", "locked-down-web", "--", "bash", "-ec", script])
+        self.scc_command(&[
+            "exec",
+            "--network",
+            "locked-down-web",
+            "--",
+            "bash",
+            "-ec",
+            script,
+        ])
     }
 
     pub fn in_sandbox(&self, script: &str) -> Outcome {
@@ -109,19 +143,27 @@ impl Uplink {
     /// Its addresses are from a range reserved for documentation, which the proxy takes as public.
     pub fn public() -> Self {
         let mut subnets = (0..16).map(|slot| format!("--subnet=203.0.113.{}/28", slot * 16));
-        subnets.find_map(|subnet| Self::create(&[&subnet])).expect("a subnet is free")
+        subnets
+            .find_map(|subnet| Self::create(&[&subnet]))
+            .expect("a subnet is free")
     }
 
     fn create(options: &[&str]) -> Option<Self> {
         let name = unique_name("uplink");
         let mut docker = Command::new("docker");
-        docker.args(["network", "create", "--internal", "--opt=com.docker.network.bridge.inhibit_ipv4=true"]);
+        docker.args([
+            "network",
+            "create",
+            "--internal",
+            "--opt=com.docker.network.bridge.inhibit_ipv4=true",
+        ]);
         (Outcome::of(docker.args(options).arg(&name)).code == Some(0)).then(|| Self { name })
     }
 
     /// Makes `scc` use this uplink.
     pub fn serve_as_uplink<'a>(&self, scc: &'a mut Command) -> &'a mut Command {
-        scc.env("SCC_UPLINK_NETWORK", &self.name).env("SCC_UPSTREAM_PROXY", "none")
+        scc.env("SCC_UPLINK_NETWORK", &self.name)
+            .env("SCC_UPSTREAM_PROXY", "none")
     }
 
     /// Runs `argv` in the base image under each of `hosts`, and waits until it listens on `port`.
@@ -129,16 +171,45 @@ impl Uplink {
     pub fn server(&self, hosts: &[&str], port: u16, options: &[&str], argv: &[&str]) -> Server {
         let name = unique_name("server");
         let mut run = Command::new("docker");
-        run.args(["run", "--interactive", "--rm", "--name", &name, "--network", &self.name, "--dns=127.0.0.1"]);
-        run.args(hosts.iter().map(|host| format!("--network-alias={host}"))).args(options);
+        run.args([
+            "run",
+            "--interactive",
+            "--rm",
+            "--name",
+            &name,
+            "--network",
+            &self.name,
+            "--dns=127.0.0.1",
+        ]);
+        run.args(hosts.iter().map(|host| format!("--network-alias={host}")))
+            .args(options);
         // The container ends with its stdin, so a test that is killed leaves no server behind.
-        run.args([base_image(), "bash", "-c", r#""$@" </dev/null & read -r"#, "server"]).args(argv);
-        let process = run.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        run.args([
+            base_image(),
+            "bash",
+            "-c",
+            r#""$@" </dev/null & read -r"#,
+            "server",
+        ])
+        .args(argv);
+        let process = run
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let server = Server { name, process };
 
-        let probe = format!("for _ in {{1..200}}; do : </dev/tcp/127.0.0.1/{port} && exit; sleep 0.05; done; exit 1");
-        let listens = || Outcome::of(Command::new("docker").args(["exec", &server.name, "bash", "-c", &probe])).code;
-        eventually("the server listens", || (listens() == Some(0)).then_some(()));
+        let probe = format!(
+            "for _ in {{1..200}}; do : </dev/tcp/127.0.0.1/{port} && exit; sleep 0.05; done; exit 1"
+        );
+        let listens = || {
+            Outcome::of(Command::new("docker").args(["exec", &server.name, "bash", "-c", &probe]))
+                .code
+        };
+        eventually("the server listens", || {
+            (listens() == Some(0)).then_some(())
+        });
         server
     }
 }
@@ -147,7 +218,9 @@ impl Drop for Uplink {
     fn drop(&mut self) {
         // A sandbox that has ended may still be on its way out.
         for _ in 0..100 {
-            if Outcome::of(Command::new("docker").args(["network", "rm", &self.name])).code == Some(0) {
+            if Outcome::of(Command::new("docker").args(["network", "rm", &self.name])).code
+                == Some(0)
+            {
                 break;
             }
             std::thread::sleep(Duration::from_millis(100));
@@ -181,12 +254,20 @@ impl Drop for Server {
 
 /// The address of a container that is on one network.
 pub fn address_of(container: &str) -> Ipv4Addr {
-    docker(&["inspect", "--format={{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", container])
-        .parse()
-        .unwrap()
+    docker(&[
+        "inspect",
+        "--format={{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}",
+        container,
+    ])
+    .parse()
+    .unwrap()
 }
 
 fn unique_name(role: &str) -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);
-    format!("scc-test-{role}-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
+    format!(
+        "scc-test-{role}-{}-{}",
+        std::process::id(),
+        COUNT.fetch_add(1, Ordering::Relaxed)
+    )
 }

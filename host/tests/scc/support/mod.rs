@@ -9,7 +9,9 @@ mod world;
 
 pub use agent_world::AgentWorld;
 pub(crate) use agent_world::for_both_agents;
-pub use docker::{Server, Uplink, base_image, docker, eventually, has_engine, remove_tools, say_skipped};
+pub use docker::{
+    Server, Uplink, base_image, docker, eventually, has_engine, remove_tools, say_skipped,
+};
 pub(crate) use docker::{require_engine, require_root};
 pub use mock_model::{API_KEY, LoopbackServer, MockModel, ModelRequest};
 pub use no_container_world::NoContainerWorld;

@@ -29,8 +29,7 @@ impl NoContainerWorld {
         let programs = installed(provider);
         let model = MockModel::in_namespace(script);
         let trusted = json!({ "hasTrustDialogAccepted": true });
-        let claude =
-            json!({ "hasCompletedOnboarding": true, "projects": { world.workspace.to_str().unwrap(): trusted } });
+        let claude = json!({ "hasCompletedOnboarding": true, "projects": { world.workspace.to_str().unwrap(): trusted } });
         world.write(world.home.join(".claude.json"), claude.to_string());
         let [_, (_, base_url)] = model.base_urls();
         let codex = json!({
@@ -42,19 +41,44 @@ impl NoContainerWorld {
             "features": { "plugins": false },
             "analytics": { "enabled": false },
         });
-        world.write(world.home.join(".codex/config.toml"), toml::to_string(&codex).unwrap());
-        Self { provider, model, programs, world }
+        world.write(
+            world.home.join(".codex/config.toml"),
+            toml::to_string(&codex).unwrap(),
+        );
+        Self {
+            provider,
+            model,
+            programs,
+            world,
+        }
     }
 
     /// A program in the model's network namespace, with the agent on its `PATH` and logged in.
     pub fn connected(&self, program: &str, args: &[&str]) -> Command {
-        let search_path = [self.programs.clone(), self.home.join(".local/bin")].map(|path| path.display().to_string());
+        let search_path = [self.programs.clone(), self.home.join(".local/bin")]
+            .map(|path| path.display().to_string());
         let mut command = self.command("nsenter");
-        command.args(self.model.namespace()).arg(program).args(args).envs(self.model.base_urls());
-        command.env("PATH", format!("{}:{}", search_path.join(":"), std::env::var("PATH").unwrap()));
-        command.env("ANTHROPIC_AUTH_TOKEN", API_KEY).env("MOCK_KEY", API_KEY).env("SHELL", "/bin/bash");
+        command
+            .args(self.model.namespace())
+            .arg(program)
+            .args(args)
+            .envs(self.model.base_urls());
+        command.env(
+            "PATH",
+            format!(
+                "{}:{}",
+                search_path.join(":"),
+                std::env::var("PATH").unwrap()
+            ),
+        );
+        command
+            .env("ANTHROPIC_AUTH_TOKEN", API_KEY)
+            .env("MOCK_KEY", API_KEY)
+            .env("SHELL", "/bin/bash");
         // In the namespace the user is root, whom Claude Code otherwise refuses.
-        command.env("IS_SANDBOX", "1").env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        command
+            .env("IS_SANDBOX", "1")
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         command.env("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
         command
     }
@@ -77,19 +101,30 @@ impl Deref for NoContainerWorld {
 /// The directory of the agent's program, which is copied once from the volume that scc fills.
 fn installed(provider: Provider) -> PathBuf {
     let profile = scc::agent::of(provider).profile();
-    let tree = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{provider}-{}", profile.package.tested_version));
+    let tree = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join(format!("{provider}-{}", profile.package.tested_version));
     let lock = File::create(tree.with_added_extension("lock")).unwrap();
     lock.lock().unwrap();
     if !tree.exists() {
         let tools = [profile.tool_at(None)];
-        block_on(async { Tool::ensure_all(&Engine::connect().await?, &tools, &Default::default()).await }).unwrap();
+        block_on(async {
+            Tool::ensure_all(&Engine::connect().await?, &tools, &Default::default()).await
+        })
+        .unwrap();
         let mount = format!("--volume={}:/opt/agent:ro", tools[0].volume());
         let container = docker(&["create", &mount, base_image(), "true"]);
         let partial = tree.with_added_extension("partial");
         let _ = fs::remove_dir_all(&partial);
-        docker(&["cp", &format!("{container}:/opt/agent"), partial.to_str().unwrap()]);
+        docker(&[
+            "cp",
+            &format!("{container}:/opt/agent"),
+            partial.to_str().unwrap(),
+        ]);
         docker(&["rm", &container]);
         fs::rename(partial, &tree).unwrap();
     }
-    tree.join(profile.package.program).parent().unwrap().to_owned()
+    tree.join(profile.package.program)
+        .parent()
+        .unwrap()
+        .to_owned()
 }

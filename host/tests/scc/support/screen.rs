@@ -15,13 +15,32 @@ pub struct Screen {
 impl Screen {
     /// Runs the command with its own directory and environment. When it ends, `[exit N]` appears.
     pub fn run(command: &Command) -> Self {
-        let screen = Self { directory: tempfile::tempdir().unwrap() };
-        let script =
-            r#"before=$(stty -g); "$@"; code=$?; [ "$(stty -g)" = "$before" ] && echo "[exit $code]"; cat >/dev/null"#;
+        let screen = Self {
+            directory: tempfile::tempdir().unwrap(),
+        };
+        let script = r#"before=$(stty -g); "$@"; code=$?; [ "$(stty -g)" = "$before" ] && echo "[exit $code]"; cat >/dev/null"#;
         let mut tmux = screen.tmux();
-        tmux.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        tmux.env_clear().envs(
+            command
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         tmux.current_dir(command.get_current_dir().unwrap());
-        tmux.args(["-u", "-f", "/dev/null", "new-session", "-d", "-x", "160", "-y", "50", "sh", "-c", script, "sh"]);
+        tmux.args([
+            "-u",
+            "-f",
+            "/dev/null",
+            "new-session",
+            "-d",
+            "-x",
+            "160",
+            "-y",
+            "50",
+            "sh",
+            "-c",
+            script,
+            "sh",
+        ]);
         Outcome::of(tmux.arg(command.get_program()).args(command.get_args())).exits(0);
         screen
     }
@@ -36,7 +55,10 @@ impl Screen {
             if shown.contains(text) {
                 return self;
             }
-            assert!(Instant::now() < deadline && !shown.contains("[exit "), "no `{text}` in:\n{shown}");
+            assert!(
+                Instant::now() < deadline && !shown.contains("[exit "),
+                "no `{text}` in:\n{shown}"
+            );
             std::thread::sleep(Duration::from_millis(50));
         }
     }
@@ -54,7 +76,9 @@ impl Screen {
     }
 
     pub fn text(&self) -> String {
-        Outcome::of(self.tmux().args(["capture-pane", "-p", "-J", "-S", "-"])).exits(0).stdout
+        Outcome::of(self.tmux().args(["capture-pane", "-p", "-J", "-S", "-"]))
+            .exits(0)
+            .stdout
     }
 
     fn tmux(&self) -> Command {

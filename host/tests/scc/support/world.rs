@@ -8,7 +8,15 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// What the machine may need to reach its engine and its package mirrors.
-const INHERITED_PREFIXES: &[&str] = &["PATH", "DOCKER_", "SSL_CERT_", "PIP_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+const INHERITED_PREFIXES: &[&str] = &[
+    "PATH",
+    "DOCKER_",
+    "SSL_CERT_",
+    "PIP_",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+];
 
 pub struct World {
     pub root: PathBuf,
@@ -20,10 +28,21 @@ pub struct World {
 
 impl World {
     pub fn new() -> Self {
-        let directory = tempfile::Builder::new().prefix("scc-test-").tempdir().unwrap();
+        let directory = tempfile::Builder::new()
+            .prefix("scc-test-")
+            .tempdir()
+            .unwrap();
         let root = directory.path().canonicalize().unwrap();
-        let world = Self { home: root.join("home"), workspace: root.join("project"), root, _directory: directory };
-        world.write(world.home.join(".gitconfig"), "[user]\nname = Dev\nemail = dev@example.com\n");
+        let world = Self {
+            home: root.join("home"),
+            workspace: root.join("project"),
+            root,
+            _directory: directory,
+        };
+        world.write(
+            world.home.join(".gitconfig"),
+            "[user]\nname = Dev\nemail = dev@example.com\n",
+        );
         world.write("README.md", "hello\n");
         world.sh("git init -q -b work && git add . && git commit -qm first");
         world
@@ -31,10 +50,17 @@ impl World {
 
     /// A program that starts in the workspace and knows only this world's home.
     pub fn command(&self, program: &str) -> Command {
-        let inherited = std::env::vars()
-            .filter(|(name, _)| INHERITED_PREFIXES.iter().any(|prefix| name.to_uppercase().starts_with(prefix)));
+        let inherited = std::env::vars().filter(|(name, _)| {
+            INHERITED_PREFIXES
+                .iter()
+                .any(|prefix| name.to_uppercase().starts_with(prefix))
+        });
         let mut command = Command::new(program);
-        command.env_clear().envs(inherited).env("HOME", &self.home).env("LANG", "C.UTF-8");
+        command
+            .env_clear()
+            .envs(inherited)
+            .env("HOME", &self.home)
+            .env("LANG", "C.UTF-8");
         command.current_dir(&self.workspace).stdin(Stdio::null());
         command
     }
@@ -52,7 +78,9 @@ impl World {
     /// Stdout of a host-side script that must succeed.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        Outcome::of(self.command("bash").args(["-ec", script])).exits(0).stdout
+        Outcome::of(self.command("bash").args(["-ec", script]))
+            .exits(0)
+            .stdout
     }
 
     /// A relative path is in the workspace.
@@ -80,7 +108,11 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -92,7 +124,10 @@ impl Outcome {
     /// Asserts that stdout or stderr holds the text.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no `{text}` in {self}");
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no `{text}` in {self}"
+        );
         self
     }
 
@@ -104,6 +139,10 @@ impl Outcome {
 
 impl std::fmt::Display for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "exit {:?}\n--- stdout\n{}\n--- stderr\n{}", self.code, self.stdout, self.stderr)
+        write!(
+            f,
+            "exit {:?}\n--- stdout\n{}\n--- stderr\n{}",
+            self.code, self.stdout, self.stderr
+        )
     }
 }

@@ -24,16 +24,32 @@ fn eight_sandboxes_commit_at_once_and_share_only_the_repository() {
     let names: Vec<_> = (0..8).map(|number| format!("task{number}")).collect();
     let trees: Vec<_> = names.iter().map(|name| create(&world, name)).collect();
     let start = |tree| {
-        world.sandbox_command(script).current_dir(tree).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        world
+            .sandbox_command(script)
+            .current_dir(tree)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     };
     let sandboxes: Vec<_> = trees.iter().map(start).collect();
 
     for (name, sandbox) in names.iter().zip(sandboxes) {
         let output = sandbox.wait_with_output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        assert_eq!(String::from_utf8_lossy(&output.stdout), format!("{name}\n.git\nmarker-{name}\n"));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout),
+            format!("{name}\n.git\nmarker-{name}\n")
+        );
     }
-    assert_eq!(world.sh("git fsck --strict; git rev-list --count --branches"), "25\n");
+    assert_eq!(
+        world.sh("git fsck --strict; git rev-list --count --branches"),
+        "25\n"
+    );
 }
 
 #[test]
@@ -42,7 +58,10 @@ fn nothing_inside_unregisters_the_other_worktrees() {
     let world = World::new();
     let ours = create(&world, "ours");
     let other = create(&world, "other");
-    world.write(world.home.join(".config/scc/config.json"), r#"{"security": {"safety_net": {"action": "allow"}}}"#);
+    world.write(
+        world.home.join(".config/scc/config.json"),
+        r#"{"security": {"safety_net": {"action": "allow"}}}"#,
+    );
     world.sh("git config gc.worktreePruneExpire now; cd ../project-worktrees/other; echo staged > file; git add file");
 
     let script = format!(
@@ -54,8 +73,18 @@ fn nothing_inside_unregisters_the_other_worktrees() {
     for workspace in [&ours, &world.workspace] {
         Outcome::of(world.sandbox_command(&script).current_dir(workspace)).exits(0);
     }
-    assert_eq!(world.sh("git fsck; git worktree list | wc -l").lines().last().map(str::trim), Some("3"));
-    assert_eq!(world.sh("git -C ../project-worktrees/other show :file"), "staged\n");
+    assert_eq!(
+        world
+            .sh("git fsck; git worktree list | wc -l")
+            .lines()
+            .last()
+            .map(str::trim),
+        Some("3")
+    );
+    assert_eq!(
+        world.sh("git -C ../project-worktrees/other show :file"),
+        "staged\n"
+    );
 }
 
 #[test]
@@ -69,8 +98,13 @@ fn the_main_checkouts_head_index_and_submodules_are_read_only() {
             if bash -c "$attempt"; then exit 1; fi
         done
         git commit -q --allow-empty -m own; git switch -qc other; git branch -qm renamed; git gc -q"#;
-    Outcome::of(world.sandbox_command(script).current_dir(tree)).exits(0).says("Read-only file system");
-    assert_eq!(world.sh("git status -sb; git log -1 --format=%s renamed"), "## work\nown\n");
+    Outcome::of(world.sandbox_command(script).current_dir(tree))
+        .exits(0)
+        .says("Read-only file system");
+    assert_eq!(
+        world.sh("git status -sb; git log -1 --format=%s renamed"),
+        "## work\nown\n"
+    );
 }
 
 #[test]
@@ -78,8 +112,13 @@ fn a_planted_gitfile_mounts_no_other_repository() {
     let world = World::new();
     create(&world, "task");
     for (name, target) in [("a", ".git"), ("b", ".git/worktrees/task")] {
-        world.write(format!("../{name}/.git"), format!("gitdir: {}/{target}\n", world.workspace.display()));
-        let plan = world.scc(&["exec", &format!("../{name}"), "--dry-run", "--", "true"]).exits(0);
+        world.write(
+            format!("../{name}/.git"),
+            format!("gitdir: {}/{target}\n", world.workspace.display()),
+        );
+        let plan = world
+            .scc(&["exec", &format!("../{name}"), "--dry-run", "--", "true"])
+            .exits(0);
         assert!(!plan.stdout.contains("project"), "{plan}");
     }
 }
@@ -89,27 +128,53 @@ fn start_makes_the_named_worktree_or_reuses_it() {
     require_engine!();
     let world = World::new();
     let path = world.root.join("project-worktrees/task");
-    world.scc(&["start", "-w", "Task", "--dry-run"]).exits(0).says("would first create");
+    world
+        .scc(&["start", "-w", "Task", "--dry-run"])
+        .exits(0)
+        .says("would first create");
     assert!(!path.exists());
     for _ in 0..2 {
-        let exec = ["exec", "-w", "Task", "--network", "locked-down-web", "--", "git", "branch", "--show-current"];
+        let exec = [
+            "exec",
+            "-w",
+            "Task",
+            "--network",
+            "locked-down-web",
+            "--",
+            "git",
+            "branch",
+            "--show-current",
+        ];
         assert_eq!(world.scc(&exec).exits(0).stdout, "scc/task\n");
     }
-    let plan = world.scc(&["start", "-w", "task", "--dry-run", "--json"]).exits(0).json();
+    let plan = world
+        .scc(&["start", "-w", "task", "--dry-run", "--json"])
+        .exits(0)
+        .json();
     assert_eq!(plan["data"]["workspace_root"], path.to_str().unwrap());
 }
 
 #[test]
 fn an_agent_starts_in_the_worktree_that_is_made_for_it() {
     require_engine!();
-    let world = AgentWorld::new(Provider::Claude, json!([{ "shell": "git branch --show-current" }]));
+    let world = AgentWorld::new(
+        Provider::Claude,
+        json!([{ "shell": "git branch --show-current" }]),
+    );
     Outcome::of(&mut world.headless(&["-w", "first"], "Which branch?")).exits(0);
     assert!(world.tool_results()[0].contains("scc/first"));
 
     world.scc(&["provider", "set", "claude"]).exits(0);
     let screen = Screen::run(&world.connected(&["worktree", "create", ".", "second", "--start"]));
-    let runs_there = || world.scc(&["list", "--json"]).stdout.contains("project-worktrees/second");
-    eventually("a sandbox runs in the new worktree", || runs_there().then_some(()));
+    let runs_there = || {
+        world
+            .scc(&["list", "--json"])
+            .stdout
+            .contains("project-worktrees/second")
+    };
+    eventually("a sandbox runs in the new worktree", || {
+        runs_there().then_some(())
+    });
     screen.shows("Claude Code");
     world.scc(&["stop", "--all", "--yes"]).exits(0);
     screen.shows("[exit ");

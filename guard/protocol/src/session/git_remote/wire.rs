@@ -36,7 +36,11 @@ pub enum ObjectFormat {
 
 impl ObjectFormat {
     pub fn named(name: &str) -> Self {
-        if name == Self::Sha256.name() { Self::Sha256 } else { Self::Sha1 }
+        if name == Self::Sha256.name() {
+            Self::Sha256
+        } else {
+            Self::Sha1
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -49,7 +53,9 @@ impl ObjectFormat {
     /// Whether this is an object's whole id. All zeros, which git reads as "delete", is none.
     pub fn is_id(self, text: &str) -> bool {
         text.len() == if self == Self::Sha1 { 40 } else { 64 }
-            && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+            && text
+                .bytes()
+                .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
             && text.bytes().any(|byte| byte != b'0')
     }
 }
@@ -73,9 +79,16 @@ pub struct Proposal {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum PushStep {
     /// Asks for the objects that `tips` need, in a form that the remote accepts.
-    SendPack { tips: Vec<String>, thin: bool, offset_deltas: bool },
+    SendPack {
+        tips: Vec<String>,
+        thin: bool,
+        offset_deltas: bool,
+    },
     /// The outcome for each ref, and the remote's messages.
-    Done { outcomes: BTreeMap<String, Answer<()>>, messages: String },
+    Done {
+        outcomes: BTreeMap<String, Answer<()>>,
+        messages: String,
+    },
 }
 
 pub fn send_frame(mut to: impl Write, content: &[u8]) -> io::Result<()> {
@@ -90,7 +103,10 @@ pub fn receive_frame(mut from: impl Read, content: &mut Vec<u8>) -> io::Result<b
     from.read_exact(&mut length)?;
     let length = u32::from_be_bytes(length) as usize;
     if length > MAX_FRAME_BYTES {
-        return Err(io::Error::other(format!("a message is over the limit of {} MiB", MAX_FRAME_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "a message is over the limit of {} MiB",
+            MAX_FRAME_BYTES >> 20
+        )));
     }
     content.resize(length, 0);
     from.read_exact(content)?;
