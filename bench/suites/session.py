@@ -43,10 +43,10 @@ def watching(world):
     plan = {"threshold": 0.7, "successor": None, "summariser": ["false"], "headless": True, "first_only": []}
     agent = [measure.guard(), "attend", "sh", "-c", "echo $SCC_HANDOFF_SOCKET; cat"]
     environment = world.env | {"SCC_HANDOFF_PLAN": json.dumps(plan)}
-    with subprocess.Popen(agent, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as attendant:
-        world.env["SCC_HANDOFF_SOCKET"] = attendant.stdout.readline().strip()
+    with subprocess.Popen(agent, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as runner:
+        world.env["SCC_HANDOFF_SOCKET"] = runner.stdout.readline().strip()
         pauses = {size: pause_in_transcript(world, size) for size in (1, 200)}
-        assert "100% full" in pauses[1](window=TOKENS), "the attendant reads the transcript"
+        assert "100% full" in pauses[1](window=TOKENS), "the runner reads the transcript"
         times = measure.time_calls(pauses, runs=500)
     # The same bytes are read, so the allowance is for noise alone.
     measure.ratio("Watching a transcript, 200 MB / 1 MB", times[200], times[1], at_most=1.05)
