@@ -319,15 +319,19 @@ proptest! {
         let user = parsed(json!({ "defaults": defaults, "security": { "allow_stdio_mcp": true, "safety_net": own_safety_net } }));
         let team = Team { name: "dev".into(), source: TeamSource::Cli };
         let exceptions = Vec::from_iter(excepted.then(anything_goes));
-        let config = resolve(&Inputs {
+        let files = Inputs {
             team: Some(TeamInput { team: &team, profile: &org.profiles["dev"], file: Some(&team_file) }),
             project: Some(&project),
             project_approved,
             user: &user,
             local_exceptions: &exceptions,
-            network,
             ..alone
-        }).unwrap();
+        };
+        let without_flag = resolve(&files).unwrap();
+        let with_flag = resolve(&Inputs { network, ..files });
+        // A flag that asks for a looser network is an error.
+        assert_eq!(with_flag.is_err(), network.is_some_and(|asked| asked < without_flag.network.value));
+        let config = with_flag.unwrap_or(without_flag);
 
         assert_nothing_blocked(&config);
         assert_guard_reads_alike(&config);
