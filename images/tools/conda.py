@@ -40,9 +40,14 @@ def connect(address):
     return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(), rattler.Client(middlewares)
 
 
+def finish(code, message=""):
+    """rattler's threads can abort an interpreter that shuts down in the usual way, and so lose the code."""
+    print(message, file=sys.stderr, flush=True)
+    os._exit(code)
+
+
 def give_up(reason):
-    print(reason, file=sys.stderr)
-    sys.exit(UNAVAILABLE)
+    finish(UNAVAILABLE, reason)
 
 
 async def require_version(gateway, channel, package, wanted):
@@ -119,7 +124,7 @@ async def install(request):
     records = needed({it.name.normalized: it for it in solved}, request["packages"], request["left_out"])
     for record in records.values():
         if not record.sha256:
-            sys.exit(f"the channel gives no SHA-256 for {record.file_name}")
+            finish(1, f"the channel gives no SHA-256 for {record.file_name}")
 
     print(f"{main} {records[main].version}, {sum(it.size or 0 for it in records.values()) >> 20} MB", flush=True)
     options = {"client": client, "execute_link_scripts": False, "show_progress": False}
@@ -132,5 +137,6 @@ async def install(request):
 
 try:
     asyncio.run(install(json.loads(sys.argv[1])))
-except Exception as error:
-    sys.exit(f"{type(error).__name__}: {error}")
+except Exception as error:  # noqa: BLE001 - Any failure becomes the one line that `scc` shows.
+    finish(1, f"{type(error).__name__}: {error}")
+finish(0)
