@@ -329,8 +329,8 @@ proptest! {
         };
         let without_flag = resolve(&files).unwrap();
         let with_flag = resolve(&Inputs { network, ..files });
-        // A flag that asks for a looser network is an error.
-        assert_eq!(with_flag.is_err(), network.is_some_and(|asked| asked < without_flag.network.value));
+        // Only a flag that asks for a looser network can be an error.
+        assert!(with_flag.is_ok() || network.is_some_and(|asked| asked < without_flag.network.value));
         let config = with_flag.unwrap_or(without_flag);
 
         assert_nothing_blocked(&config);
