@@ -1,7 +1,7 @@
 //! Finds the hosts that a project's install needs and its files do not name.
 //!
 //! The install runs behind the ordinary proxy. When it fails, what the proxy refused is allowed as
-//! far as policy permits, and it runs again. So a host that it can do without is never added.
+//! far as policy permits, and it runs again. A try that succeeds adds no host.
 
 use std::collections::{BTreeMap, BTreeSet};
 
